@@ -1,0 +1,30 @@
+"""Timing for the benchmarks: the best of a few runs, against a yardstick from the same process."""
+
+import os
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+DATA = Path(os.environ.get("RANKMIX_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def best_time(job, repeats=5, budget=5.0):
+    """Return the least time of `repeats` runs, or of fewer if they outlast `budget` seconds."""
+    times = []
+    while len(times) < repeats and sum(times) < budget:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+@cache
+def yardstick():
+    """Return Y, the seconds that numpy takes to draw ten million floats."""
+    return best_time(lambda: np.random.default_rng(0).random((10**6, 10)), repeats=9)
+
+
+def show(work, seconds, target=""):
+    print(f"{work:<68} {seconds * 1e3:>10.1f} ms {seconds / yardstick():>9.2f} Y  {target}")

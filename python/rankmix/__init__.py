@@ -1,0 +1,36 @@
+"""The true order behind ranking data, the voters to trust, and how sure one can be."""
+
+from rankmix._api_exact import *  # noqa: F403
+from rankmix._api_others import *  # noqa: F403
+from rankmix._api_panel import *  # noqa: F403
+from rankmix._api_read import *  # noqa: F403
+from rankmix._api_report import *  # noqa: F403
+from rankmix._api_sorting import *  # noqa: F403
+from rankmix._core import __version__
+from rankmix.consensus.borda import borda
+from rankmix.consensus.kemeny import kemeny
+from rankmix.consensus.result import Consensus
+from rankmix.data.rankings import Rankings
+from rankmix.distance import distances, mean_distances
+from rankmix.errors import RankmixError, RankmixWarning
+from rankmix.models.base import Model
+from rankmix.models.fit import Fit
+from rankmix.models.mallows import Mallows
+from rankmix.threads import get_threads, set_threads
+
+__all__ = [
+    "Consensus",
+    "Fit",
+    "Mallows",
+    "Model",
+    "Rankings",
+    "RankmixError",
+    "RankmixWarning",
+    "__version__",
+    "borda",
+    "distances",
+    "get_threads",
+    "kemeny",
+    "mean_distances",
+    "set_threads",
+]

@@ -1,0 +1,3 @@
+"""Public names, re-exported by the package."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+# Stubs of kernels, re-exported by _core.pyi.

@@ -1,0 +1,1 @@
+"""One ordering that stands for many rankings."""

@@ -1,0 +1,103 @@
+"""What a consensus rule returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankmix._types import Codes, Label
+from rankmix.data.items import Items
+from rankmix.data.source import Source
+from rankmix.distance import distances
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Consensus:
+    """An ordering of all the items, and how it was found.
+
+    Attributes
+    ----------
+    method : str
+        The rule.
+    table : polars.DataFrame
+        A row for each item, best first: ``place`` from 1, ``item``, ``listed`` (the weight of the
+        rows that list it) and the rule's own figures.
+    n_ranked : int
+        How many leading places the data supports. The rest are items that nobody listed.
+    notes : tuple of str
+        What a reader of the result should know.
+    cost, lower_bound : float or None
+        For Kemeny: the total distance from the data, and a proven bound under the best possible.
+    optimal : bool or None
+        For Kemeny: whether it is proven that no ordering has a lower cost.
+    """
+
+    method: str
+    table: pl.DataFrame
+    n_ranked: int
+    notes: tuple[str, ...] = ()
+    cost: float | None = None
+    lower_bound: float | None = None
+    optimal: bool | None = None
+
+    @classmethod
+    def _of(
+        cls, method: str, data: Source, order: Codes, figures: dict[str, Any], **rest: Any
+    ) -> Consensus:
+        """Tabulate an ordering of codes; each of `figures` is an array by code."""
+        listed = data._pairs.named()[order]
+        table = pl.DataFrame(
+            {
+                "place": np.arange(1, len(order) + 1),
+                "item": data._items.series.gather(order),
+                **{name: values[order] for name, values in figures.items()},
+                "listed": listed,
+            }
+        )
+        n_ranked = rest.pop("n_ranked", int(np.count_nonzero(listed)))
+        return cls(method, table, n_ranked, **rest)
+
+    @property
+    def ordering(self) -> list[Label]:
+        """The items, best first."""
+        return self.table["item"].to_list()
+
+    def distance_bounds(self, ordering: list[Label]) -> tuple[int, int]:
+        """Return the least and the greatest distance to a complete `ordering`.
+
+        The items after the first `n_ranked` could be in any order: at best they agree with
+        `ordering`, and at worst they reverse it (Collas & Irurozki 2021, section 5.2).
+        """
+        items = Items(self.table["item"])
+        complete = items.labels(items.ordering(ordering))
+        least = int(distances([self.ordering[: self.n_ranked]], complete)[0])
+        free = len(items) - self.n_ranked
+        return least, least + free * (free - 1) // 2
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Consensus):
+            return NotImplemented
+        return self.table.equals(other.table) and all(
+            value == vars(other)[name] for name, value in vars(self).items() if name != "table"
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.method, self.n_ranked))
+
+    def __repr__(self) -> str:
+        facts = [chain(self.table["item"].head(self.n_ranked).to_list())]
+        if self.n_ranked < self.table.height:
+            facts.append(f"{self.table.height - self.n_ranked:,} items unranked")
+        if self.cost is not None:
+            proof = "optimal" if self.optimal else f"not proven optimal, bound {self.lower_bound:g}"
+            facts.append(f"cost {self.cost:g}, {proof}")
+        return f"<Consensus by {self.method}: {'; '.join([*facts, *self.notes])}>"
+
+
+def chain(ordering: list[Label], limit: int = 12) -> str:
+    """Write an ordering as ``a > b > c``, cut short if it is long."""
+    shown = " > ".join(map(str, ordering[:limit]))
+    return shown if len(ordering) <= limit else f"{shown} > ... ({len(ordering) - limit:,} more)"

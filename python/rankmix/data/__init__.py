@@ -1,0 +1,1 @@
+"""Labelled rankings, and how frames and lists become them."""

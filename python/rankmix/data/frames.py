@@ -1,0 +1,145 @@
+"""Tables of any library as polars frames, and the voter and weight columns in them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankmix import _checks
+from rankmix._types import Floats
+from rankmix.errors import RankmixError, RowError, some
+
+_CONVERSION_ERRORS = (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError)
+
+
+def is_from(source: object, library: str) -> bool:
+    """Tell an object's library without importing it."""
+    return any(cls.__module__.partition(".")[0] == library for cls in type(source).__mro__)
+
+
+def to_polars(source: Any) -> pl.DataFrame | pl.Series | None:
+    """Convert a polars, pandas or Arrow table or column, or a dict of columns; else return None."""
+    if isinstance(source, pl.DataFrame | pl.Series):
+        return source
+    try:
+        if isinstance(source, pl.LazyFrame):
+            return source.collect()
+        if is_from(source, "pandas") and hasattr(source, "columns"):
+            columns = source.items()
+            return pl.DataFrame([_from_pandas(values).alias(str(name)) for name, values in columns])
+        if is_from(source, "pandas"):
+            return _from_pandas(source)
+        if isinstance(source, Mapping):
+            return pl.DataFrame(
+                {str(name): _from_python(values) for name, values in source.items()}
+            )
+        if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
+            return pl.DataFrame(source) if hasattr(source, "schema") else pl.Series(source)
+    except _CONVERSION_ERRORS as error:
+        cause = str(error).splitlines()[0]
+        raise RankmixError(
+            f"polars cannot take this table ({cause}); give each column values of one type"
+        ) from error
+    return None
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """Convert a pandas column, through Python objects where pyarrow is absent or would coerce."""
+    if column.dtype != object:
+        with suppress(ImportError, *_CONVERSION_ERRORS):
+            return pl.Series(column)
+    return _from_python(column.astype(object).where(column.notna(), None).tolist())
+
+
+def _from_python(values: Any) -> pl.Series:
+    """Convert a column's values. Mixed ones stay objects, so that an error can name their row."""
+    if not isinstance(values, list | tuple):
+        return pl.Series(values)
+    cells = values
+    if not {list, tuple, np.ndarray}.isdisjoint(map(type, values)):
+        values = [
+            v.tolist() if isinstance(v, np.ndarray) else list(v) if isinstance(v, tuple) else v
+            for v in values
+        ]
+        cells = list(chain.from_iterable(v if isinstance(v, list) else [v] for v in values))
+    types = set(map(type, cells)) - {type(None)}
+    if types == {int, float} or (len(types) <= 1 and types.isdisjoint({set, frozenset})):
+        with suppress(*_CONVERSION_ERRORS):
+            return pl.Series(values, strict=len(types) <= 1)
+    return pl.Series(values, dtype=pl.Object)
+
+
+def to_frame(source: object, name: str = "frame") -> pl.DataFrame:
+    """Convert an argument that must be a table."""
+    frame = to_polars(source)
+    if not isinstance(frame, pl.DataFrame):
+        raise RankmixError(
+            f"{name} is a {type(source).__name__}; give a polars, pandas or Arrow table"
+        )
+    return frame
+
+
+def column(frame: pl.DataFrame | None, name: object, role: str = "column") -> pl.Series:
+    """Return the column that an argument names."""
+    if frame is None:
+        raise RankmixError(f"{role}={name!r} names a column, but the data is not a table")
+    if not isinstance(name, str | int) or str(name) not in frame.columns:
+        raise RankmixError(
+            f"{role}={name!r} is not a column; the columns are {some(frame.columns, 12)}"
+        )
+    return frame[str(name)]
+
+
+def per_row(frame: pl.DataFrame | None, given: object, role: str, rows: int) -> pl.Series:
+    """Return an argument that is a column's name or one value a row."""
+    if isinstance(given, str):
+        return column(frame, given, role)
+    values = to_polars(given)
+    if not isinstance(values, pl.Series):
+        is_plain = isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype != object
+        listed: Any = given if is_plain else _checks.sequence(given, role, "values, one a row")
+        try:
+            values = pl.Series(listed, strict=False)
+        except _CONVERSION_ERRORS:
+            values = pl.Series(listed, dtype=pl.Object)
+    if len(values) != rows:
+        raise RankmixError(
+            f"{role} has {len(values):,} values for {rows:,} rows; give one for each row"
+        )
+    return values
+
+
+def numbers(values: pl.Series, what: Callable[[Any], str]) -> Floats:
+    """Return a column as floats, with NaN for nulls. `what(value)` is the fault of a bad row."""
+    if values.dtype.is_numeric() or values.null_count() == len(values):
+        return values.cast(pl.Float64).to_numpy()
+    if values.dtype.is_nested() or values.dtype == pl.Object:
+        raise RowError(0, what(values[0]))
+    text = values.cast(pl.String, strict=False).str.strip_chars().replace("", None)
+    parsed = text.cast(pl.Float64, strict=False)
+    bad = (parsed.is_null() & text.is_not_null()).arg_true()
+    if len(bad):
+        raise RowError(bad[0], what(values[bad[0]]))
+    return parsed.to_numpy()
+
+
+def weights(values: pl.Series) -> Floats:
+    """Check frequency weights."""
+
+    def fault(value: object) -> str:
+        return (
+            f"has the weight {value!r}; a weight counts voters, so give a number from 0 to "
+            f"{_checks.MAX_WEIGHT:g}"
+        )
+
+    floats = numbers(values, fault)
+    is_valid = (floats >= 0) & (floats <= _checks.MAX_WEIGHT)
+    if not is_valid.all():
+        row = int(np.argmin(is_valid))
+        raise RowError(row, fault(values[row]))
+    return floats

@@ -1,0 +1,165 @@
+"""The item set: the labels behind the codes that the kernels see."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankmix import _checks
+from rankmix._types import Codes, Label
+from rankmix.errors import RankmixError, some
+
+#: The code of an empty cell, or of an item that another set lacks.
+MISSING = 2**32 - 1
+
+
+def kind_of(label: object) -> type[str] | type[int] | None:
+    """Return which kind of label this is, or None if it is neither."""
+    if isinstance(label, str):
+        return str
+    return int if isinstance(label, numbers.Integral) and not isinstance(label, bool) else None
+
+
+def first_bad_label(labels: Sequence[Any]) -> tuple[int, str] | None:
+    """Find the first value that is no label, or not of the first one's kind, and say the cure."""
+    types = set(map(type, labels))
+    if types <= {str} or types <= {int}:
+        return None
+    first = kind_of(labels[0])
+    for index, label in enumerate(labels):
+        if label is None:
+            return index, "holds a null (None); remove it, since a list may simply be shorter"
+        if kind_of(label) is None:
+            cure = "write a tie as a set" if isinstance(label, list | tuple) else "convert it"
+            return index, (
+                f"holds {label!r:.80}, a {type(label).__name__}, but a label is a string or an "
+                f"integer; {cure}"
+            )
+        if kind_of(label) is not first:
+            return index, (
+                f"holds {label!r}, but the first label is {labels[0]!r}; make the labels all "
+                "strings or all integers"
+            )
+    return None
+
+
+def label_series(labels: Sequence[Any]) -> pl.Series:
+    """Store labels that `first_bad_label` has passed."""
+    if not labels or isinstance(labels[0], str):
+        try:
+            return pl.Series("item", labels, dtype=pl.String)
+        except (UnicodeError, TypeError):
+            bad = next(text for text in labels if text.encode(errors="replace").decode() != text)
+            raise RankmixError(f"the label {bad!r} is not valid Unicode; decode it first") from None
+    integers = labels if set(map(type, labels)) == {int} else [int(label) for label in labels]
+    low, high = min(integers), max(integers)
+    if low < -(2**127) or high >= 2**127:
+        raise RankmixError("an integer label needs over 128 bits; write the labels as strings")
+    is_wide = low < -(2**63) or high >= 2**63
+    return pl.Series("item", integers, dtype=pl.Int128 if is_wide else pl.Int64)
+
+
+class Items:
+    """Distinct labels, all strings or all integers. An item's code is its index."""
+
+    def __init__(self, series: pl.Series) -> None:
+        if len(series) > _checks.MAX_ITEMS:
+            raise RankmixError(
+                f"there are {len(series):,} items, and the limit is {_checks.MAX_ITEMS:,}; "
+                "leave out the rarest"
+            )
+        self.series = series.alias("item")
+
+    @classmethod
+    def of(cls, labels: Items | Iterable[Label], name: str = "items") -> Items:
+        """Check a user's list of labels, and keep its order. `name` is the argument's."""
+        if isinstance(labels, Items):
+            return labels
+        if isinstance(labels, range):
+            _checks.integer(len(labels[: 2**62]), f"the length of {name}", 1, _checks.MAX_ITEMS)
+        is_array = isinstance(labels, np.ndarray | pl.Series) and getattr(labels, "ndim", 1) == 1
+        given: Any = labels
+        if is_array:
+            given = given.tolist() if isinstance(given, np.ndarray) else given.to_list()
+        values = _checks.sequence(given, name, "items, in order")
+        if not values:
+            raise RankmixError(f"{name} is empty; give at least one item")
+        if bad := first_bad_label(values):
+            raise RankmixError(f"{name}[{bad[0]}] {bad[1]}")
+        series = label_series(values)
+        if series.n_unique() < len(series):
+            repeated = series.filter(~series.is_first_distinct())[0]
+            raise RankmixError(f"{name} holds {repeated!r} twice; give each item once")
+        return cls(series)
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Items)
+            and self.series.dtype == other.series.dtype
+            and self.series.equals(other.series)
+        )
+
+    def __hash__(self) -> int:
+        return len(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.series,)
+
+    @cached_property
+    def _labels(self) -> list[Label]:
+        return self.series.to_list()
+
+    @cached_property
+    def _code_of(self) -> dict[Label, int]:
+        return {label: code for code, label in enumerate(self._labels)}
+
+    def labels(self, codes: Codes | None = None) -> list[Label]:
+        """Return the labels of these codes, or all of them."""
+        if codes is None:
+            return list(self._labels)
+        return list(map(self._labels.__getitem__, codes.tolist()))
+
+    def sorted(self) -> tuple[Items, Codes]:
+        """Return the set in ascending order, and the codes in it of this set's labels."""
+        order = self.series.arg_sort().to_numpy()
+        codes = np.empty(len(self), np.uint32)
+        codes[order] = np.arange(len(self), dtype=np.uint32)
+        return Items(self.series.gather(order)), codes
+
+    def codes_of(self, other: Items) -> Codes:
+        """Return this set's code for each of `other`'s items, or `MISSING`."""
+        if self == other:
+            return np.arange(len(self), dtype=np.uint32)
+        find = self._code_of.get
+        return np.array([find(label, MISSING) for label in other._labels], np.uint32)
+
+    def ordering(self, labels: Iterable[Label], name: str = "ordering") -> Codes:
+        """Return the codes of a user's ordering, which must hold exactly these items."""
+        given = Items.of(labels, name)
+        codes = self.codes_of(given)
+        if (codes == MISSING).any():
+            extra = given.labels(np.flatnonzero(codes == MISSING).astype(np.uint32))
+            raise RankmixError(f"{name} holds {some(extra)}, not among the items; remove that")
+        if len(codes) < len(self):
+            absent = self.labels(np.setdiff1d(np.arange(len(self), dtype=np.uint32), codes))
+            raise RankmixError(f"{name} lacks {some(absent)}; give all {len(self):,} items")
+        return codes
+
+    def padded(self, n_items: int) -> Items:
+        """Add placeholders up to `n_items`: ``"(unnamed 1)"`` and so on, or negative integers."""
+        extra = n_items - len(self)
+        if self.series.dtype == pl.String:
+            numbers = pl.int_range(1, n_items + 1)
+            names = pl.select(pl.format("(unnamed {})", numbers)).to_series()
+        else:
+            names = pl.int_range(-1, -n_items - 1, -1, eager=True).cast(self.series.dtype)
+        unused = names.filter(~names.is_in(self.series.implode())).head(extra)
+        return Items(pl.concat([self.series, unused.alias("item")]))

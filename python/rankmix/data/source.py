@@ -1,0 +1,106 @@
+"""What rankings in memory and rankings in a stream have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+
+from rankmix import _core
+from rankmix._types import Label, Unlisted
+from rankmix.data.items import Items
+
+if TYPE_CHECKING:
+    from rankmix.data.rankings import Rankings
+
+
+class Additive(Protocol):
+    """A summary of a batch of rankings, such that the summaries of batches add up."""
+
+    def __add__(self, other: Self, /) -> Self: ...
+
+
+Summary = TypeVar("Summary", bound=Additive)
+
+
+class Source(ABC):
+    """Rankings that can be summarised. Whatever needs only `_fold` works on any amount of data."""
+
+    _items: Items
+    _notes: tuple[str, ...]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def unlisted(self) -> Unlisted:
+        """What leaving an item out means: ``"below"`` the listed ones, or ``"unseen"``."""
+
+    @abstractmethod
+    def _fold(self, summarise: Callable[[_core.Rankings], Summary]) -> Summary:
+        """Sum `summarise` over the batches, in order. It must pickle, to go to a worker."""
+
+    @abstractmethod
+    def _subsample(self, rows: int, seed: int) -> Rankings:
+        """Return about `rows` rankings in memory, weighted to stand for all of them."""
+
+    @property
+    @abstractmethod
+    def _profile(self) -> Profile:
+        """What kind of rankings these are."""
+
+    @property
+    def items(self) -> list[Label]:
+        """The labels of all the items."""
+        return self._items.labels()
+
+    @property
+    def n_items(self) -> int:
+        """The number of items, listed or not."""
+        return len(self._items)
+
+    @property
+    def notes(self) -> list[str]:
+        """What reading changed, with counts."""
+        return list(self._notes)
+
+    @cached_property
+    def _pairs(self) -> _core.PairCounts:
+        return self._fold(_core.pair_counts)
+
+    def pairwise(self, *, sparse: bool = False) -> Any:
+        """Return the weight of the rankings that put item i strictly before item j, at ``[i, j]``.
+
+        Rows and columns are in the order of `items`. The result is a numpy array, or with `sparse`
+        a ``scipy.sparse.csr_array``.
+        """
+        if not sparse:
+            return self._pairs.dense()
+        from scipy.sparse import csr_array
+
+        return csr_array(self._pairs.sparse(), shape=(self.n_items, self.n_items))
+
+
+class Profile:
+    """The facts about rankings that decide which models can take them. It adds over batches."""
+
+    def __init__(self, batch: _core.Rankings) -> None:
+        weights, informative = batch.weights(), batch.informative()
+        self.rows = len(batch)
+        self.shortest, self.longest = batch.length_range()
+        self.has_ties = batch.has_ties
+        self.total_weight = batch.total_weight
+        #: The weight of the rows that order at least one pair: the sample size of BIC.
+        self.voters = float(informative.sum() if weights is None else weights[informative].sum())
+
+    def __add__(self, other: Profile) -> Profile:
+        total = object.__new__(Profile)
+        total.rows = self.rows + other.rows
+        total.shortest = min(self.shortest, other.shortest)
+        total.longest = max(self.longest, other.longest)
+        total.has_ties = self.has_ties or other.has_ties
+        total.total_weight = self.total_weight + other.total_weight
+        total.voters = self.voters + other.voters
+        return total

@@ -1,0 +1,1 @@
+"""Probability models of rankings. They share `Model` and `Fit`."""

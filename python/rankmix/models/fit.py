@@ -1,0 +1,144 @@
+"""`Fit`: a model estimated from data, with the evidence for it."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import polars as pl
+
+from rankmix.consensus.result import chain
+from rankmix.data.rankings import Rankings, describe
+from rankmix.data.source import Source
+from rankmix.errors import RankmixError
+
+if TYPE_CHECKING:
+    from rankmix.models.base import Model
+
+M_co = TypeVar("M_co", bound="Model", covariant=True)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Generic[M_co]):
+    """The result of ``Model.fit``.
+
+    Attributes
+    ----------
+    model : Model
+        The estimate.
+    data : Rankings or Scan
+        What it was fitted to.
+    log_likelihood : float
+        The weighted total, never including a penalty.
+    converged : bool
+        Whether the search ended at an optimum, and not at a limit on its steps.
+    options : mapping
+        The keyword arguments that repeat the fit.
+    notes : tuple of str
+        Whatever is approximate, unproven or degenerate about the estimate.
+    history : tuple of float
+        The objective after each step, for fits that iterate.
+    log_likelihood_error : float
+        The standard error of `log_likelihood` where that is estimated by simulation, else 0.
+    """
+
+    model: M_co
+    data: Source
+    log_likelihood: float
+    converged: bool = True
+    options: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    history: tuple[float, ...] = ()
+    log_likelihood_error: float = 0.0
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of free continuous parameters."""
+        return self.model.n_parameters
+
+    @property
+    def n_voters(self) -> float:
+        """The weight of the rows that order at least one pair: the sample size of `bic`."""
+        return self.data._profile.voters
+
+    @property
+    def aic(self) -> float:
+        """Akaike's information criterion. Lower is better."""
+        return 2.0 * self.n_parameters - 2.0 * self.log_likelihood
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion. Lower is better."""
+        return self.n_parameters * math.log(max(self.n_voters, 1.0)) - 2.0 * self.log_likelihood
+
+    @cached_property
+    def voters(self) -> pl.DataFrame:
+        """A row for each input row: ``voter``, ``log_prob``, and what the model adds."""
+        rows = self._rows("voters")
+        return pl.DataFrame({"voter": rows.voters, **self._voter_columns(rows)})
+
+    def _voter_columns(self, rows: Rankings) -> dict[str, Any]:
+        return {"log_prob": self.model.log_prob(rows)}
+
+    def _rows(self, purpose: str) -> Rankings:
+        """Return the data, for a `purpose` that needs all of it in memory."""
+        if not isinstance(self.data, Rankings):
+            raise RankmixError(
+                f"a fit on a scan has no {purpose}; score its rows in a lazy query with "
+                "pl.col(...).ranking.log_prob(fit.model), .p_expert(fit.model) or "
+                ".distance(fit.model.consensus)"
+            )
+        return self.data
+
+    def summary(self) -> str:
+        """Say in plain words what was found."""
+        lines = [
+            f"{self.model._title} fitted to {describe(self.data)}.",
+            "",
+            f"Consensus, best first: {chain(self.model.consensus, 30)}",
+            *self._findings(),
+            "",
+            self._score_line(),
+        ]
+        notes = self.notes
+        if not self.converged:
+            notes = ("The search did not converge, so treat these figures as rough.", *notes)
+        return "\n".join([*lines, *(f"Note: {note}" for note in notes)])
+
+    def _findings(self) -> list[str]:
+        """Return the summary's lines about the parameters."""
+        parameters = list(self.model.parameters().items())
+        shown = ", ".join(f"{name} = {value:.3g}" for name, value in parameters[:8])
+        more = f", and {len(parameters) - 8:,} more in model.parameters()" * (len(parameters) > 8)
+        return [f"Parameters: {shown or 'none'}{more}"]
+
+    def _score_line(self) -> str:
+        error = self.log_likelihood_error
+        return (
+            f"Log-likelihood {self.log_likelihood:,.2f}"
+            + (f" (estimated, standard error {error:.2g})" if error else "")
+            + f", BIC {self.bic:,.2f}, {self.n_parameters:,} "
+            + f"parameter{'s' * (self.n_parameters != 1)}."
+        )
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page about the fit. Needs the ``plot`` extra."""
+        from rankmix.report.page import write_report
+
+        write_report(self, path)
+
+    def __str__(self) -> str:
+        return self.summary()
+
+    def __repr__(self) -> str:
+        state = "" if self.converged else ", not converged"
+        return f"<Fit of {self.model!r}: log-likelihood {self.log_likelihood:,.2f}{state}>"
+
+    def _repr_html_(self) -> str:
+        from rankmix.report.notebook import fit_html
+
+        return fit_html(self)

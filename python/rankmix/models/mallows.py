@@ -1,0 +1,99 @@
+"""The Mallows model under Kendall's distance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, Self
+
+from rankmix import _checks, _core
+from rankmix._types import Codes, Data, Label
+from rankmix.data.rankings import Rankings, as_source
+from rankmix.data.source import Source
+from rankmix.models.fit import Fit
+from rankmix.models.mallows_family import MallowsFamily
+
+#: Pieces of the majority graph up to this size are solved exactly in a fit, in about 10 ms.
+EXACT_ITEMS = 18
+
+
+class Mallows(MallowsFamily):
+    """Voters agree on one ordering, and each pair that they reverse costs a factor ``exp(-theta)``.
+
+    A complete ranking at Kendall distance d from the consensus has probability
+    ``exp(-theta * d) / psi(n)``. A top-k or tied ranking has the total of the complete ones that
+    agree with it (Collas & Irurozki 2021, Lemma 1).
+
+    Parameters
+    ----------
+    consensus : sequence of str or int
+        All the items, best first.
+    theta : float
+        From 0 (every ranking is equally likely) to infinity (all equal the consensus).
+
+    Examples
+    --------
+    >>> Mallows(["a", "b", "c"], 1.0).log_prob([["a"], ["c", "b"]]).round(3)
+    array([-0.408, -3.721])
+    >>> Mallows.fit([["a", "b", "c"], ["b", "a"], ["a"]]).model
+    Mallows(consensus=['a', 'b', 'c'], theta=1.62)
+    """
+
+    _title = "Mallows model"
+
+    def __init__(self, consensus: Iterable[Label], theta: float) -> None:
+        self._set_consensus(consensus)
+        self._set(_thetas=(_checks.theta(theta),), _weights=(1.0,))
+
+    @property
+    def theta(self) -> float:
+        """The dispersion: higher means closer agreement."""
+        return self._thetas[0]
+
+    @property
+    def n_parameters(self) -> int:
+        """One, θ."""
+        return 1
+
+    def parameters(self) -> dict[str, float]:
+        """Return θ by name."""
+        return {"theta": self.theta}
+
+    def _state(self) -> dict[str, Any]:
+        return {"consensus": self.consensus, "theta": self.theta}
+
+    @classmethod
+    def fit(cls, data: Data, *, seed: int = 0) -> Fit[Self]:
+        """Estimate by maximum likelihood: a Kemeny ordering, and the θ that expects its distance.
+
+        Takes complete, top-k and tied rankings, in memory or in a scan. Nothing here is random, so
+        `seed` changes nothing.
+        """
+        source = as_source(data)
+        cls._check_data(source)
+        order, optimal = _core.kemeny_search(source._pairs, None, EXACT_ITEMS)
+        theta, log_likelihood = histogram(source, order).fit_single()
+        notes = consensus_notes(source)
+        if not optimal:
+            notes.append("The consensus comes from local search, and is not proven the best.")
+        model = cls(source._items.labels(order), theta)
+        return Fit(model, source, log_likelihood, options={"seed": seed}, notes=tuple(notes))
+
+    def _improve(self, data: Rankings) -> Self:
+        order, _ = _core.kemeny_search(data._pairs, self._order, 10)
+        return type(self)(self._items.labels(order), histogram(data, order).fit_single()[0])
+
+
+def histogram(data: Source, order: Codes) -> _core.Histogram:
+    """Return the weight at each list shape and distance from `order`, in one pass."""
+    return data._fold(partial(_core.histogram, consensus=order))
+
+
+def consensus_notes(data: Source) -> list[str]:
+    """Say which part of a fitted consensus the data does not determine."""
+    if not data._profile.voters:
+        return ["No row orders any pair of items, so the data says nothing about the model."]
+    never = int((data._pairs.named() == 0).sum())
+    if never < 2:
+        return []
+    return [f"Nobody lists the last {never:,} items, so their order in the consensus is arbitrary."]

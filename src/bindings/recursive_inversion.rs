@@ -1,0 +1,7 @@
+//! Bindings for `recursive_inversion`.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    Ok(())
+}

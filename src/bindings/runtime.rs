@@ -1,0 +1,113 @@
+//! Running a kernel for Python: the thread pool, Ctrl-C and errors.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::memory;
+use crate::parallel::{self, Pool};
+
+pyo3::import_exception!(rankmix.errors, RankmixError);
+pyo3::create_exception!(
+    rankmix._core,
+    RepeatedItemError,
+    PyValueError,
+    "Its arguments are the row and the item's code."
+);
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(message) => RankmixError::new_err(message),
+            Error::Repeated { row, item } => RepeatedItemError::new_err((row, item)),
+            Error::Cancelled => PyKeyboardInterrupt::new_err(()),
+        }
+    }
+}
+
+/// Locked only while the GIL is held, as it is during a fork, so no child inherits it locked.
+static POOL: Mutex<Option<Arc<Pool>>> = Mutex::new(None);
+
+fn pool(_py: Python<'_>, threads: Option<usize>) -> Arc<Pool> {
+    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    let current = slot.as_ref().map(|pool| pool.threads());
+    let threads = threads.or(current).unwrap_or_else(default_threads);
+    if slot.as_ref().is_some_and(|pool| pool.is_inherited()) {
+        // Dropping it would signal threads that do not exist here, through locks that they may hold.
+        std::mem::forget(slot.take());
+    }
+    slot.take_if(|pool| pool.threads() != threads);
+    slot.get_or_insert_with(|| Arc::new(Pool::new(threads))).clone()
+}
+
+const MAX_THREADS: usize = 1024;
+
+fn default_threads() -> usize {
+    let variable =
+        |name| std::env::var(name).ok()?.trim().parse().ok().filter(|&threads: &usize| threads > 0);
+    let asked = variable("RANKMIX_THREADS").or_else(|| variable("RAYON_NUM_THREADS"));
+    asked
+        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        .min(MAX_THREADS)
+}
+
+thread_local! {
+    /// What a signal handler raised during this thread's kernel.
+    static INTERRUPTION: Cell<Option<PyErr>> = const { Cell::new(None) };
+}
+
+fn interrupted() -> bool {
+    let raised = Python::try_attach(|py| py.check_signals().err()).flatten();
+    raised.map(|error| INTERRUPTION.set(Some(error))).is_some()
+}
+
+/// Runs a kernel with the GIL released, on our pool, and stops it at Ctrl-C.
+///
+/// A panic is a bug of ours. It becomes an ordinary exception, since PyO3's own escapes `except Exception`.
+pub fn run<T: Send>(py: Python<'_>, kernel: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+    let pool = pool(py, None);
+    let outcome = py
+        .detach(|| catch_unwind(AssertUnwindSafe(|| parallel::run_job(pool, interrupted, kernel))));
+    if let Some(error) = INTERRUPTION.take() {
+        return Err(error);
+    }
+    let result = outcome.map_err(|panic| {
+        let text = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        PyRuntimeError::new_err(format!(
+            "a bug in rankmix's core; please report it: {}",
+            text.unwrap_or("panic")
+        ))
+    })?;
+    Ok(result?)
+}
+
+/// Sets the number of threads, 0 meaning the default.
+#[pyfunction]
+fn set_threads(py: Python<'_>, threads: usize) {
+    pool(py, Some(if threads == 0 { default_threads() } else { threads.min(MAX_THREADS) }));
+}
+
+#[pyfunction]
+fn get_threads(py: Python<'_>) -> usize {
+    pool(py, None).threads()
+}
+
+#[pyfunction]
+fn ensure_memory(size: f64, what: &str) -> PyResult<()> {
+    Ok(memory::ensure(size, what)?)
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("RepeatedItemError", module.py().get_type::<RepeatedItemError>())?;
+    module.add_function(wrap_pyfunction!(set_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(get_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(ensure_memory, module)?)
+}

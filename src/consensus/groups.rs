@@ -1,0 +1,1 @@
+//! A consensus for each of many groups.

@@ -1,0 +1,1 @@
+//! Generalized Mallows models: one θ a stage.

@@ -1,0 +1,1 @@
+//! Exact quantities, codes and linear extensions of Mallows models.

@@ -1,0 +1,117 @@
+//! The stage code (Lehmer code) of a list: entry j counts the items not yet listed that the
+//! consensus prefers to the j-th. Under Mallows the entries are independent.
+
+use crate::error::{Result, require};
+use crate::numeric::permutation;
+use crate::random::{self, Generator};
+use crate::rankings::{Offsets, Rankings};
+use crate::{memory, parallel, simd};
+
+/// Lists decoded side by side, one in each vector lane.
+const LANES: usize = 32;
+/// Up to this length the vectorised O(k²) decode beats the O(k log k) one.
+const SHORT_LIST: usize = 512;
+
+/// `m` top-`k` lists whose codes `draw` writes; entry j must be below `n − j`.
+#[inline(always)]
+pub fn sample(
+    consensus: &[u32],
+    m: usize,
+    k: usize,
+    seed: u64,
+    draw: impl Fn(&mut Generator, &mut [u32]) + Sync,
+) -> Result<Rankings> {
+    let n = consensus.len();
+    permutation::places(consensus, n)?;
+    require!(k <= n, "k is {k}, but there are only {n} items");
+    let mut items = memory::zeros(m, k, &format!("a sample of {m} lists of {k} items"))?;
+    parallel::fill(&mut items, parallel::rows_per_task(k) * k, |start, block| {
+        let (mut rng, mut decoder) = (random::stream(seed, start), Decoder::default());
+        simd::dispatch(
+            #[inline(always)]
+            || {
+                for batch in block.chunks_mut(LANES * k) {
+                    for code in batch.chunks_mut(k) {
+                        draw(&mut rng, code);
+                    }
+                    decoder.decode_rows(batch, k);
+                    for item in batch {
+                        *item = consensus[*item as usize];
+                    }
+                }
+            },
+        );
+        Ok(())
+    })?;
+    Ok(Rankings::from_valid(n, items, Offsets::Fixed { rows: m, length: k }))
+}
+
+/// Turns codes into the listed items' places in the consensus, with no work that grows with n.
+#[derive(Default)]
+pub struct Decoder {
+    lanes: Vec<[u32; LANES]>,
+    /// `(place, index in the list)`
+    sorted: Vec<(u32, u32)>,
+    scratch: Vec<(u32, u32)>,
+}
+
+impl Decoder {
+    /// Decodes, in place, consecutive codes of `k` entries each.
+    ///
+    /// Going from the last entry to the first, putting back the item of stage j moves every later
+    /// item at or beyond its place one step down.
+    #[inline(always)]
+    pub fn decode_rows(&mut self, codes: &mut [u32], k: usize) {
+        if k > SHORT_LIST {
+            return codes.chunks_mut(k).for_each(|code| self.decode(code));
+        }
+        self.lanes.resize(k, [0; LANES]);
+        for batch in codes.chunks_mut((LANES * k).max(1)) {
+            for (lane, code) in (0..LANES).zip(batch.chunks(k)) {
+                self.lanes.iter_mut().zip(code).for_each(|(stage, &value)| stage[lane] = value);
+            }
+            for last in (1..k).rev() {
+                let mut place = self.lanes[last];
+                for earlier in self.lanes[..last].iter().rev() {
+                    for lane in 0..LANES {
+                        place[lane] =
+                            place[lane].wrapping_add(u32::from(place[lane] >= earlier[lane]));
+                    }
+                }
+                self.lanes[last] = place;
+            }
+            for (lane, code) in (0..LANES).zip(batch.chunks_mut(k)) {
+                self.lanes.iter().zip(code).for_each(|(stage, value)| *value = stage[lane]);
+            }
+        }
+    }
+
+    /// Decodes one code in place, in O(k log k).
+    pub fn decode(&mut self, code: &mut [u32]) {
+        self.sorted.clear();
+        self.sorted.extend(code.iter().copied().zip(0..));
+        merge_decode(&mut self.sorted, &mut self.scratch);
+        self.sorted.iter().for_each(|&(place, index)| code[index as usize] = place);
+    }
+}
+
+/// Decodes each half alone, sorted by place. The second half's places count only the items that the
+/// first half left, so the merge adds to each the number of first-half items that it passes.
+fn merge_decode(entries: &mut [(u32, u32)], scratch: &mut Vec<(u32, u32)>) {
+    if entries.len() < 2 {
+        return;
+    }
+    let middle = entries.len() / 2;
+    merge_decode(&mut entries[..middle], scratch);
+    merge_decode(&mut entries[middle..], scratch);
+    scratch.clear();
+    scratch.extend_from_slice(&entries[..middle]);
+    let (mut passed, mut next) = (0, middle);
+    for slot in 0..entries.len() {
+        let later = entries.get(next).map(|&(place, index)| (place + passed as u32, index));
+        match later.filter(|later| passed == middle || later.0 < scratch[passed].0) {
+            Some(later) => (entries[slot], next) = (later, next + 1),
+            None => (entries[slot], passed) = (scratch[passed], passed + 1),
+        }
+    }
+}

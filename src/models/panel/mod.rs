@@ -1,0 +1,1 @@
+//! Panels: many tasks, the same voters.

@@ -1,0 +1,1 @@
+//! Noisy-sorting laws and Babington Smith.

@@ -1,0 +1,58 @@
+//! Orderings, places and inversions.
+
+use crate::error::{Result, require};
+
+/// Each item's place in `ordering`, which must hold each of `0..n` once.
+pub fn places(ordering: &[u32], n: usize) -> Result<Vec<u32>> {
+    require!(ordering.len() == n, "an ordering of {n} items has {} entries", ordering.len());
+    let mut places = vec![u32::MAX; n];
+    for (place, &item) in ordering.iter().enumerate() {
+        require!(
+            places.get(item as usize) == Some(&u32::MAX),
+            "an ordering must hold each of its {n} items once"
+        );
+        places[item as usize] = place as u32;
+    }
+    Ok(places)
+}
+
+/// The number of pairs `a < b` with `values[a] > values[b]`. May reorder `values`.
+///
+/// Comparing all pairs vectorises, and beats the O(k log k) merge count on short runs.
+#[inline(always)]
+pub fn inversions(values: &mut [u32], scratch: &mut Vec<u32>) -> u64 {
+    if values.len() <= SHORT_RUN { all_pairs(values) } else { merge_count(values, scratch) }
+}
+
+const SHORT_RUN: usize = 64;
+
+#[inline(always)]
+fn all_pairs(values: &[u32]) -> u64 {
+    let after = |(a, &value): (usize, &u32)| {
+        values[a + 1..].iter().map(|&v| u32::from(v < value)).sum::<u32>()
+    };
+    u64::from(values.iter().enumerate().map(after).sum::<u32>())
+}
+
+/// Sorts `values` and counts the inversions undone (Knight 1966).
+fn merge_count(values: &mut [u32], scratch: &mut Vec<u32>) -> u64 {
+    if values.len() <= SHORT_RUN / 2 {
+        let count = all_pairs(values);
+        values.sort_unstable();
+        return count;
+    }
+    let (left, right) = values.split_at_mut(values.len() / 2);
+    let mut count = merge_count(left, scratch) + merge_count(right, scratch);
+    scratch.clear();
+    scratch.extend_from_slice(left);
+    let (mut a, mut b) = (0, scratch.len());
+    while a < scratch.len() && b < values.len() {
+        let take_right = values[b] < scratch[a];
+        values[a + b - scratch.len()] = if take_right { values[b] } else { scratch[a] };
+        count += if take_right { (scratch.len() - a) as u64 } else { 0 };
+        a += usize::from(!take_right);
+        b += usize::from(take_right);
+    }
+    values[a + b - scratch.len()..b].copy_from_slice(&scratch[a..]);
+    count
+}

@@ -1,0 +1,181 @@
+//! Rankings as flat item codes and offsets. They are checked once, when built, and never change.
+
+mod build;
+pub mod pairs;
+pub mod shapes;
+mod views;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use build::{MISSING, Offsets, RowWriter};
+
+use crate::error::{Result, require};
+use crate::{memory, parallel};
+
+/// What a ranking says about the items that it leaves out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unlisted {
+    /// They are tied, after all the listed ones: a top-k list.
+    Below,
+    /// Nothing: a ranking of a subset.
+    Unseen,
+}
+
+struct Lists {
+    items: Vec<u32>,
+    offsets: Offsets,
+    /// Beside each item, the place at which its tied group starts. `None` if no row has a tie.
+    ranks: Option<Vec<u32>>,
+}
+
+/// Cloning shares the data.
+#[derive(Clone)]
+pub struct Rankings {
+    n_items: usize,
+    unlisted: Unlisted,
+    lists: Arc<Lists>,
+    weights: Option<Arc<Vec<f64>>>,
+}
+
+/// One ranking: distinct items, best first. Tied items are adjacent, in order of code.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Row<'a> {
+    pub items: &'a [u32],
+    /// Beside each item, the place at which its tied group starts. `None` if the data has no tie.
+    pub ranks: Option<&'a [u32]>,
+}
+
+impl Row<'_> {
+    /// The place at which the tied group around `place` starts.
+    #[inline(always)]
+    pub fn rank(&self, place: usize) -> usize {
+        self.ranks.map_or(place, |ranks| ranks[place] as usize)
+    }
+
+    /// The places of each tied group, best first. An item that ties with none is a group of one.
+    pub fn groups(&self) -> impl Iterator<Item = Range<usize>> {
+        let (row, mut start) = (*self, 0);
+        std::iter::from_fn(move || {
+            let len = row.items.len();
+            let end = (start + 1..len).find(|&place| row.rank(place) != start).unwrap_or(len);
+            (start < len).then(|| std::mem::replace(&mut start, end)..end)
+        })
+    }
+}
+
+impl Rankings {
+    pub fn len(&self) -> usize {
+        self.lists.offsets.rows()
+    }
+
+    pub fn n_items(&self) -> usize {
+        self.n_items
+    }
+
+    pub fn unlisted(&self) -> Unlisted {
+        self.unlisted
+    }
+
+    pub fn has_ties(&self) -> bool {
+        self.lists.ranks.is_some()
+    }
+
+    /// Whether some row leaves an item unseen. Complete rankings mean the same under either reading.
+    pub fn has_subsets(&self) -> bool {
+        self.unlisted == Unlisted::Unseen && self.length_range().0 < self.n_items
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> Row<'_> {
+        let span = self.lists.offsets.span(row..row + 1);
+        Row {
+            items: &self.lists.items[span.clone()],
+            ranks: self.lists.ranks.as_ref().map(|ranks| &ranks[span]),
+        }
+    }
+
+    #[inline(always)]
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// `None` if every row has weight 1.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_ref().map(|weights| weights.as_slice())
+    }
+
+    pub fn total_weight(&self) -> f64 {
+        self.weights().map_or(self.len() as f64, |weights| weights.iter().sum())
+    }
+
+    /// Every row's items, end to end.
+    pub fn flat_items(&self) -> &[u32] {
+        &self.lists.items
+    }
+
+    pub fn flat_ranks(&self) -> Option<&[u32]> {
+        self.lists.ranks.as_deref()
+    }
+
+    pub fn offsets(&self) -> &Offsets {
+        &self.lists.offsets
+    }
+
+    /// The lengths of the shortest and the longest list.
+    pub fn length_range(&self) -> (usize, usize) {
+        self.lists.offsets.length_range()
+    }
+
+    /// Rows in a parallel task whose work grows with the length of a list.
+    pub fn rows_per_task(&self) -> usize {
+        parallel::rows_per_task(self.lists.items.len() / self.len().max(1))
+    }
+
+    /// One value a row, in parallel: `work(rows, output)` fills the values of a block of rows.
+    pub fn map_blocks<T: bytemuck::Zeroable + Send>(
+        &self,
+        work: impl Fn(Range<usize>, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<Vec<T>> {
+        let mut output = memory::zeros(self.len(), 1, "a value for each ranking")?;
+        parallel::fill(&mut output, self.rows_per_task(), |first, values| {
+            work(first..first + values.len(), values)
+        })?;
+        Ok(output)
+    }
+
+    /// For each row, whether it orders any pair of items.
+    pub fn informative(&self) -> Result<Vec<bool>> {
+        self.map_blocks(|rows, output| {
+            for (row, informative) in rows.map(|row| self.row(row)).zip(output) {
+                let k = row.items.len();
+                let beats_unlisted = self.unlisted == Unlisted::Below && k < self.n_items;
+                *informative = k > 0 && (beats_unlisted || row.rank(k - 1) > 0);
+            }
+            Ok(())
+        })
+    }
+
+    /// The same lists with other weights, or with weight 1.
+    pub fn with_weights(&self, weights: Option<Vec<f64>>) -> Result<Self> {
+        if let Some(weights) = &weights {
+            require!(
+                weights.len() == self.len(),
+                "{} weights for {} rows",
+                weights.len(),
+                self.len()
+            );
+            let bad = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight));
+            require!(
+                bad.is_none(),
+                "the weight of row {} is negative or not finite",
+                bad.unwrap_or(0)
+            );
+        }
+        Ok(Self { weights: weights.map(Arc::new), ..self.clone() })
+    }
+
+    pub fn with_unlisted(&self, unlisted: Unlisted) -> Self {
+        Self { unlisted, ..self.clone() }
+    }
+}

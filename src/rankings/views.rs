@@ -1,0 +1,176 @@
+//! Rankings made from other rankings.
+
+use std::collections::HashMap;
+
+use rand::seq::SliceRandom;
+
+use super::{MISSING, Rankings, Row, RowWriter};
+use crate::error::{Result, require};
+use crate::{memory, parallel, random};
+
+impl Rankings {
+    fn mean_length(&self) -> usize {
+        self.flat_items().len() / self.len().max(1)
+    }
+
+    /// Rewrites every row, and keeps the weights and the meaning of unlisted items.
+    pub fn rewrite(
+        &self,
+        n_items: usize,
+        write: impl Fn(std::ops::Range<usize>, &mut RowWriter) + Sync,
+    ) -> Result<Self> {
+        let lists = Self::from_writer(n_items, self.len(), self.mean_length(), write)?.lists;
+        Ok(Self { n_items, lists, ..self.clone() })
+    }
+
+    /// The given rows, in the given order.
+    pub fn take(&self, rows: &[usize]) -> Result<Self> {
+        require!(rows.iter().all(|&row| row < self.len()), "a row is out of range");
+        let taken =
+            Self::from_writer(self.n_items, rows.len(), self.mean_length(), |block, writer| {
+                rows[block].iter().for_each(|&row| writer.push_row(self.row(row)));
+            })?;
+        let weights = self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect());
+        taken.with_unlisted(self.unlisted).with_weights(weights)
+    }
+
+    /// Each row's first `k` places. A tied group that starts within them is kept whole.
+    pub fn top(&self, k: usize) -> Result<Self> {
+        self.rewrite(self.n_items, |rows, writer| {
+            for row in rows.map(|row| self.row(row)) {
+                let entries =
+                    row.items.iter().enumerate().map(|(place, &item)| (item, row.rank(place)));
+                writer.push(entries.take_while(|&(_, rank)| rank < k));
+            }
+        })
+    }
+
+    /// Puts each tied group of listed items in a uniformly random order.
+    pub fn break_ties(&self, seed: u64) -> Result<Self> {
+        self.rewrite(self.n_items, |rows, writer| {
+            let (mut rng, mut items) = (random::stream(seed, rows.start), Vec::new());
+            for row in rows.map(|row| self.row(row)) {
+                row.items.clone_into(&mut items);
+                row.groups().for_each(|group| items[group].shuffle(&mut rng));
+                writer.push(items.iter().copied().zip(0..));
+            }
+        })
+    }
+
+    /// Gives item `i` the code `codes[i]` among `n_items`, or drops it if that is `MISSING`.
+    pub fn relabel(&self, codes: &[u32], n_items: usize) -> Result<Self> {
+        require!(codes.len() == self.n_items, "each item needs one new code");
+        let mut used = memory::zeros::<bool>(n_items, 1, "the items")?;
+        let is_new = |&code: &u32| {
+            code == MISSING
+                || used.get_mut(code as usize).is_some_and(|used| !std::mem::replace(used, true))
+        };
+        require!(codes.iter().all(is_new), "new codes must be distinct and in range");
+        if self.has_ties() || codes.contains(&MISSING) {
+            return self.rewrite(n_items, |rows, writer| {
+                for row in rows.map(|row| self.row(row)) {
+                    let entries = (0..row.items.len())
+                        .map(|place| (codes[row.items[place] as usize], row.rank(place)));
+                    writer.push(entries.filter(|&(code, _)| code != MISSING));
+                }
+            });
+        }
+        let old = self.flat_items();
+        let mut items = memory::zeros(old.len(), 1, "a copy of the rankings")?;
+        parallel::fill(&mut items, 1 << 18, |start, items| {
+            items
+                .iter_mut()
+                .zip(&old[start..])
+                .for_each(|(item, &old)| *item = codes[old as usize]);
+            Ok(())
+        })?;
+        let lists = Self::from_valid(n_items, items, self.offsets().clone()).lists;
+        Ok(Self { n_items, lists, ..self.clone() })
+    }
+
+    /// Each different ranking once, in order of first appearance, with its total weight; and for
+    /// each row, which of those it is.
+    pub fn distinct(&self) -> Result<(Self, Vec<usize>)> {
+        memory::ensure(self.len() as f64 * 96.0, "finding the distinct rankings")?;
+        let mut seen: HashMap<Row, usize> = HashMap::new();
+        let (mut first_rows, mut weights, mut index) = (Vec::new(), Vec::new(), Vec::new());
+        for rows in parallel::ranges(self.len(), self.rows_per_task()) {
+            parallel::check()?;
+            for row in rows {
+                let slot = *seen.entry(self.row(row)).or_insert_with(|| {
+                    first_rows.push(row);
+                    weights.push(0.0);
+                    weights.len() - 1
+                });
+                weights[slot] += self.weight(row);
+                index.push(slot);
+            }
+        }
+        Ok((self.take(&first_rows)?.with_weights(Some(weights))?, index))
+    }
+
+    /// Row `i` of these long untied lists, cut to the length and given the ties of row `i` of
+    /// `pattern`: how a simulation imitates the shapes of real data.
+    pub fn shaped_like(&self, pattern: &Self) -> Result<Self> {
+        require!(self.len() == pattern.len(), "the pattern needs one row for each ranking");
+        require!(
+            self.length_range().0 >= pattern.length_range().1,
+            "the lists are shorter than the pattern"
+        );
+        let shaped = pattern.rewrite(self.n_items, |rows, writer| {
+            for row in rows {
+                let (items, shape) = (self.row(row).items, pattern.row(row));
+                writer.push((0..shape.items.len()).map(|place| (items[place], shape.rank(place))));
+            }
+        })?;
+        Ok(shaped.with_unlisted(self.unlisted))
+    }
+
+    /// A row-major table of each item's rank from 1 in each row; tied items share the best of their
+    /// places, and an unlisted item has 0.
+    pub fn rank_table(&self) -> Result<Vec<u32>> {
+        let n = self.n_items.max(1);
+        let mut table =
+            memory::zeros(self.len(), self.n_items, "a table of every item's rank in every row")?;
+        parallel::fill(&mut table, parallel::rows_per_task(n) * n, |start, block| {
+            for (row, ranks) in (start / n..).zip(block.chunks_mut(n)) {
+                let row = self.row(row);
+                for (place, &item) in row.items.iter().enumerate() {
+                    ranks[item as usize] = row.rank(place) as u32 + 1;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(table)
+    }
+
+    /// A row-major `n_items × depth` table: the weight of the rows that list each item at each
+    /// place. A tied item is spread evenly over its group's places.
+    pub fn place_counts(&self, depth: usize) -> Result<Vec<f64>> {
+        let mut counts = memory::zeros::<f64>(self.n_items, depth, "a table of items by places")?;
+        let size = self.rows_per_task().max(self.len().div_ceil(16)).max(counts.len());
+        let parts = parallel::blocks(self.len(), size, |rows| {
+            let mut counts =
+                memory::zeros::<f64>(self.n_items, depth, "a table of items by places")?;
+            for index in rows {
+                if index % 1024 == 0 {
+                    parallel::check()?;
+                }
+                let row = self.row(index);
+                for group in row.groups().take_while(|group| group.start < depth) {
+                    let share = self.weight(index) / group.len() as f64;
+                    for &item in &row.items[group.clone()] {
+                        let places =
+                            &mut counts[item as usize * depth..][group.start..group.end.min(depth)];
+                        places.iter_mut().for_each(|count| *count += share);
+                    }
+                }
+            }
+            Ok(counts)
+        })?;
+        for part in parts {
+            counts.iter_mut().zip(part).for_each(|(count, part)| *count += part);
+        }
+        Ok(counts)
+    }
+}
