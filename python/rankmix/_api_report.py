@@ -1,3 +1,6 @@
 """Public names, re-exported by the package."""
 
-__all__: list[str] = []
+from rankmix import plot
+from rankmix.saving import load
+
+__all__ = ["load", "plot"]

@@ -1,0 +1,9 @@
+"""Plots of fits, models and data. Each draws on `ax`, or on a new figure, and returns the axes.
+
+They need the ``plot`` extra. matplotlib is imported when the first plot is drawn.
+"""
+
+from rankmix.plot.matrices import consensus, pairwise
+from rankmix.plot.scores import comparison, distances
+
+__all__ = ["comparison", "consensus", "distances", "pairwise"]

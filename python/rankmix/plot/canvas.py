@@ -1,0 +1,61 @@
+"""What the plots share: colours, new axes, and users' labels as plain text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from rankmix import _extras, _text
+from rankmix.errors import RankmixError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: Okabe and Ito's palette, whose colours differ under each common kind of colour blindness.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7"
+INK, GREY = "#1f2933", "#c9d1d9"
+
+FONT_POINTS = 9
+ROW_INCHES = 0.24
+WIDTH_INCHES = 7.5
+
+
+def height_for(rows: int) -> float:
+    """Return the inches that give each of `rows` labels a line, up to a long page."""
+    return min(1.7 + ROW_INCHES * max(rows, 4), 60.0)
+
+
+def axes(ax: Axes | None, height: float) -> Axes:
+    """Return the user's axes, or those of a new pyplot figure."""
+    _extras.require("plot", "matplotlib")
+    from matplotlib.axes import Axes
+
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(WIDTH_INCHES, height), layout="constrained")[1]
+    if not isinstance(ax, Axes):
+        raise RankmixError(f"ax is a {type(ax).__name__}; give one matplotlib Axes")
+    ax.tick_params(labelsize=FONT_POINTS)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def inches(ax: Axes) -> tuple[float, float]:
+    """Return the width and height of the axes, before any layout has made room for labels."""
+    box, dpi = ax.get_window_extent(), ax.figure.dpi
+    return box.width / dpi, box.height / dpi
+
+
+def name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[object]) -> None:
+    """Label rows or columns, leaving out as many as would overlap. ``$`` starts no formula."""
+    width, height = inches(ax)
+    needs = 1.35 * FONT_POINTS / 72 if side == "y" else (len(str(labels[-1])) + 2) * 0.08
+    room = 0.85 * height if side == "y" else 0.6 * width
+    step = max(math.ceil(len(labels) * needs / room), 1)
+    letters = min(max(round(7 * width), 20), 42)
+    shown = [_text.shortened(label, letters) for label in labels[::step]]
+    axis = ax.yaxis if side == "y" else ax.xaxis
+    axis.set_ticks(range(0, len(labels), step), shown, parse_math=False, usetex=False)
+    ax.tick_params(side, length=0)

@@ -1,0 +1,169 @@
+"""Heat maps with a row for each item, in consensus order."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from rankmix import _checks, _core, _text
+from rankmix._types import Data, Floats, Label
+from rankmix.consensus.borda import borda
+from rankmix.data.rankings import as_source
+from rankmix.errors import RankmixError
+from rankmix.models.base import Model
+from rankmix.models.fit import Fit
+from rankmix.plot import canvas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from rankmix.data.source import Source
+
+TOP = 30
+#: Exact rank marginals are a table of every item by every place; past this size, draws are used.
+EXACT_ITEMS = 500
+DRAWS = 4000
+DENSE_ITEMS = 2000
+
+
+def consensus(
+    fit: Fit[Model] | Model, *, bootstrap: Any = None, top: int | None = TOP, ax: Axes | None = None
+) -> Axes:
+    """Draw the consensus, and how often one voter puts each item in each place under the model.
+
+    Parameters
+    ----------
+    fit : Fit or Model
+    bootstrap : Bootstrap, optional
+        From ``fit.bootstrap``. Adds the interval for each item's place in the consensus.
+    top : int or None
+        How many leading items to show. None shows all.
+    ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import rankmix as rx
+    >>> ax = rx.plot.consensus(rx.Mallows(["tea", "coffee", "milk"], 0.8))
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['1. tea', '2. coffee', '3. milk']
+    """
+    model = fit.model if isinstance(fit, Fit) else fit
+    if not isinstance(model, Model):
+        raise RankmixError(f"fit is a {type(fit).__name__}; give a model, or the result of its fit")
+    order = model.consensus
+    shown = _leading(order, top)
+    places = min(len(order), 2 * len(shown))
+    ax = canvas.axes(ax, canvas.height_for(len(shown)))
+    shares, is_exact = _place_shares(model, shown, places)
+    _heat_map(ax, shares, shown, "Share of voters", cmap="Blues", vmin=0.0)
+    canvas.name_ticks(ax, "x", range(1, places + 1))
+    source = "" if is_exact else f" ({DRAWS:,} draws)"
+    ax.set_xlabel(f"Place given, under the model{source}")
+    _title(ax, "Consensus", len(shown), len(order))
+    if bootstrap is not None:
+        _intervals(ax, bootstrap, shown)
+    elif places <= 15:
+        _write_shares(ax, shares, shares > 0.6 * shares.max())
+    return ax
+
+
+def pairwise(data: Fit[Model] | Data, *, top: int | None = TOP, ax: Axes | None = None) -> Axes:
+    """Draw the share of voters who put each item before each other, of those who order the two.
+
+    Parameters
+    ----------
+    data : Fit, Rankings, a scan, or lists
+        The items are in the order of a fit's consensus, or else in Borda's.
+    top : int or None
+        How many leading items to show. None shows all.
+    ax : matplotlib.axes.Axes, optional
+    """
+    source = data.data if isinstance(data, Fit) else as_source(data)
+    order = data.model.consensus if isinstance(data, Fit) else borda(source).ordering
+    shown = _leading(order, top)
+    ax = canvas.axes(ax, canvas.height_for(len(shown)))
+    shares = win_shares(source, shown)
+    _heat_map(ax, shares, shown, "Voters who prefer the row's item", cmap="RdBu", vmin=0, vmax=1)
+    canvas.name_ticks(ax, "x", range(1, len(shown) + 1))
+    ax.set_xlabel("Against the item in this place")
+    _title(ax, "Head to head", len(shown), len(order))
+    _write_shares(ax, shares, np.abs(shares - 0.5) > 0.3)
+    return ax
+
+
+def win_shares(data: Source, items: list[Label]) -> Floats:
+    """Return the share of those who order two items that put the first first, or NaN if none do."""
+    code_of = {label: code for code, label in enumerate(data.items)}
+    codes = [code_of[item] for item in items]
+    is_sparse = data.n_items > DENSE_ITEMS
+    wins = data.pairwise(sparse=is_sparse)[np.ix_(codes, codes)]
+    counts: Floats = wins.toarray() if is_sparse else wins
+    with np.errstate(invalid="ignore"):
+        return counts / (counts + counts.T)
+
+
+def _leading(order: list[Label], top: int | None) -> list[Label]:
+    shown = order if top is None else order[: _checks.integer(top, "top", 1)]
+    _core.ensure_memory(200.0 * len(shown) ** 2, "a heat map of so many items (lower top=)")
+    return shown
+
+
+def _place_shares(model: Model, items: list[Label], places: int) -> tuple[Floats, bool]:
+    """Return the chance of each item in each of the first places, and whether that is exact."""
+    if hasattr(model, "rank_marginals") and len(model.items) <= EXACT_ITEMS:
+        return model.rank_marginals()[: len(items), :places], True
+    drawn = model.sample(DRAWS, k=places, seed=0).to_polars()["ranking"]
+    flat = drawn.explode(empty_as_null=False, keep_nulls=False)
+    flat = flat.cast(pl.String) if isinstance(flat.dtype, pl.Enum) else flat
+    rows = flat.replace_strict(items, range(len(items)), default=len(items), return_dtype=pl.Int64)
+    counts = np.zeros((len(items) + 1, places))
+    np.add.at(counts, (rows.to_numpy().reshape(DRAWS, places), np.arange(places)), 1.0)
+    return counts[:-1] / DRAWS, False
+
+
+def _heat_map(ax: Axes, shares: Floats, items: list[Label], legend: str, **colours: Any) -> None:
+    from matplotlib.ticker import PercentFormatter
+
+    image = ax.imshow(shares, aspect="auto", interpolation="none", **colours)
+    ax.set_facecolor(canvas.GREY)
+    ax.spines[:].set_visible(False)
+    ax.grid(visible=False)
+    canvas.name_ticks(ax, "y", [f"{place}. {item}" for place, item in enumerate(items, 1)])
+    scale = ax.inset_axes((1.03, 0.0, 0.03, 1.0))
+    bar = ax.figure.colorbar(image, cax=scale, format=PercentFormatter(1.0, decimals=None))
+    bar.set_label(legend, size=canvas.FONT_POINTS)
+    scale.tick_params(labelsize=canvas.FONT_POINTS, length=2)
+    scale.spines[:].set_visible(False)
+
+
+def _write_shares(ax: Axes, shares: Floats, is_dark: Any) -> None:
+    """Print each cell's percentage, if there is room."""
+    width, height = canvas.inches(ax)
+    if shares.shape[1] > min(2.6 * width, 16) or shares.shape[0] > 6 * height:
+        return
+    for row, column in np.argwhere(~np.isnan(shares)):
+        colour = "white" if is_dark[row, column] else canvas.INK
+        text = f"{100 * shares[row, column]:.0f}"
+        ax.text(column, row, text, ha="center", va="center", size=8, color=colour, in_layout=False)
+
+
+def _intervals(ax: Axes, bootstrap: Any, items: list[Label]) -> None:
+    from matplotlib.patheffects import withStroke
+
+    table = getattr(bootstrap, "items", None)
+    if not isinstance(table, pl.DataFrame) or table["item"].head(len(items)).to_list() != items:
+        raise RankmixError("bootstrap is not this fit's; give the result of fit.bootstrap(...)")
+    rows, limits = np.arange(len(items)), ax.get_xlim()
+    low, high = (table[name].head(len(items)).to_numpy() for name in ("place_low", "place_high"))
+    halo = [withStroke(linewidth=4, foreground="white")]
+    label = f"{_text.number(100 * bootstrap.level)}% interval for its place"
+    ax.hlines(rows, low - 1.3, high - 0.7, canvas.VERMILION, lw=2, path_effects=halo, label=label)
+    ax.plot(rows, rows, "o", ms=4.5, color=canvas.VERMILION, mec="white", mew=0.7)
+    ax.set_xlim(limits)
+    ax.legend(loc="upper right", fontsize=8, edgecolor="none", framealpha=0.85)
+
+
+def _title(ax: Axes, title: str, shown: int, total: int) -> None:
+    ax.set_title(title + f": top {shown:,} of {total:,}" * (shown < total), loc="left", size=11)

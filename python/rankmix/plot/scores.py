@@ -1,0 +1,160 @@
+"""How voters lie around a consensus, and how models score."""
+
+from __future__ import annotations
+
+import math
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from rankmix import _text, distance
+from rankmix._types import Floats, Label
+from rankmix.data.rankings import Rankings
+from rankmix.errors import RankmixError
+from rankmix.models.base import Model
+from rankmix.models.fit import Fit
+from rankmix.plot import canvas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: The curves are estimated from this many simulated voters, or fewer where lists are long.
+DRAWS = 20_000
+CELLS = 2_000_000
+#: The rows that stand for a scan, or for more data than a histogram needs.
+ROWS = 200_000
+BINS = 40
+
+
+def distances(fit: Fit[Model], *, ax: Axes | None = None) -> Axes:
+    """Draw the voters' distances from the consensus, under the curves that the model expects.
+
+    A mixture has a curve for each component. The curves come from a seeded simulation with the
+    data's own list lengths and ties. Where rows order different numbers of pairs, each distance is
+    drawn as a share of its row's pairs, since a long list has more to get wrong.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : matplotlib.axes.Axes, optional
+    """
+    if not isinstance(fit, Fit):
+        raise RankmixError(f"fit is a {type(fit).__name__}; give the result of a model's fit")
+    ax = canvas.axes(ax, 3.8)
+    from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+    data, order = fit.data.sample(ROWS, seed=0), fit.model.consensus
+    observed, pairs = disagreements(data, order)
+    rows = np.flatnonzero((pairs > 0) & (data.weights > 0))
+    if not len(rows):
+        raise RankmixError("no row orders any pair of items, so there are no distances to draw")
+    shares = data.weights[rows] / data.weights[rows].sum()
+    is_relative = bool(np.ptp(pairs[rows]))
+    scale = pairs if is_relative else np.ones(len(data))
+    values = observed[rows] / scale[rows]
+
+    drawn = np.random.default_rng(0).choice(rows, _draws(data), p=shares)
+    pattern, groups = data.take(drawn), _groups(fit)
+    simulated = [
+        distance.distances(model.sample_like(pattern, seed=0), order) / scale[drawn]
+        for _, _, model in groups
+    ]
+    edges = _edges([values, *simulated], is_relative, len(rows))
+    centres = (edges[:-1] + edges[1:]) / 2
+    heights = np.histogram(values, edges, weights=shares)[0]
+    ax.bar(centres, heights, 0.92 * np.diff(edges), color=canvas.GREY, label="Voters")
+    curves = [
+        weight * np.histogram(sample, edges)[0] / len(sample)
+        for (_, weight, _), sample in zip(groups, simulated, strict=True)
+    ]
+    ax.plot(centres, np.sum(curves, axis=0), ".-", color=canvas.INK, lw=1.6, ms=3, label="Model")
+    if len(groups) > 1:
+        colours = cycle([canvas.BLUE, canvas.VERMILION, canvas.GREEN, canvas.PURPLE, canvas.ORANGE])
+        dashes = cycle(["--", ":", "-."])
+        for (name, weight, _), curve in zip(groups, curves, strict=True):
+            label = f"{name} ({_text.percent(weight)})"
+            ax.plot(centres, curve, next(dashes), color=next(colours), lw=1.8, label=label)
+
+    if is_relative:
+        ax.xaxis.set_major_formatter(PercentFormatter(1.0, decimals=0))
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1.0, decimals=None))
+    ax.set_xlabel(f"{'Share of pairs' if is_relative else 'Pairs'} ordered against the consensus")
+    ax.set_ylabel("Share of voters")
+    ax.set_title("Distance from the consensus", loc="left", size=11)
+    ax.set_ylim(0, 1.2 * ax.get_ylim()[1])
+    ax.legend(frameon=False, fontsize=canvas.FONT_POINTS, ncols=2)
+    return ax
+
+
+def comparison(table: pl.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw each model's cross-validated log-likelihood, with one standard error either side.
+
+    Parameters
+    ----------
+    table : polars.DataFrame
+        From `rankmix.compare`. Models that could not take the data are listed without a point.
+    ax : matplotlib.axes.Axes, optional
+    """
+    needed = ["model", "cv_log_likelihood", "cv_standard_error"]
+    if not isinstance(table, pl.DataFrame) or not set(needed) <= set(table.columns):
+        raise RankmixError("table is not a comparison of models; give the result of rx.compare")
+    rows = table.select(needed).sort(needed[1], descending=True, nulls_last=True).rows()
+    ax = canvas.axes(ax, canvas.height_for(len(rows)) + 0.3)
+    for row, (_, score, error) in enumerate(rows):
+        if score is not None and math.isfinite(score):
+            colour = canvas.BLUE if row else canvas.VERMILION
+            ax.errorbar(score, row, xerr=error, fmt="o" if row else "D", color=colour, capsize=3)
+        else:
+            why = "not fitted" if score is None else "rules out a held-out ranking"
+            ax.text(0.02, row, why, transform=ax.get_yaxis_transform(), va="center", size=8)
+    ax.set_ylim(len(rows) - 0.5, -0.5)
+    canvas.name_ticks(ax, "y", [name for name, _, _ in rows])
+    ax.locator_params("x", nbins=max(round(canvas.inches(ax)[0]) - 1, 2))
+    ax.ticklabel_format(axis="x", useOffset=False)
+    ax.grid(axis="y", color=canvas.GREY, lw=0.5)
+    ax.set_xlabel("Held-out log-likelihood")
+    ax.set_title("Models, best first", loc="left", size=11)
+    return ax
+
+
+def disagreements(data: Rankings, order: list[Label]) -> tuple[Floats, Floats]:
+    """Return how many pairs each row orders against `order`, and how many it orders at all."""
+    against = distance.distances(data, order).astype(np.float64)
+    return against, against + distance.distances(data, order[::-1])
+
+
+def group_names(fit: Fit[Model]) -> list[str]:
+    """Name a mixture's components. There are none where concentric ones could be chance."""
+    count = len(getattr(fit.model, "components", ()))
+    if not hasattr(fit, "has_experts"):
+        return [f"Group {index}" for index in range(1, count + 1)]
+    if not fit.has_experts:
+        return []
+    others = ["Others"] if count == 2 else [f"Others {index}" for index in range(1, count)]
+    return ["Experts", *others]
+
+
+def _groups(fit: Fit[Model]) -> list[tuple[str, float, Model]]:
+    weights, components = (getattr(fit.model, name, ()) for name in ("weights", "components"))
+    groups = list(zip(group_names(fit), weights, components, strict=False))
+    return groups or [("Model", 1.0, fit.model)]
+
+
+def _draws(data: Rankings) -> int:
+    length = data.n_items if data.unlisted == "unseen" else int(data.lengths.max())
+    return min(max(CELLS // length, 200), DRAWS)
+
+
+def _edges(samples: list[Floats], is_relative: bool, rows: int) -> Floats:
+    """Choose bins: fewer for few rows, and for counts, each as many whole distances as the next."""
+    bins = min(max(round(2.5 * math.sqrt(rows)), 10), BINS)
+    if is_relative:
+        steps = min(bins, 20)
+        return (np.arange(steps + 2) - 0.5) / steps
+    low, high = min(map(np.min, samples)), max(map(np.max, samples))
+    width = math.ceil((high - low + 1) / bins)
+    return np.arange(low, high + width + 1, width, dtype=np.float64) - 0.5

@@ -1,0 +1,76 @@
+"""The parts that a page is made of. They hold plain text, which the template escapes."""
+
+from __future__ import annotations
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+WIDE_INCHES = 8.0
+NARROW_INCHES = 4.3
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph."""
+
+    kind: ClassVar[str] = "text"
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of text by heading. Those in `words` are set left, and wrap; the rest are figures."""
+
+    kind: ClassVar[str] = "table"
+    title: str
+    columns: Mapping[str, Sequence[str]]
+    words: tuple[str, ...] = ()
+    caption: str = ""
+    #: Shares from 0 to 1, to draw behind a column's figures.
+    bars: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A plot as two SVG images, so that its text is legible on a phone as on a desk."""
+
+    kind: ClassVar[str] = "picture"
+    wide: str
+    narrow: str
+    caption: str
+
+    @classmethod
+    def of(cls, draw: Callable[..., object], height: float, caption: str) -> Picture:
+        """Call ``draw(ax=...)`` at each width."""
+        return cls(_svg(draw, WIDE_INCHES, height), _svg(draw, NARROW_INCHES, height), caption)
+
+
+Block = Text | Table | Picture
+
+
+@dataclass(frozen=True)
+class Section:
+    """A question, its answer in a sentence or two, and the evidence."""
+
+    anchor: str
+    question: str
+    answer: str
+    blocks: Sequence[Block]
+
+
+def _svg(draw: Callable[..., object], width: float, height: float) -> str:
+    """Return a data URL. Text stays text, so the browser's fonts draw every script."""
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "rankmix"}
+    with style.context(["default", settings]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure, image = Figure(figsize=(width, height), layout="constrained"), io.BytesIO()
+        draw(ax=figure.subplots())
+        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -1,0 +1,50 @@
+"""One self-contained HTML page about a fit: no script, and nothing fetched."""
+
+from __future__ import annotations
+
+import os
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from rankmix import __version__, _extras, _text
+from rankmix._files import atomic
+from rankmix.report import evidence, sections
+
+if TYPE_CHECKING:
+    from rankmix import Fit, Model
+
+
+def write_report(
+    fit: Fit[Model],
+    path: str | os.PathLike[str],
+    *,
+    bootstrap: Any = None,
+    check: Any = None,
+    comparison: pl.DataFrame | None = None,
+    title: str | None = None,
+) -> None:
+    """Write the page. A `bootstrap` or `check` of None is computed if quick, and False omits it."""
+    _extras.require("plot", "jinja2", "matplotlib")
+    import jinja2
+
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = files("rankmix.report").joinpath("page.html").read_text(encoding="utf-8")
+    with atomic(path) as draft:
+        intervals, test = evidence.bootstrap(fit, bootstrap), evidence.check(fit, check)
+        page = environment.from_string(template).render(
+            title=_text.visible(title or "Ranking report"),
+            subtitle=f"{fit.model.title} fitted to {fit.data.describe()}.",
+            cautions=sections.cautions(fit),
+            sections=[
+                sections.order(fit, intervals),
+                sections.trust(fit),
+                sections.quality(fit, intervals, test, comparison),
+                sections.reading(fit),
+            ],
+            version=__version__,
+        )
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
