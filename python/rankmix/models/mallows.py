@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, Self
 
 from rankmix import _checks, _core
 from rankmix._types import Codes, Data, Label
+from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings, as_source
 from rankmix.data.source import Source
+from rankmix.errors import RankmixError
 from rankmix.models.fit import Fit
 from rankmix.models.mallows_family import MallowsFamily
 
@@ -44,6 +47,46 @@ class Mallows(MallowsFamily):
     def __init__(self, consensus: Iterable[Label], theta: float) -> None:
         self._set_consensus(consensus)
         self._set(_thetas=(_checks.theta(theta),), _weights=(1.0,))
+
+    @classmethod
+    def from_expected_distance(
+        cls, consensus: Iterable[Label], distance: float, k: int | None = None
+    ) -> Self:
+        """Return the model whose rankings, or top-`k` lists, are this far from it on average.
+
+        Examples
+        --------
+        >>> round(Mallows.from_expected_distance(range(30), 75).theta, 3)
+        0.274
+        """
+        items = Items.of(consensus, "consensus")
+        n, k = len(items), _checks.list_length(k, len(items))
+        uniform = k * (2 * n - k - 1) / 4
+        try:
+            # What `expected_distance` returns near θ = 0 may be a rounding error too large.
+            distance = _checks.number(distance, "distance", 0.0, uniform * (1 + 1e-12))
+        except RankmixError:
+            kind = "complete rankings" if k == n else f"top-{k} lists"
+            raise RankmixError(
+                f"distance is {distance!r}, which no theta gives for {kind} of {n:,} items; give a "
+                f"number from 0 (all voters agree) to {uniform:.15g} (uniform noise)"
+            ) from None
+        return cls(items.labels(), _core.mallows_theta(n, k, distance))
+
+    @classmethod
+    def from_phi(cls, consensus: Iterable[Label], phi: float) -> Self:
+        """Return the model with ``phi = exp(-theta)``: from 0 (no noise) to 1 (uniform noise)."""
+        phi = _checks.number(phi, "phi", 0.0, 1.0)
+        return cls(consensus, -math.log(phi) if phi else math.inf)
+
+    @property
+    def phi(self) -> float:
+        """``exp(-theta)``, the factor that each reversed pair costs."""
+        return math.exp(-self.theta)
+
+    def log_normalizer(self, k: int | None = None) -> float:
+        """Return ln ψ(n), or ln ψ(n) − ln ψ(n − k): `log_prob` is ``-theta * d`` less this."""
+        return _core.mallows_moments(*self._size(k), self.theta)[0]
 
     @property
     def theta(self) -> float:
