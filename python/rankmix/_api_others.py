@@ -1,3 +1,5 @@
 """Public names, re-exported by the package."""
 
-__all__: list[str] = []
+from rankmix.models.plackett_luce import PlackettLuce, PlackettLuceFit
+
+__all__ = ["PlackettLuce", "PlackettLuceFit"]

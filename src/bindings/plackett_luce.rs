@@ -1,7 +1,65 @@
-//! Bindings for `plackett_luce`.
+//! The Plackett-Luce model.
 
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use super::{Matrix, PyRankings, Vector, elements, matrix, run};
+use crate::models::plackett_luce;
+
+#[pyfunction]
+fn plackett_luce_log_prob<'py>(
+    py: Python<'py>,
+    data: &PyRankings,
+    log_worth: PyReadonlyArray1<'py, f64>,
+) -> PyResult<Vector<'py, f64>> {
+    let log_worth = elements(&log_worth);
+    Ok(run(py, || plackett_luce::log_probs(&data.0, &log_worth))?.into_pyarray(py))
+}
+
+/// The log-likelihood, its gradient, and a bound on the diagonal of the information.
+#[pyfunction]
+fn plackett_luce_slope<'py>(
+    py: Python<'py>,
+    data: &PyRankings,
+    log_worth: PyReadonlyArray1<'py, f64>,
+) -> PyResult<(f64, Vector<'py, f64>, Vector<'py, f64>)> {
+    let log_worth = elements(&log_worth);
+    let slope = run(py, || plackett_luce::slope(&data.0, &log_worth))?;
+    Ok((slope.log_likelihood, slope.gradient.into_pyarray(py), slope.curvature.into_pyarray(py)))
+}
+
+#[pyfunction]
+fn plackett_luce_information<'py>(
+    py: Python<'py>,
+    data: &PyRankings,
+    log_worth: PyReadonlyArray1<'py, f64>,
+) -> PyResult<Option<Matrix<'py, f64>>> {
+    let (log_worth, n) = (elements(&log_worth), data.0.n_items());
+    let information = run(py, || plackett_luce::information(&data.0, &log_worth))?;
+    information.map(|values| matrix(py, values, n, n)).transpose()
+}
+
+#[pyfunction]
+fn plackett_luce_sample(
+    py: Python<'_>,
+    log_worth: PyReadonlyArray1<'_, f64>,
+    m: usize,
+    k: usize,
+    seed: u64,
+) -> PyResult<PyRankings> {
+    let log_worth = elements(&log_worth);
+    run(py, || plackett_luce::sample(&log_worth, m, k, seed)).map(PyRankings)
+}
+
+#[pyfunction]
+fn best_places<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Vector<'py, u32>> {
+    Ok(run(py, || plackett_luce::best_places(&data.0))?.into_pyarray(py))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(plackett_luce_log_prob, module)?)?;
+    module.add_function(wrap_pyfunction!(plackett_luce_slope, module)?)?;
+    module.add_function(wrap_pyfunction!(plackett_luce_information, module)?)?;
+    module.add_function(wrap_pyfunction!(plackett_luce_sample, module)?)?;
+    module.add_function(wrap_pyfunction!(best_places, module)?)
 }

@@ -1,1 +1,0 @@
-//! The Plackett-Luce model.
