@@ -11,14 +11,19 @@ from rankmix.consensus.borda import borda
 from rankmix.consensus.kemeny import kemeny
 from rankmix.consensus.result import Consensus
 from rankmix.data.rankings import Rankings
-from rankmix.distance import distances, mean_distances
+from rankmix.distance import distance_matrix, distances, kendall, mean_distances
 from rankmix.errors import RankmixError, RankmixWarning
+from rankmix.experts import expert_borda, separate
 from rankmix.models.base import Model
+from rankmix.models.concentric.fit import ConcentricFit
+from rankmix.models.concentric.model import ConcentricMallows
 from rankmix.models.fit import Fit
 from rankmix.models.mallows import Mallows
 from rankmix.threads import get_threads, set_threads
 
 __all__ = [
+    "ConcentricFit",
+    "ConcentricMallows",
     "Consensus",
     "Fit",
     "Mallows",
@@ -28,9 +33,13 @@ __all__ = [
     "RankmixWarning",
     "__version__",
     "borda",
+    "distance_matrix",
     "distances",
+    "expert_borda",
     "get_threads",
     "kemeny",
+    "kendall",
     "mean_distances",
+    "separate",
     "set_threads",
 ]

@@ -1,6 +1,6 @@
 # ruff: noqa: F403
 from collections.abc import Sequence
-from typing import Any, Self, final
+from typing import Any, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,3 +110,31 @@ def mallows_log_prob(
 def mallows_posteriors(
     data: Rankings, consensus: Codes, thetas: Sequence[float], weights: Sequence[float]
 ) -> Floats: ...
+def distance_matrix(
+    a: Rankings, b: Rankings, p: float, condensed: bool, dtype: str
+) -> NDArray[Any]: ...
+
+_Outcome: TypeAlias = tuple[list[float], list[float], float, bool]
+
+def fit_scales(
+    histogram: Histogram, thetas: Sequence[float], weights: Sequence[float], rounds: int
+) -> _Outcome: ...
+def concentric_step(
+    data: Rankings,
+    orders: Codes,
+    scales: Sequence[tuple[Sequence[float], Sequence[float]]],
+    moves: int,
+    rounds: int,
+) -> tuple[Codes, list[_Outcome]]: ...
+def complete_lists(data: Rankings, rest: Codes) -> Codes: ...
+
+@final
+class ConsensusMoves:
+    def __new__(cls, pairs: PairCounts, swap_gains: Sequence[float]) -> Self: ...
+    def __getnewargs__(self) -> tuple[Any, ...]: ...
+    def __add__(self, other: ConsensusMoves, /) -> ConsensusMoves: ...
+    def propose(self, consensus: Codes) -> Codes: ...
+
+def consensus_moves(
+    data: Rankings, consensus: Codes, thetas: Sequence[float], weights: Sequence[float]
+) -> ConsensusMoves: ...

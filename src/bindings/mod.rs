@@ -1,5 +1,6 @@
 //! The Python module `rankmix._core`: conversion, release of the GIL and cancellation. No mathematics.
 
+mod concentric;
 mod distance;
 mod exact;
 mod generalized_mallows;
@@ -50,6 +51,7 @@ fn matrix<T: Element>(
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    concentric::register(module)?;
     distance::register(module)?;
     exact::register(module)?;
     generalized_mallows::register(module)?;

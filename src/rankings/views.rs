@@ -6,6 +6,7 @@ use rand::seq::SliceRandom;
 
 use super::{MISSING, Rankings, Row, RowWriter};
 use crate::error::{Result, require};
+use crate::numeric::permutation;
 use crate::{memory, parallel, random};
 
 impl Rankings {
@@ -88,8 +89,8 @@ impl Rankings {
         Ok(Self { n_items, lists, ..self.clone() })
     }
 
-    /// Each different ranking once, in order of first appearance, with its total weight; and for
-    /// each row, which of those it is.
+    /// Each different ranking once, with its total weight, in an order that does not depend on
+    /// that of the rows; and for each row, which of those it is.
     pub fn distinct(&self) -> Result<(Self, Vec<usize>)> {
         memory::ensure(self.len() as f64 * 96.0, "finding the distinct rankings")?;
         let mut seen: HashMap<Row, usize> = HashMap::new();
@@ -106,24 +107,42 @@ impl Rankings {
                 index.push(slot);
             }
         }
-        Ok((self.take(&first_rows)?.with_weights(Some(weights))?, index))
+        let mut sorted: Vec<u32> = (0..first_rows.len() as u32).collect();
+        sorted.sort_unstable_by_key(|&slot| self.row(first_rows[slot as usize]));
+        let places = permutation::places(&sorted, sorted.len())?;
+        index.iter_mut().for_each(|slot| *slot = places[*slot] as usize);
+        let (rows, weights): (Vec<_>, _) =
+            sorted.iter().map(|&slot| (first_rows[slot as usize], weights[slot as usize])).unzip();
+        Ok((self.take(&rows)?.with_weights(Some(weights))?, index))
     }
 
-    /// Row `i` of these long untied lists, cut to the length and given the ties of row `i` of
-    /// `pattern`: how a simulation imitates the shapes of real data.
+    /// Row `i` of these long untied lists, made like row `i` of `pattern`: cut to its length (or to
+    /// its subset of the items) and given its ties and weight. So a simulation imitates real data.
     pub fn shaped_like(&self, pattern: &Self) -> Result<Self> {
-        require!(self.len() == pattern.len(), "the pattern needs one row for each ranking");
+        let subsets = pattern.has_subsets();
+        let needed = if subsets { pattern.n_items } else { pattern.length_range().1 };
         require!(
-            self.length_range().0 >= pattern.length_range().1,
-            "the lists are shorter than the pattern"
+            (self.len(), self.n_items) == (pattern.len(), pattern.n_items),
+            "the pattern needs one row for each ranking"
         );
-        let shaped = pattern.rewrite(self.n_items, |rows, writer| {
+        require!(self.length_range().0 >= needed, "the lists are shorter than the pattern");
+        pattern.rewrite(self.n_items, |rows, writer| {
+            let mut shown_in = vec![usize::MAX; if subsets { self.n_items } else { 0 }];
             for row in rows {
-                let (items, shape) = (self.row(row).items, pattern.row(row));
-                writer.push((0..shape.items.len()).map(|place| (items[place], shape.rank(place))));
+                let shape = pattern.row(row);
+                if subsets {
+                    shape.items.iter().for_each(|&item| shown_in[item as usize] = row);
+                }
+                let items = self
+                    .row(row)
+                    .items
+                    .iter()
+                    .filter(|&&item| !subsets || shown_in[item as usize] == row);
+                writer.push(
+                    items.copied().zip((0..shape.items.len()).map(|place| shape.rank(place))),
+                );
             }
-        })?;
-        Ok(shaped.with_unlisted(self.unlisted))
+        })
     }
 
     /// A row-major table of each item's rank from 1 in each row; tied items share the best of their

@@ -314,7 +314,7 @@ class Rankings(Source):
         return self._wrap, (self._core, self._items, self._voters, self._notes)
 
     def __repr__(self) -> str:
-        return f"<Rankings: {describe(self)}>"
+        return f"<Rankings: {self.describe()}>"
 
     def _repr_html_(self) -> str:
         from rankmix.report.notebook import rankings_html
@@ -332,6 +332,17 @@ def nest(flat: pl.Series, lengths: Integers) -> pl.Series:
     return lists.gather(np.where(lengths > 0, np.cumsum(lengths > 0) - 1, len(groups)))
 
 
+def one_row_a_voter(data: Source, limit: int, seed: int) -> Rankings:
+    """Return the informative voters unweighted, a row each; or a subsample of `limit` of them."""
+    rows, _ = data._subsample(20 * limit, seed)._core.distinct()
+    rows = rows.take(np.flatnonzero(rows.informative()))
+    count = min(max(round(rows.total_weight), 2), limit)
+    drawn = subsample(rows, count, seed)
+    repeats = np.rint(np.asarray(drawn.weights()) / drawn.total_weight * count).astype(np.int64)
+    voters = drawn.take(np.repeat(np.arange(len(drawn)), repeats)).with_weights(None)
+    return Rankings._wrap(voters, data._items)
+
+
 def subsample(data: CodedRankings, rows: int, seed: int) -> CodedRankings:
     """Draw a row from each of `rows` equal slices of the total weight, to stand for that slice."""
     weights, step = data.weights(), data.total_weight / rows
@@ -339,24 +350,6 @@ def subsample(data: CodedRankings, rows: int, seed: int) -> CodedRankings:
     drawn = points if weights is None else np.searchsorted(np.cumsum(weights), points, "right")
     index, counts = np.unique(np.minimum(drawn.astype(np.int64), len(data) - 1), return_counts=True)
     return data.take(index).with_weights(counts.astype(np.float64) * step)
-
-
-def describe(data: Source) -> str:
-    """Say in a line what the data is, as in "64,081 voters, 14 items, top-k lists of 1 to 14"."""
-    profile = data._profile
-    low, high, total = profile.shortest, profile.longest, profile.total_weight
-    span = f"{low:,}" if low == high else f"{low:,} to {high:,}"
-    if low == data.n_items:
-        kind = "complete rankings"
-    else:
-        kind = f"{'top-k lists' if data.unlisted == 'below' else 'rankings of subsets'} of {span}"
-    voters = f"{total:,.0f}" if total.is_integer() and total < 1e15 else f"{total:,.6g}"
-    return (
-        f"{voters} voter{'s' * (total != 1)}"
-        + (f" in {profile.rows:,} row{'s' * (profile.rows != 1)}" if total != profile.rows else "")
-        + f", {data.n_items:,} item{'s' * (data.n_items != 1)}, {kind}"
-        + (", with ties" if profile.has_ties else "")
-    )
 
 
 def as_source(data: Data, items: Items | None = None) -> Source:
@@ -373,12 +366,14 @@ def as_source(data: Data, items: Items | None = None) -> Source:
     return Rankings._from_parts(parts)
 
 
-def as_rankings(data: Data, items: Items | None = None, owner: str = "the model") -> Rankings:
-    """Accept whatever may be given as `data` where all rows are needed, aligned to `items`."""
+def as_rankings(
+    data: Data, items: Items | None = None, owner: str = "the model", *, align: bool = True
+) -> Rankings:
+    """Accept any `data` where all rows are needed, and `align` it to `items`."""
     source = as_source(data, items)
     if not isinstance(source, Rankings):
         raise RankmixError(
             "this needs the rankings in memory, not a scan; load them with rankmix.read, or "
             "score each row of a LazyFrame with the pl.col(...).ranking expressions"
         )
-    return source if items is None else source._aligned(items, owner)
+    return source._aligned(items, owner) if items is not None and align else source

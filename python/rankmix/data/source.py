@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
-from rankmix import _core
+from rankmix import _checks, _core
 from rankmix._types import Label, Unlisted
 from rankmix.data.items import Items
 
@@ -65,6 +65,35 @@ class Source(ABC):
     def notes(self) -> list[str]:
         """What reading changed, with counts."""
         return list(self._notes)
+
+    def describe(self) -> str:
+        """Say what the data is, as in "64,081 voters, 14 items, top-k lists of 1 to 14"."""
+        profile = self._profile
+        low, high, total = profile.shortest, profile.longest, profile.total_weight
+        span = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+        if low == self.n_items:
+            kind = "complete rankings"
+        else:
+            kind = (
+                f"{'top-k lists' if self.unlisted == 'below' else 'rankings of subsets'} of {span}"
+            )
+        voters = f"{total:,.0f}" if total.is_integer() and total < 1e15 else f"{total:,.6g}"
+        return (
+            f"{voters} voter{'s' * (total != 1)}"
+            + (
+                f" in {profile.rows:,} row{'s' * (profile.rows != 1)}"
+                if total != profile.rows
+                else ""
+            )
+            + f", {self.n_items:,} item{'s' * (self.n_items != 1)}, {kind}"
+            + (", with ties" if profile.has_ties else "")
+        )
+
+    def sample(self, rows: int, *, seed: int = 0) -> Rankings:
+        """Return about `rows` of the rankings, or all if fewer, weighted to stand for the whole."""
+        return self._subsample(
+            _checks.integer(rows, "rows", 1, _checks.MAX_ROWS), _checks.seed(seed)
+        )
 
     @cached_property
     def _pairs(self) -> _core.PairCounts:

@@ -102,6 +102,11 @@ class Model(ABC):
         return aligned
 
     @property
+    def title(self) -> str:
+        """The model's name in a sentence, such as "Mallows model"."""
+        return self._title
+
+    @property
     def items(self) -> list[Label]:
         """The labels of the items."""
         return self._items.labels()
@@ -120,6 +125,14 @@ class Model(ABC):
         m = _checks.integer(m, "m", 1, _checks.MAX_ROWS)
         k = _checks.list_length(k, len(self._items))
         return Rankings._wrap(self._sample(m, k, _checks.seed(seed)), self._items)
+
+    def sample_like(self, data: Data, *, seed: int | None = None) -> Rankings:
+        """Draw a ranking for each row, with that row's length, ties, subset, weight and voter."""
+        rows = as_rankings(data, self._items)
+        profile = rows._profile
+        k = len(self._items) if rows.unlisted == "unseen" else profile.longest
+        drawn = self._sample(len(rows), k, _checks.seed(seed)).shaped_like(rows._core)
+        return Rankings._wrap(drawn, self._items, rows._voters)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, atomically. `rankmix.load` reads it back."""

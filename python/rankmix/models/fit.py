@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import polars as pl
 
 from rankmix.consensus.result import chain
-from rankmix.data.rankings import Rankings, describe
+from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError
 
@@ -97,7 +97,7 @@ class Fit(Generic[M_co]):
     def summary(self) -> str:
         """Say in plain words what was found."""
         lines = [
-            f"{self.model._title} fitted to {describe(self.data)}.",
+            f"{self.model.title} fitted to {self.data.describe()}.",
             "",
             f"Consensus, best first: {chain(self.model.consensus, 30)}",
             *self._findings(),

@@ -5,6 +5,8 @@
 
 pub mod exact;
 pub mod histogram;
+pub mod moves;
+pub mod scales;
 pub mod stage_code;
 
 use rand::RngExt;
@@ -16,7 +18,7 @@ use crate::numeric::{energy, normalise_logs, permutation};
 use crate::random::Generator;
 use crate::rankings::shapes::{Shape, ShapeLaw};
 use crate::rankings::{Rankings, Unlisted};
-use crate::simd;
+use crate::{memory, parallel, simd};
 
 /// All that a concentric mixture has besides its consensus: a θ and a weight for each component.
 #[derive(Clone, Debug, PartialEq)]
@@ -82,6 +84,41 @@ pub fn sample(
     )
 }
 
+/// The probabilities of a data set's shapes and distances under one set of scales.
+struct Scorer<'a> {
+    thetas: &'a [f64],
+    log_weights: Vec<f64>,
+    laws: Vec<ShapeLaw>,
+}
+
+impl<'a> Scorer<'a> {
+    fn new(data: &Rankings, scales: &'a Scales) -> Result<Self> {
+        require!(!data.has_subsets(), "a Mallows model cannot score rankings of subsets");
+        let (n, longest) = (data.n_items(), data.length_range().1);
+        // With ties, a listed group may be the largest, and leave out the unlisted items as well.
+        let (depth, tie) = if data.has_ties() { (2 * longest, longest) } else { (longest, 0) };
+        Ok(Self {
+            thetas: &scales.thetas,
+            log_weights: scales.weights.iter().map(|weight| weight.ln()).collect(),
+            laws: scales.thetas.iter().map(|&theta| ShapeLaw::new(n, theta, depth, tie)).collect(),
+        })
+    }
+
+    /// Writes the posterior over components, and returns the log-probability.
+    #[inline(always)]
+    fn posterior(&self, shape: &Shape, distance: u64, posterior: &mut [f64]) -> f64 {
+        for (c, value) in posterior.iter_mut().enumerate() {
+            *value = self.log_weights[c]
+                - energy(self.thetas[c], distance as f64)
+                - self.laws[c].moments(shape).log_z;
+        }
+        if let [only] = posterior {
+            return std::mem::replace(only, 1.0);
+        }
+        normalise_logs(posterior)
+    }
+}
+
 /// Calls `record(log_prob, posterior over components, output)` to fill `width` values for each row.
 fn score_rows(
     data: &Rankings,
@@ -90,30 +127,18 @@ fn score_rows(
     width: usize,
     record: impl Fn(f64, &[f64], &mut [f64]) + Sync,
 ) -> Result<Vec<f64>> {
-    require!(!data.has_subsets(), "a Mallows model cannot score rankings of subsets");
-    let (n, longest) = (data.n_items(), data.length_range().1);
-    let places = permutation::places(consensus, n)?;
-    // With ties, a listed group may be the largest, and leave out the unlisted items as well.
-    let (depth, tie) = if data.has_ties() { (2 * longest, longest) } else { (longest, 0) };
-    let laws: Vec<ShapeLaw> =
-        scales.thetas.iter().map(|&theta| ShapeLaw::new(n, theta, depth, tie)).collect();
-    let log_weights: Vec<f64> = scales.weights.iter().map(|weight| weight.ln()).collect();
-    let mut output = crate::memory::zeros(data.len(), width, "a value for each ranking")?;
-    crate::parallel::fill(&mut output, data.rows_per_task() * width, |start, block| {
-        let (mut ruler, mut posterior) =
-            (Ruler::new(&places, Unlisted::Below), vec![0.0; scales.len()]);
+    let n = data.n_items();
+    let (places, scorer) = (permutation::places(consensus, n)?, Scorer::new(data, scales)?);
+    let mut output = memory::zeros(data.len(), width, "a value for each ranking")?;
+    parallel::fill(&mut output, data.rows_per_task() * width, |start, block| {
+        let mut ruler = Ruler::new(&places, Unlisted::Below);
+        let mut posterior = vec![0.0; scales.len()];
         simd::dispatch(
             #[inline(always)]
             || {
                 for (row, output) in (start / width..).zip(block.chunks_mut(width)) {
-                    let row = data.row(row);
-                    let (shape, distance) = (Shape::of(row, n), ruler.distance(row) as f64);
-                    for (c, value) in posterior.iter_mut().enumerate() {
-                        *value = log_weights[c]
-                            - energy(scales.thetas[c], distance)
-                            - laws[c].moments(&shape).log_z;
-                    }
-                    let log_prob = normalise_logs(&mut posterior);
+                    let (row, shape) = (data.row(row), Shape::of(data.row(row), n));
+                    let log_prob = scorer.posterior(&shape, ruler.distance(row), &mut posterior);
                     record(
                         if shape.is_informative(n) { log_prob } else { 0.0 },
                         &posterior,

@@ -1,0 +1,1 @@
+"""Concentric mixtures of Mallows models: one consensus, followed more or less closely."""

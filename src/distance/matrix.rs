@@ -1,1 +1,0 @@
-//! Distances between every two rankings.

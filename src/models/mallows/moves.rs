@@ -1,0 +1,177 @@
+//! Moving the consensus of a concentric mixture, with its scales held.
+
+use super::histogram::Histogram;
+use super::scales::{self, ScaleFit};
+use super::{Scales, Scorer};
+use crate::consensus::kemeny;
+use crate::distance::Ruler;
+use crate::error::{Result, require};
+use crate::numeric::permutation;
+use crate::rankings::pairs::PairCounts;
+use crate::rankings::shapes::Shape;
+use crate::rankings::{Rankings, Row, Unlisted};
+use crate::{memory, parallel, simd};
+
+/// Stands in for θ = ∞ where a θ weighs a ranking.
+const LARGE_THETA: f64 = 40.0;
+
+/// What one pass over the data tells about nearby consensuses. It adds over batches.
+#[derive(Clone)]
+pub struct Moves {
+    /// Pair counts with each ranking weighted by its posterior mean θ. Their Kemeny ordering is EM's step.
+    pub pairs: PairCounts,
+    /// The exact change in log-likelihood from swapping each place of the consensus with the next.
+    /// EM maximises only a lower bound, and can stall where a swap still gains.
+    pub swap_gains: Vec<f64>,
+}
+
+/// For one shape and distance: the posterior mean θ, and the change in log-probability one step
+/// farther and one step nearer.
+#[derive(Clone, Copy, Default)]
+struct Pull {
+    theta: f64,
+    farther: f64,
+    nearer: f64,
+}
+
+impl Moves {
+    pub fn of(data: &Rankings, consensus: &[u32], scales: &Scales) -> Result<Self> {
+        let n = data.n_items();
+        let places = permutation::places(consensus, n)?;
+        let thetas = scales.thetas.iter().map(|theta| theta.min(LARGE_THETA)).collect();
+        let scales = Scales { thetas, weights: scales.weights.clone() };
+        let scorer = Scorer::new(data, &scales)?;
+        let factors: Vec<f64> = scales.thetas.iter().map(|theta| theta.exp()).collect();
+        let mut weights = memory::zeros::<f64>(data.len(), 1, "a weight for each ranking")?;
+        let size = data.rows_per_task().max(n);
+        let parts = parallel::map(weights.chunks_mut(size).enumerate(), |(block, weights)| {
+            let (mut ruler, mut posterior) =
+                (Ruler::new(&places, Unlisted::Below), vec![0.0; scales.len()]);
+            let mut pull_at = |shape: &Shape, distance: u64| {
+                scorer.posterior(shape, distance, &mut posterior);
+                let mean = |value: &dyn Fn(usize) -> f64| {
+                    (0..factors.len()).map(|c| posterior[c] * value(c)).sum::<f64>()
+                };
+                Pull {
+                    theta: mean(&|c| scales.thetas[c]),
+                    farther: mean(&|c| 1.0 / factors[c]).ln(),
+                    nearer: mean(&|c| factors[c]).ln(),
+                }
+            };
+            let mut recent =
+                vec![((0, u64::MAX), Pull::default()); weights.len().next_power_of_two().min(2048)];
+            let (mut gains, mut ranks) = (vec![0.0; n + 1], vec![u32::MAX; n + 2]);
+            simd::dispatch(
+                #[inline(always)]
+                || {
+                    for (index, weight) in (block * size..).zip(weights) {
+                        let row = data.row(index);
+                        let (shape, distance) = (Shape::of(row, n), ruler.distance(row));
+                        let slot =
+                            (distance as usize + 97 * shape.largest as usize) & (recent.len() - 1);
+                        let pull = if shape.others.is_empty() {
+                            if recent[slot].0 != (shape.largest, distance) {
+                                recent[slot] =
+                                    ((shape.largest, distance), pull_at(&shape, distance));
+                            }
+                            recent[slot].1
+                        } else {
+                            pull_at(&shape, distance)
+                        };
+                        *weight = data.weight(index) * pull.theta;
+                        add_swap_gains(
+                            row,
+                            &places,
+                            pull,
+                            data.weight(index),
+                            &mut ranks,
+                            &mut gains,
+                        );
+                    }
+                },
+            );
+            Ok(gains)
+        })?;
+        let swap_gains = (1..n).map(|gap| parts.iter().map(|gains| gains[gap]).sum()).collect();
+        Ok(Self { pairs: PairCounts::of(&data.with_weights(Some(weights))?)?, swap_gains })
+    }
+
+    pub fn plus(&self, other: &Self) -> Result<Self> {
+        let swap_gains =
+            self.swap_gains.iter().zip(&other.swap_gains).map(|(a, b)| a + b).collect();
+        Ok(Self { pairs: self.pairs.plus(&other.pairs)?, swap_gains })
+    }
+
+    /// A consensus that is no less likely: EM's, or if that is the same, the best swap.
+    pub fn propose(&self, consensus: &[u32]) -> Result<Vec<u32>> {
+        require!(
+            self.swap_gains.len() < consensus.len().max(1),
+            "the moves are of another consensus"
+        );
+        let mut proposal = kemeny::solve(&self.pairs, Some(consensus.to_vec()), 9)?.ordering;
+        if proposal == consensus {
+            let best = self.swap_gains.iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1));
+            if let Some((place, _)) =
+                best.filter(|&(_, &gain)| gain > 1e-12 * self.pairs.total_weight())
+            {
+                proposal.swap(place, place + 1);
+            }
+        }
+        Ok(proposal)
+    }
+}
+
+/// Gap g lies between places g − 1 and g of the consensus, and `ranks[g]` is the row's rank of the
+/// item at place g − 1. Both have a spare slot at each end, and `ranks` is left as it was found.
+///
+/// Each gap that the row orders is charged once, by the item that the row prefers.
+#[inline(always)]
+fn add_swap_gains(
+    row: Row,
+    places: &[u32],
+    pull: Pull,
+    weight: f64,
+    ranks: &mut [u32],
+    gains: &mut [f64],
+) {
+    let (farther, nearer) = ([0.0, weight * pull.farther], [0.0, weight * pull.nearer]);
+    let slots = || row.items.iter().map(|&item| places[item as usize] as usize + 1);
+    slots().enumerate().for_each(|(at, slot)| ranks[slot] = row.rank(at) as u32);
+    for slot in slots() {
+        gains[slot] += farther[usize::from(ranks[slot] < ranks[slot + 1])];
+        gains[slot - 1] += nearer[usize::from(ranks[slot] < ranks[slot - 1])];
+    }
+    slots().for_each(|slot| ranks[slot] = u32::MAX);
+}
+
+/// One step from each of several starts, in parallel: `moves` moves of the consensus, then up to
+/// `rounds` rounds on the scales.
+pub fn step(
+    data: &Rankings,
+    starts: Vec<(Vec<u32>, Scales)>,
+    moves: usize,
+    rounds: usize,
+) -> Result<Vec<(Vec<u32>, ScaleFit)>> {
+    let work = (data.flat_items().len() + data.n_items() + 500 * rounds.min(8)) * (1 + 8 * moves);
+    let tasks = parallel::map(starts.chunks(parallel::rows_per_task(4 * work)), |starts| {
+        let advance = |(consensus, scales): &(Vec<u32>, Scales)| {
+            let mut consensus = consensus.clone();
+            for _ in 0..moves {
+                consensus = Moves::of(data, &consensus, scales)?.propose(&consensus)?;
+            }
+            let fit = scales::fit(&Histogram::of(data, &consensus)?, scales, rounds)?;
+            Ok((consensus, fit))
+        };
+        starts.iter().map(advance).collect::<Result<Vec<_>>>()
+    })?;
+    Ok(tasks.into_iter().flatten().collect())
+}
+
+/// The row's items in order, then the others, both falling back on the order of `rest`.
+pub fn complete(row: Row, rest: &[u32]) -> Vec<u32> {
+    let mut ranks = vec![u32::MAX; rest.len()];
+    (0..row.items.len()).for_each(|at| ranks[row.items[at] as usize] = row.rank(at) as u32);
+    let mut ordering = rest.to_vec();
+    ordering.sort_by_key(|&item| ranks[item as usize]);
+    ordering
+}
