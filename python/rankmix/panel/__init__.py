@@ -1,0 +1,1 @@
+"""Voters judged over many tasks, each with its own items."""

@@ -1,0 +1,154 @@
+"""Each voter's θ: the posterior mode with the tasks' orders summed out, and an interval for it.
+
+The θs are drawn from a Student t law whose centre and scale are estimated with them. That shrinks
+voters with few tasks towards the rest, and its tails leave a well-attested outlier alone.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from rankmix import _core
+from rankmix._types import Floats
+
+MAX_STEPS = 200
+#: The degrees of freedom of the population's law.
+FREEDOM = 4.0
+#: Before any data, the centre is normal with this mean and variance. Reversing every order and
+#: every θ changes no likelihood, so it takes this to say that voters are right more than wrong.
+CENTRE, CENTRE_VARIANCE = 0.5, 1.0
+#: Before any data, the scale is as if this many voters had been seen at this distance.
+SCALE_VOTERS, SCALE = 2.0, 0.5
+#: The least variance of the prior under which a voter's interval is taken.
+INTERVAL_VARIANCE = 1.0
+#: Up to this many voters the information matrix is inverted whole.
+DENSE_VOTERS = 2000
+
+
+class Curvature:
+    """The log-likelihood's gradient and information matrix at one θ."""
+
+    def __init__(self, panel: _core.Panel, thetas: Floats) -> None:
+        from scipy.sparse import csr_array
+
+        self.gradient, self.complete, missing, shared = panel.derivatives(thetas)
+        half = csr_array(shared, shape=(len(thetas), len(thetas)))
+        self.diagonal = self.complete - missing
+        self.off_diagonal = -(half + half.T)
+
+
+@dataclass
+class Population:
+    """The voters' law, as the normal prior that it amounts to for each of them."""
+
+    variance: float
+    precisions: Floats
+
+    def centre(self, thetas: Floats) -> float:
+        """Return the most probable centre."""
+        return float(((self.precisions * thetas).sum() + CENTRE / CENTRE_VARIANCE) / self.total)
+
+    @property
+    def total(self) -> float:
+        """The precision of the centre."""
+        return float(self.precisions.sum() + 1 / CENTRE_VARIANCE)
+
+    def refit(self, thetas: Floats, at: Curvature) -> Population:
+        """Update the scale by EM, taking each voter's log-likelihood as a parabola."""
+        centre, information = self.centre(thetas), np.maximum(at.diagonal, 0.0)
+        pull = information * (thetas - centre) + at.gradient
+        variance, precisions = self.variance, self.precisions
+        for _ in range(20):
+            uncertainty = 1 / (information + precisions)
+            # A parabola is trusted no further than about a standard error from where it was taken.
+            move = np.clip(pull * uncertainty - (thetas - centre), *_either(np.sqrt(uncertainty)))
+            squares = (thetas - centre + move) ** 2 + uncertainty
+            weights = (FREEDOM + 1) / (FREEDOM + squares / variance)
+            spread = float((weights * squares).sum()) + SCALE_VOTERS * SCALE**2
+            variance = spread / (len(thetas) + SCALE_VOTERS)
+            precisions = weights / variance
+        return Population(variance, precisions)
+
+
+def _either(size: Floats) -> tuple[Floats, Floats]:
+    return -size, size
+
+
+@dataclass
+class Estimate:
+    """Where the search ended."""
+
+    thetas: Floats
+    population: Population
+    curvature: Curvature
+    converged: bool
+
+    def intervals(self, level: float) -> tuple[Floats, Floats]:
+        """Return Laplace intervals, for which each voter's own prior is swapped for a wide one.
+
+        An interval thus rests on the voter's own rankings, and covers an unusual voter as often as
+        a typical one. It is stretched, where need be, to hold the shrunken estimate.
+        """
+        own, centre = self.population.precisions, self.population.centre(self.thetas)
+        wide = np.minimum(own, 1 / INTERVAL_VARIANCE)
+        variance = 1 / (np.maximum(_marginal_precisions(self.curvature, own) - own, 0.0) + wide)
+        middle = self.thetas + variance * (own - wide) * (self.thetas - centre)
+        reach = NormalDist().inv_cdf(0.5 + level / 2) * np.sqrt(variance)
+        return np.minimum(middle - reach, self.thetas), np.maximum(middle + reach, self.thetas)
+
+
+def _marginal_precisions(at: Curvature, prior: Floats) -> Floats:
+    """Return the reciprocals of the diagonal of the inverse of the posterior's precision matrix."""
+    diagonal = np.maximum(at.diagonal, 0.0) + prior
+    if len(prior) > DENSE_VOTERS:
+        # To second order; so many voters each overlap little with any other.
+        return np.asarray(diagonal - at.off_diagonal.power(2) @ (1 / diagonal))
+    values, vectors = np.linalg.eigh(at.off_diagonal.toarray() + np.diag(diagonal))
+    # No direction is less certain than under the prior alone, whatever noise a chain has added.
+    return np.asarray(1 / (vectors**2 / np.maximum(values, prior.min())).sum(axis=1))
+
+
+def _newton_step(thetas: Floats, at: Curvature, population: Population) -> Floats:
+    """Solve for Newton's step by conjugate gradients, whose first direction is EM's step.
+
+    Where the posterior is not concave, the search stops short (Steihaug 1983).
+    """
+    prior = population.precisions
+    residual = at.gradient - prior * (thetas - population.centre(thetas))
+    step, direction = np.zeros_like(thetas), residual / (at.complete + prior)
+    size = first = float((residual * direction).sum())
+    for _ in range(100):
+        if size <= 1e-10 * first:
+            break
+        image = (at.diagonal + prior) * direction + at.off_diagonal @ direction
+        image -= prior * (prior * direction).sum() / population.total
+        bend = float((direction * image).sum())
+        if bend <= 0:
+            return step + 4 * direction
+        step, residual = step + size / bend * direction, residual - size / bend * image
+        scaled = residual / (at.complete + prior)
+        size, last = float((residual * scaled).sum()), size
+        direction = scaled + size / last * direction
+    return step
+
+
+def estimate(panel: _core.Panel, typical_items: float, *, is_exact: bool) -> Estimate:
+    """Find the θs by Newton's method, within limits that tighten where a step turns back."""
+    count = len(panel.shared_tasks())
+    unit = min(CENTRE, 2.5 / typical_items)
+    thetas, trust, last = np.full(count, unit), np.ones(count), np.zeros(count)
+    population = Population(SCALE**2, np.full(count, SCALE**-2))
+    for _ in range(MAX_STEPS):
+        at = Curvature(panel, thetas)
+        population = population.refit(thetas, at)
+        step = _newton_step(thetas, at, population)
+        in_errors = np.abs(step) * np.sqrt(np.maximum(at.diagonal, 0.0) + population.precisions)
+        if in_errors.max() < 1e-3 if is_exact else np.mean(in_errors**2) < 0.2**2:
+            return Estimate(thetas + step, population, at, converged=True)
+        trust = np.where(step * last < 0, trust / 2, np.minimum(trust * 1.5, 1.0))
+        last = np.clip(step, *_either(trust * np.minimum(np.abs(thetas) + unit, 2.0) / 2))
+        thetas = thetas + last
+    return Estimate(thetas, population, at, converged=False)
