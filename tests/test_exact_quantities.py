@@ -3,9 +3,9 @@ from itertools import permutations
 
 import mpmath
 import numpy as np
-import oracles
 import pytest
 
+import oracles
 import rankmix as rx
 from rankmix.models.mallows_family import MallowsFamily
 

@@ -239,10 +239,8 @@ class Rankings(Source):
         """
         _core.ensure_memory(16.0 * len(self) * self.n_items, "a column of ranks for each item")
         table = self._core.rank_table()
-        return pl.DataFrame(
-            pl.Series(str(label), table[:, code], pl.Int32).replace(0, None)
-            for code, label in enumerate(self.items)
-        )
+        frame = pl.DataFrame({str(label): table[:, code] for code, label in enumerate(self.items)})
+        return frame.select(pl.all().cast(pl.Int32).replace(0, None))
 
     def top(self, k: int) -> Rankings:
         """Keep each row's first `k` places, and the whole of a tie that starts within them."""

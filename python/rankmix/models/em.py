@@ -38,7 +38,7 @@ def climb(
     max_steps: int,
     tolerance: float = 1e-11,
 ) -> list[Run[State]]:
-    """Advance runs until a step gains less than `tolerance` of the objective; return the best first.
+    """Advance runs until a step gains under `tolerance` of the objective; return the best first.
 
     `step` takes the states of all the unfinished runs at once, so that a kernel can advance them in
     parallel, and returns each one's next state with its objective. A step that loses is not kept,

@@ -1,4 +1,4 @@
-"""Are there really experts, or could one population have produced the mixture's gain?
+"""Whether there really are experts, or one population could have produced the mixture's gain.
 
 BIC alone is fooled by chance neighbours, because the mixture also chooses its consensus freely.
 """
@@ -16,8 +16,8 @@ from rankmix import _core
 from rankmix.data.rankings import Rankings, one_row_a_voter
 from rankmix.data.source import Source
 
-#: The observed gain must beat this many from one population: a test at the 2.5% level.
-SIMULATIONS = 39
+#: The observed gain must beat up to this many from one population: a test at the 2.5% level.
+_SIMULATIONS = 39
 #: More voters than this are simulated by this many. Fewer voters are easier to overfit, so the
 #: test errs towards finding no experts.
 _SIMULATED_VOTERS = 5_000
@@ -40,10 +40,15 @@ def is_more_than_chance(
     voters = one_row_a_voter(data, _SIMULATED_VOTERS, seed)._core
     theta = _held_out_theta(voters, rng)
     order, longest = _core.pair_counts(voters).borda(), voters.length_range()[1]
-    for draw in rng.integers(2**63, size=SIMULATIONS).tolist():
+    gains: list[float] = []
+    for draw in rng.integers(2**63, size=_SIMULATIONS).tolist():
         sample = _core.mallows_sample(order, [theta], [1.0], len(voters), longest, draw)
-        if refit(Rankings._wrap(sample.shaped_like(voters), data._items)) >= gain:
+        gains.append(refit(Rankings._wrap(sample.shaped_like(voters), data._items)))
+        if gains[-1] >= gain:
             return False
+        # Chance gains have an exponential tail, and clear this margin about once in a thousand.
+        if len(gains) >= 9 and gain > max(gains) + 4 + 3 * np.std(gains):
+            break
     return True
 
 

@@ -53,7 +53,7 @@ class ConcentricFit(Fit["ConcentricMallows"]):
         """Whether `bic_gain` is more than chance. Computed on first use.
 
         It is false if the gain is not above 0, and true above 2 ln n!. In between, the gain must
-        beat that of 39 samples from one Mallows population, whose θ comes from held-out voters.
+        beat that of up to 39 samples from one Mallows population, whose θ comes from held-out voters.
         """
         model, options = type(self.model), dict(self.options)
         if self.split is not None:
@@ -130,9 +130,7 @@ class ConcentricFit(Fit["ConcentricMallows"]):
             )
         if self.bic_gain > 2 * math.lgamma(self.data.n_items + 1):
             return f"strong. {gain}, far beyond chance."
-        return (
-            f"good. {gain}, more than in any of {evidence.SIMULATIONS} simulations without experts."
-        )
+        return f"good. {gain}, more than in any simulation without experts."
 
 
 def _percent(share: float) -> str:

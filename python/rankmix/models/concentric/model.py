@@ -88,7 +88,7 @@ class ConcentricMallows(MallowsFamily):
         return {"consensus": self.consensus, "thetas": thetas, "weights": weights}
 
     def posteriors(self, data: Data) -> Floats:
-        """Return the probability that each row came from each component, at ``[row, component]``."""
+        """Return the chance that each row came from each component, at ``[row, component]``."""
         rows = self._align(data)._core
         return _core.mallows_posteriors(rows, self._order, self._thetas, self._weights)
 

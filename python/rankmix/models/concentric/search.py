@@ -81,7 +81,7 @@ class Search:
         runs: list[Run[Point]] = []
         for stage, rows in enumerate(self.stages):
             if stage:
-                # A subsample says little about a weak second component, so splits are tried again.
+                # A subsample says little about a weak second component, so try the splits again.
                 points = _contenders(runs, 8 if rows else 2) + (
                     list(_splits(best.state)) if rows else []
                 )
@@ -148,7 +148,8 @@ class Search:
         picked = [*ranked[:likeliest], *rng.permutation(ranked[likeliest:])[: self.starts // 3]]
         if n <= _ALL_ORDERS_ITEMS:
             return [start for i in picked for start in (scored[i][0], *_spread(scored[i][0]))]
-        return [point for point, _ in _step(rows, [points[i] for i in picked], moves=3, rounds=0)]
+        moved = _step(rows, [points[i] for i in picked], moves=3, rounds=0)
+        return list({point.order.tobytes(): point for point, _ in moved}.values())
 
 
 def _step(
