@@ -1,3 +1,5 @@
 """Public names, re-exported by the package."""
 
-__all__: list[str] = []
+from rankmix.models.generalized_mallows import GeneralizedMallows
+
+__all__ = ["GeneralizedMallows"]

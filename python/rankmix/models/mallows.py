@@ -116,9 +116,7 @@ class Mallows(MallowsFamily):
         cls._check_data(source)
         order, optimal = _core.kemeny_search(source._pairs, None, EXACT_ITEMS)
         theta, log_likelihood = histogram(source, order).fit_single()
-        notes = consensus_notes(source)
-        if not optimal:
-            notes.append("The consensus comes from local search, and is not proven the best.")
+        notes = consensus_notes(source, optimal)
         model = cls(source._items.labels(order), theta)
         return Fit(model, source, log_likelihood, options={"seed": seed}, notes=tuple(notes))
 
@@ -132,11 +130,15 @@ def histogram(data: Source, order: Codes) -> _core.Histogram:
     return data._fold(partial(_core.histogram, consensus=order))
 
 
-def consensus_notes(data: Source) -> list[str]:
-    """Say which part of a fitted consensus the data does not determine."""
+def consensus_notes(data: Source, optimal: bool = True) -> list[str]:
+    """Say which part of a fitted consensus the data does not determine, and if it is unproven."""
     if not data._profile.voters:
         return ["No row orders any pair of items, so the data says nothing about the model."]
-    never = int((data._pairs.named() == 0).sum())
-    if never < 2:
-        return []
-    return [f"Nobody lists the last {never:,} items, so their order in the consensus is arbitrary."]
+    notes = []
+    if (never := int((data._pairs.named() == 0).sum())) > 1:
+        notes.append(
+            f"Nobody lists the last {never:,} items, so their order in the consensus is arbitrary."
+        )
+    if not optimal:
+        notes.append("The consensus comes from local search, and is not proven the best.")
+    return notes

@@ -1,1 +1,0 @@
-//! Generalized Mallows models: one θ a stage.
