@@ -1,0 +1,1 @@
+"""Rankings that are larger than memory, read batch by batch."""
