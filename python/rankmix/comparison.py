@@ -1,0 +1,228 @@
+"""`compare`: which model describes the data best."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankmix import _checks
+from rankmix._types import Data, Floats
+from rankmix.data.rankings import Rankings, as_rankings
+from rankmix.errors import RankmixError, RankmixWarning, some, warn
+from rankmix.folds import Fold, empirical_log_probs, split
+from rankmix.models.base import Model
+from rankmix.models.catalog import CATALOG, Entry, lookup, name_of
+from rankmix.models.fit import Fit
+
+MAX_FOLDS = 10_000
+
+COLUMNS = {
+    "model": pl.String,
+    "cv_log_likelihood": pl.Float64,
+    "cv_standard_error": pl.Float64,
+    "difference": pl.Float64,
+    "difference_error": pl.Float64,
+    "held_out_kl": pl.Float64,
+    "log_likelihood": pl.Float64,
+    "n_parameters": pl.Int64,
+    "aic": pl.Float64,
+    "bic": pl.Float64,
+    "note": pl.String,
+}
+
+
+def compare(
+    data: Data,
+    models: Any = None,
+    *,
+    folds: int = 5,
+    seed: int = 0,
+    progress: Callable[[int, int], object] | None = None,
+) -> pl.DataFrame:
+    """Score models by how well they predict voters that they were not fitted to.
+
+    Parameters
+    ----------
+    data : Rankings or lists
+    models : sequence or mapping, optional
+        Each is a class, a name such as ``"plackett-luce"``, or a pair of either and a dict of
+        options for its ``fit``. A mapping's keys name the rows. The default is every named model,
+        less those that would be slow on data of this size.
+    folds : int
+        Voters are dealt into this many folds, and each is scored by a fit to the others. A row of
+        weight 2 is two voters, who may land in different folds.
+    seed : int
+        Fixes the folds and the fits.
+    progress : callable, optional
+        Called with the number of fits done and their total.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row a model, best first. One that was not fitted has nulls, and its reason in ``note``.
+
+        - ``cv_log_likelihood``, ``cv_standard_error``: the total over all held-out voters.
+        - ``difference``, ``difference_error``: that less the best model's, paired voter by voter.
+        - ``held_out_kl``: the divergence from a fold's own frequencies to the model, a voter.
+        - ``log_likelihood``, ``n_parameters``, ``aic``, ``bic``: of a fit to all the data.
+
+    Examples
+    --------
+    >>> from rankmix import PlackettLuce
+    >>> data = PlackettLuce({"a": 3.0, "b": 0.2, "c": 0.0}).sample(500, seed=1)
+    >>> compare(data, ["mallows", PlackettLuce])["model"].to_list()
+    ['plackett-luce', 'mallows']
+    """
+    rankings, seed = as_rankings(data), _checks.seed(seed)
+    folds = _checks.integer(folds, "folds", 2, MAX_FOLDS)
+    if progress is not None and not callable(progress):
+        raise RankmixError(f"progress is {progress!r:.80}; give a function of (done, total)")
+    trials = [Trial(name, entry, seed) for name, entry in chosen(models).items()]
+    parts, done = split(rankings, folds, seed), count(1)
+
+    def advance() -> None:
+        if progress is not None:
+            progress(next(done), len(trials) * (folds + 1))
+
+    for trial in trials:
+        trial.fit_all(rankings, only_if_quick=models is None)
+        advance()
+    weights, empirical = [], []
+    for fold in parts:
+        weights.append(fold.held_out.weights)
+        empirical.append(empirical_log_probs(fold.held_out))
+        for trial in trials:
+            trial.score(fold)
+            advance()
+    if rough := [trial.name for trial in trials if trial.fit and not trial.converged]:
+        warn(f"some fits of {some(rough)} did not converge, so their scores may be too low")
+    return tabulate(trials, np.concatenate(weights), np.concatenate(empirical))
+
+
+def chosen(models: Any) -> dict[str, Entry]:
+    """Return the models to compare, by name."""
+    if models is None:
+        return CATALOG
+    if isinstance(models, Mapping):
+        entries = [(str(name), entry_for(model)) for name, model in models.items()]
+    else:
+        is_one = isinstance(models, str | type) or is_pair(models)
+        given = [models] if is_one else _checks.sequence(models, "models", "classes or names")
+        entries = [(name_of(entry), entry) for entry in map(entry_for, given)]
+    names = [name for name, _ in entries]
+    if not names:
+        raise RankmixError("models is empty; give at least one, or None for all")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise RankmixError(f"models holds {twice[0]} twice; give each model once")
+    return dict(entries)
+
+
+def is_pair(model: object) -> bool:
+    """Say whether this is a model with its options."""
+    return isinstance(model, tuple | list) and len(model) == 2 and isinstance(model[1], Mapping)
+
+
+def entry_for(model: Any) -> Entry:
+    """Accept a class, a name, or either with options."""
+    model, options = model if is_pair(model) else (model, {})
+    if isinstance(model, str):
+        entry = lookup(model)
+    elif isinstance(model, type) and issubclass(model, Model) and not inspect.isabstract(model):
+        entry = Entry(model)
+    else:
+        raise RankmixError(
+            f"models holds {model!r:.80}; give a class such as rankmix.Mallows, a name such as "
+            "'mallows', or a pair of one and its options"
+        )
+    entry = Entry(entry.model, {**entry.options, **options})
+    try:
+        inspect.signature(entry.model.fit).bind(None, **entry.options)
+    except TypeError as error:
+        raise RankmixError(f"{entry.model.__name__}.fit: {error}; correct its options") from None
+    return entry
+
+
+@dataclass
+class Trial:
+    """One model's progress through the comparison. It has no `fit` once it is out."""
+
+    name: str
+    entry: Entry
+    seed: int
+    fit: Fit[Model] | None = None
+    converged: bool = True
+    notes: list[str] = field(default_factory=list)
+    log_probs: list[Floats] = field(default_factory=list)
+
+    def fit_all(self, data: Rankings, *, only_if_quick: bool) -> None:
+        """Fit to all the data, or note why not."""
+        try:
+            self.entry.model._check_data(data)
+            if only_if_quick and not self.entry.is_quick(data):
+                self.notes = [
+                    "Left out as slow on data of this size; ask for it by name to run it."
+                ]
+                return
+            with warnings.catch_warnings(action="ignore", category=RankmixWarning):
+                self.fit = self._fit(data)
+            self.notes = list(self.fit.notes)
+        except RankmixError as error:
+            self.notes = [str(error)]
+
+    def score(self, fold: Fold) -> None:
+        """Score a fold's held-out voters, or note why that failed."""
+        if self.fit is None:
+            return
+        try:
+            with warnings.catch_warnings(action="ignore", category=RankmixWarning):
+                self.log_probs.append(self._fit(fold.training).model.log_prob(fold.held_out))
+        except RankmixError as error:
+            self.fit, self.notes = None, [f"With a fold held out, {error}"]
+
+    def _fit(self, data: Rankings) -> Fit[Model]:
+        fit = self.entry.fit(data, seed=self.entry.options.get("seed", self.seed))
+        self.converged &= fit.converged
+        return fit
+
+
+def tabulate(trials: list[Trial], weights: Floats, empirical: Floats) -> pl.DataFrame:
+    """Total each trial's held-out scores, and set them against the best one's."""
+    scores = {trial.name: np.concatenate(trial.log_probs) for trial in trials if trial.fit}
+    best = max(scores.values(), key=lambda values: total(values, weights)[0], default=empirical)
+    rows = []
+    for trial in trials:
+        row: dict[str, Any] = {"model": trial.name}
+        notes = trial.notes
+        if fit := trial.fit:
+            values = scores[trial.name]
+            row["cv_log_likelihood"], row["cv_standard_error"] = total(values, weights)
+            if np.isfinite(best).all():
+                row["difference"], row["difference_error"] = total(values - best, weights)
+            row["held_out_kl"] = total(empirical - values, weights)[0] / weights.sum()
+            row |= {
+                key: getattr(fit, key) for key in ("log_likelihood", "n_parameters", "aic", "bic")
+            }
+            if not np.isfinite(values).all():
+                notes = ["A fit gave a held-out ranking the probability 0.", *notes]
+            if not trial.converged:
+                notes = ["Some fits did not converge.", *notes]
+        rows.append(row | {"note": " ".join(notes) or None})
+    table = pl.DataFrame(rows, schema=COLUMNS)
+    return table.sort("cv_log_likelihood", descending=True, nulls_last=True, maintain_order=True)
+
+
+def total(values: Floats, weights: Floats) -> tuple[float, float | None]:
+    """Return the sum over voters, and its standard error if it is finite."""
+    amount, voters = float(np.sum(values * weights)), float(weights.sum())
+    if not math.isfinite(amount):
+        return amount, None
+    squares = float(np.sum(weights * (values - amount / voters) ** 2))
+    return amount, math.sqrt(squares * voters / (voters - 1) if voters >= 2 else squares)
