@@ -1,0 +1,110 @@
+"""Maximum likelihood with gradients from MCMC: damped Newton steps, and then their average.
+
+Averaging the iterates (Polyak & Juditsky 1992) pools every draw of a round, so the noise that is
+left does not depend on how well the curvature was estimated.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from rankmix import _core
+from rankmix._types import Floats
+from rankmix.models.sorting.families import Family
+from rankmix.models.sorting.likelihood import Likelihood, Optimum
+
+CHAINS = 16
+WARMUP = 15
+#: The longest step, in standard deviations of the change that it makes to a log-probability.
+RADIUS = 2.0
+MAX_APPROACH_STEPS = 80
+STEPS_IN_ROUND = 12
+MAX_ROUNDS = 6
+#: Draws for a step of the averaging: one for each voter, within this limit.
+MAX_DRAWS = 8192
+
+
+class Simulation:
+    """Noisy counts of the data and of a law. The chains that complete top-k lists live on."""
+
+    def __init__(self, likelihood: Likelihood, seed: int) -> None:
+        self.likelihood = likelihood
+        self.rng = np.random.default_rng(seed)
+        self.states: _core.Rankings | None = None
+
+    def _seed(self) -> int:
+        return int(self.rng.integers(2**63))
+
+    def observed(self, law: _core.SortingLaw, sweeps: int) -> Floats:
+        """Estimate the data's mean counts."""
+        lists = self.likelihood.lists
+        if lists is None:
+            return self.likelihood.counts
+        self.states, counts = law.complete(lists, self.states, sweeps, self._seed())
+        return self.likelihood.counts + counts
+
+    def draws(self, law: _core.SortingLaw, count: int) -> _core.Rankings:
+        """Draw about `count` rankings."""
+        return law.run_chains(CHAINS, count // CHAINS, WARMUP, 1, self._seed())[0]
+
+
+class Climber:
+    """The state of a search."""
+
+    def __init__(self, simulation: Simulation, family: Family, start: Floats) -> None:
+        self.simulation, self.family, self.parameters = simulation, family, start
+        self.velocity = np.zeros(family.size)
+        self.curvature: Floats | None = None
+
+    def solve(self, gradient: Floats) -> Floats:
+        """Return Newton's step.
+
+        Adding the gradient's size to the curvature keeps the step of a rarely reversed pair, whose
+        likelihood is far from quadratic, at about 1.
+        """
+        from scipy.linalg import cho_factor, cho_solve
+
+        damped = self.curvature + np.diag(abs(gradient))
+        step: Floats = cho_solve(cho_factor(damped, overwrite_a=True), gradient)
+        return step
+
+    def step(self, count: int, gain: float) -> tuple[Floats, float]:
+        """Take a step on `count` draws. Return the gradient, and the full step's squared length."""
+        likelihood, family = self.simulation.likelihood, self.family
+        law = likelihood.law(family.scores(self.parameters))
+        draws = self.simulation.draws(law, count)
+        expected = law.sums(draws)[1] * (likelihood.share / len(draws))
+        gradient = family.gradient(self.parameters, self.simulation.observed(law, count) - expected)
+        gradient -= likelihood.ridge * self.parameters
+
+        fresh = likelihood.curvature(family, law, draws)
+        self.curvature = fresh if self.curvature is None else (self.curvature + fresh) / 2
+        step = self.solve(gradient)
+        length = float(gradient @ step)
+        # The curvature is that of complete rankings, which makes steps on top-k lists too short.
+        momentum = 0.85 * math.sqrt(likelihood.missing)
+        self.velocity = momentum * self.velocity + gain * step / max(math.sqrt(length) / RADIUS, 1)
+        self.parameters = self.parameters + self.velocity
+        return gradient, length
+
+
+def maximise(simulation: Simulation, family: Family, start: Floats) -> Optimum:
+    """Climb until the gradient is mere noise, then average rounds until one shows no drift."""
+    climber = Climber(simulation, family, start)
+    count = max(1024, 4 * family.size)
+    for _ in range(MAX_APPROACH_STEPS):
+        if climber.step(count, 0.8)[1] < 4 * family.size / count + 0.05:
+            break
+    count = max(count, int(min(simulation.likelihood.voters, MAX_DRAWS)))
+    for _ in range(MAX_ROUNDS):
+        gradient, mean = np.zeros((2, family.size))
+        for _ in range(STEPS_IN_ROUND):
+            gradient += climber.step(count, 0.6)[0] / STEPS_IN_ROUND
+            mean += climber.parameters / STEPS_IN_ROUND
+        # What independent draws alone would put into the mean gradient of a round.
+        noise = (family.size + 2) / (count * STEPS_IN_ROUND)
+        if gradient @ climber.solve(gradient) < noise:
+            return Optimum(mean, True)
+    return Optimum(mean, False)
