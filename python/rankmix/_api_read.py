@@ -1,3 +1,5 @@
 """Public names, re-exported by the package."""
 
-__all__: list[str] = []
+from rankmix.io import read, write
+
+__all__ = ["read", "write"]

@@ -1,0 +1,275 @@
+"""Finding the header among the first rows of a sheet, and the rows that are not data."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rankmix.errors import RankmixError
+from rankmix.io import words
+from rankmix.io.options import Options
+from rankmix.io.table import Column, Table, counted
+
+Rows = list[list[str]]
+
+#: Rows that are looked at, and how far down among them the header may be.
+HEAD_ROWS, _DEEPEST = 150, 30
+_FOOTER = re.compile(
+    r"(?:(?:grand )?totals?|sum|mean|average)\W*$|#\D|end of |(?:exported|generated|printed"
+    r"|downloaded|report generated)\b|(?:source|notes?|totals?):|\(?\d+ (?:rows|records)\b",
+    re.IGNORECASE,
+)
+_LIST_PUNCTUATION = re.compile(r"""[>;,|=\[\]{}"'→]""")
+
+
+class Header(NamedTuple):
+    """Rows `start` to `end` are the header. Those before it are titles."""
+
+    start: int
+    end: int
+
+
+def find(rows: Rows, options: Options) -> Header:
+    """Find the header among the first rows, which are not blank and are of one length."""
+    counts = [sum(map(bool, row)) for row in rows]
+    comments = next((i for i, row in enumerate(rows) if not re.match(r"#\s*\S", row[0])), 0)
+    comments = comments if comments <= _DEEPEST and not _is_known(rows, max(comments - 1, 0)) else 0
+    if options.header == 0:
+        return Header(comments, comments)
+    first = range(comments, min(len(rows), _DEEPEST))
+    widest = max(counts[comments:])
+    wide = next((i for i in first if counts[i] > widest / 2 or _recurs(rows, i)), comments)
+    main = next((i for i in first if _is_known(rows, i)), None)
+    if main is None or (main > wide and not all(_is_heading(rows, i) for i in range(wide, main))):
+        main = wide
+        while _is_title(rows, main, counts):
+            main += 1
+        if options.header is None and _is_data(rows, main):
+            return Header(main, main)
+    start = main
+    while start > comments and _is_upper(rows[start - 1], rows[start]):
+        start -= 1
+    if options.header is not None:
+        return Header(start, min(start + options.header, len(rows)))
+    end = main + 1
+    while end < min(len(rows), main + 4) and _is_lower(rows, end):
+        end += 1
+    imports = [i for i in range(main, min(len(rows), main + 4)) if _is_import_row(rows[i])]
+    return Header(start, imports[0] + 1 if imports else end)
+
+
+def _is_import_row(row: list[str]) -> bool:
+    """Tell the last header row of a Qualtrics export."""
+    return any(re.match(r"""\{\W*ImportId""", cell) for cell in row)
+
+
+def _numeric_below(rows: Rows, index: int, column: int) -> bool:
+    cells = [row[column] for row in rows[index + 1 : index + 40] if not words.is_blank(row[column])]
+    numbers = sum(words.number(cell) is not None for cell in cells)
+    return numbers > 0 and numbers >= 0.7 * len(cells)
+
+
+def _is_known(rows: Rows, index: int) -> bool:
+    """Tell whether a row has the words that headers have: two of them, or nothing else."""
+    cells = [(column, cell) for column, cell in enumerate(rows[index][:200]) if cell]
+    known = 0
+    for column, cell in cells:
+        if any(row[column] == cell for row in rows[index + 1 : index + 4]):
+            continue
+        if words.number(cell) is not None and _numeric_below(rows, index, column):
+            known += words.place(cell) is not None and _plain_below(rows, index, column, cell)
+        elif words.role(cell) is not None and cell[-1] != ":":
+            known += 1
+        elif (place := words.place(cell)) is not None:
+            known += place.kind != "number"
+    return known >= 2 or (known == len(cells) == 1 and words.role(cells[0][1]) in ("rank", "list"))
+
+
+def _plain_below(rows: Rows, index: int, column: int, cell: str) -> bool:
+    """Tell a heading such as "Rank 1" over plain numbers from a worded rank among others."""
+    below = [row[column] for row in rows[index + 1 : index + 10]]
+    return any(map(str.isalpha, cell)) and not any(
+        any(map(str.isalpha, other)) for other in below if not words.is_blank(other)
+    )
+
+
+def _entries(row: list[str]) -> list[str]:
+    parts = _LIST_PUNCTUATION.split(";".join(row).lower())
+    return [part for part in map(str.strip, parts) if not words.is_blank(part)]
+
+
+def _recurs(rows: Rows, index: int) -> bool:
+    """Tell whether much of what a row holds comes again below, as items and ranks do."""
+    own = _entries(rows[index])
+    below = {entry for row in rows[index + 1 : index + 60] for entry in _entries(row)}
+    return sum(entry in below for entry in own) >= max(0.3 * len(own), 1)
+
+
+def _texts_over_numbers(rows: Rows, index: int) -> list[str]:
+    cells = [(j, cell) for j, cell in enumerate(rows[index][:500]) if not words.is_blank(cell)]
+    return [c for j, c in cells if words.number(c) is None and _numeric_below(rows, index, j)]
+
+
+def _is_heading(rows: Rows, index: int) -> bool:
+    return not _is_data(rows, index) or not _recurs(rows, index)
+
+
+def _is_data(rows: Rows, index: int) -> bool:
+    row = rows[index]
+    if _texts_over_numbers(rows, index):
+        return False
+    counting = [cell for cell in row if cell]
+    if counting == [str(number) for number in range(len(counting))]:
+        return all(any(cell in other for other in rows[index + 1 :]) for cell in counting)
+    if all(words.number(cell) is not None for cell in counting) and index + 1 < len(rows):
+        return any(_numeric_below(rows, index, j) for j, cell in enumerate(row) if cell)
+    is_list = any(re.search(r"\S ?> ?\S.* ?> ?\S|^\[.+,.+\]$", cell[:300]) for cell in row)
+    return _recurs(rows, index) or (is_list and len(rows) == index + 1)
+
+
+def _is_title(rows: Rows, index: int, counts: list[int]) -> bool:
+    """Tell a title that is wide enough to pass for the header, such as ``Exported, Monday``."""
+    if index + 2 >= min(len(rows), _DEEPEST) or counts[index] >= counts[index + 1]:
+        return False
+    return (
+        not _recurs(rows, index)
+        and not _is_data(rows, index + 1)
+        and bool(len(_texts_over_numbers(rows, index + 1)) >= 2)
+    )
+
+
+def _is_upper(upper: list[str], lower: list[str]) -> bool:
+    """Tell a row of questions, each over its first column, from a title."""
+    filled = [column for column, cell in enumerate(upper) if cell]
+    if filled[-1] == 0:
+        return False
+    return filled[-1] > 1 or not upper[0] or not lower[0]
+
+
+def _is_lower(rows: Rows, index: int) -> bool:
+    """Tell a further row of the header from the first voter."""
+    row, upper, below = rows[index], rows[index - 1], rows[index + 1 :]
+    if not below:
+        return False
+    cells = [(j, cell) for j, cell in enumerate(row[:500]) if not words.is_blank(cell)]
+    has_numbers = any(
+        re.fullmatch(r"[\d.,]+", c) and _numeric_below(rows, index, j) for j, c in cells
+    )
+    if has_numbers:
+        return False
+    if len(set(_texts_over_numbers(rows, index))) >= 2:
+        return True
+    lacks_id = bool(upper[0]) and not row[0] and all(other[0] for other in below)
+    fills_gap = any(not upper[j] for j, _ in cells)
+    fresh = [(j, cell) for j, cell in cells if all(other[j] != cell for other in below)]
+    places = [
+        cell
+        for j, cell in fresh
+        if (place := words.place(cell)) and place.kind != "number"
+        if not _numeric_below(rows, index, j)
+    ]
+    is_fresh = len(fresh) == len(cells)
+    return (lacks_id and fills_gap and is_fresh) or (len(places) >= 2 and not _recurs(rows, index))
+
+
+def headings(rows: Rows, width: int) -> list[tuple[str, str]]:
+    """Return each column's name and the heading above it, from the rows of the header."""
+    rows = [row + [""] * (width - len(row)) for row in rows if not _is_import_row(row)]
+    if not rows:
+        return [(f"column {number}", "") for number in range(1, width + 1)]
+    found, carried = [], ""
+    for cells in zip(*rows, strict=True):
+        if len(rows) > 2 and all(cells[-3:-1]):
+            cells = cells[:-1]  # Dominion puts the contest, then the candidate, then their party.
+        filled = [cell for cell in cells if cell]
+        is_lower = len(rows) > 1 and any(cells[1:])
+        carried = filled[-2] if len(filled) > 1 else carried if is_lower else ""
+        name = filled[-1] if filled else ""
+        found.append((carried, "") if name == "Response" and carried else (name, carried))
+    return found
+
+
+def finish(table: Table, rows: Rows, header: Header, options: Options) -> Table:
+    """Name the columns of the rows below the header, and leave out what is not data."""
+    width = max(len(table.columns), len(rows[0]))
+    empty = np.zeros(len(table), np.uint32)
+    table.columns += [Column(empty, b"\0") for _ in range(width - len(table.columns))]
+    names = headings(rows[header.start : header.end], width)
+    for column, (name, above) in zip(table.columns, names, strict=True):
+        column.name, column.above = name, above
+    table.has_header = header.end > header.start
+    table.columns = [c for c in table.columns if c.codes.any() or (c.name and table.has_header)]
+    if not len(table):
+        raise RankmixError("there is a header but no rows; give at least one ranking")
+    if header.start:
+        table.notes.append(
+            f"Passed over {counted(header.start, 'title row')}, from {rows[0][0]!r:.60}."
+        )
+    table = _without_footer(_without_repeated_headers(table))
+    return transposed(table) if options.transpose else table
+
+
+def _without_repeated_headers(table: Table) -> Table:
+    """Leave out the headers of further files that were joined to the first."""
+    named = sorted((c for c in table.columns if c.name), key=lambda column: len(column.packed))
+    if (
+        not table.has_header
+        or not named
+        or any(f"\0{column.name}\0".encode() not in column.packed for column in named)
+    ):
+        return table
+    if len(named) > 1 and all(column.role is None for column in named) and _are_items(named):
+        return table
+    repeats = np.ones(len(table), np.bool_)
+    for column in named:
+        repeats &= (column.values == column.name).to_numpy()[column.codes]
+    if not repeats.any() or repeats.all():
+        return table
+    table = table.take(~repeats)
+    table.notes.append(f"Passed over {counted(int(repeats.sum()), 'repeat')} of the header.")
+    return table
+
+
+def _are_items(columns: list[Column]) -> bool:
+    return columns[0].name in columns[1].sample
+
+
+def _without_footer(table: Table) -> Table:
+    rows = len(table)
+    first = table.columns[0]
+    while rows > max(1, len(table) - 5) and _FOOTER.match(cell := first.cells([rows - 1])[0]):
+        elsewhere = Counter(other for column in table.columns for other in column.sample)
+        if elsewhere[cell] > 1:
+            break
+        rows -= 1
+    if rows == len(table):
+        return table
+    note = f"Passed over the footer from {table.where(rows)}, {first.cells([rows])[0]!r:.60}."
+    table = table.take(slice(rows))
+    table.notes.append(note)
+    return table
+
+
+def transposed(table: Table) -> Table:
+    """Turn a table in which each voter has a column into one in which each has a row."""
+    from rankmix.io.table import MAX_COLUMNS
+
+    if len(table) > MAX_COLUMNS:
+        raise RankmixError(f"transpose= takes at most {MAX_COLUMNS:,} rows; use the long layout")
+    first, rest = table.columns[0], table.columns[1:]
+    is_index = first.role in ("rank", "other") and first.is_numeric
+    names_items = not is_index and bool(rest) and all(c.is_numeric or not c.filled for c in rest)
+    names_items &= not first.is_numeric or first.role == "item"
+    voters = rest if rest and (is_index or names_items) else table.columns
+    names = [f"place {place}" for place in range(1, len(table) + 1)]
+    names = first.cells(slice(None)) if names_items else names
+    cells = pl.concat([column.values.gather(column.codes) for column in voters])
+    columns = [Column.of(pl.Series("voter", [column.name for column in voters]))]
+    for row, name in enumerate(names):
+        columns.append(Column.of(cells.gather_every(len(table), row).alias(name), keep_type=False))
+    numbers = np.arange(len(table.columns) - len(voters), len(table.columns), dtype=np.uint32) + 1
+    return Table(columns, numbers, f"{table.kind}, transposed", "column", notes=table.notes)

@@ -1,0 +1,112 @@
+"""The options of reading, checked once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from rankmix import _checks
+from rankmix.data import construct
+from rankmix.errors import RankmixError
+
+LAYOUTS = ("lists", "ranks", "places", "long")
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "preflib", "blt", "trec")
+#: The run of skipped ranks at which each rule ends a ballot.
+SKIP_RULES = {"close": float("inf"), "stop": 1.0, "stop-at-two": 2.0, "error": float("inf")}
+
+_CHOICES: dict[str, tuple[str | None, ...]] = {
+    "layout": (*LAYOUTS, None),
+    "format": (*FORMATS, None),
+    "unlisted": ("below", "unseen", None),
+    "best": ("low", "high", None),
+    "skipped": tuple(SKIP_RULES),
+    "overvotes": ("tie", "skip", "stop", "error"),
+    "repeats": ("first", "error"),
+    "write_ins": ("keep", "merge", "drop", "error"),
+}
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass
+class Options:
+    """See `rankmix.read`."""
+
+    layout: str | None = None
+    question: str | int | None = None
+    columns: Any = None
+    column: str | None = None
+    items: Any = None
+    n_items: int | None = None
+    voter: Any = None
+    weight: Any = None
+    unlisted: str | None = None
+    best: str | None = None
+    item: str | None = None
+    rank: str | None = None
+    score: str | None = None
+    sheet: str | int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    format: str | None = None
+    header: int | None = None
+    transpose: bool = False
+    list_separator: str | None = None
+    missing: Any = None
+    skipped: str = "close"
+    overvotes: str = "tie"
+    repeats: str = "first"
+    write_ins: str = "keep"
+    merge_spellings: bool = True
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            _checks.choice(getattr(self, name), name, choices)
+        self.items = construct.Options(self.items, None, None, None, None).declared
+        if self.n_items is not None:
+            self.n_items = _checks.integer(self.n_items, "n_items", 1, _checks.MAX_ITEMS)
+        if self.header is not None:
+            rows = int(self.header) if isinstance(self.header, bool) else self.header
+            self.header = _checks.integer(rows, "header", 0, 100)
+        if self.columns is not None:
+            self.columns = _checks.sequence(self.columns, "columns", "column names")
+            if not self.columns:
+                raise RankmixError("columns is empty; give at least one, or leave it out")
+        given = [self.missing] if isinstance(self.missing, str) else self.missing or ()
+        markers = _checks.sequence(given, "missing", "markers")
+        self.missing = frozenset(str(marker).strip().lower() for marker in markers)
+        self.separator = _separator(self.separator, "separator")
+        self.list_separator = _separator(self.list_separator, "list_separator")
+        if self.separator is not None and not (
+            self.separator.isascii() and len(self.separator) == 1
+        ):
+            raise RankmixError(f"separator is {self.separator!r}; give one ASCII character")
+        self._settle_layout()
+
+    def _settle_layout(self) -> None:
+        if self.rank is not None and self.score is not None:
+            raise RankmixError("give only one of rank= (low is best) and score= (high is best)")
+        implied = {
+            "column": ("lists",),
+            "list_separator": ("lists",),
+            "columns": ("ranks", "places"),
+            **dict.fromkeys(("item", "rank", "score"), ("long",)),
+            "best": ("ranks", "long"),
+        }
+        for name, layouts in implied.items():
+            if getattr(self, name) is None:
+                continue
+            if self.layout is None and len(layouts) == 1:
+                self.layout = layouts[0]
+            elif self.layout is not None and self.layout not in layouts:
+                raise RankmixError(
+                    f"{name}= is for the layout {' or '.join(map(repr, layouts))}, not "
+                    f"{self.layout!r}; leave one of them out"
+                )
+
+
+def _separator(given: object, name: str) -> str | None:
+    if given is None:
+        return None
+    if not isinstance(given, str) or not given or '"' in given or "\0" in given:
+        raise RankmixError(f"{name} is {given!r}; give a character such as ';'")
+    return _SEPARATOR_NAMES.get(given, given.strip() or given[0])

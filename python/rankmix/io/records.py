@@ -1,0 +1,211 @@
+"""Formats whose cells have types: Parquet, JSON and JSON Lines."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankmix import _core
+from rankmix.errors import RankmixError
+from rankmix.io import words
+from rankmix.io.table import MAX_COLUMNS, Column, Table
+
+_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+#: JSON Lines longer than this are first offered to polars, which is quicker but names no line.
+_LARGE = 1 << 20
+_MAX_DEPTH = 32
+
+
+def read_parquet(data: bytes) -> Table:
+    """Read a Parquet file."""
+    try:
+        scan = pl.scan_parquet(io.BytesIO(data))
+        cells = float(scan.select(pl.len()).collect().item()) * len(scan.collect_schema())
+        _core.ensure_memory(48 * cells, "the table (rankmix.scan would stream it)")
+        frame = pl.read_parquet(io.BytesIO(data))
+    except _POLARS_ERRORS as error:
+        cause = str(error).partition("\n")[0]
+        raise RankmixError(
+            f"the Parquet file is damaged or cut short ({cause:.100}); save it again"
+        ) from None
+    return Table.of(_unnested(frame), "Parquet", "row")
+
+
+def _unnested(frame: pl.DataFrame) -> pl.DataFrame:
+    """Give each field of a struct a column, named as surveys name the parts of a question."""
+    columns = []
+    for series in frame:
+        if isinstance(series.dtype, pl.Struct):
+            columns += [f.alias(f"{series.name} [{f.name}]") for f in series.struct.unnest()]
+        else:
+            columns.append(series)
+    return pl.DataFrame(list({series.name: series for series in columns}.values()))
+
+
+def read_json(data: bytes, *, by_line: bool) -> Table:
+    """Read JSON, or JSON Lines. Either is taken under the other's name."""
+    _core.ensure_memory(30.0 * len(data), "reading JSON (Parquet needs far less)")
+    several = re.match(rb"\s*[\[{][^\n]*[\]}][ \t\r]*\n\s*[\[{]", data) is not None
+    is_one_line = b"\n" not in data.strip()
+    if several or (by_line and is_one_line and not re.match(rb"\s*\[\s*[\[{]", data)):
+        return _read_lines(data)
+    try:
+        document = _parse(data, 1)
+    except RankmixError:
+        if by_line:
+            return _read_lines(data)
+        raise
+    records = _records(document)
+    return _table(records, range(1, len(records) + 1), "JSON", "record")
+
+
+def _read_lines(data: bytes) -> Table:
+    if len(data) > _LARGE and (table := _read_lines_quickly(data)) is not None:
+        return table
+    lines = [(number, line) for number, line in enumerate(data.splitlines(), 1) if line.strip()]
+    records = [_parse(line, number) for number, line in lines]
+    return _table(records, [number for number, _ in lines], "JSON Lines", "line")
+
+
+def _read_lines_quickly(data: bytes) -> Table | None:
+    """Let polars read lines that are shallow and alike, with text in the same places."""
+    lines = pl.Series([data.decode()]).str.strip_chars_end().str.split("\n")[0]
+    depth = lines.str.count_matches("[", literal=True) + lines.str.count_matches("{", literal=True)
+    if depth.max() > _MAX_DEPTH or depth.min() == 0 or depth.n_unique() > 2:
+        return None
+    if (lines.str.count_matches('":', literal=True)).n_unique() > 1:
+        return None
+    with suppress(*_POLARS_ERRORS):
+        frame = pl.read_ndjson(io.BytesIO(data), infer_schema_length=1000)
+        ends = pl.read_ndjson(io.BytesIO("\n".join(lines.tail(1000)).encode()))
+        is_plain = not any(
+            re.search(r"Struct|List\(List|Null", str(dtype)) for dtype in frame.dtypes
+        )
+        if is_plain and ends.schema == frame.schema and depth.max() <= 1 + frame.width:
+            lists = sum(isinstance(dtype, pl.List) for dtype in frame.dtypes)
+            if depth.max() <= 1 + lists and frame.height == len(lines):
+                return Table.of(frame, "JSON Lines", "line")
+    return None
+
+
+def _parse(text: bytes, line: int) -> Any:
+    try:
+        return json.loads(text.decode())
+    except json.JSONDecodeError as error:
+        raise RankmixError(
+            f"line {line + error.lineno - 1} is not valid JSON ({error.msg}, at character "
+            f"{error.colno}); mend it, or save the file again if it was cut short"
+        ) from None
+    except (RecursionError, ValueError):
+        raise RankmixError(
+            f"line {line} begins JSON that nests too deeply or holds a huge number; give a list "
+            "of rankings or of records"
+        ) from None
+
+
+def _records(document: Any, depth: int = 0) -> list[Any]:
+    """Return a record for each voter, from any of the usual ways to lay a table out in JSON."""
+    if isinstance(document, list):
+        is_one_list = bool(document) and not any(isinstance(v, list | dict) for v in document)
+        return [document] if is_one_list and ">" not in str(document[0]) else document
+    if not isinstance(document, dict) or not document or depth > _MAX_DEPTH:
+        raise RankmixError("the JSON holds no table; give a list of rankings or of records")
+    values = list(document.values())
+    if all(isinstance(document.get(key), list) for key in ("columns", "data")):
+        names, rows = list(map(str, document["columns"])), document["data"]
+        if all(isinstance(row, list) and len(row) == len(names) for row in rows):
+            return [dict(zip(names, row, strict=True)) for row in rows]
+    if all(isinstance(value, dict) for value in values):
+        if len(values) == 1 and words.role(next(iter(document))) not in ("rank", "list"):
+            return _records(values[0], depth + 1)
+        if all(key.isdecimal() for value in values for key in value) and not _numbered(document):
+            return _by_column({name: list(value.values()) for name, value in document.items()})
+        return [{"voter": voter, **value} for voter, value in document.items()]
+    tables = {k: v for k, v in document.items() if isinstance(v, list) and _holds_rows(v)}
+    if all(isinstance(value, list) for value in values):
+        is_even = len(set(map(len, values))) == 1
+        is_named = any(words.role(key) or _is_place(key) for key in document)
+        if is_even and len(values) > 1 and (is_named or _are_numbers(values)):
+            return _by_column(document)
+        if not tables or (len(values) > 1 and not is_named):
+            return [{"voter": voter, "ranking": value} for voter, value in document.items()]
+    if len(tables) > 1:
+        raise RankmixError(f"the JSON holds several tables, {list(tables)!r:.200}; keep one")
+    return next(iter(tables.values())) if tables else [document]
+
+
+def _numbered(keys: Any) -> bool:
+    return all(key.isdecimal() for key in keys)
+
+
+def _is_place(key: str) -> bool:
+    return (place := words.place(key)) is not None and place.kind != "number"
+
+
+def _holds_rows(values: list[Any]) -> bool:
+    return bool(values) and all(isinstance(value, list | dict) for value in values)
+
+
+def _are_numbers(lists: list[list[Any]]) -> bool:
+    """Tell columns of ranks, which repeat numbers, from voters' lists, which repeat nothing."""
+    numbers = [[value for value in values if value is not None] for values in lists]
+    is_numeric = all(isinstance(value, int | float) for values in numbers for value in values)
+    return is_numeric and any(len(set(values)) < len(values) for values in numbers)
+
+
+def _by_column(columns: dict[str, list[Any]]) -> list[Any]:
+    if len(set(map(len, columns.values()))) > 1:
+        raise RankmixError("the JSON's columns differ in length; give each a value for every row")
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _table(records: list[Any], lines: Sequence[int], kind: str, unit: str) -> Table:
+    cells: dict[str, dict[int, Any]] = {}
+    for row, record in enumerate(records):
+        for name, value in (record if isinstance(record, dict) else {"ranking": record}).items():
+            if isinstance(value, dict):
+                for part, inner in value.items():
+                    cells.setdefault(f"{name} [{part}]", {})[row] = inner
+            else:
+                cells.setdefault(name, {})[row] = value
+    if len(cells) > MAX_COLUMNS:
+        raise RankmixError(f"there are over {MAX_COLUMNS:,} keys, which is the limit")
+    _core.ensure_memory(32.0 * len(cells) * len(records), "the table")
+    try:
+        columns = [
+            _column(name, list(map(v.get, range(len(records))))) for name, v in cells.items()
+        ]
+    except (UnicodeError, RecursionError):
+        raise RankmixError(
+            "the JSON holds half of a Unicode character, or nests too deeply; save it again"
+        ) from None
+    return Table(columns, np.array(lines, np.uint32), kind, unit)
+
+
+def _column(name: str, values: list[Any]) -> Column:
+    """Keep a column's type where it has one. Otherwise it is text, with any lists as JSON."""
+    name.encode()
+    types = set(map(type, values)) - {type(None)}
+    if types == {list}:
+        types = {type(entry) for value in values for entry in value or ()}
+        dtype: Any = pl.List(pl.String if types <= {str} else pl.Int64)
+        is_typed = types <= {str} or types == {int}
+    else:
+        dtype = {str: pl.String, int: pl.Int64, bool: pl.Boolean}.get(next(iter(types), str))
+        dtype = pl.Float64 if float in types else dtype
+        is_typed = types <= {int, float} or (len(types) == 1 and dtype is not None)
+    if is_typed:
+        with suppress(OverflowError, TypeError, ValueError, *_POLARS_ERRORS):
+            series = pl.Series(name, values, dtype)
+            if series.null_count() == values.count(None):
+                return Column.of(series)
+    texts = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
+    "".join(filter(None, texts)).encode()
+    return Column.of(pl.Series(name, texts, pl.String), keep_type=False)

@@ -1,0 +1,221 @@
+"""A file's bytes, its text and its format."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from rankmix import _core
+from rankmix.errors import RankmixError
+from rankmix.io.options import Options
+
+#: Of a file, and of what it unpacks to.
+MAX_BYTES = 2**32 - 2
+#: How many times its size a compressed file may unpack to, beyond its first `_ALWAYS_UNPACKED`.
+MAX_EXPANSION = 200
+_ALWAYS_UNPACKED = 64 << 20
+
+EXTENSIONS = {
+    **dict.fromkeys((".soc", ".soi", ".toc", ".toi"), "preflib"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    ".json": "json",
+    ".blt": "blt",
+    ".trec": "trec",
+}
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+#: How each format begins, for files whose name does not tell.
+_OPENINGS = (
+    ("preflib", rb"(?:#.*\n){0,40}# *(?:NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+):"),
+    ("preflib", rb"\d+ *\r?\n1,.*\n(?:\d+,.*\n)*?\d+,\d+,\d+ *\r?\n\d+,[\d{]"),
+    ("blt", rb"\d+ \d+ *\r?\n(?:-\d.*\n)?(?:\(.*\) )?[\d.]+ [\d =-]*\b0 *\r?\n"),
+    ("trec", rb"\S+[ \t]+(?:[Qq]0|0)[ \t]+\S+[ \t]+\d+[ \t]+[-+.\deE]+[ \t]+\S+[ \t]*(?:\r?\n|$)"),
+    ("json", rb'\{\s*["}]|\[\s*[\[{"\]\d]'),
+)
+_STRAY_BYTES = {
+    0xDC00 + b: bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(128, 256)
+}
+
+
+class Source:
+    """The contents of a file, which for a text format are UTF-8."""
+
+    def __init__(self, path: Any, options: Options) -> None:
+        self.notes: list[str] = []
+        self.data = _load(path)
+        name = Path(name_of(path).lower())
+        if self.data.startswith(b"\x1f\x8b"):
+            self.data, name = _gunzip(self.data), Path(name.name.removesuffix(".gz"))
+        self.suffix = name.suffix
+        binary = _binary_format(self.data, options.format or EXTENSIONS.get(self.suffix))
+        if binary is None:
+            self.data = self._as_utf8(options.encoding)
+            if not self.data or self.data.isspace():
+                raise RankmixError("the file is empty; give one that holds rankings")
+        self.format = binary or options.format or self._text_format(options)
+
+    def _text_format(self, options: Options) -> str:
+        if self.suffix in EXTENSIONS:
+            return EXTENSIONS[self.suffix]
+        if options.separator is not None:
+            return "csv"
+        opening = self.data[: 1 << 16].lstrip()
+        found = next((name for name, start in _OPENINGS if re.match(start, opening)), "csv")
+        is_named_table = self.suffix in (".csv", ".tsv") and not opening.startswith((b"{", b"#"))
+        return "csv" if is_named_table and b"Q0" not in opening[:200] else found
+
+    def _as_utf8(self, encoding: str | None) -> bytes:
+        data = self.data
+        encoding = encoding or _wide_encoding(data)
+        if encoding is not None:
+            data = _decode(data, encoding)
+        if b"\0" in data or len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:4096])) > 8:
+            raise RankmixError(
+                "the file is binary, and neither an xlsx workbook nor Parquet; save it as CSV or "
+                "xlsx, or pass encoding= if it is text"
+            )
+        if not data.isascii():
+            try:
+                data.decode()
+            except UnicodeDecodeError:
+                data = data.decode(errors="surrogateescape").translate(_STRAY_BYTES).encode()
+                self.notes.append(
+                    "The text is not valid UTF-8, and was read as Windows-1252; if accents look "
+                    "wrong, pass encoding=."
+                )
+            data = data.replace(codecs.BOM_UTF8, b"")
+        return data.removesuffix(b"\x1a")
+
+
+def name_of(path: Any) -> str:
+    """Return what messages call the file."""
+    if isinstance(path, str | os.PathLike):
+        return "standard input" if path == "-" else os.fsdecode(path)
+    name = getattr(path, "name", None)
+    return name if isinstance(name, str) else "the input"
+
+
+@contextmanager
+def naming(path: Any) -> Iterator[None]:
+    """Put the file's name before the message of any fault in it."""
+    try:
+        yield
+    except RankmixError as error:
+        raise RankmixError(f"{name_of(path)}: {error}") from None
+
+
+def _load(path: Any) -> bytes:
+    try:
+        if isinstance(path, str) and path == "-":
+            return _drain(getattr(sys.stdin, "buffer", sys.stdin))
+        if hasattr(path, "read"):
+            return _drain(path)
+        if not isinstance(path, str | os.PathLike):
+            raise RankmixError(
+                f"a {type(path).__name__} is not a path; for data in memory, use "
+                "Rankings.from_lists, from_ranks, from_places or from_long"
+            )
+        with Path(path).expanduser().open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            _ensure_size(size)
+            return file.read(size) if size else _drain(file)
+    except RankmixError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise RankmixError(f"cannot read it ({cause}); check the path") from None
+
+
+def _drain(stream: IO[Any]) -> bytes:
+    parts = io.BytesIO()
+    while part := stream.read(1 << 24):
+        parts.write(part.encode(errors="replace") if isinstance(part, str) else part)
+        _ensure_size(parts.tell())
+    return parts.getvalue()
+
+
+def _ensure_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise RankmixError("the file is over 4 GB, the limit; use rankmix.scan on Parquet")
+    _core.ensure_memory(3.0 * size, "reading the file")
+
+
+def ensure_unpacks(packed: int, unpacked: int) -> None:
+    """Refuse a compressed file that unpacks to far more than any real one does."""
+    if unpacked > _ALWAYS_UNPACKED + MAX_EXPANSION * packed:
+        raise RankmixError(
+            f"it unpacks to over {MAX_EXPANSION} times its size, which is the limit; if it is "
+            "sound, save it as plain CSV"
+        )
+    _ensure_size(unpacked)
+
+
+def _gunzip(data: bytes) -> bytes:
+    import gzip
+
+    parts = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            while part := file.read(1 << 24):
+                parts.write(part)
+                ensure_unpacks(len(data), parts.tell())
+    except (OSError, EOFError, zlib.error) as error:
+        raise RankmixError(f"the gzip file is damaged ({error}); fetch it again") from None
+    return parts.getvalue()
+
+
+def _binary_format(data: bytes, named: str | None) -> str | None:
+    if data.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    if data.startswith(b"PAR1") and (named == "parquet" or b"\0" in data):
+        return "parquet"
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise RankmixError(
+            "it is an old (xls) or password-protected workbook; save it as xlsx or CSV"
+        )
+    if data and named in ("xlsx", "parquet"):
+        raise RankmixError(
+            f"it does not begin as {named} files do; save it again, or pass format= if it is "
+            "something else, such as format='csv'"
+        )
+    return None
+
+
+def _wide_encoding(data: bytes) -> str | None:
+    """Tell UTF-16 and UTF-32 by their mark, or UTF-16 by the zero half of each Latin letter."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    even, odd = data[:400:2].count(0), data[1:400:2].count(0)
+    if max(even, odd) > min(len(data), 400) / 4 and min(even, odd) * 10 <= max(even, odd):
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None
+
+
+def _decode(data: bytes, encoding: str) -> bytes:
+    try:
+        return data.decode(encoding).encode()
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise RankmixError(
+            f"line {line} is not valid {encoding}; the file may be cut short, or need another "
+            "encoding="
+        ) from None
+    except (LookupError, TypeError, ValueError):
+        raise RankmixError(
+            f"encoding is {encoding!r}; give one that Python knows, such as 'utf-8' or 'cp1252'"
+        ) from None

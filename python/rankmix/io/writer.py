@@ -1,0 +1,255 @@
+"""Writing rankings and tables. A failure leaves no file, and text never becomes a formula."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import os
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from rankmix import _checks, _core, _files
+from rankmix._types import Data
+from rankmix.data.rankings import Rankings, as_rankings, nest
+from rankmix.errors import RankmixError, some
+from rankmix.io import labels, words
+from rankmix.io.options import LAYOUTS
+from rankmix.io.tasks import lists_of
+
+_PREFLIB = (".soc", ".soi", ".toc", ".toi")
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_TYPED = (".parquet", ".pq", ".json", ".jsonl", ".ndjson")
+#: Beyond this, a table of ranks or places is too wide to be the default.
+_MAX_WIDTH = 2000
+
+
+def write(
+    data: Data,
+    path: str | os.PathLike[str],
+    *,
+    layout: Literal["lists", "ranks", "places", "long"] | None = None,
+) -> None:
+    """Write rankings so that `read` gives them back. The extension chooses the format.
+
+    Parameters
+    ----------
+    data : Rankings
+    path : path
+        Ending in ``.csv``, ``.tsv``, ``.parquet``, ``.json`` or ``.jsonl``; or in PrefLib's
+        ``.soc``, ``.soi``, ``.toc`` or ``.toi``, which count equal rankings and keep no voter ids.
+    layout : {"lists", "ranks", "places", "long"}, optional
+        By default CSV and TSV have a column for each place, or with ties for each item. The other
+        tables have lists.
+    """
+    data = as_rankings(data)
+    _checks.choice(layout, "layout", (*LAYOUTS, None))
+    suffix = _suffix(path, (*_SEPARATORS, *_TYPED, *_PREFLIB))
+    if "" in data.items:
+        raise RankmixError("an item's label is empty, and would be read as no item; name it")
+    if suffix not in _PREFLIB:
+        write_table(_frame(data, layout, is_text=suffix in _SEPARATORS), path)
+    elif layout is not None:
+        raise RankmixError("PrefLib files have one layout; leave layout= out")
+    else:
+        text = _preflib(data, Path(path))
+        with _files.atomic(path) as draft:
+            draft.write_bytes(text.encode())
+
+
+def _suffix(path: str | os.PathLike[str], known: tuple[str, ...]) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in known:
+        raise RankmixError(f"cannot tell the format of {path}; end its name in {some(known, 20)}")
+    return suffix
+
+
+def _frame(data: Rankings, layout: str | None, *, is_text: bool) -> pl.DataFrame:
+    width = data.n_items if data.has_ties else int(data.lengths.max())
+    if layout is None and is_text and width <= _MAX_WIDTH:
+        layout = "ranks" if data.has_ties else "places"
+    weights = pl.Series(data.weights)
+    is_whole = bool((data.weights % 1 == 0).all() and data.weights.max() < 2**53)
+    frame = pl.DataFrame(
+        {"voter": data.voters, "weight": weights.cast(pl.Int64) if is_whole else weights}
+    )
+    if data.unlisted == "unseen" or _seem_subsets(data):
+        frame = frame.with_columns(unlisted=pl.lit(data.unlisted))
+    if layout == "places":
+        frame = frame.hstack(_places(data))
+    elif layout == "ranks":
+        frame = frame.hstack(data.to_ranks().rename(lambda label: f"rank of {label}"))
+    elif layout == "long":
+        frame = _long(data, frame)
+    else:
+        frame = (
+            frame.with_columns(ranking=_groups(data))
+            if is_text
+            else frame.with_columns(**lists_of(data))
+        )
+    if _needs_declaring(data):
+        declared = pl.Series("items", [json.dumps(data.items, ensure_ascii=False)])
+        frame = frame.with_columns(declared.extend_constant(None, len(frame) - 1))
+    return frame
+
+
+def _seem_subsets(data: Rankings) -> bool:
+    from rankmix.io.subsets import look_like_subsets
+
+    return look_like_subsets(data)
+
+
+def _needs_declaring(data: Rankings) -> bool:
+    """Tell whether `read` would lose or alter an item unless the file listed them all."""
+    items = data._items.series
+    if not np.bincount(data._core.codes(), minlength=len(items)).all():
+        return True
+    names = items.cast(pl.String)
+    if labels.are_integers(names) != items.dtype.is_integer():
+        return True
+    folded = labels.fold(names)
+    markers = list(words.BLANKS | words.LIKELY_BLANKS | words.OVERVOTES)
+    is_fragile = (labels.tidy(names) != names) | folded.is_in(markers) | folded.is_duplicated()
+    return (is_fragile | names.str.contains(r"[|;=]")).any()
+
+
+def _places(data: Rankings) -> list[pl.Series]:
+    if data.has_ties:
+        raise RankmixError("a column for each place cannot hold ties; pass layout='ranks'")
+    width = max(int(data.lengths.max()), 1)
+    _core.ensure_memory(32.0 * len(data) * width, "a column for each place")
+    lists = lists_of(data)["ranking"].list
+    return [lists.get(j, null_on_oob=True).alias(f"place_{j + 1}") for j in range(width)]
+
+
+def _long(data: Rankings, voters: pl.DataFrame) -> pl.DataFrame:
+    if voters["voter"].is_duplicated().any() or voters["voter"].has_nulls():
+        raise RankmixError("the long layout needs a distinct voter for each row; choose another")
+    lists = lists_of(data)
+    frame = voters.with_columns(item=lists["ranking"])
+    places = pl.int_ranges(1, pl.col("item").list.len() + 1)
+    return frame.with_columns(rank=lists.get("ranks", places)).explode(
+        "item", "rank", empty_as_null=True
+    )
+
+
+def _joined(data: Rankings, names: pl.Series, brackets: str) -> pl.Series:
+    """Return each row as its items' `names` with commas between, and each tie in `brackets`."""
+    entries, ranks = names.gather(data._core.codes()), data._core.ranks()
+    if ranks is not None:
+        lengths = data.lengths
+        is_first = ranks == np.arange(len(ranks)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        is_last = np.append(is_first[1:], True)
+        opens = pl.Series(["", brackets[0]]).gather((is_first & ~is_last).astype(np.uint32))
+        closes = pl.Series(["", brackets[1]]).gather((is_last & ~is_first).astype(np.uint32))
+        entries = opens + entries + closes
+    return nest(entries, data.lengths).list.join(",")
+
+
+def _groups(data: Rankings) -> pl.Series:
+    names = pl.Series([json.dumps(label, ensure_ascii=False) for label in data.items])
+    return "[" + _joined(data, names, "[]") + "]"
+
+
+def _preflib(data: Rankings, path: Path) -> str:
+    has_ties, is_partial = data.has_ties, bool(data.lengths.min() < data.n_items)
+    kind = f"{'t' if has_ties else 's'}o{'i' if is_partial else 'c'}"
+    asked = path.suffix.lower()[1:]
+    if (has_ties and asked[0] == "s") or (is_partial and asked[2] == "c"):
+        raise RankmixError(f"a .{asked} file cannot hold these rankings; end the name in .{kind}")
+    names = [str(label) for label in data.items]
+    if bad := [name for name in names if name != name.strip() or len(name.splitlines()) > 1]:
+        raise RankmixError(
+            f"PrefLib cannot hold the line breaks or outer spaces of {some(bad)}; write CSV"
+        )
+    numbers = pl.int_range(1, data.n_items + 1, eager=True).cast(pl.String)
+    orders = pl.DataFrame({"order": _joined(data, numbers, "{}"), "count": data.weights})
+    orders = orders.group_by("order", maintain_order=True).agg(pl.sum("count"))
+    counts = orders["count"].cast(pl.String).str.strip_suffix(".0")
+    today = datetime.date.today().isoformat()
+    fields = {
+        "FILE NAME": " ".join(path.name.split()),
+        "TITLE": " ".join(path.stem.split()),
+        "DESCRIPTION": "",
+        "DATA TYPE": asked,
+        "MODIFICATION TYPE": "original",
+        "RELATES TO": "",
+        "RELATED FILES": "",
+        "PUBLICATION DATE": today,
+        "MODIFICATION DATE": today,
+        "NUMBER ALTERNATIVES": data.n_items,
+        "NUMBER VOTERS": repr(float(orders["count"].sum())).removesuffix(".0"),
+        "NUMBER UNIQUE ORDERS": len(orders),
+        **({"UNLISTED": data.unlisted} if is_partial or data.unlisted == "unseen" else {}),
+        **({"LABELS": "integers"} if data._items.series.dtype.is_integer() else {}),
+        **{f"ALTERNATIVE NAME {number}": name for number, name in enumerate(names, 1)},
+    }
+    header = "".join(f"# {key}: {value}\n" for key, value in fields.items())
+    return f"{header}{(counts + ': ' + orders['order']).str.join(chr(10)).item()}\n"
+
+
+def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a frame as CSV, TSV, Parquet, JSON or JSON Lines, by the path's extension.
+
+    In CSV and TSV, a list is written as JSON, and text that begins with ``=``, ``+``, ``-`` or
+    ``@`` gets an apostrophe before it, so that a spreadsheet does not run it. `read` undoes both.
+    """
+    suffix = _suffix(path, (*_SEPARATORS, *_TYPED))
+    with _files.atomic(path) as draft, draft.open("wb") as file:
+        if suffix in _SEPARATORS:
+            names = _escaped(pl.Series(frame.columns, dtype=pl.String))
+            cells = [_as_cells(s).alias(name) for s, name in zip(frame, names, strict=True)]
+            pl.DataFrame(cells).write_csv(file, separator=_SEPARATORS[suffix])
+        elif suffix in (".parquet", ".pq"):
+            frame.write_parquet(file)
+        elif suffix == ".json":
+            frame.write_json(file)
+        else:
+            frame.write_ndjson(file)
+
+
+def _escaped(texts: pl.Series) -> pl.Series:
+    return texts.str.replace(f"^({words.FORMULA})", "'$1")
+
+
+def _as_cells(series: pl.Series) -> pl.Series:
+    if series.dtype.is_nested():
+        text = series.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
+        return text.str.slice(len('{"v":')).str.strip_suffix("}").replace("null", None)
+    if series.dtype == pl.String or isinstance(series.dtype, pl.Enum | pl.Categorical):
+        return _escaped(series.cast(pl.String))
+    return series
+
+
+def write_trec(frame: pl.DataFrame, path: str | os.PathLike[str], tag: str = "rankmix") -> None:
+    """Write a TREC run from a frame whose first column is the topic, with one column of lists.
+
+    Among several list columns, ``consensus`` or ``ranking`` is taken. Scores count down to 1, so
+    that trec_eval keeps the order.
+    """
+    names = [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.List)]
+    names = [name for name in names if name in ("consensus", "ranking")] or names
+    if len(names) != 1 or names[0] == frame.columns[0]:
+        raise RankmixError("give a frame with the topic first, and one column of lists")
+    run = frame.select(topic=pl.first().cast(pl.String), document=pl.col(names[0]))
+    if run["topic"].is_duplicated().any() or run["topic"].has_nulls():
+        raise RankmixError("a run has one ranking for each topic; fuse them with consensus_by")
+    size = pl.col("document").list.len()
+    run = run.with_columns(rank=pl.int_ranges(1, size + 1), size=size).filter(size > 0)
+    run = run.explode("document", "rank", empty_as_null=False).select(
+        "topic",
+        pl.lit("Q0").alias("iteration"),
+        pl.col("document").cast(pl.String),
+        "rank",
+        score=pl.col("size") + 1 - pl.col("rank"),
+        tag=pl.lit(str(tag)),
+    )
+    for name in ("topic", "document", "tag"):
+        if len(bad := run[name].filter(~run[name].str.contains(r"^\S+$"))):
+            raise RankmixError(
+                f"the {name} {bad[0]!r} is empty or has a space, which a run cannot hold"
+            )
+    with _files.atomic(path) as draft, draft.open("wb") as file:
+        run.write_csv(file, separator=" ", include_header=False, quote_style="never")

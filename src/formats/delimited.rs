@@ -1,0 +1,247 @@
+//! Delimited text, as people save it: rows of any length, any line ending, and stray quotes.
+//!
+//! A general CSV reader would refuse these, could not say on which line a row began, and would
+//! store each of a million equal cells.
+
+use super::texts::{self, Texts, find};
+use crate::error::{Error, Result, require};
+use crate::{memory, parallel};
+
+pub const MAX_COLUMNS: usize = 50_000;
+
+/// The rows that are not blank.
+pub struct Grid {
+    /// Each column's code for each row, and its packed texts, which may repeat.
+    pub columns: Vec<(Vec<u32>, Vec<u8>)>,
+    /// The line on which each row begins, from 1.
+    pub lines: Vec<u32>,
+    /// How many cells each row has, empty ones included.
+    pub widths: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Column {
+    codes: Vec<u32>,
+    texts: Texts,
+    /// Most cells differ, as ids do, so that looking them up is not worth its time.
+    is_varied: bool,
+}
+
+impl Column {
+    #[inline(always)]
+    fn push(&mut self, data: &[u8], span: std::ops::Range<usize>) {
+        let code =
+            if self.is_varied { self.texts.push(&data[span]) } else { self.texts.code(data, span) };
+        self.codes.push(code);
+    }
+}
+
+/// The rows that begin in one stretch of the text.
+#[derive(Default)]
+struct Block {
+    columns: Vec<Column>,
+    lines: Vec<u32>,
+    widths: Vec<u32>,
+    /// Where reading has got to, and how many line ends it has passed.
+    at: usize,
+    line: u32,
+    /// Why reading stopped on `line`.
+    fault: Option<String>,
+}
+
+struct Reader<'a> {
+    data: &'a [u8],
+    /// A space stands for any run of spaces and tabs.
+    separator: u8,
+}
+
+impl Reader<'_> {
+    fn block(&self, start: usize, end: usize, max_rows: usize) -> Result<Block> {
+        let mut block = Block { at: start, ..Block::default() };
+        let (mut unquoted, mut checked_cells) = (Vec::new(), 1 << 22);
+        while block.at < end && block.lines.len() < max_rows && block.fault.is_none() {
+            self.row(&mut block, &mut unquoted);
+            let rows = block.lines.len();
+            if rows == 512 {
+                for column in &mut block.columns {
+                    column.is_varied = column.texts.count() > 500;
+                }
+            }
+            if rows * block.columns.len() > checked_cells {
+                parallel::check()?;
+                checked_cells *= 2;
+                let blocks = (self.data.len() / (end - start)).max(1);
+                memory::ensure(8.0 * checked_cells as f64 * blocks as f64, "the table")?;
+            }
+        }
+        Ok(block)
+    }
+
+    #[inline(always)]
+    fn row(&self, block: &mut Block, unquoted: &mut Vec<u8>) {
+        let (data, line, rows) = (self.data, block.line, block.lines.len());
+        let (mut at, mut width, mut is_blank) = (block.at, 0, true);
+        loop {
+            if width == block.columns.len() && !block.widen() {
+                return;
+            }
+            let mut first = at;
+            while data.get(first).is_some_and(|&byte| self.is_padding(byte)) {
+                first += 1;
+            }
+            let mut end = None;
+            if data.get(first) == Some(&b'"') {
+                end = self.quoted(first + 1, unquoted, block);
+                if block.fault.is_some() {
+                    return;
+                }
+            }
+            if let Some(end) = end {
+                is_blank &= unquoted.trim_ascii().is_empty();
+                block.columns[width].push(unquoted, 0..unquoted.len());
+                at = end;
+            } else {
+                let (start, end) = if self.separator == b' ' {
+                    (first, find(data, first, [b' ', b'\t', b'\n', b'\r']))
+                } else {
+                    (at, find(data, first, [self.separator, b'\n', b'\r']))
+                };
+                is_blank &= first == end;
+                block.columns[width].push(data, start..end);
+                at = end;
+            }
+            width += 1;
+            if matches!(data.get(at), None | Some(b'\n' | b'\r')) {
+                break;
+            }
+            at += 1;
+        }
+        block.at = data.len().min(at + 1 + usize::from(data[at..].starts_with(b"\r\n")));
+        block.line += 1;
+        if is_blank {
+            block.columns[..width].iter_mut().for_each(|column| column.codes.truncate(rows));
+        } else {
+            block.columns[width..].iter_mut().for_each(|column| column.codes.push(0));
+            block.lines.push(line);
+            block.widths.push(width as u32);
+        }
+    }
+
+    #[inline(always)]
+    fn is_padding(&self, byte: u8) -> bool {
+        byte == b' ' || (byte == b'\t' && self.separator != b'\t')
+    }
+
+    /// Reads a quoted cell into `text` and returns its end, or nothing where the quotes are part of
+    /// the cell, as in `"Big" Jim`.
+    fn quoted(&self, mut at: usize, text: &mut Vec<u8>, block: &mut Block) -> Option<usize> {
+        let (data, mut lines) = (self.data, 0);
+        text.clear();
+        loop {
+            let stop = find(data, at, [b'"', b'\n']);
+            text.extend_from_slice(&data[at..stop]);
+            at = stop + 1;
+            match (data.get(stop), data.get(at)) {
+                (None, _) => break,
+                (Some(b'\n'), _) => {
+                    text.push(b'\n');
+                    lines += 1;
+                }
+                (_, Some(b'"')) => {
+                    text.push(b'"');
+                    at += 1;
+                }
+                _ => {
+                    let padding = data[at..].iter().take_while(|&&b| self.is_padding(b)).count();
+                    let next = data.get(at + padding).copied().unwrap_or(b'\n');
+                    let is_spaced = self.separator == b' ' && padding > 0;
+                    if is_spaced || [self.separator, b'\n', b'\r'].contains(&next) {
+                        block.line += lines;
+                        return Some(if is_spaced { at } else { at + padding });
+                    }
+                    if lines == 0 {
+                        return None;
+                    }
+                    break;
+                }
+            }
+        }
+        block.fault = Some(
+            "opens a quote that is never closed; close it, or save the file again if it was cut \
+             short"
+                .to_owned(),
+        );
+        None
+    }
+}
+
+impl Block {
+    fn widen(&mut self) -> bool {
+        if self.columns.len() == MAX_COLUMNS {
+            self.fault = Some(format!(
+                "has over {MAX_COLUMNS} cells, which is the limit; save a row for each voter and item"
+            ));
+            return false;
+        }
+        self.columns.push(Column { codes: vec![0; self.lines.len()], ..Column::default() });
+        true
+    }
+}
+
+/// Splits text into cells: at most `max_rows` rows, after the first `skip`.
+pub fn split(data: &[u8], separator: u8, skip: usize, max_rows: Option<usize>) -> Result<Grid> {
+    require!(data.len() < u32::MAX as usize, "the text is over 4 GB; convert it to Parquet");
+    memory::ensure(4.0 * data.len() as f64, "reading the file")?;
+    let reader = Reader { data, separator };
+    let skipped = reader.block(0, data.len(), skip)?;
+    let (mut at, mut line) = (skipped.at, skipped.line + 1);
+    let spans = match max_rows {
+        Some(_) => std::iter::once(at..data.len()).collect(),
+        None => texts::blocks(data, at, b'\n'),
+    };
+    // Each block assumes that it begins a row. The few that begin inside quotes are read again.
+    let max_rows = max_rows.unwrap_or(usize::MAX);
+    let mut blocks = parallel::map(&spans, |span| reader.block(span.start, span.end, max_rows))?;
+    for (block, span) in blocks.iter_mut().zip(&spans) {
+        if span.start != at {
+            parallel::check()?;
+            *block = reader.block(at, span.end, max_rows)?;
+        }
+        if let Some(fault) = &block.fault {
+            return Err(Error::Invalid(format!("line {} {fault}", line + block.line)));
+        }
+        block.lines.iter_mut().for_each(|relative| *relative += line);
+        (at, line) = (block.at, line + block.line);
+    }
+    let rows = blocks.iter().map(|block| block.lines.len()).sum();
+    let width = blocks.iter().flat_map(|block| &block.widths).max().map_or(0, |&w| w as usize);
+    memory::ensure(4.0 * rows as f64 * width as f64, "the table")?;
+    Ok(Grid {
+        columns: parallel::map(0..width, |index| join(&blocks, index, rows))?,
+        lines: blocks.iter().map(|block| &block.lines[..]).collect::<Vec<_>>().concat(),
+        widths: blocks.iter().map(|block| &block.widths[..]).collect::<Vec<_>>().concat(),
+    })
+}
+
+/// Joins the blocks' parts of one column.
+fn join(blocks: &[Block], index: usize, rows: usize) -> Result<(Vec<u32>, Vec<u8>)> {
+    let mut codes = memory::zeros(rows, 1, "the table")?;
+    let outputs = parallel::split(&mut codes, blocks.iter().map(|block| block.lines.len()));
+    let parts = || blocks.iter().map(|block| block.columns.get(index));
+    let is_varied = parts().flatten().any(|part| part.is_varied);
+    let (mut texts, mut packed, mut count) = (Texts::default(), vec![0], 0);
+    for (part, output) in parts().zip(outputs) {
+        let Some(part) = part else { continue };
+        parallel::check()?;
+        let cells = output.iter_mut().zip(&part.codes);
+        if is_varied {
+            cells.for_each(|(output, &code)| *output = if code == 0 { 0 } else { code + count });
+            packed.extend_from_slice(&part.texts.packed()[1..]);
+            count += part.texts.count() as u32 - 1;
+        } else {
+            let table = texts.absorb(&part.texts);
+            cells.for_each(|(output, &code)| *output = table[code as usize]);
+        }
+    }
+    Ok((codes, if is_varied { packed } else { texts.packed().to_vec() }))
+}

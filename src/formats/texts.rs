@@ -1,0 +1,183 @@
+//! Pieces of text, each stored once. They cross to Python *packed*: each is followed by a zero byte.
+
+use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use crate::error::Result;
+use crate::parallel;
+
+/// Bytes of text in one parallel task.
+pub const BLOCK: usize = 1 << 20;
+
+/// No file can be made to collide, since the hash is seeded. Codes do not depend on it.
+static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
+
+/// Texts, coded in order of first appearance. Code 0 is the empty text.
+pub struct Texts {
+    packed: Vec<u8>,
+    starts: Vec<usize>,
+    /// Open addressing, of `(key, code)`; the key 0 marks a free slot.
+    slots: Vec<(u64, u32)>,
+}
+
+impl Default for Texts {
+    fn default() -> Self {
+        Self { packed: vec![0], starts: vec![0, 1], slots: vec![(0, 0); 16] }
+    }
+}
+
+impl Texts {
+    pub fn count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn packed(&self) -> &[u8] {
+        &self.packed
+    }
+
+    fn span(&self, code: usize) -> Range<usize> {
+        self.starts[code]..self.starts[code + 1] - 1
+    }
+
+    /// Stores a text without looking for an earlier copy: quicker where few repeat.
+    #[inline]
+    pub fn push(&mut self, text: &[u8]) -> u32 {
+        if text.is_empty() {
+            return 0;
+        }
+        self.packed.extend_from_slice(text);
+        self.packed.push(0);
+        self.starts.push(self.packed.len());
+        self.count() as u32 - 1
+    }
+
+    /// The code of `data[span]`. The bytes around it let a short text be loaded as one word.
+    #[inline(always)]
+    pub fn code(&mut self, data: &[u8], span: Range<usize>) -> u32 {
+        let key = key(data, span.clone());
+        let mut slot = self.home(key);
+        loop {
+            let (found, code) = self.slots[slot];
+            if found == key
+                && (span.len() < 8 || self.packed[self.span(code as usize)] == data[span.clone()])
+            {
+                return code;
+            }
+            if found == 0 {
+                return self.insert(slot, key, &data[span]);
+            }
+            slot = (slot + 1) & (self.slots.len() - 1);
+        }
+    }
+
+    #[inline(always)]
+    fn home(&self, key: u64) -> usize {
+        mix(key) as usize & (self.slots.len() - 1)
+    }
+
+    #[inline(never)]
+    fn insert(&mut self, slot: usize, key: u64, text: &[u8]) -> u32 {
+        let code = self.push(text);
+        self.slots[slot] = (key, code);
+        // A small table is kept sparse, since each extra probe is a mispredicted branch.
+        let spread = if self.count() < 128 { 8 } else { 2 };
+        if self.count() * spread > self.slots.len() {
+            let larger = vec![(0, 0); self.slots.len() * 4];
+            for entry in std::mem::replace(&mut self.slots, larger) {
+                if entry.0 != 0 {
+                    let mut slot = self.home(entry.0);
+                    while self.slots[slot].0 != 0 {
+                        slot = (slot + 1) & (self.slots.len() - 1);
+                    }
+                    self.slots[slot] = entry;
+                }
+            }
+        }
+        code
+    }
+
+    /// Takes in another's texts, and returns their codes here.
+    pub fn absorb(&mut self, other: &Self) -> Vec<u32> {
+        (0..other.count()).map(|code| self.code(&other.packed, other.span(code))).collect()
+    }
+}
+
+#[inline(always)]
+fn mix(word: u64) -> u64 {
+    let product = u128::from(word ^ *SEED) * 0x9E37_79B9_7F4A_7C15;
+    (product >> 64) as u64 ^ product as u64
+}
+
+/// The eight bytes at `at`, padded with zeros past the end.
+#[inline(always)]
+fn word(data: &[u8], at: usize) -> u64 {
+    match data[at..].first_chunk() {
+        Some(bytes) => u64::from_le_bytes(*bytes),
+        None => data[at..].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    }
+}
+
+/// A text of under eight bytes itself, or else its hash with the top bit set.
+#[inline(always)]
+fn key(data: &[u8], span: Range<usize>) -> u64 {
+    if span.len() < 8 {
+        return word(data, span.start) & ((1 << (8 * span.len())) - 1);
+    }
+    let (mut hash, mut at) = (span.len() as u64, span.start);
+    while at + 8 < span.end {
+        hash = mix(hash ^ word(data, at));
+        at += 8;
+    }
+    (hash ^ word(data, span.end - 8)) | 1 << 63
+}
+
+/// The first place from `at` that holds one of `bytes`, or the end. It tests eight at a time.
+#[inline(always)]
+pub fn find<const N: usize>(data: &[u8], mut at: usize, bytes: [u8; N]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    while at < data.len() {
+        let eight = word(data, at);
+        let hits = bytes.iter().fold(0, |hits, &byte| {
+            let difference = eight ^ (ONES * u64::from(byte));
+            hits | (difference.wrapping_sub(ONES) & !difference & (ONES << 7))
+        });
+        if hits != 0 {
+            return data.len().min(at + hits.trailing_zeros() as usize / 8);
+        }
+        at += 8;
+    }
+    data.len()
+}
+
+/// Cuts `data[start..]` into pieces of about a `BLOCK`, each ending just after a `terminator`.
+pub fn blocks(data: &[u8], mut start: usize, terminator: u8) -> Vec<Range<usize>> {
+    let mut blocks = Vec::new();
+    while start < data.len() {
+        let end = data.len().min(find(data, start + BLOCK, [terminator]) + 1);
+        blocks.push(start..end);
+        start = end;
+    }
+    blocks
+}
+
+/// Where each text lies in packed data.
+pub fn spans(packed: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let span = start..find(packed, start, [0]);
+        start = span.end + 1;
+        (span.start < packed.len()).then_some(span)
+    })
+}
+
+/// Each packed text's code among the distinct ones.
+pub fn distinct(packed: &[u8]) -> Result<(Vec<u32>, Texts)> {
+    let (mut codes, mut texts) = (Vec::new(), Texts::default());
+    for block in blocks(packed, 0, 0) {
+        parallel::check()?;
+        let data = &packed[block];
+        codes.extend(spans(data).map(|span| texts.code(data, span)));
+    }
+    Ok((codes, texts))
+}
