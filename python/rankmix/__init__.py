@@ -19,14 +19,22 @@ from rankmix.models.concentric.fit import ConcentricFit
 from rankmix.models.concentric.model import ConcentricMallows
 from rankmix.models.fit import Fit
 from rankmix.models.mallows import Mallows
+from rankmix.models.mixture.fit import MixtureFit
+from rankmix.models.mixture.model import Mixture
 from rankmix.threads import get_threads, set_threads
+from rankmix.uncertainty.bootstrap import Bootstrap
+from rankmix.uncertainty.check import FitCheck
 
 __all__ = [
+    "Bootstrap",
     "ConcentricFit",
     "ConcentricMallows",
     "Consensus",
     "Fit",
+    "FitCheck",
     "Mallows",
+    "Mixture",
+    "MixtureFit",
     "Model",
     "Rankings",
     "RankmixError",

@@ -1,7 +1,8 @@
 //! Running a kernel for Python: the thread pool, Ctrl-C and errors.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
@@ -58,9 +59,40 @@ fn default_threads() -> usize {
 thread_local! {
     /// What a signal handler raised during this thread's kernel.
     static INTERRUPTION: Cell<Option<PyErr>> = const { Cell::new(None) };
+    static ADOPTED_BY: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
+}
+
+/// Stops the kernels of threads that Python runs side by side, which no signal reaches.
+#[pyclass(frozen, module = "rankmix._core")]
+#[derive(Default)]
+struct Stop(Arc<AtomicBool>);
+
+#[pymethods]
+impl Stop {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    /// From now on, this thread's kernels use no other thread, and end when `set` is called.
+    fn adopt_this_thread(&self) {
+        ADOPTED_BY.set(Some(self.0.clone()));
+    }
+
+    fn set(&self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+/// `None` unless a `Stop` has adopted this thread.
+fn is_stopped() -> Option<bool> {
+    ADOPTED_BY.with_borrow(|stop| Some(stop.as_ref()?.load(Relaxed)))
 }
 
 fn interrupted() -> bool {
+    if let Some(is_stopped) = is_stopped() {
+        return is_stopped;
+    }
     let raised = Python::try_attach(|py| py.check_signals().err()).flatten();
     raised.map(|error| INTERRUPTION.set(Some(error))).is_some()
 }
@@ -69,7 +101,11 @@ fn interrupted() -> bool {
 ///
 /// A panic is a bug of ours. It becomes an ordinary exception, since PyO3's own escapes `except Exception`.
 pub fn run<T: Send>(py: Python<'_>, kernel: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
-    let pool = pool(py, None);
+    let pool = match is_stopped() {
+        Some(true) => return Err(Error::Cancelled.into()),
+        Some(false) => Arc::new(Pool::new(1)),
+        None => pool(py, None),
+    };
     let outcome = py
         .detach(|| catch_unwind(AssertUnwindSafe(|| parallel::run_job(pool, interrupted, kernel))));
     if let Some(error) = INTERRUPTION.take() {
@@ -105,6 +141,7 @@ fn ensure_memory(size: f64, what: &str) -> PyResult<()> {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Stop>()?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("RepeatedItemError", module.py().get_type::<RepeatedItemError>())?;
     module.add_function(wrap_pyfunction!(set_threads, module)?)?;

@@ -330,10 +330,26 @@ def nest(flat: pl.Series, lengths: Integers) -> pl.Series:
     return lists.gather(np.where(lengths > 0, np.cumsum(lengths > 0) - 1, len(groups)))
 
 
+def informative_distinct(rows: CodedRankings) -> CodedRankings:
+    """Return each informative ranking once, so that row order and repeats change nothing."""
+    distinct, _ = rows.distinct()
+    return distinct.take(
+        np.flatnonzero(distinct.informative() & (np.asarray(distinct.weights()) > 0))
+    )
+
+
+def counted_once(data: Source, draws: int, seed: int) -> Rankings:
+    """Subsample, counting each draw as one voter, so that it looks no surer than it is."""
+    sample = data._subsample(draws, seed)
+    total = sample._core.total_weight
+    if sample is data or total <= draws:
+        return sample
+    return sample._with(sample._core.with_weights(sample.weights * (draws / total)))
+
+
 def one_row_a_voter(data: Source, limit: int, seed: int) -> Rankings:
     """Return the informative voters unweighted, a row each; or a subsample of `limit` of them."""
-    rows, _ = data._subsample(20 * limit, seed)._core.distinct()
-    rows = rows.take(np.flatnonzero(rows.informative()))
+    rows = informative_distinct(data._subsample(20 * limit, seed)._core)
     count = min(max(round(rows.total_weight), 2), limit)
     drawn = subsample(rows, count, seed)
     repeats = np.rint(np.asarray(drawn.weights()) / drawn.total_weight * count).astype(np.int64)

@@ -70,6 +70,10 @@ class Model(ABC):
             "GeneralizedMallows or PlackettLuce components"
         )
 
+    def _centres(self) -> tuple[Model, ...]:
+        """Return the parts that each have a consensus of their own."""
+        return (self,)
+
     def _set(self, **fields: object) -> None:
         """Store a constructor's checked arguments."""
         vars(self).update(fields)

@@ -13,6 +13,9 @@ from rankmix.data.source import Source
 from rankmix.errors import RankmixError, some
 
 MAX_COMPONENTS = 50
+#: One voter's own list as a consensus, with θ = ∞, wins in nearly every small, weak sample. So a
+#: sharp component counts only if its posteriors sum to this many voters, like a variance floor.
+FEWEST_VOTERS = 1.5
 
 State = TypeVar("State")
 
@@ -58,18 +61,25 @@ def climb(
     return sorted(runs, key=lambda run: -run.objective)
 
 
-def require_distinct(data: Source, components: int) -> None:
-    """Refuse more components than there are different rankings to tell them apart."""
+def count_distinct(data: Source, enough: int) -> tuple[int, list[int]]:
+    """Count the distinct informative rankings up to `enough`; if fewer, give their first rows."""
     # A subsample nearly always settles it, and all the rows are searched only if it does not.
-    for sample in (data._subsample(2_000, 0), data):
-        rows = sample if isinstance(sample, Rankings) else sample._subsample(100_000, 0)
+    for size in (2_000, len(data) if isinstance(data, Rankings) else 100_000):
+        rows = data._subsample(size, 0)
         counted = np.flatnonzero(rows._core.informative() & (rows.weights > 0))
         distinct, index = rows._core.take(counted).distinct()
-        if len(distinct) >= components:
-            return
+        if len(distinct) >= enough:
+            return enough, []
     first_rows = np.sort(counted[np.unique(index, return_index=True)[1]]).tolist()
-    where = f" (first in rows {some(first_rows)})" if first_rows and rows is data else ""
-    raise RankmixError(
-        f"components is {components}, but the data has only {len(distinct)} distinct "
-        f"ranking{'s' * (len(distinct) != 1)}{where}; ask for fewer components"
-    )
+    return len(distinct), first_rows if rows is data else []
+
+
+def require_distinct(data: Source, components: int) -> None:
+    """Refuse more components than there are different rankings to tell them apart."""
+    count, first_rows = count_distinct(data, components)
+    if count < components:
+        where = f" (first in rows {some(first_rows)})" if first_rows else ""
+        raise RankmixError(
+            f"components is {components}, but the data has only {count} distinct "
+            f"ranking{'s' * (count != 1)}{where}; ask for fewer components"
+        )

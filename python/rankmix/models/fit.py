@@ -7,10 +7,11 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import polars as pl
 
+from rankmix import _checks
 from rankmix.consensus.result import chain
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
@@ -18,6 +19,9 @@ from rankmix.errors import RankmixError
 
 if TYPE_CHECKING:
     from rankmix.models.base import Model
+    from rankmix.uncertainty.bootstrap import Bootstrap
+    from rankmix.uncertainty.check import FitCheck
+    from rankmix.uncertainty.replicates import Progress
 
 M_co = TypeVar("M_co", bound="Model", covariant=True)
 
@@ -94,12 +98,53 @@ class Fit(Generic[M_co]):
             )
         return self.data
 
-    def summary(self) -> str:
-        """Say in plain words what was found."""
+    def _refit(self, data: Rankings, seed: int) -> Fit[M_co]:
+        """Repeat the fit on other data."""
+        return type(self.model).fit(data, **{**self.options, "seed": seed})
+
+    def bootstrap(
+        self,
+        replicates: int = 1000,
+        *,
+        seed: int = 0,
+        level: float = 0.95,
+        progress: Progress | None = None,
+    ) -> Bootstrap:
+        """Refit on resamples of the voters, in parallel, for intervals on places and parameters.
+
+        A row of weight 2 is two voters. A mixture with free centres is refitted from its own
+        estimate, and its components are matched to it. `progress` is called with the replicates
+        done and their total.
+
+        Examples
+        --------
+        >>> from rankmix import Mallows
+        >>> fit = Mallows.fit(Mallows(list("abcd"), 1.0).sample(500, seed=0))
+        >>> fit.bootstrap(200).items.row(0, named=True)
+        {'item': 'a', 'place': 1, 'place_low': 1, 'place_high': 1}
+        """
+        from rankmix.uncertainty.bootstrap import bootstrap
+
+        return bootstrap(self, replicates, seed, level, progress)
+
+    def check(
+        self, replicates: int = 199, *, seed: int = 0, progress: Progress | None = None
+    ) -> FitCheck:
+        """Test the model on the data's pairwise shares, first places and distances.
+
+        The p-value comes from a parametric bootstrap: `replicates` samples with the data's list
+        shapes are drawn from the model, and each is refitted.
+        """
+        from rankmix.uncertainty.check import check
+
+        return check(self, replicates, _checks.seed(seed), progress)
+
+    def summary(self, *, bootstrap: Bootstrap | None = None, check: FitCheck | None = None) -> str:
+        """Say in plain words what was found, with a `bootstrap` and a `check` if given."""
         lines = [
             f"{self.model.title} fitted to {self.data.describe()}.",
             "",
-            f"Consensus, best first: {chain(self.model.consensus, 30)}",
+            *self._consensus_lines(),
             *self._findings(),
             "",
             self._score_line(),
@@ -107,7 +152,11 @@ class Fit(Generic[M_co]):
         notes = self.notes
         if not self.converged:
             notes = ("The search did not converge, so treat these figures as rough.", *notes)
-        return "\n".join([*lines, *(f"Note: {note}" for note in notes)])
+        text = "\n".join([*lines, *(f"Note: {note}" for note in notes)])
+        return "\n\n".join([text, *(extra.summary() for extra in (bootstrap, check) if extra)])
+
+    def _consensus_lines(self) -> list[str]:
+        return [f"Consensus, best first: {chain(self.model.consensus, 30)}"]
 
     def _findings(self) -> list[str]:
         """Return the summary's lines about the parameters."""
@@ -125,11 +174,25 @@ class Fit(Generic[M_co]):
             + f"parameter{'s' * (self.n_parameters != 1)}."
         )
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page about the fit. Needs the ``plot`` extra."""
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        bootstrap: Bootstrap | Literal[False] | None = None,
+        check: FitCheck | Literal[False] | None = None,
+        comparison: pl.DataFrame | None = None,
+        title: str | None = None,
+    ) -> None:
+        """Write one self-contained HTML page about the fit. Needs the ``plot`` extra.
+
+        A `bootstrap` or a `check` that is not given is computed if that is quick; False leaves it
+        out. `comparison` is a table from `rankmix.compare`.
+        """
         from rankmix.report.page import write_report
 
-        write_report(self, path)
+        write_report(
+            self, path, bootstrap=bootstrap, check=check, comparison=comparison, title=title
+        )
 
     def __str__(self) -> str:
         return self.summary()
@@ -142,3 +205,8 @@ class Fit(Generic[M_co]):
         from rankmix.report.notebook import fit_html
 
         return fit_html(self)
+
+
+def percent(share: float) -> str:
+    """Write a share for a summary, without rounding a small one to nothing."""
+    return f"{share:.1%}" if share >= 0.001 else f"{100 * share:.2g}%"

@@ -12,8 +12,10 @@ import numpy as np
 from rankmix import _core
 from rankmix._types import Mask
 from rankmix.data.rankings import Rankings
-from rankmix.models.concentric import evidence
-from rankmix.models.fit import Fit
+from rankmix.data.source import Source
+from rankmix.models.concentric import evidence, opinions
+from rankmix.models.fit import Fit, percent
+from rankmix.models.mixture.fit import MixtureFit, describe_groups
 
 if TYPE_CHECKING:
     pass
@@ -52,20 +54,33 @@ class ConcentricFit(Fit["ConcentricMallows"]):
     def has_experts(self) -> bool:
         """Whether `bic_gain` is more than chance. Computed on first use.
 
-        It is false if the gain is not above 0, and true above 2 ln n!. In between, the gain must
-        beat that of up to 39 samples from one Mallows population, whose θ comes from held-out voters.
+        It is false if the gain is not above 0, and true above 2 ln n!. In between, it must beat
+        that of up to 39 samples from one Mallows population, whose θ comes from held-out voters.
         """
-        model, options = type(self.model), dict(self.options)
         if self.split is not None:
-            return model.fit(self.data, seed=options["seed"]).has_experts
+            return self._by_likelihood(self.data).has_experts
         if self.model.thetas[0] == self.model.thetas[-1]:
             return False
 
         def refit(sample: Rankings) -> float:
-            return model._fit_by_likelihood(sample, options)._gain
+            return self._by_likelihood(sample)._gain
 
-        seed = options["seed"]
+        seed = self.options["seed"]
         return evidence.is_more_than_chance(self.data, self.bic_gain, self._gain, refit, seed)
+
+    def _by_likelihood(self, data: Source) -> ConcentricFit:
+        options = {**self.options, "method": "likelihood"}
+        return type(self.model)._fit_by_likelihood(data, options)
+
+    @cached_property
+    def second_opinion(self) -> MixtureFit | None:
+        """The fit of a `Mixture` with free centres, if it explains the data far better; else None.
+
+        If there is one, the voters far from the consensus are not careless: they hold another
+        view. "Far better" is a BIC lower by 10, after charging 2 ln n! for each further consensus.
+        Computed on first use.
+        """
+        return opinions.second_opinion(self)
 
     @property
     def expert_share(self) -> float:
@@ -88,6 +103,19 @@ class ConcentricFit(Fit["ConcentricMallows"]):
         }
 
     def _findings(self) -> list[str]:
+        lines = self._expert_lines()
+        if (other := self.second_opinion) is not None:
+            gain = other.log_likelihood - self.log_likelihood
+            lines += [
+                "",
+                "Second opinion: the voters far from the consensus are not just careless. They are "
+                "a group with another view. An order for each group fits far better "
+                f"(log-likelihood {gain:+,.0f}), so discard nobody as noise.",
+                *(f"  {line}" for line in describe_groups(other.model)),
+            ]
+        return lines
+
+    def _expert_lines(self) -> list[str]:
         thetas, weights = self.model.thetas, self.model.weights
         if self.log_likelihood == 0:
             return (
@@ -101,18 +129,18 @@ class ConcentricFit(Fit["ConcentricMallows"]):
         if not self.has_experts:
             return [
                 "",
-                "Experts: none found. The voters look like one population, so no voter is marked",
-                "as more trustworthy, and the components' shares mean nothing.",
+                "Experts: none found. No group follows the consensus more closely than the rest, "
+                "so no voter is marked as more trustworthy, and the shares mean nothing.",
                 f"  theta = {', '.join(f'{theta:.3g}' for theta in thetas)}",
                 f"Evidence: {self._evidence()}",
             ]
         names = ["experts", *(f"group {c}" for c in range(1, len(thetas) - 1)), "others"]
         return [
             "",
-            f"Experts: about {_percent(weights[0])} of the voters follow the consensus more "
+            f"Experts: about {percent(weights[0])} of the voters follow the consensus more "
             "closely than the rest.",
             *(
-                f"  {name:<8} {_percent(weight):>6} of voters, theta = {theta:.3g}: {_habit(theta)}"
+                f"  {name:<8} {percent(weight):>6} of voters, theta = {theta:.3g}: {_habit(theta)}"
                 for name, theta, weight in zip(names, thetas, weights, strict=True)
             ),
             f"Evidence: {self._evidence()}",
@@ -131,10 +159,6 @@ class ConcentricFit(Fit["ConcentricMallows"]):
         if self.bic_gain > 2 * math.lgamma(self.data.n_items + 1):
             return f"strong. {gain}, far beyond chance."
         return f"good. {gain}, more than in any simulation without experts."
-
-
-def _percent(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.001 else f"{100 * share:.2g}%"
 
 
 def _habit(theta: float) -> str:

@@ -16,14 +16,10 @@ import numpy as np
 
 from rankmix import _core
 from rankmix._types import Codes
-from rankmix.data.rankings import Rankings, subsample
+from rankmix.data.rankings import Rankings, counted_once, informative_distinct
 from rankmix.data.source import Source
-from rankmix.models.em import Run, climb
+from rankmix.models.em import FEWEST_VOTERS, Run, climb
 from rankmix.models.mallows import histogram
-
-#: One voter's own list as the consensus, with θ = ∞, wins in nearly every small, weak sample. So an
-#: optimum counts only if its experts' posteriors sum to this many voters, like a variance floor.
-FEWEST_EXPERTS = 1.5
 
 #: Distinct rankings on which the starts are explored, and on which their optima are compared.
 _EXPLORED_ROWS, _COMPARED_ROWS = 2_000, 40_000
@@ -55,14 +51,13 @@ class Search:
     def of(cls, data: Source, seed: int, starts: int) -> Search:
         """Prepare the subsamples."""
         if isinstance(data, Rankings) and len(data) <= 2.5 * _COMPARED_ROWS:
-            rows = _distinct(data._core)
-            stages: list[_core.Rankings | None] = [rows]
+            rows = Rankings._wrap(informative_distinct(data._core), data._items)
+            stages: list[_core.Rankings | None] = [rows._core]
         else:
-            rows = _one_a_draw(data._subsample(_COMPARED_ROWS, seed)._core, _COMPARED_ROWS)
-            stages = [rows, None]
+            rows = counted_once(data, _COMPARED_ROWS, seed)
+            stages = [rows._core, None]
         if len(rows) > 1.5 * _EXPLORED_ROWS:
-            few = _one_a_draw(subsample(rows, _EXPLORED_ROWS, seed), _EXPLORED_ROWS)
-            stages.insert(0, _distinct(few))
+            stages.insert(0, informative_distinct(counted_once(rows, _EXPLORED_ROWS, seed)._core))
         return cls(data, seed, starts, stages)
 
     def grow(self, smaller: Sequence[Run[Point]]) -> list[Run[Point]]:
@@ -81,7 +76,7 @@ class Search:
         runs: list[Run[Point]] = []
         for stage, rows in enumerate(self.stages):
             if stage:
-                # A subsample says little about a weak second component, so try the splits again.
+                # A subsample says little about a weak component, so try the splits again.
                 points = _contenders(runs, 8 if rows else 2) + (
                     list(_splits(best.state)) if rows else []
                 )
@@ -102,7 +97,7 @@ class Search:
         voters = self.data._profile.voters if rows is None else rows.total_weight
         kept: dict[tuple[bytes, str], Run[Point]] = {}
         for run in runs:
-            if min(run.state.weights[:-1]) * voters >= FEWEST_EXPERTS:
+            if min(run.state.weights[:-1]) * voters >= FEWEST_VOTERS:
                 kept.setdefault((run.state.order.tobytes(), f"{run.objective:.8g}"), run)
         return list(kept.values())
 
@@ -192,18 +187,3 @@ def _contenders(runs: list[Run[Point]], limit: int) -> list[Point]:
     """Return the optima of a subsample that could be the best on more data."""
     close = [run for run in runs if run.objective > runs[0].objective * 1.002 - 15]
     return [run.state for run in close[:limit]]
-
-
-def _distinct(rows: _core.Rankings) -> _core.Rankings:
-    """Return each informative ranking once, so that row order and repeats change nothing."""
-    distinct, _ = rows.distinct()
-    weights = distinct.weights()
-    return distinct.take(np.flatnonzero(distinct.informative() & (weights is None or weights > 0)))
-
-
-def _one_a_draw(sample: _core.Rankings, draws: int) -> _core.Rankings:
-    """Reweight a subsample to count each draw once, so that the floor on experts means the same."""
-    weights = sample.weights()
-    if weights is None or sample.total_weight <= draws:
-        return sample
-    return sample.with_weights(weights * (draws / sample.total_weight))

@@ -1,0 +1,1 @@
+"""Mixtures with free centres: groups of voters who hold different opinions."""

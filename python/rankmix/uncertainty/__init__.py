@@ -1,0 +1,1 @@
+"""How sure a fit is, and whether its model describes the data."""
