@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,8 @@ from rankmix.errors import RankmixError, some
 
 #: The code of an empty cell, or of an item that another set lacks.
 MISSING = 2**32 - 1
+#: Up to this many items, plain Python is quicker than polars.
+_FEW = 1_000
 
 
 def kind_of(label: object) -> type[str] | type[int] | None:
@@ -48,32 +51,51 @@ def first_bad_label(labels: Sequence[Any]) -> tuple[int, str] | None:
     return None
 
 
-def label_series(labels: Sequence[Any]) -> pl.Series:
-    """Store labels that `first_bad_label` has passed."""
-    if not labels or isinstance(labels[0], str):
+def plain_labels(labels: Sequence[Any]) -> Sequence[Any]:
+    """Return labels that `first_bad_label` has passed, as plain strings or integers."""
+    if not labels:
+        return labels
+    is_plain = set(map(type, labels)) in ({str}, {int})
+    if isinstance(labels[0], str):
         try:
-            return pl.Series("item", labels, dtype=pl.String)
-        except (UnicodeError, TypeError):
+            "".join(labels).encode()
+        except UnicodeError:
             bad = next(text for text in labels if text.encode(errors="replace").decode() != text)
             raise RankmixError(f"the label {bad!r} is not valid Unicode; decode it first") from None
-    integers = labels if set(map(type, labels)) == {int} else [int(label) for label in labels]
-    low, high = min(integers), max(integers)
-    if low < -(2**127) or high >= 2**127:
+        return labels if is_plain else ["".join(label) for label in labels]
+    integers = labels if is_plain else [int(label) for label in labels]
+    if min(integers) < -(2**127) or max(integers) >= 2**127:
         raise RankmixError("an integer label needs over 128 bits; write the labels as strings")
-    is_wide = low < -(2**63) or high >= 2**63
-    return pl.Series("item", integers, dtype=pl.Int128 if is_wide else pl.Int64)
+    return integers
+
+
+def label_series(labels: Sequence[Any]) -> pl.Series:
+    """Store labels that `first_bad_label` has passed."""
+    labels = plain_labels(labels)
+    if not labels or isinstance(labels[0], str):
+        return pl.Series("item", labels, dtype=pl.String)
+    is_wide = min(labels) < -(2**63) or max(labels) >= 2**63
+    return pl.Series("item", labels, dtype=pl.Int128 if is_wide else pl.Int64)
 
 
 class Items:
-    """Distinct labels, all strings or all integers. An item's code is its index."""
+    """Distinct labels, all strings or all integers. An item's code is its index.
 
-    def __init__(self, series: pl.Series) -> None:
-        if len(series) > _checks.MAX_ITEMS:
+    They are held as a Series, a list or both, each made on first use: a Series suits a million
+    items, but a call to polars costs more than a whole small fit.
+    """
+
+    def __init__(self, labels: pl.Series | list[Label]) -> None:
+        self._count = len(labels)
+        if self._count > _checks.MAX_ITEMS:
             raise RankmixError(
-                f"there are {len(series):,} items, and the limit is {_checks.MAX_ITEMS:,}; "
+                f"there are {self._count:,} items, and the limit is {_checks.MAX_ITEMS:,}; "
                 "leave out the rarest"
             )
-        self.series = series.alias("item")
+        if isinstance(labels, list):
+            self._labels = labels
+        else:
+            self.series = labels.alias("item")
 
     @classmethod
     def of(cls, labels: Items | Iterable[Label], name: str = "items") -> Items:
@@ -91,27 +113,32 @@ class Items:
             raise RankmixError(f"{name} is empty; give at least one item")
         if bad := first_bad_label(values):
             raise RankmixError(f"{name}[{bad[0]}] {bad[1]}")
-        series = label_series(values)
-        if series.n_unique() < len(series):
-            repeated = series.filter(~series.is_first_distinct())[0]
+        values = list(plain_labels(values))
+        if len(set(values)) < len(values):
+            repeated = next(label for label, count in Counter(values).items() if count > 1)
             raise RankmixError(f"{name} holds {repeated!r} twice; give each item once")
-        return cls(series)
+        return cls(values)
 
     def __len__(self) -> int:
-        return len(self.series)
+        return self._count
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Items)
-            and self.series.dtype == other.series.dtype
-            and self.series.equals(other.series)
-        )
+        if self is other or not isinstance(other, Items) or self._count != other._count:
+            return self is other
+        if self._count <= _FEW:
+            return self._labels == other._labels
+        return self.series.dtype == other.series.dtype and self.series.equals(other.series)
 
     def __hash__(self) -> int:
         return len(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.series,)
+        return type(self), (self._labels if self._count <= _FEW else self.series,)
+
+    @cached_property
+    def series(self) -> pl.Series:
+        """The labels, by code."""
+        return label_series(self._labels)
 
     @cached_property
     def _labels(self) -> list[Label]:
@@ -129,10 +156,15 @@ class Items:
 
     def sorted(self) -> tuple[Items, Codes]:
         """Return the set in ascending order, and the codes in it of this set's labels."""
-        order = self.series.arg_sort().to_numpy()
+        if self._count <= _FEW:
+            order = np.array(sorted(range(self._count), key=self._labels.__getitem__), np.uint32)
+            ascending = Items(self.labels(order))
+        else:
+            order = self.series.arg_sort().to_numpy()
+            ascending = Items(self.series.gather(order))
         codes = np.empty(len(self), np.uint32)
         codes[order] = np.arange(len(self), dtype=np.uint32)
-        return Items(self.series.gather(order)), codes
+        return ascending, codes
 
     def codes_of(self, other: Items) -> Codes:
         """Return this set's code for each of `other`'s items, or `MISSING`."""

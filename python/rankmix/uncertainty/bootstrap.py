@@ -119,7 +119,8 @@ class Bootstrap:
         return self.summary()
 
     def __repr__(self) -> str:
-        return f"<Bootstrap of {self.model!r}: {self.replicates:,} replicates, {self.n_failed:,} failed>"
+        counts = f"{self.replicates:,} replicates, {self.n_failed:,} failed"
+        return f"<Bootstrap of {self.model!r}: {counts}>"
 
 
 def bootstrap(

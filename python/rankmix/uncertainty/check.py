@@ -1,4 +1,4 @@
-"""The check of fit: does data from the fitted model look like the real data?
+"""The check of fit: whether data from the fitted model looks like the real data.
 
 Every sample, real or simulated, is treated alike: it is fitted, and its shares are set against
 those of draws from its own fit. So the p-value allows for the fitting and for the draws' noise.
@@ -36,7 +36,7 @@ class FitCheck:
     Attributes
     ----------
     p_value : float
-        How often data from the fitted model strays as far from its own fit. Small rejects the model.
+        How often data from the fitted model strays as far from its own fit. Low is a misfit.
     p_values : dict
         The same for each kind of share alone: "pair", "first place" and "distance".
     discrepancies : polars.DataFrame

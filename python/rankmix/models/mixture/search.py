@@ -29,7 +29,7 @@ class Groups(NamedTuple):
 
 
 def posteriors(groups: Groups, data: Rankings) -> tuple[Floats, Floats]:
-    """The E-step: each row's log-probability, and the posteriors at ``[component, row]``."""
+    """Return each row's log-probability, and the posteriors at ``[component, row]``."""
     table = np.array(
         [model._log_prob(data._aligned(model._items)._core) for model in groups.components]
     )
@@ -47,7 +47,7 @@ class _State(NamedTuple):
 
 
 def _update(rows: Rankings, components: Sequence[Model], shares: Floats) -> tuple[_State, float]:
-    """An M-step from these posteriors, then an E-step. An empty component keeps its model."""
+    """Take an M-step from these posteriors, then an E-step. An empty component keeps its model."""
     counts = rows.weights
     weights = shares * counts
     masses = weights.sum(axis=1)
