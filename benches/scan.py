@@ -1,6 +1,6 @@
 """A concentric fit from Parquet files, in bounded memory: `python benches/scan.py 1e8`.
 
-The files are written to a temporary directory (0.7 GB for 10⁸ lists) and removed afterwards. The
+The files are written to a temporary directory (1.5 GB for 10⁸ lists) and removed afterwards. The
 fit runs in a process of its own, so that the peak memory is the fit's alone.
 """
 

@@ -119,6 +119,7 @@ class Scan(Source):
     ) -> None:
         self._sources, self._reading, self._n_items = sources, reading, n_items
         self._batch_size, self._executor, self._progress = batch_size, executor, progress
+        self._is_query = isinstance(sources[0].source, pl.LazyFrame)
         self.passes = 0
 
     @cached_property
@@ -126,7 +127,8 @@ class Scan(Source):
         fitting = BATCH_CELLS / self._sources[0].mean_length(self._reading)
         # A power of two, as the row groups that Parquet writers make often are.
         natural = min(BATCH_ROWS, 1 << max(0, int(fitting).bit_length() - 1))
-        size = self._batch_size or natural
+        # polars keeps several of a query's batches ready, so those are smaller.
+        size = self._batch_size or (max(natural // 4, 1) if self._is_query else natural)
         pieces = [piece for source in self._sources for piece in source.cut(size)]
         is_counted = all(piece.rows is not None for piece in pieces)
         rows = sum(piece.rows or 0 for piece in pieces) if is_counted else None
@@ -135,7 +137,7 @@ class Scan(Source):
     def _tasks(self) -> Iterator[Piece]:
         """Yield what workers are given. A query is run here, since it cannot be cut beforehand."""
         for piece in self._plan.pieces:
-            if isinstance(piece.source, pl.LazyFrame):
+            if self._is_query:
                 batches = piece.batches(self._reading, self._plan.batch_size)
                 yield from (replace(part, source=batch) for part, batch in batches)
             else:
@@ -149,8 +151,7 @@ class Scan(Source):
     ) -> Summary:
         """Add up `summarise` over all the batches, which have `rows` rows if that is known."""
         work = partial(_summarise_piece, summarise, reading, self._plan.batch_size)
-        is_query = isinstance(self._sources[0].source, pl.LazyFrame)
-        ahead = QUERY_PIECES_AHEAD if is_query else FILE_PIECES_AHEAD
+        ahead = QUERY_PIECES_AHEAD if self._is_query else FILE_PIECES_AHEAD
         self.passes += 1
         total: Summary | None = None
         done = 0
