@@ -1,1 +1,0 @@
-//! The insertion sorting rank model.
