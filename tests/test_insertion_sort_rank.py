@@ -115,6 +115,7 @@ def test_estimates_say_so_and_depend_on_neither_row_nor_threads(on_threads):
     lists = model.sample(12, seed=0).to_lists()
     with pytest.warns(rx.RankmixWarning, match="Monte Carlo"):
         one, three = on_threads(lambda: model.log_prob(lists))
+    with pytest.warns(rx.RankmixWarning, match="standard error is about"):
         backwards = model.log_prob([[], *lists[::-1]])
     assert one.tolist() == three.tolist() == backwards[:0:-1].tolist()
     assert backwards[0] == 0

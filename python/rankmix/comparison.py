@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import math
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
@@ -16,7 +15,7 @@ import polars as pl
 from rankmix import _checks
 from rankmix._types import Data, Floats
 from rankmix.data.rankings import Rankings, as_rankings
-from rankmix.errors import RankmixError, RankmixWarning, some, warn
+from rankmix.errors import RankmixError, quietly, some, warn
 from rankmix.folds import Fold, empirical_log_probs, split
 from rankmix.models.base import Model
 from rankmix.models.catalog import CATALOG, Entry, lookup, name_of
@@ -171,7 +170,7 @@ class Trial:
                     "Left out as slow on data of this size; ask for it by name to run it."
                 ]
                 return
-            with warnings.catch_warnings(action="ignore", category=RankmixWarning):
+            with quietly():
                 self.fit = self._fit(data)
             self.notes = list(self.fit.notes)
         except RankmixError as error:
@@ -182,7 +181,7 @@ class Trial:
         if self.fit is None:
             return
         try:
-            with warnings.catch_warnings(action="ignore", category=RankmixWarning):
+            with quietly():
                 self.log_probs.append(self._fit(fold.training).model.log_prob(fold.held_out))
         except RankmixError as error:
             self.fit, self.notes = None, [f"With a fold held out, {error}"]

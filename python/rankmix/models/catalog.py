@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from rankmix._checks import MAX_ITEMS
 from rankmix._types import Data
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError
 from rankmix.models.base import Model
+from rankmix.models.concentric.model import ConcentricMallows
 from rankmix.models.fit import Fit
+from rankmix.models.generalized_mallows import GeneralizedMallows
+from rankmix.models.insertion_sort_rank import InsertionSortRank
 from rankmix.models.mallows import Mallows
+from rankmix.models.mixture.model import Mixture
 from rankmix.models.plackett_luce import PlackettLuce
+from rankmix.models.recursive_inversion import RecursiveInversion
+from rankmix.models.sorting.noisy_sort import NoisySort
+from rankmix.models.sorting.pairwise import BabingtonSmith, GeneralizedNoisySort
 
 
 @dataclass(frozen=True)
@@ -21,8 +29,12 @@ class Entry:
 
     model: type[Model]
     options: Mapping[str, Any] = field(default_factory=dict)
-    #: Whether a fit takes seconds at most, so that `compare` may run several unasked.
-    is_quick: Callable[[Source], bool] = field(default=lambda _: True, compare=False)
+    #: The most items, in complete rankings and in shorter lists, that `compare` takes on unasked.
+    quick_items: tuple[int, int] = field(default=(MAX_ITEMS, MAX_ITEMS), compare=False)
+
+    def is_quick(self, data: Source) -> bool:
+        """Say whether a fit is likely to take seconds at most."""
+        return data.n_items <= self.quick_items[data._profile.shortest < data.n_items - 1]
 
     def fit(self, data: Data, **options: Any) -> Fit[Model]:
         """Fit the variant. `options` add to its own, or replace them."""
@@ -31,7 +43,23 @@ class Entry:
 
 CATALOG: dict[str, Entry] = {
     "mallows": Entry(Mallows),
+    "concentric": Entry(ConcentricMallows, {}, (1_000, 1_000)),
+    "generalized-mallows": Entry(GeneralizedMallows, {}, (100, 100)),
+    "generalized-mallows-by-item": Entry(GeneralizedMallows, {"by": "item"}, (100, 100)),
     "plackett-luce": Entry(PlackettLuce),
+    "babington-smith": Entry(BabingtonSmith, {}, (14, 12)),
+    "insertion-sort-rank": Entry(InsertionSortRank, {}, (12, 8)),
+    "noisy-sort": Entry(NoisySort, {}, (10, 8)),
+    "noisy-sort-quicksort": Entry(NoisySort, {"sorter": "quicksort"}, (10, 8)),
+    "generalized-noisy-sort": Entry(GeneralizedNoisySort, {}, (10, 8)),
+    "generalized-noisy-sort-quicksort": Entry(
+        GeneralizedNoisySort, {"sorter": "quicksort"}, (10, 8)
+    ),
+    "generalized-noisy-sort-affinity": Entry(GeneralizedNoisySort, {"affinity": True}, (10, 8)),
+    "recursive-inversion": Entry(RecursiveInversion, {}, (30, 30)),
+    "mixture": Entry(Mixture, {}, (100, 100)),
+    "mixture-generalized-mallows": Entry(Mixture, {"family": GeneralizedMallows}, (30, 30)),
+    "mixture-plackett-luce": Entry(Mixture, {"family": PlackettLuce}, (100, 100)),
 }
 
 

@@ -135,7 +135,7 @@ def sampled_fit(rows: Rankings, seed: int) -> tuple[Codes, float, bool]:
 
 
 def refined_p(rows: Rankings, order: Codes, p: float, seed: int) -> float:
-    """Solve for EM's fixed point by secants on the log-odds, since its own steps fade into noise."""
+    """Solve for EM's fixed point by a secant on the log-odds: its own steps fade into noise."""
     if p in (0.5, 1.0):
         return p
 
