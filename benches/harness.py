@@ -1,6 +1,8 @@
 """Timing for the benchmarks: the best of a few runs, against a yardstick from the same process."""
 
+import ctypes
 import os
+import sys
 import time
 from functools import cache
 from pathlib import Path
@@ -28,3 +30,19 @@ def yardstick():
 
 def show(work, seconds, target=""):
     print(f"{work:<68} {seconds * 1e3:>10.1f} ms {seconds / yardstick():>9.2f} Y  {target}")
+
+
+def peak_megabytes(job):
+    """Return how far the job raises the resident memory, where Linux tells; else NaN."""
+
+    def status(field):
+        return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+    if sys.platform != "linux":
+        return float("nan")
+    # Hand freed memory back first, or the job could reuse it unseen.
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = status("VmRSS")
+    job()
+    return max(status("VmHWM") - before, 0.0)

@@ -6,12 +6,12 @@ from math import inf, log
 
 import numpy as np
 import pytest
-from oracles import top_law
-from public_data import classic, needs_data, reference_fits
 from scipy.optimize import minimize_scalar
-from sorting_oracles import KINDS, SORTERS, fit_options, law, random_model
 
 import rankmix as rx
+from oracles import top_law
+from public_data import classic, needs_data, reference_fits
+from sorting_oracles import KINDS, SORTERS, fit_options, law, random_model
 
 PAIRWISE = [kind for kind in KINDS if not kind.startswith("cns")]
 MODELS = [rx.BabingtonSmith, rx.NoisySort, rx.GeneralizedNoisySort]

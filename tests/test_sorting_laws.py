@@ -6,11 +6,11 @@ from math import factorial, inf, log
 
 import numpy as np
 import pytest
-from oracles import chi_square_p, top_law
 from scipy.special import logsumexp
-from sorting_oracles import KINDS, SORTERS, comparisons, law, random_model
 
 import rankmix as rx
+from oracles import chi_square_p, top_law
+from sorting_oracles import KINDS, SORTERS, comparisons, law, random_model
 
 
 def equal_logits(n, theta):

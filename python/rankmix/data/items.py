@@ -5,13 +5,13 @@ from __future__ import annotations
 import numbers
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankmix import _checks
+from rankmix._lazy import cached_property
 from rankmix._types import Codes, Label
 from rankmix.errors import RankmixError, some
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any, Literal
 
@@ -12,6 +11,7 @@ import polars as pl
 
 from rankmix import _checks, _core
 from rankmix._core import Rankings as CodedRankings
+from rankmix._lazy import cached_property
 from rankmix._types import Data, Floats, Integers, Label, Unlisted
 from rankmix.data import construct
 from rankmix.data.construct import Options

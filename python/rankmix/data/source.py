@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from rankmix import _checks, _core
+from rankmix._lazy import cached_property
 from rankmix._types import Label, Unlisted
 from rankmix.data.items import Items
 

@@ -6,12 +6,12 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import polars as pl
 
 from rankmix import _checks
+from rankmix._lazy import cached_property
 from rankmix.consensus.result import chain
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rankmix import _core
+from rankmix._lazy import cached_property
 from rankmix._types import Mask
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source

@@ -15,7 +15,7 @@ from rankmix.models.concentric import split
 from rankmix.models.concentric.fit import ConcentricFit
 from rankmix.models.concentric.search import Point, Search
 from rankmix.models.em import MAX_COMPONENTS, Run, require_distinct
-from rankmix.models.mallows import EXACT_ITEMS, Mallows, consensus_notes, histogram
+from rankmix.models.mallows import Mallows, consensus_notes, histogram
 from rankmix.models.mallows_family import MallowsFamily
 
 
@@ -144,7 +144,8 @@ class ConcentricMallows(MallowsFamily):
 
     @classmethod
     def _fit_by_likelihood(cls, data: Source, options: dict[str, Any]) -> ConcentricFit:
-        runs = [_single(data)]
+        search = Search(data, options["seed"], options["starts"])
+        runs = [search.single()]
         baseline, wanted = runs[0].objective, options["components"]
 
         def result(run: Run[Point]) -> ConcentricFit:
@@ -160,7 +161,7 @@ class ConcentricMallows(MallowsFamily):
                 single_log_likelihood=baseline,
             )
 
-        fit, search = result(runs[0]), Search.of(data, options["seed"], options["starts"])
+        fit = result(runs[0])
         for count in range(2, (MAX_COMPONENTS if wanted == "auto" else wanted) + 1):
             runs = search.grow(runs)
             larger = result(runs[0])
@@ -173,7 +174,8 @@ class ConcentricMallows(MallowsFamily):
 
     @classmethod
     def _fit_by_split(cls, data: Rankings, options: dict[str, Any]) -> ConcentricFit:
-        experts, single = split.split_by_mean_distance(data, options["method"]), _single(data)
+        experts = split.split_by_mean_distance(data, options["method"])
+        single = Search(data, options["seed"], starts=0).single()
         order, thetas, weights = single.state.order, [*single.state.thetas] * 2, [0.5, 0.5]
         if experts.any():
             sides = split.only(data, experts), split.only(data, ~experts)
@@ -194,13 +196,6 @@ class ConcentricMallows(MallowsFamily):
             single_log_likelihood=single.objective,
             split=experts & data._core.informative(),
         )
-
-
-def _single(data: Source) -> Run[Point]:
-    """Fit one component."""
-    order, _ = _core.kemeny_search(data._pairs, None, EXACT_ITEMS)
-    theta, log_likelihood = histogram(data, order).fit_single()
-    return Run(Point(order, [theta], [1.0]), [log_likelihood], converged=True)
 
 
 def _count(components: object, data: Source) -> int:

@@ -7,7 +7,7 @@ or on a subsample, and only the best few are polished on all of the data.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import permutations
 from typing import NamedTuple
@@ -15,14 +15,17 @@ from typing import NamedTuple
 import numpy as np
 
 from rankmix import _core
+from rankmix._lazy import cached_property
 from rankmix._types import Codes
 from rankmix.data.rankings import Rankings, counted_once, informative_distinct
 from rankmix.data.source import Source
 from rankmix.models.em import FEWEST_VOTERS, Run, climb
-from rankmix.models.mallows import histogram
+from rankmix.models.mallows import EXACT_ITEMS, histogram
 
 #: Distinct rankings on which the starts are explored, and on which their optima are compared.
 _EXPLORED_ROWS, _COMPARED_ROWS = 2_000, 40_000
+#: Up to this many rows, optima are compared on all of them.
+_WHOLE_ROWS = 100_000
 #: Up to this many items, every consensus is a candidate.
 _ALL_ORDERS_ITEMS = 6
 _SCALE_ROUNDS, _MAX_STEPS = 300, 200
@@ -44,21 +47,34 @@ class Search:
     data: Source
     seed: int
     starts: int
-    #: The data at growing sizes. The last is all of it, or None if that is too large to hold.
-    stages: list[_core.Rankings | None]
+    _histograms: dict[bytes, _core.Histogram] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, data: Source, seed: int, starts: int) -> Search:
-        """Prepare the subsamples."""
-        if isinstance(data, Rankings) and len(data) <= 2.5 * _COMPARED_ROWS:
-            rows = Rankings._wrap(informative_distinct(data._core), data._items)
+    @cached_property
+    def stages(self) -> list[_core.Rankings | None]:
+        """The data at growing sizes. The last is all of it, or None if that is too much to hold."""
+        data = self.data
+        if len(data) <= _WHOLE_ROWS and len(held := data._subsample(_WHOLE_ROWS, 0)) == len(data):
+            rows = Rankings._wrap(informative_distinct(held._core), data._items)
             stages: list[_core.Rankings | None] = [rows._core]
         else:
-            rows = counted_once(data, _COMPARED_ROWS, seed)
+            rows = counted_once(data, _COMPARED_ROWS, self.seed)
             stages = [rows._core, None]
         if len(rows) > 1.5 * _EXPLORED_ROWS:
-            stages.insert(0, informative_distinct(counted_once(rows, _EXPLORED_ROWS, seed)._core))
-        return cls(data, seed, starts, stages)
+            few = counted_once(rows, _EXPLORED_ROWS, self.seed)
+            stages.insert(0, informative_distinct(few._core))
+        return stages
+
+    def histogram(self, order: Codes) -> _core.Histogram:
+        """Return all the data's histogram about `order`, at the cost of one pass for each order."""
+        if order.tobytes() not in self._histograms:
+            self._histograms[order.tobytes()] = histogram(self.data, order)
+        return self._histograms[order.tobytes()]
+
+    def single(self) -> Run[Point]:
+        """Return the optimum with one component."""
+        order, _ = _core.kemeny_search(self.data._pairs, None, EXACT_ITEMS)
+        theta, log_likelihood = self.histogram(order).fit_single()
+        return Run(Point(order, [theta], [1.0]), [log_likelihood], converged=True)
 
     def grow(self, smaller: Sequence[Run[Point]]) -> list[Run[Point]]:
         """Return the optima with one more component than those of `smaller`, best first."""
@@ -102,7 +118,7 @@ class Search:
         return list(kept.values())
 
     def _refit(self, points: list[Point], *, move: bool) -> list[tuple[Point, float]]:
-        """Take a step on all the data: a pass to `move` the consensus, and a pass for its scales."""
+        """Step on all the data: a pass to `move` the consensus, and a pass for its scales."""
         return [self._refit_one(point, move) for point in points]
 
     def _refit_one(self, point: Point, move: bool) -> tuple[Point, float]:
@@ -113,7 +129,7 @@ class Search:
             order = moves.propose(order)
             if np.array_equal(order, point.order):
                 return point, -np.inf
-        counts = histogram(self.data, order)
+        counts = self.histogram(order)
         starts = [point, *_spread(point)]
         fits = [_core.fit_scales(counts, s.thetas, s.weights, _SCALE_ROUNDS) for s in starts]
         thetas, weights, value, converged = max(fits, key=lambda fit: fit[2])
