@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from rankmix import _checks, _core
 from rankmix._types import Codes, Data, Label
+from rankmix.consensus.kemeny import bounded_search
 from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings, as_source
 from rankmix.data.source import Source
@@ -16,7 +17,7 @@ from rankmix.errors import RankmixError
 from rankmix.models.fit import Fit
 from rankmix.models.mallows_family import MallowsFamily
 
-#: Pieces of the majority graph up to this size are solved exactly in a fit, in about 10 ms.
+#: Components of the majority graph up to this size are solved exactly in about 10 ms.
 EXACT_ITEMS = 18
 
 
@@ -110,11 +111,12 @@ class Mallows(MallowsFamily):
         """Estimate by maximum likelihood: a Kemeny ordering, and the θ that expects its distance.
 
         Takes complete, top-k and tied rankings, in memory or in a scan. Nothing here is random, so
-        `seed` changes nothing.
+        `seed` changes nothing. The search for the ordering does a bounded amount of work; if that
+        ends without a proof, ``fit.notes`` says so, and `rankmix.kemeny` can search for longer.
         """
         source = as_source(data)
         cls._check_data(source)
-        order, optimal = _core.kemeny_search(source._pairs, None, EXACT_ITEMS)
+        order, optimal = bounded_search(source._pairs)
         theta, log_likelihood = histogram(source, order).fit_single()
         notes = consensus_notes(source, optimal)
         model = cls(source._items.labels(order), theta)
