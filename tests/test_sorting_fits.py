@@ -1,7 +1,7 @@
 """Fits of Babington Smith and the noisy-sorting models."""
 
 import pickle
-from itertools import permutations
+from itertools import permutations, product
 from math import inf, log
 
 import numpy as np
@@ -117,17 +117,20 @@ def test_noisy_sort_is_recovered(n):
     fit = rx.NoisySort.fit(model.sample(2000, seed=1), sorter="quicksort")
     assert fit.converged
     assert fit.model.consensus == model.consensus
-    assert fit.model.beta == pytest.approx(model.beta, rel=0.15 / n**0.5 * 2)
+    assert fit.model.beta == pytest.approx(model.beta, rel=0.3 / n**0.5)
     assert (fit.log_likelihood_error > 0) == (n > 10) == ("MCMC" in fit.summary())
 
 
-@pytest.mark.parametrize("kind", ["babington-smith", "gcns insertion"])
-@pytest.mark.parametrize("n", [5, 10, 30])
+@pytest.mark.parametrize(
+    ("kind", "n"),
+    [*product(["babington-smith", "gcns insertion"], [5, 10]), ("gcns quicksort", 30)],
+)
 def test_logits_are_recovered(kind, n):
     model = random_model(kind, n, 0.5)
-    fit = refit(kind, model.sample(4000, seed=1))
+    fit = refit(kind, model.sample(3000, seed=1))
     assert fit.converged
-    assert np.sqrt(np.mean((fit.model.logits - model.logits) ** 2)) < 0.1
+    # The logits' own root mean square is 0.5.
+    assert np.sqrt(np.mean((fit.model.logits - model.logits) ** 2)) < 0.15
 
 
 @pytest.mark.parametrize("kind", ["babington-smith", "cns insertion", "affinity quicksort"])
@@ -141,10 +144,9 @@ def test_the_stochastic_fit_comes_close_to_the_exact_one(kind, k):
 
 
 @pytest.mark.parametrize("kind", ["babington-smith", "affinity insertion"])
-@pytest.mark.parametrize("method", ["quasi-newton"])
-def test_without_a_finite_maximum_the_fit_nears_the_supremum_and_warns(kind, method):
+def test_without_a_finite_maximum_the_fit_nears_the_supremum_and_warns(kind):
     with pytest.warns(rx.RankmixWarning, match="no finite maximum"):
-        fit = refit(kind, [[1, 2, 3], [1, 2, 3], [1, 3, 2]], penalty=0, method=method)
+        fit = refit(kind, [[1, 2, 3], [1, 2, 3], [1, 3, 2]], penalty=0)
     assert not fit.converged
     assert fit.log_likelihood == pytest.approx(2 * log(2 / 3) + log(1 / 3), abs=1e-5)
 

@@ -24,6 +24,8 @@ MAX_BETA = 1024.0
 #: How many places an item may move in a step of the climb on top-k lists.
 REACH = 3
 MAX_ALTERNATIONS = 4
+#: The sweeps that complete top-k lists for each Kemeny problem.
+COUNTING_SWEEPS = 30_000
 
 
 class Solution(NamedTuple):
@@ -37,7 +39,7 @@ class Solution(NamedTuple):
 
 
 def by_kemeny(likelihood: Likelihood) -> Solution:
-    """Solve the Kemeny problem, in which top-k lists count by their uniform completions at first."""
+    """Solve the Kemeny problem. Top-k lists count by uniform completions, and need a climb too."""
     order, is_optimal = kemeny_order(likelihood.observed(np.zeros_like(likelihood.counts))[1])
     if likelihood.lists is None:
         return Solution(order, _beta_by_root(likelihood, order), is_optimal)
@@ -53,7 +55,7 @@ def by_simulation(likelihood: Likelihood, seed: int) -> Solution:
     """Alternate the Kemeny problem on simulated counts with stochastic steps in β."""
     simulation = stochastic.Simulation(likelihood, seed)
     uniform = likelihood.law(np.zeros_like(likelihood.counts))
-    order, is_optimal = kemeny_order(simulation.observed(uniform, stochastic.MAX_DRAWS))
+    order, is_optimal = kemeny_order(simulation.observed(uniform, COUNTING_SWEEPS))
     beta = np.zeros(1)
     for left in reversed(range(MAX_ALTERNATIONS)):
         family = BetaFamily(order)
@@ -61,7 +63,7 @@ def by_simulation(likelihood: Likelihood, seed: int) -> Solution:
         if likelihood.lists is None or not left:
             break
         law = likelihood.law(family.scores(beta))
-        better, _ = kemeny_order(simulation.observed(law, stochastic.MAX_DRAWS), order)
+        better, _ = kemeny_order(simulation.observed(law, COUNTING_SWEEPS), order)
         if np.array_equal(better, order):
             break
         order = better

@@ -63,6 +63,11 @@ class PairFamily:
         logits = self._matrix(parameters[: self.pairs], -1)
         return logits, self._matrix(parameters[self.pairs :], 1) if self.has_affinity else None
 
+    def centred(self, parameters: Floats) -> Floats:
+        """Return the same law with affinities whose mean is 0, which has the least penalty."""
+        logits, affinities = parameters[: self.pairs], parameters[self.pairs :]
+        return np.concatenate([logits, affinities - affinities.sum() / max(self.pairs, 1)])
+
     def scores_of(self, logits: Floats, affinity: Floats | None) -> Floats:
         """Return S from full matrices. For Babington Smith it is log p."""
         if affinity is not None:

@@ -231,9 +231,7 @@ class GeneralizedNoisySort(PairwiseModel):
         has_affinity = _checks.choice(affinity, "affinity", (False, True))
         family = PairFamily(rows.n_items, check_sorter(sorter), has_affinity)
         optimum, notes = search(rows, family, seed, penalty, method, engine)
-        parameters = optimum.parameters.copy()
-        parameters[family.pairs :] -= parameters[family.pairs :].sum() / max(family.pairs, 1)
-        logits, affinities = family.matrices(parameters)
+        logits, affinities = family.matrices(family.centred(optimum.parameters))
         model = cls(rows.items, logits, sorter, affinities)
         return model._as_fit(rows, optimum.converged, optimum.history, options, notes)
 

@@ -57,4 +57,4 @@ def _raise_bound(
         parameters = parameters + step
         if (abs(step) <= 0.01 * abs(parameters - start)).all():
             break
-    return parameters
+    return family.centred(parameters)

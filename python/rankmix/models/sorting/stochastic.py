@@ -22,8 +22,6 @@ RADIUS = 2.0
 MAX_APPROACH_STEPS = 80
 STEPS_IN_ROUND = 12
 MAX_ROUNDS = 6
-#: Draws for a step of the averaging: one for each voter, within this limit.
-MAX_DRAWS = 8192
 
 
 class Simulation:
@@ -92,19 +90,32 @@ class Climber:
 
 def maximise(simulation: Simulation, family: Family, start: Floats) -> Optimum:
     """Climb until the gradient is mere noise, then average rounds until one shows no drift."""
-    climber = Climber(simulation, family, start)
-    count = max(1024, 4 * family.size)
+    climber, likelihood = Climber(simulation, family, start), simulation.likelihood
+    few = max(1024, 4 * family.size)
+    # Top-k lists make the search slower to settle, and its wanderings slower to average out.
+    steps = round(STEPS_IN_ROUND * (1 + 2 * likelihood.missing))
     for _ in range(MAX_APPROACH_STEPS):
-        if climber.step(count, 0.8)[1] < 4 * family.size / count + 0.05:
+        if climber.step(few, 0.8)[1] < 4 * family.size / few + 0.05:
             break
-    count = max(count, int(min(simulation.likelihood.voters, MAX_DRAWS)))
+    for _ in range(steps - STEPS_IN_ROUND + 2):
+        climber.step(few, 0.6)
+    count = max(few, draws_for_a_step(likelihood, family.size))
     for _ in range(MAX_ROUNDS):
         gradient, mean = np.zeros((2, family.size))
-        for _ in range(STEPS_IN_ROUND):
-            gradient += climber.step(count, 0.6)[0] / STEPS_IN_ROUND
-            mean += climber.parameters / STEPS_IN_ROUND
+        for _ in range(steps):
+            gradient += climber.step(count, 0.6)[0] / steps
+            mean += climber.parameters / steps
         # What independent draws alone would put into the mean gradient of a round.
-        noise = (family.size + 2) / (count * STEPS_IN_ROUND)
+        noise = (family.size + 2) / (count * steps)
         if gradient @ climber.solve(gradient) < noise:
             return Optimum(mean, True)
     return Optimum(mean, False)
+
+
+def draws_for_a_step(likelihood: Likelihood, size: int) -> int:
+    """Return enough draws to lose under ½ in log-likelihood, if they take under 0.1 s or so.
+
+    A round of M draws in all loses about ``voters * size / (2 M)``.
+    """
+    wanted = likelihood.voters * (size + 20) * (1 + 4 * likelihood.missing) / STEPS_IN_ROUND
+    return int(min(wanted, 32_768, 2e8 / likelihood.n**3))
