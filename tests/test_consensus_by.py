@@ -81,6 +81,13 @@ def test_labels_come_back_as_given_from_sliced_and_chunked_columns(dtype):
     assert as_text == [(1, "x", ["3", "1", "2"]), (1, "y", ["2", "1"]), (2, "y", [])]
 
 
+def test_equal_items_go_by_label_whatever_its_length():
+    stems = ["", "é", "z", "a" * 7, "a" * 15, "a" * 16, "a" * 40]
+    labels = [stem + end for stem in stems for end in ("", "\0", "\0b", "b")]
+    fused = rx.consensus_by({"g": [0, 0], "r": [labels, labels[::-1]]}, by="g", ranking="r")
+    assert fused["consensus"].to_list() == [sorted(labels)]
+
+
 def test_labels_beyond_64_bits_and_the_columns_of_to_polars():
     huge = pl.Series([[2**64 - 1, 5], [5, 2**64 - 1]], dtype=pl.List(pl.UInt64))
     assert rx.consensus_by({"g": [0, 0], "r": huge}, by="g", ranking="r").rows() == [

@@ -14,7 +14,7 @@ import rankmix as rx
 from panels import errors, simulate
 from rankmix import _core
 from rankmix.consensus.groups import Grouped
-from rankmix.panel import estimate
+from rankmix.panel import estimate, intervals
 
 THETAS = np.array([1.5, 0.6, 0.02] * 20)
 
@@ -109,10 +109,18 @@ def test_intervals_cover_the_truth(thetas, tasks, trials, shape, options):
     assert 0.90 <= np.mean(hits) <= 0.98
 
 
+@pytest.mark.parametrize("thetas", [[1.5, 0.6], [1.5, 0.6, 0.0]])
+def test_two_voters_with_no_one_to_judge_between_them_get_honest_intervals(thetas):
+    frames = (simulate(thetas, 400, voters=len(thetas), seed=seed)[0] for seed in range(20))
+    panels = [fit(frame) for frame in frames]
+    assert np.mean([covered(panel, thetas) for panel in panels]) >= 0.9
+    assert np.mean(["cannot tell which of" in panel.summary() for panel in panels]) >= 0.7
+
+
 def test_the_intervals_of_very_many_voters_match_the_whole_inverse(monkeypatch):
     frame, _ = simulate(THETAS, 600)
     whole = fit(frame)
-    monkeypatch.setattr(estimate, "DENSE_VOTERS", 0)
+    monkeypatch.setattr(intervals, "DENSE_VOTERS", 0)
     assert by_voter(fit(frame), "theta_low") == pytest.approx(
         by_voter(whole, "theta_low"), abs=0.02
     )
@@ -153,6 +161,15 @@ def test_unanimous_voters_one_item_and_empty_rows_are_valid():
     assert (panel.voters["theta"] > 2).all()
     assert panel.tasks["consensus"].to_list()[-3:] == [["a", "b", "c"], ["z"], []]
     assert panel.tasks["expected_distance"].max() < 1e-9
+
+
+def test_voters_who_always_disagree_do_not_run_away():
+    voters = np.random.default_rng(0).random((500, 20)).argsort(axis=1)[:, :2].ravel()
+    frame = {"task": np.arange(1000) // 2, "voter": voters, "ranking": [[0, 1], [1, 0]] * 500}
+    panel = fit(frame)
+    assert panel.converged
+    assert panel.typical_theta >= 0
+    assert (panel.voters["theta_high"] - panel.voters["theta_low"]).max() < 10
 
 
 @public_data.needs_data

@@ -1,4 +1,4 @@
-"""Each voter's θ: the posterior mode with the tasks' orders summed out, and an interval for it.
+"""Each voter's θ: the posterior mode with the tasks' orders summed out.
 
 The θs are drawn from a Student t law whose centre and scale are estimated with them. That shrinks
 voters with few tasks towards the rest, and its tails leave a well-attested outlier alone.
@@ -7,7 +7,6 @@ voters with few tasks towards the rest, and its tails leave a well-attested outl
 from __future__ import annotations
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
@@ -22,10 +21,6 @@ FREEDOM = 4.0
 CENTRE, CENTRE_VARIANCE = 0.5, 1.0
 #: Before any data, the scale is as if this many voters had been seen at this distance.
 SCALE_VOTERS, SCALE = 2.0, 0.5
-#: The least variance of the prior under which a voter's interval is taken.
-INTERVAL_VARIANCE = 1.0
-#: Up to this many voters the information matrix is inverted whole.
-DENSE_VOTERS = 2000
 
 
 class Curvature:
@@ -63,8 +58,10 @@ class Population:
         variance, precisions = self.variance, self.precisions
         for _ in range(20):
             uncertainty = 1 / (information + precisions)
-            # A parabola is trusted no further than about a standard error from where it was taken.
-            move = np.clip(pull * uncertainty - (thetas - centre), *_either(np.sqrt(uncertainty)))
+            # A parabola is trusted only near where it was taken, or a flat one would run away.
+            move = _within(
+                pull * uncertainty - (thetas - centre), (at.complete + precisions) ** -0.5
+            )
             squares = (thetas - centre + move) ** 2 + uncertainty
             weights = (FREEDOM + 1) / (FREEDOM + squares / variance)
             spread = float((weights * squares).sum()) + SCALE_VOTERS * SCALE**2
@@ -73,8 +70,8 @@ class Population:
         return Population(variance, precisions)
 
 
-def _either(size: Floats) -> tuple[Floats, Floats]:
-    return -size, size
+def _within(values: Floats, size: Floats) -> Floats:
+    return np.clip(values, -size, size)
 
 
 @dataclass
@@ -85,30 +82,6 @@ class Estimate:
     population: Population
     curvature: Curvature
     converged: bool
-
-    def intervals(self, level: float) -> tuple[Floats, Floats]:
-        """Return Laplace intervals, for which each voter's own prior is swapped for a wide one.
-
-        An interval thus rests on the voter's own rankings, and covers an unusual voter as often as
-        a typical one. It is stretched, where need be, to hold the shrunken estimate.
-        """
-        own, centre = self.population.precisions, self.population.centre(self.thetas)
-        wide = np.minimum(own, 1 / INTERVAL_VARIANCE)
-        variance = 1 / (np.maximum(_marginal_precisions(self.curvature, own) - own, 0.0) + wide)
-        middle = self.thetas + variance * (own - wide) * (self.thetas - centre)
-        reach = NormalDist().inv_cdf(0.5 + level / 2) * np.sqrt(variance)
-        return np.minimum(middle - reach, self.thetas), np.maximum(middle + reach, self.thetas)
-
-
-def _marginal_precisions(at: Curvature, prior: Floats) -> Floats:
-    """Return the reciprocals of the diagonal of the inverse of the posterior's precision matrix."""
-    diagonal = np.maximum(at.diagonal, 0.0) + prior
-    if len(prior) > DENSE_VOTERS:
-        # To second order; so many voters each overlap little with any other.
-        return np.asarray(diagonal - at.off_diagonal.power(2) @ (1 / diagonal))
-    values, vectors = np.linalg.eigh(at.off_diagonal.toarray() + np.diag(diagonal))
-    # No direction is less certain than under the prior alone, whatever noise a chain has added.
-    return np.asarray(1 / (vectors**2 / np.maximum(values, prior.min())).sum(axis=1))
 
 
 def _newton_step(thetas: Floats, at: Curvature, population: Population) -> Floats:
@@ -141,14 +114,20 @@ def estimate(panel: _core.Panel, typical_items: float, *, is_exact: bool) -> Est
     unit = min(CENTRE, 2.5 / typical_items)
     thetas, trust, last = np.full(count, unit), np.ones(count), np.zeros(count)
     population = Population(SCALE**2, np.full(count, SCALE**-2))
+    is_mirrored = False
     for _ in range(MAX_STEPS):
         at = Curvature(panel, thetas)
         population = population.refit(thetas, at)
         step = _newton_step(thetas, at, population)
         in_errors = np.abs(step) * np.sqrt(np.maximum(at.diagonal, 0.0) + population.precisions)
-        if in_errors.max() < 1e-3 if is_exact else np.mean(in_errors**2) < 0.2**2:
-            return Estimate(thetas + step, population, at, converged=True)
+        # A chain's noise keeps steps at a tenth of a standard error or so.
+        if in_errors.max() < (1e-3 if is_exact else 1.0) and np.mean(in_errors**2) < 0.2**2:
+            if population.centre(thetas) >= 0 or is_mirrored:
+                return Estimate(thetas + step, population, at, converged=True)
+            # The mirror image is as likely, and the prior prefers it.
+            thetas, is_mirrored = -thetas, True
+            continue
         trust = np.where(step * last < 0, trust / 2, np.minimum(trust * 1.5, 1.0))
-        last = np.clip(step, *_either(trust * np.minimum(np.abs(thetas) + unit, 2.0) / 2))
+        last = _within(step, trust * np.minimum(np.abs(thetas) + unit, 2.0) / 2)
         thetas = thetas + last
     return Estimate(thetas, population, at, converged=False)

@@ -14,6 +14,7 @@ from rankmix.consensus.groups import Grouped, id_column
 from rankmix.data import frames, layouts
 from rankmix.errors import RowError, warn
 from rankmix.panel.estimate import estimate
+from rankmix.panel.intervals import intervals
 from rankmix.panel.result import Panel, counted
 
 #: A sweep of a task's chain takes time and memory in the square of this.
@@ -83,10 +84,11 @@ def fit_panel(
     is_exact = sizes <= exact_items
     core = _core.Panel(groups.core, voters, sizes, exact_items, _checks.seed(seed))
     found = estimate(core, max(1.0, float(sizes.mean())), is_exact=bool(is_exact.all()))
-    low, high = found.intervals(level)
+    low, high, exchangeable = intervals(core, found, level)
     cells, errors = core.consensus(found.thetas)
+    names = ids.gather(rows[np.cumsum(counts, dtype=np.int64) - counts])
     voter_table = {
-        "voter": ids.gather(rows[np.cumsum(counts, dtype=np.int64) - counts]),
+        "voter": names,
         "theta": found.thetas,
         "theta_low": low,
         "theta_high": high,
@@ -101,6 +103,14 @@ def fit_panel(
         "exact": is_exact,
     }
     notes = list(_notes(core, groups, int((~is_exact).sum()), is_sized=n_items is not None))
+    if len(exchangeable):
+        first, second = names.gather(exchangeable[0])
+        more = f" (likewise {counted(len(exchangeable) - 1, 'more pair')})"
+        notes.append(
+            f"The data cannot tell which of {first!r} and {second!r} is the more reliable"
+            f"{more * (len(exchangeable) > 1)}, so their tasks may be less sure than they seem; "
+            "another good voter on those tasks would settle it."
+        )
     if not found.converged:
         warn(NOT_CONVERGED)
         notes.insert(0, NOT_CONVERGED)
@@ -173,8 +183,6 @@ def _notes(core: _core.Panel, groups: Grouped, sampled: int, *, is_sized: bool) 
             f"The data says nothing about {counted(alone, 'voter')} who never ranked a task beside "
             "another voter; their theta is the typical one, with a wide interval."
         )
-    if groups.sizes.max() == 2 and len(core.shared_tasks()) == 2:
-        yield "When two voters disagree, the data can hardly tell which is wrong; add a third."
     longest = np.maximum.reduceat(groups.lengths[groups.rows], groups.starts)
     if not is_sized and not groups.unseen and (longest < groups.n_items).any():
         yield (

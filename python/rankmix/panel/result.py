@@ -77,7 +77,7 @@ class Panel:
         shown = pl.concat([ranked.head(SHOWN), ranked.tail(SHOWN)]) if hidden > 1 else ranked
         width = max(len("voter"), *(len(str(voter)) for voter in shown["voter"]))
         lines = [
-            f"  {voter!s:<{width}}  {theta:6.2f}  {low:6.2f} to {high:5.2f}  {count:>7,}"
+            f"  {voter!s:<{width}}  {theta:z6.2f}  {low:z6.2f} to {high:z5.2f}  {count:>7,}"
             + "  worse than chance" * is_worse
             for voter, theta, low, high, count, is_worse in shown.iter_rows()
         ]
