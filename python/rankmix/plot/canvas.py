@@ -11,6 +11,7 @@ from rankmix.errors import RankmixError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.ticker import Formatter
 
 #: Okabe and Ito's palette, whose colours differ under each common kind of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7"
@@ -42,6 +43,13 @@ def axes(ax: Axes | None, height: float) -> Axes:
     return ax
 
 
+def as_percent() -> Formatter:
+    """Return a tick formatter that writes 0.25 as 25%."""
+    from matplotlib.ticker import FuncFormatter
+
+    return FuncFormatter(lambda share, _: f"{100 * share:z.3g}%")
+
+
 def inches(ax: Axes) -> tuple[float, float]:
     """Return the width and height of the axes, before any layout has made room for labels."""
     box, dpi = ax.get_window_extent(), ax.figure.dpi
@@ -51,7 +59,7 @@ def inches(ax: Axes) -> tuple[float, float]:
 def name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[object]) -> None:
     """Label rows or columns, leaving out as many as would overlap. ``$`` starts no formula."""
     width, height = inches(ax)
-    needs = 1.35 * FONT_POINTS / 72 if side == "y" else (len(str(labels[-1])) + 2) * 0.08
+    needs = 1.35 * FONT_POINTS / 72 if side == "y" else (len(str(labels[-1])) + 1) * 0.08
     room = 0.85 * height if side == "y" else 0.6 * width
     step = max(math.ceil(len(labels) * needs / room), 1)
     letters = min(max(round(7 * width), 20), 42)

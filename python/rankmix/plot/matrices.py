@@ -124,15 +124,13 @@ def _place_shares(model: Model, items: list[Label], places: int) -> tuple[Floats
 
 
 def _heat_map(ax: Axes, shares: Floats, items: list[Label], legend: str, **colours: Any) -> None:
-    from matplotlib.ticker import PercentFormatter
-
     image = ax.imshow(shares, aspect="auto", interpolation="none", **colours)
     ax.set_facecolor(canvas.GREY)
     ax.spines[:].set_visible(False)
     ax.grid(visible=False)
     canvas.name_ticks(ax, "y", [f"{place}. {item}" for place, item in enumerate(items, 1)])
     scale = ax.inset_axes((1.03, 0.0, 0.03, 1.0))
-    bar = ax.figure.colorbar(image, cax=scale, format=PercentFormatter(1.0, decimals=None))
+    bar = ax.figure.colorbar(image, cax=scale, format=canvas.as_percent())
     bar.set_label(legend, size=canvas.FONT_POINTS)
     scale.tick_params(labelsize=canvas.FONT_POINTS, length=2)
     scale.spines[:].set_visible(False)

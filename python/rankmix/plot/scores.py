@@ -43,7 +43,7 @@ def distances(fit: Fit[Model], *, ax: Axes | None = None) -> Axes:
     if not isinstance(fit, Fit):
         raise RankmixError(f"fit is a {type(fit).__name__}; give the result of a model's fit")
     ax = canvas.axes(ax, 3.8)
-    from matplotlib.ticker import MaxNLocator, PercentFormatter
+    from matplotlib.ticker import MaxNLocator
 
     data, order = fit.data.sample(ROWS, seed=0), fit.model.consensus
     observed, pairs = disagreements(data, order)
@@ -78,10 +78,10 @@ def distances(fit: Fit[Model], *, ax: Axes | None = None) -> Axes:
             ax.plot(centres, curve, next(dashes), color=next(colours), lw=1.8, label=label)
 
     if is_relative:
-        ax.xaxis.set_major_formatter(PercentFormatter(1.0, decimals=0))
+        ax.xaxis.set_major_formatter(canvas.as_percent())
     else:
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    ax.yaxis.set_major_formatter(PercentFormatter(1.0, decimals=None))
+    ax.yaxis.set_major_formatter(canvas.as_percent())
     ax.set_xlabel(f"{'Share of pairs' if is_relative else 'Pairs'} ordered against the consensus")
     ax.set_ylabel("Share of voters")
     ax.set_title("Distance from the consensus", loc="left", size=11)
@@ -131,7 +131,7 @@ def group_names(fit: Fit[Model]) -> list[str]:
     """Name a mixture's components. There are none where concentric ones could be chance."""
     count = len(getattr(fit.model, "components", ()))
     if not hasattr(fit, "has_experts"):
-        return [f"Group {index}" for index in range(1, count + 1)]
+        return [f"Group {index}" for index in range(count)]
     if not fit.has_experts:
         return []
     others = ["Others"] if count == 2 else [f"Others {index}" for index in range(1, count)]

@@ -36,6 +36,8 @@ def order(fit: rx.Fit[rx.Model], bootstrap: Any) -> Section:
     first, *next_two = (shortened(item, 80) for item in consensus[:3])
     answer = f"{first} comes first" + f", then {' and '.join(next_two)}" * bool(next_two) + "."
     blocks: list[Block] = []
+    if isinstance(fit.model, rx.Mixture) and len(fit.model.components) > 1:
+        answer = f"In the largest group, {answer}"
     if not fit.n_voters:
         answer = "The data does not say: no voter orders any two items."
     if isinstance(bootstrap, LeftOut):
@@ -67,13 +69,12 @@ def order(fit: rx.Fit[rx.Model], bootstrap: Any) -> Section:
 def _certainty(bootstrap: Any) -> str:
     table = bootstrap.items
     settled = int((table["place_low"] == table["place_high"]).sum())
-    failed = f" {bootstrap.n_failed:,} of them failed, and are not counted."
     return (
         f"The model was fitted again to {counted(bootstrap.replicates, 'resample')} of the voters."
-        + failed * bool(bootstrap.n_failed)
         + f" {settled:,} of the {counted(table.height, 'item')} "
         + f"{'has' if settled == 1 else 'have'} a settled place."
         + " The others could be anywhere in their intervals." * (settled < table.height)
+        + "".join(f" {note}" for note in bootstrap.notes)
     )
 
 
@@ -125,7 +126,7 @@ def quality(
         blocks.append(Text(f"The check of fit was left out {check.why}."))
     else:
         answer, explanation = _verdict(check.p_value)
-        blocks += [Text(explanation), *_discrepancies(check.discrepancies.head(5))]
+        blocks += [Text(" ".join([explanation, *check.notes])), *_discrepancies(check.discrepancies.head(5))]
     blocks += [_parameters(fit, bootstrap), _scores(fit)]
     if comparison is not None:
         blocks += _comparison(comparison)
@@ -149,13 +150,13 @@ def _verdict(p_value: float) -> tuple[str, str]:
 
 def _discrepancies(worst: pl.DataFrame) -> list[Block]:
     columns = {
-        "What": list(map(visible, worst["what"])),
-        "In the data": list(map(cell, worst["observed"])),
-        "In the model": list(map(cell, worst["expected"])),
+        "Voters with": list(map(visible, worst["what"])),
+        "In the data": [f"{share:.1%}" for share in worst["observed"]],
+        "In the model": [f"{share:.1%}" for share in worst["expected"]],
         "Gap": [f"{z:+.1f}" for z in worst["z"]],
     }
     caption = "The gap is in standard errors. Chance alone often makes the largest 2 or 3."
-    return [Table("The largest gaps", columns, ("What",), caption)] if worst.height else []
+    return [Table("The largest gaps", columns, ("Voters with",), caption)] if worst.height else []
 
 
 def _parameters(fit: rx.Fit[rx.Model], bootstrap: Any) -> Table:
@@ -167,7 +168,7 @@ def _parameters(fit: rx.Fit[rx.Model], bootstrap: Any) -> Table:
     }
     if not isinstance(bootstrap, LeftOut):
         rows = bootstrap.parameters.select("name", "low", "high").iter_rows()
-        spans = {name: f"{cell(low)} to {cell(high)}" for name, low, high in rows}
+        spans = {name: f"{cell(low)} to {cell(high)}" for name, low, high in rows if low is not None}
         columns[_interval(bootstrap)] = [spans.get(name, "") for name in names]
     rest = len(parameters) - len(names)
     caption = f"The other {rest:,} are not shown." if rest else ""

@@ -96,7 +96,7 @@ def _components(fit: Any) -> Table:
 
 def _views(mixture: Any) -> Table:
     columns = {
-        "Group": [str(index) for index in range(1, len(mixture.components) + 1)],
+        "Group": [str(index) for index in range(len(mixture.components))],
         "Share": list(map(percent, mixture.weights)),
         "Its order, best first": [ordering(part.consensus, 20) for part in mixture.components],
     }

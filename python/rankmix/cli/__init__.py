@@ -1,0 +1,96 @@
+"""The ``rankmix`` command. Its exit codes are listed in docs/command-line.md."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from rankmix import RankmixError, RankmixWarning, __version__
+from rankmix.cli import compare, consensus, fit, inspect, panel, sample, terminal, wording
+from rankmix.cli.options import examples, option
+
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=examples(
+        "rankmix inspect survey.xlsx",
+        "rankmix fit survey.xlsx --report report.html",
+        "rankmix fit --help",
+    ),
+)
+for command, module in (
+    (fit.fit, fit),
+    (consensus.consensus, consensus),
+    (compare.compare, compare),
+    (panel.panel, panel),
+    (sample.sample, sample),
+    (inspect.inspect, inspect),
+):
+    app.command(epilog=module.EXAMPLES, no_args_is_help=True)(command)
+
+
+def _version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"rankmix {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, option("Print the version.", "--version", callback=_version)] = False,
+) -> None:
+    """Find the true order behind rankings, the voters to trust, and how sure you can be."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run the command on `arguments`, or on those of the process, and exit."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", RankmixWarning)
+            warnings.showwarning = _Warnings()
+            try:
+                app(arguments, prog_name="rankmix")
+            finally:
+                sys.stdout.flush()
+    except RankmixError as error:
+        _fail(wording.for_shell(str(error)))
+    except MemoryError:
+        _fail("there is not enough memory for this; use less data, or stream it from Parquet")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes once more as it exits, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(PIPE_CLOSED)
+    except OSError as error:
+        _fail(str(error))
+    sys.exit(0)
+
+
+def _fail(message: str) -> NoReturn:
+    terminal.tell("Error:", message, "bold red")
+    sys.exit(BAD_INPUT)
+
+
+class _Warnings:
+    """Prints each warning once, without the line of Python that raised it."""
+
+    def __init__(self) -> None:
+        self.seen: set[str] = set()
+
+    def __call__(self, message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in self.seen:
+            self.seen.add(str(message))
+            terminal.tell("Warning:", wording.for_shell(str(message)), "bold yellow")

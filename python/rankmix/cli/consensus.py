@@ -1,0 +1,167 @@
+"""``rankmix consensus``."""
+
+from __future__ import annotations
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import polars as pl
+import typer
+
+import rankmix as rx
+from rankmix import _text, io
+from rankmix.cli import inputs, options, outputs, terminal, wording
+from rankmix.cli.options import option
+
+EXAMPLES = options.examples(
+    "rankmix consensus ballots.csv",
+    "rankmix consensus ballots.csv --method kemeny --out order.csv",
+    "rankmix consensus judgements.csv --by prompt --out orders.csv",
+    "rankmix consensus bm25.run dense.run --method rrf --out fused.run",
+)
+TABLES = (".csv", ".tsv", ".parquet", ".pq", ".json", ".jsonl", ".ndjson")
+TREC_LINE = re.compile(rb"(?:#.*\n|\s)*\S+[ \t]+Q0(?:[ \t]+\S+){4}\s", re.IGNORECASE)
+
+
+class Method(StrEnum):
+    """The rules."""
+
+    BORDA = "borda"
+    KEMENY = "kemeny"
+    EXPERT_BORDA = "expert-borda"
+    RRF = "rrf"
+
+
+@options.reads
+def consensus(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="The data, or several TREC runs.")
+    ],
+    *,
+    method: Annotated[Method, option("The rule.", "--method", "-m")] = Method.BORDA,
+    by: Annotated[
+        str | None,
+        option("Find one for each value of this column.", "--by", "--task", metavar="NAME"),
+    ] = None,
+    time_limit: Annotated[
+        float | None, option("For kemeny: how long to look for a proof (10).", metavar="SECONDS")
+    ] = None,
+    tag: Annotated[str, option("The name of a fused TREC run.", metavar="TEXT")] = "rankmix",
+    depth: Annotated[
+        int | None, option("Cut each group's order to N items.", metavar="N", min=1)
+    ] = None,
+    as_json: options.Json = False,
+    out: options.Out = None,
+    stream: options.Stream = None,
+    seed: options.Seed = 0,
+    reading: dict[str, Any],
+) -> None:
+    """Merge rankings into one order, by a voting rule.
+
+    borda orders by mean place; kemeny reverses the fewest pairs; expert-borda follows the voters
+    who agree most; rrf is reciprocal rank fusion. TREC runs are fused topic by topic, into a run.
+    """
+    outputs.check([path for name in files for path in inputs.files(name)], out=out)
+    is_trec = reading.get("format") == "trec" or _is_trec(files[0])
+    is_grouped = bool(by) or len(files) > 1 or (is_trec and "question" not in reading)
+    if time_limit is not None and (is_grouped or method is not Method.KEMENY):
+        raise typer.BadParameter("--time-limit is for --method kemeny, on one set of rankings")
+    if not is_grouped:
+        if depth:
+            raise typer.BadParameter("--depth is for TREC runs, or --by")
+        _of_all(files[0], reading, stream, method, time_limit, seed).deliver(as_json, out)
+        return
+    result = _of_groups(files, reading, by, method, depth)
+    if not is_trec or (out.suffix.lower() in TABLES if out else as_json):
+        result.deliver(as_json, out)
+    elif out is None:
+        outputs.print_file(lambda path: io.write_trec(result.table, path, tag))
+    else:
+        io.write_trec(result.table, out, tag)
+        if as_json:
+            result.show(as_json)
+        outputs.announce(out)
+
+
+def _is_trec(file: str) -> bool:
+    if not Path(file).is_file():
+        return False
+    with Path(file).open("rb") as run:
+        return bool(TREC_LINE.match(run.read(4096) + b"\n"))
+
+
+def _of_all(
+    file: str,
+    reading: dict[str, Any],
+    asked: bool | None,
+    method: Method,
+    time_limit: float | None,
+    seed: int,
+) -> outputs.Result:
+    obstacle = None if method in (Method.BORDA, Method.KEMENY) else f"--method {method}"
+    stream = inputs.stream_of(file, reading, asked, obstacle)
+    with terminal.progress("Merging") as advance:
+        data: Any = stream.scan(reading, advance) if stream else rx.read(file, **reading)
+        match method:
+            case Method.BORDA:
+                found = rx.borda(data)
+            case Method.KEMENY:
+                found = rx.kemeny(data, **{} if time_limit is None else {"time_limit": time_limit})
+            case Method.EXPERT_BORDA:
+                found = rx.expert_borda(data, seed=seed)
+            case Method.RRF:
+                found = _fused(data)
+    document = {"method": method.value, "consensus": found.ordering, "n_ranked": found.n_ranked}
+    if found.cost is not None:
+        document |= {"cost": found.cost, "lower_bound": found.lower_bound, "optimal": found.optimal}
+    document |= {"table": found.table, "notes": found.notes, "data": inputs.facts(data)}
+    return outputs.Result(lambda: _describe(found, data), document, found.table)
+
+
+def _fused(data: rx.Rankings) -> rx.Consensus:
+    rows = data.to_polars().with_columns(all=0)
+    fused = rx.consensus_by(rows, by="all", ranking="ranking", method="rrf", details=True)
+    table = pl.DataFrame({"item": fused["consensus"][0], "score": fused["score"][0]})
+    return rx.Consensus("Reciprocal rank fusion", table.with_row_index("place", 1), len(table))
+
+
+def _describe(found: rx.Consensus, data: Any) -> str:
+    notes = list(found.notes)
+    if unranked := found.table.height - found.n_ranked:
+        notes.append(f"Nobody lists the other {_text.counted(unranked, 'item')}.")
+    cost = []
+    if found.cost is not None and found.lower_bound is not None:
+        proof = (
+            f"It is not proven the best, which costs at least {_text.number(found.lower_bound)}."
+        )
+        proof = "No order does better." if found.optimal else proof
+        cost = ["", f"Cost: {_text.number(found.cost)} pairs reversed, over all voters. {proof}"]
+    return "\n".join(
+        [
+            f"{found.method} consensus of {data.describe()}.",
+            "",
+            terminal.frame(found.table.head(found.n_ranked).rename(lambda n: n.replace("_", " "))),
+            *cost,
+            *(f"Note: {wording.with_flags(note)}" for note in notes),
+            *inputs.note_lines(data),
+        ]
+    )
+
+
+def _of_groups(
+    files: list[str], reading: dict[str, Any], by: str | None, method: Method, depth: int | None
+) -> outputs.Result:
+    if method is Method.EXPERT_BORDA:
+        raise typer.BadParameter("to weigh voters over many groups, use rankmix panel")
+    rule: Any = method.value
+    with terminal.progress("Merging"):
+        rows = inputs.read_tasks(files, by, reading)
+        unlisted = reading.get("unlisted")
+        table = rx.consensus_by(rows, by="task", ranking="ranking", method=rule, unlisted=unlisted)
+    if depth:
+        table = table.with_columns(pl.col("consensus").list.head(depth))
+    heading = f"Consensus by {rule} of each of {_text.counted(len(table), 'task')}."
+    document = {"method": rule, "tasks": table}
+    return outputs.Result(lambda: f"{heading}\n\n{terminal.frame(table)}", document, table)

@@ -1,0 +1,161 @@
+"""Opening a command's data: all at once, or as a stream where it is a great deal of Parquet."""
+
+from __future__ import annotations
+
+import glob
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+import rankmix as rx
+from rankmix import io
+from rankmix.cli import terminal, wording
+from rankmix.data.source import Source
+from rankmix.io.words import role
+
+#: Parquet with more rows than this is streamed.
+STREAM_ROWS = 2_000_000
+#: The reading options that a stream can follow.
+STREAM_OPTIONS = {"column", "voter", "weight", "unlisted", "items", "n_items"}
+
+
+def read(file: str, reading: dict[str, Any]) -> rx.Rankings:
+    """Read a file into memory."""
+    with terminal.progress("Reading"):
+        return rx.read(file, **reading)
+
+
+def read_tasks(names: list[str], task: str | None, reading: dict[str, Any]) -> pl.DataFrame:
+    """Read the columns ``task``, ``voter`` and ``ranking``."""
+    if unused := sorted(reading.keys() & {"weight", "items", "n_items"}):
+        raise rx.RankmixError(f"{unused[0]}= does not apply to many tasks; leave it out")
+    return io.read_tasks(names, task=task, **reading)
+
+
+def facts(data: Source) -> dict[str, Any]:
+    """Describe the data, for JSON."""
+    return {
+        "description": data.describe(),
+        "n_rows": len(data),
+        "n_items": data.n_items,
+        "unlisted": data.unlisted,
+        "streamed": isinstance(data, rx.Scan),
+        "notes": data.notes,
+    }
+
+
+def note_lines(data: Source) -> list[str]:
+    """Return a paragraph on how the file was read, and what that changed."""
+    notes = data.notes
+    if isinstance(data, rx.Scan):
+        notes = [f"Streamed in {data.passes} passes, with the labels exactly as stored.", *notes]
+    return ["", "Reading:", *(f"  {wording.for_shell(note)}" for note in notes)] if notes else []
+
+
+def files(name: str) -> list[str]:
+    """Return the files that a name stands for: itself, or the Parquet in a folder or a glob."""
+    if Path(name).is_dir():
+        return sorted(map(str, Path(name).rglob("*.parquet"))) or [name]
+    if name == "-" or os.path.lexists(name):
+        return [name]
+    return sorted(glob.glob(name, recursive=True)) or [name]  # noqa: PTH207, as it may be absolute
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Parquet files with a column of lists, and the columns that `rankmix.read` would use."""
+
+    paths: list[str]
+    rows: pl.LazyFrame
+    column: str
+    voter: str | None
+    weight: str | None
+
+    @classmethod
+    def of(cls, paths: list[str], reading: dict[str, Any]) -> Stream:
+        """Look at the first file's columns, or say why the files cannot be streamed."""
+        if not all(Path(path).suffix.lower() in (".parquet", ".pq") for path in paths):
+            raise rx.RankmixError("only Parquet files can be streamed, or read several at a time")
+        if extra := sorted(reading.keys() - STREAM_OPTIONS):
+            raise rx.RankmixError(f"a stream takes its lists as they are; leave out {extra[0]}=")
+        try:
+            schema = pl.scan_parquet(paths[0], glob=False).collect_schema()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise rx.RankmixError(f"cannot read {paths[0]}: {error}".splitlines()[0]) from None
+        lists = [name for name, kind in schema.items() if isinstance(kind, pl.List | pl.Array)]
+        lists = ["ranking"] if lists == ["ranking", "ranks"] else lists
+        numbers = [name for name, kind in schema.items() if kind.is_numeric()]
+        column = _choose("column", reading, schema, lists)
+        if column is None:
+            raise rx.RankmixError(f"{paths[0]} has no column of lists, so it cannot be streamed")
+        voter = _choose("voter", reading, schema, [n for n in schema if role(n) == "voter"][:1])
+        weight = _choose("weight", reading, schema, [n for n in numbers if role(n) == "weight"])
+        if weight is None and column == "ranking" and "weight" in schema:
+            raise rx.RankmixError("a stream always counts by its 'weight'; leave out weight=")
+        rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        return cls(paths, rows, column, voter, weight)
+
+    def is_large(self) -> bool:
+        """Say whether the rows are too many to be worth holding. It reads only the metadata."""
+        try:
+            return bool(self.rows.select(pl.len()).collect().item() > STREAM_ROWS)
+        except (pl.exceptions.PolarsError, OSError):
+            return False
+
+    def scan(self, reading: dict[str, Any], progress: terminal.Callback) -> rx.Scan:
+        """Open the rankings."""
+        options = {k: reading[k] for k in ("items", "n_items", "unlisted") if k in reading}
+        kind = self.rows.collect_schema()[self.column]
+        if "items" in options and getattr(kind, "inner", kind).is_integer():
+            options["items"] = [_integer(label) for label in options["items"]]
+        return rx.scan(self.paths, self.column, weight=self.weight, progress=progress, **options)
+
+    def voters(self, fit: rx.Fit[rx.Model]) -> pl.LazyFrame:
+        """Return a query for the columns of ``fit.voters``."""
+        model, schema = fit.model, self.rows.collect_schema()
+        lists: Any = pl.col(self.column).ranking  # type: ignore[attr-defined]
+        has_ranks = self.column == "ranking" and "ranks" in schema
+        shape = {"ranks": "ranks" if has_ranks else None, "unlisted": fit.data.unlisted}
+        columns = {"log_prob": lists.log_prob(model, **shape)}
+        if isinstance(fit, rx.ConcentricFit):
+            columns["distance"] = lists.distance(model.consensus, **shape)
+            columns["p_expert"] = lists.p_expert(model, **shape) if fit.has_experts else pl.lit(0.0)
+        rows = self.rows if self.voter else self.rows.with_row_index("row of the stream")
+        return rows.select(voter=pl.col(self.voter or "row of the stream"), **columns)
+
+
+def _choose(option: str, reading: dict[str, Any], schema: pl.Schema, found: list[str]) -> Any:
+    """Return the column that an option names, else the only one found, else None."""
+    if reading.get(option) and reading[option] not in schema:
+        raise rx.RankmixError(f"{option}={reading[option]!r} is not one of {schema.names()}")
+    if option not in reading and len(found) > 1:
+        raise rx.RankmixError(f"the columns {found} could each be meant; pass {option}= with one")
+    return reading.get(option, found[0] if found else None) or None
+
+
+def _integer(label: str) -> int:
+    try:
+        return int(label)
+    except ValueError:
+        raise rx.RankmixError(f"items= holds {label!r}, but the file's are integers") from None
+
+
+def stream_of(
+    file: str, reading: dict[str, Any], asked: bool | None, obstacle: str | None
+) -> Stream | None:
+    """Decide whether to stream. `obstacle` is what the command needs all the rows in memory for."""
+    paths = files(file)
+    if asked or (asked is None and paths != [file]):
+        if obstacle:
+            raise rx.RankmixError(f"{obstacle} needs one file, read into memory, and not a stream")
+        return Stream.of(paths, reading)
+    if asked is False or obstacle:
+        return None
+    try:
+        stream = Stream.of(paths, reading)
+    except rx.RankmixError:
+        return None
+    return stream if stream.is_large() else None

@@ -1,0 +1,124 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import csv
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+import rankmix as rx
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="The data, or - for standard input.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Fixes everything that is random.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        "--out",
+        "-o",
+        metavar="FILE",
+        help="Write the main table (.csv, .tsv, .parquet, .jsonl), or all of the JSON (.json).",
+    ),
+]
+Stream = Annotated[
+    bool | None,
+    typer.Option(
+        "--stream/--no-stream",
+        help="Read Parquet in batches, not all at once. The default is to stream large files.",
+    ),
+]
+BreakTies = Annotated[
+    bool, typer.Option("--break-ties", help="Order ties at random, for models that take none.")
+]
+Threads = Annotated[
+    int | None, typer.Option(metavar="N", min=1, max=1024, help="Use at most N threads.")
+]
+
+
+class Flag(NamedTuple):
+    """A keyword of `rankmix.read`, as a flag."""
+
+    kind: Any
+    metavar: str | None
+    help: str
+
+
+READING = {
+    "layout": Flag(str, "NAME", "lists (in a cell), ranks or places (a column each), or long."),
+    "question": Flag(str, "NAME", "Which ranking question of a survey: its name or number."),
+    "column": Flag(str, "NAME", "The column of lists."),
+    "columns": Flag(list[str], "A,B", "The columns of ranks or places."),
+    "voter": Flag(str, "NAME", "The column of voters' ids; '' for none."),
+    "weight": Flag(str, "NAME", "The column of counts; '' for none."),
+    "unlisted": Flag(str, "HOW", "An item left out is: below (the default), or unseen."),
+    "items": Flag(list[str], "A,B", "All the items, if some may never be listed."),
+    "n_items": Flag(int, "N", "How many items there are, if the rest have no names."),
+    "best": Flag(str, "END", "Which end of the numbers is best: low (ranks) or high (scores)."),
+    "item": Flag(str, "NAME", "In the long layout, the column of items."),
+    "rank": Flag(str, "NAME", "In the long layout, the column of ranks."),
+    "score": Flag(str, "NAME", "In the long layout, the column of scores."),
+    "format": Flag(str, "NAME", "The kind of file, if its name and content do not say."),
+    "sheet": Flag(str, "NAME", "A workbook's sheet: its name or number."),
+    "separator": Flag(str, "CHAR", "What separates the cells."),
+    "list_separator": Flag(str, "TEXT", "What separates the items in a cell."),
+    "encoding": Flag(str, "NAME", "The text encoding."),
+    "header": Flag(int, "N", "How many rows of headings there are; 0 for none."),
+    "transpose": Flag(bool, None, "Each voter is a column, not a row."),
+    "missing": Flag(list[str], "A,B", "Words that mean an empty cell."),
+    "skipped": Flag(str, "HOW", "A skipped rank: close (the default), stop, stop-at-two or error."),
+    "overvotes": Flag(
+        str, "HOW", "Items that share a rank: tie (the default), skip, stop or error."
+    ),
+    "repeats": Flag(str, "HOW", "An item ranked twice: first (the default) or error."),
+    "write_ins": Flag(str, "HOW", "Write-ins: keep (the default), merge, drop or error."),
+    "merge_spellings": Flag(bool, None, "Merge labels that differ in case, spaces or accents."),
+}
+
+
+def option(help: str, *names: str, **settings: Any) -> Any:
+    """Declare an option, with its help first."""
+    return typer.Option(*names, help=help, **settings)
+
+
+def examples(*commands: str) -> str:
+    """Return a help page's last paragraph. The backspace asks typer to keep its lines."""
+    return "\n  ".join(["\b\nExamples:", *commands])
+
+
+def split(values: list[str]) -> list[str]:
+    """Flatten a flag that may be repeated, or hold several values as a line of CSV does."""
+    rows = csv.reader((value.replace("\n", " ") for value in values), skipinitialspace=True)
+    return [cell for row in rows for cell in row]
+
+
+def reads(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command ``--threads`` and the flags of `READING`, and pass those set as `reading`."""
+
+    @functools.wraps(command)
+    def run(*, threads: int | None, **arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in READING}
+        reading = {
+            name: split(value) if isinstance(value, list) else value
+            for name, value in given.items()
+            if value is not None and value != []
+        }
+        rx.set_threads(threads)
+        command(**arguments, reading=reading)
+
+    own = inspect.signature(command, eval_str=True).parameters
+    shared: dict[str, Any] = {"threads": Threads}
+    for name, flag in READING.items():
+        declared = typer.Option(metavar=flag.metavar, help=flag.help, show_default=False)
+        shared[name] = Annotated[flag.kind | None, declared]
+    parameters = [parameter for name, parameter in own.items() if name != "reading"] + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in shared.items()
+    ]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,0 +1,63 @@
+"""``rankmix panel``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import rankmix as rx
+from rankmix import io
+from rankmix.cli import inputs, options, outputs, terminal, wording
+from rankmix.cli.options import option
+
+EXAMPLES = options.examples(
+    "rankmix panel judgements.jsonl --task prompt --voter judge --ranking answers",
+    "rankmix panel labels.csv --voters workers.csv --out orders.csv",
+)
+
+
+@options.reads
+def panel(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="A ranking for each task and voter, or TREC runs."),
+    ],
+    *,
+    task: Annotated[str | None, option("The column that names the task.", metavar="NAME")] = None,
+    ranking: Annotated[
+        str | None, option("The column of lists, like --column.", metavar="NAME")
+    ] = None,
+    voters: Annotated[
+        Path | None, option("Write each voter's reliability.", metavar="FILE")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        option(
+            "Write each task's consensus, or all of the JSON (.json).",
+            "--out",
+            "--tasks",
+            "-o",
+            metavar="FILE",
+        ),
+    ] = None,
+    level: Annotated[float, option("The coverage of the intervals.", metavar="X")] = 0.95,
+    as_json: options.Json = False,
+    seed: options.Seed = 0,
+    reading: dict[str, Any],
+) -> None:
+    """Rate voters over many small tasks, and find each task's order."""
+    outputs.check(files, out=out, voters=voters)
+    shape = {name: reading.pop(name, None) for name in ("n_items", "unlisted")}
+    with terminal.progress("Fitting"):
+        rows = inputs.read_tasks(files, task, reading | ({"column": ranking} if ranking else {}))
+        found = rx.fit_panel(
+            rows, task="task", voter="voter", ranking="ranking", level=level, seed=seed, **shape
+        )
+    fields = ("typical_theta", "level", "converged", "exact", "notes", "voters", "tasks")
+    document = {name: getattr(found, name) for name in fields}
+    result = outputs.Result(lambda: wording.with_flags(found.summary()), document, found.tasks)
+    outputs.write_all({out: result.write, voters: lambda path: io.write_table(found.voters, path)})
+    result.show(as_json)
+    outputs.announce(out, voters)
