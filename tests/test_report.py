@@ -1,0 +1,140 @@
+import base64
+import html
+import re
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import rankmix as rx
+from rankmix.report import evidence
+
+ITEMS = ["tea", "milk", "cola", "juice", "water"]
+HOSTILE = ["<script>alert(1)</script>", "[/bold]", "$x^{$", "=1+1", "{{ 7*7 }}", '緑茶 & "more"']
+BROWSERS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"]
+
+
+def words_of(fit, path, **options):
+    fit.report(path, **{"bootstrap": False, "check": False, **options})
+    return html.unescape(re.sub(r"<[^>]*>", " ", path.read_text(encoding="utf-8")))
+
+
+@pytest.fixture(scope="module")
+def hostile_page(tmp_path_factory):
+    labels = [*HOSTILE, "Unbroken" * 30, "bell\x07"]
+    lists = rx.ConcentricMallows(labels, [2.5, 0.1], [0.5, 0.5]).sample(150, k=6, seed=1).to_lists()
+    voters = [f"<img src=x{row}>{'long' * 20}" for row in range(150)]
+    data = rx.Rankings.from_lists(lists, voter=voters)
+    fit, path = rx.ConcentricMallows.fit(data), tmp_path_factory.mktemp("page") / "report.html"
+    comparison = rx.compare(data, {"<b>one</b>": "mallows", "worths": "plackett-luce"})
+    evidence = {"bootstrap": fit.bootstrap(20), "check": fit.check(19), "comparison": comparison}
+    fit.report(path, title="</title><script>", **evidence)
+    return path
+
+
+def test_the_page_is_sound_in_a_browser(hostile_page):
+    installed = next(filter(None, map(shutil.which, BROWSERS)), None)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=installed)
+        for width in (1200, 360):
+            page, faults, requests = (
+                browser.new_page(viewport={"width": width, "height": 800}),
+                [],
+                [],
+            )
+            for event in ("console", "pageerror", "dialog"):
+                page.on(event, lambda fault, faults=faults: faults.append(fault))
+            page.on("request", lambda request, requests=requests: requests.append(request.url))
+            page.goto(hostile_page.as_uri())
+            assert faults == []
+            assert [url for url in requests if not url.startswith("data:")] == [page.url]
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            tables = "[...document.querySelectorAll('.scroll')]"
+            assert page.evaluate(f"{tables}.every(box => box.scrollWidth <= box.clientWidth)")
+            assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 4
+            assert (page.title(), page.locator("script").count()) == ("</title><script>", 0)
+            assert set(HOSTILE) <= set(page.locator("td").all_inner_texts())
+        browser.close()
+
+
+def test_labels_are_text_in_the_pictures(hostile_page):
+    first = re.search(
+        r'<img src="data:image/svg\+xml;base64,([^"]*)', hostile_page.read_text("utf-8")
+    )
+    texts = {text[3:] for text in ElementTree.fromstring(base64.b64decode(first[1])).itertext()}
+    assert set(HOSTILE) <= texts
+
+
+def test_experts_are_named_with_computed_evidence(tmp_path, monkeypatch):
+    monkeypatch.setattr(evidence, "SECONDS", float("inf"))
+    monkeypatch.setattr(evidence, "BOOTSTRAP_REPLICATES", 40)
+    monkeypatch.setattr(evidence, "CHECK_REPLICATES", 19)
+    rx.write(
+        rx.ConcentricMallows(ITEMS, [3, 0.2], [0.5, 0.5]).sample(400, seed=1), tmp_path / "a.csv"
+    )
+    fit = rx.ConcentricMallows.fit(rx.read(tmp_path / "a.csv"))
+    words = words_of(fit, tmp_path / "a.html", bootstrap=None, check=None)
+    assert "tea comes first, then milk and cola. It stays first in 100% of resamples" in words
+    assert f"About {fit.expert_share:.0%} of the voters are experts" in words
+    assert "Well enough" in words
+    assert fit.data.notes[0] in words
+
+
+def test_no_experts_are_named_in_one_population(tmp_path, monkeypatch):
+    monkeypatch.setattr(evidence, "SECONDS", 0.0)
+    fit = rx.ConcentricMallows.fit(rx.Mallows(ITEMS, 0.5).sample(200, seed=1))
+    words = words_of(fit, tmp_path / "a.html", bootstrap=None)
+    assert "No group of voters stands out" in words
+    assert "Chance of expert" not in words
+    assert "left out to save time" in words
+    assert "This was not checked" in words
+
+
+def test_a_second_opinion_is_not_called_noise(tmp_path):
+    views = [rx.Mallows(ITEMS, 1.5), rx.Mallows(ITEMS[::-1], 1.5)]
+    fit = rx.ConcentricMallows.fit(rx.Mixture(views, [0.6, 0.4]).sample(500, seed=1))
+    words = words_of(fit, tmp_path / "a.html", check=fit.check(39))
+    assert "a group with another view" in words
+    assert " > ".join(ITEMS[::-1]) in words
+    assert "patterns that the model misses" in words
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda: rx.ConcentricMallows.fit([["only"]]), "The data does not say"),
+        (lambda: rx.ConcentricMallows.fit([[2, 1], [2, 1], []]), "2 comes first, then 1."),
+        (lambda: rx.Mallows.fit([["a", {"b", "c"}], ["b"]]), "a > b = c"),
+        (
+            lambda: rx.PlackettLuce.fit(
+                rx.Rankings.from_lists([[1, 2], [2, 3], [3, 1], [1, 3]], unlisted="unseen")
+            ),
+            "never shown",
+        ),
+        (
+            lambda: rx.Mallows.fit(
+                rx.scan(rx.Mallows(ITEMS, 1).sample(50, seed=1).to_polars().lazy())
+            ),
+            "streamed in batches",
+        ),
+    ],
+)
+def test_unusual_data_gets_a_page(make, expected, tmp_path):
+    assert expected in words_of(make(), tmp_path / "a.html")
+
+
+def test_a_failed_report_leaves_the_old_page(tmp_path):
+    (path := tmp_path / "a.html").write_text("old")
+    with pytest.raises(rx.RankmixError, match=r"give the result of fit\.bootstrap"):
+        rx.Mallows.fit([ITEMS]).report(path, bootstrap=200)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_notebook_displays_escape_labels_and_stay_short():
+    fit = rx.PlackettLuce.fit(rx.Mallows([*HOSTILE, *map(str, range(50))], 0.5).sample(500, seed=1))
+    for shown in (fit, fit.model, fit.data):
+        markup = shown._repr_html_()
+        text = "".join(ElementTree.fromstring(markup).itertext())
+        assert all(label in text for label in HOSTILE)
+        assert len(markup) < 6000
