@@ -123,6 +123,7 @@ def test_reading_flags_reach_the_reader(run, tmp_path):
 
 @pytest.mark.parametrize("method", ["borda", "kemeny", "expert-borda", "rrf"])
 def test_consensus_rules(run, method):
+    rx.write(rx.Mallows(ITEMS, 1.0).sample(400, seed=1), "poll.csv")
     assert run(f"consensus poll.csv --method {method} --json").json["consensus"] == ITEMS
     assert run(f"consensus poll.csv --method {method} --out o.csv").out.count("\n") > len(ITEMS)
     assert pl.read_csv("o.csv")["item"].to_list() == ITEMS

@@ -12,7 +12,7 @@ import typer
 
 from rankmix import RankmixError, RankmixWarning, __version__
 from rankmix.cli import compare, consensus, fit, inspect, panel, sample, terminal, wording
-from rankmix.cli.options import examples, option
+from rankmix.cli.options import Command, examples, option
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
 
@@ -36,7 +36,7 @@ for command, module in (
     (sample.sample, sample),
     (inspect.inspect, inspect),
 ):
-    app.command(epilog=module.EXAMPLES, no_args_is_help=True)(command)
+    app.command(cls=Command, epilog=module.EXAMPLES, no_args_is_help=True)(command)
 
 
 def _version(is_asked: bool) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +17,10 @@ from rankmix.cli import inputs, options, outputs, terminal, wording
 from rankmix.cli.options import option
 from rankmix.models.catalog import CATALOG, Entry, lookup
 
-EXAMPLES = options.examples(
+MODELS = options.examples(
+    *textwrap.wrap(", ".join(CATALOG), 74, break_on_hyphens=False), heading="Models"
+)
+EXAMPLES = f"{MODELS}\n\n" + options.examples(
     "rankmix fit survey.xlsx --report report.html",
     "rankmix fit ballots.csv --bootstrap 200 --voters voters.csv",
     "rankmix fit races.csv --unlisted unseen --model plackett-luce --json",
@@ -31,7 +35,7 @@ def fit(
     file: options.File,
     *,
     model: Annotated[
-        str, option(f"{', '.join(CATALOG)}.", "--model", "-m", metavar="NAME")
+        str, option("One of those listed below.", "--model", "-m", metavar="NAME")
     ] = "concentric",
     components: Annotated[
         str | None, option("A mixture's groups: a number, or auto.", metavar="N")

@@ -20,6 +20,7 @@ from rankmix.io.words import role
 STREAM_ROWS = 2_000_000
 #: The reading options that a stream can follow.
 STREAM_OPTIONS = {"column", "voter", "weight", "unlisted", "items", "n_items"}
+ROW = "row of the stream"
 
 
 def read(file: str, reading: dict[str, Any]) -> rx.Rankings:
@@ -123,8 +124,12 @@ class Stream:
         if isinstance(fit, rx.ConcentricFit):
             columns["distance"] = lists.distance(model.consensus, **shape)
             columns["p_expert"] = lists.p_expert(model, **shape) if fit.has_experts else pl.lit(0.0)
-        rows = self.rows if self.voter else self.rows.with_row_index("row of the stream")
-        return rows.select(voter=pl.col(self.voter or "row of the stream"), **columns)
+        rows = self.rows if self.voter else self.rows.with_row_index(ROW)
+        rows = rows.select(voter=pl.col(self.voter or ROW), **columns)
+        if not isinstance(model, rx.ConcentricMallows) or len(model.thetas) != 2:
+            return rows
+        component = (pl.col("p_expert") < 0.5).cast(pl.Int64).alias("component")
+        return rows.select("voter", "log_prob", component, "distance", "p_expert")
 
 
 def _choose(option: str, reading: dict[str, Any], schema: pl.Schema, found: list[str]) -> Any:

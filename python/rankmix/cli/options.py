@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
+from typer.core import TyperCommand
 
 import rankmix as rx
 
@@ -48,6 +49,7 @@ class Flag(NamedTuple):
     help: str
 
 
+READING_HEADING = "Reading the file (found from the file itself, unless given)"
 READING = {
     "layout": Flag(str, "NAME", "lists (in a cell), ranks or places (a column each), or long."),
     "question": Flag(str, "NAME", "Which ranking question of a survey: its name or number."),
@@ -80,14 +82,29 @@ READING = {
 }
 
 
+class Command(TyperCommand):
+    """A command whose help lists the many reading options apart from its own."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Write the two lists."""
+        records = {
+            parameter.name: parameter.get_help_record(ctx) for parameter in self.get_params(ctx)
+        }
+        for heading, is_reading in (("Options", False), (READING_HEADING, True)):
+            rows = [row for name, row in records.items() if row and (name in READING) == is_reading]
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows, col_max=22)
+
+
 def option(help: str, *names: str, **settings: Any) -> Any:
     """Declare an option, with its help first."""
     return typer.Option(*names, help=help, **settings)
 
 
-def examples(*commands: str) -> str:
-    """Return a help page's last paragraph. The backspace asks typer to keep its lines."""
-    return "\n  ".join(["\b\nExamples:", *commands])
+def examples(*commands: str, heading: str = "Examples") -> str:
+    """Return a list for the end of a help page. The backspace asks typer to keep its lines."""
+    return "\n  ".join([f"\b\n{heading}:", *commands])
 
 
 def split(values: list[str]) -> list[str]:

@@ -12,7 +12,6 @@ from rankmix.cli import options, outputs, terminal
 from rankmix.cli.options import option
 
 EXAMPLES = options.examples(
-    "rankmix fit ballots.csv --save model.json",
     "rankmix sample model.json -n 1000 --top 3 --out fake.csv",
     "rankmix sample --consensus tea,coffee,milk --theta 0.7 -n 50 --seed 1",
     "rankmix sample --consensus a,b,c,d,e --theta 2,0.1 --weights 0.3,0.7 | rankmix fit -",
@@ -21,7 +20,7 @@ EXAMPLES = options.examples(
 
 def sample(
     file: Annotated[
-        Path | None, typer.Argument(metavar="[MODEL]", help="A model from fit --save.")
+        Path | None, typer.Argument(metavar="MODEL", help="A model from fit --save.")
     ] = None,
     *,
     count: Annotated[

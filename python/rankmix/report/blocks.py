@@ -11,6 +11,7 @@ from typing import ClassVar
 
 WIDE_INCHES = 8.0
 NARROW_INCHES = 4.3
+FIGURE_LETTERS = 20
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,15 @@ class Table:
     caption: str = ""
     #: Shares from 0 to 1, to draw behind a column's figures.
     bars: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    @property
+    def wrapped(self) -> list[str]:
+        """The `words`, and any other column too wide to keep on one line, such as long ids."""
+        return [
+            name
+            for name, cells in self.columns.items()
+            if name in self.words or max(map(len, cells), default=0) > FIGURE_LETTERS
+        ]
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from rankmix.errors import RankmixError
 if TYPE_CHECKING:
     from rankmix import Fit, Model
 
-BOOTSTRAP_REPLICATES = 200
-CHECK_REPLICATES = 99
-#: Each is given up as soon as it is on course to take longer than this.
-SECONDS = 15.0
+#: The first of these counts that takes under `SECONDS` is used. The last is the least that can
+#: give a 95% interval, or a p-value of 0.05.
+BOOTSTRAP_REPLICATES = (200, 100, 40)
+CHECK_REPLICATES = (99, 39, 19)
+SECONDS = 12.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class LeftOut:
 
 
 class TooSlowError(Exception):
-    """Stops a simulation from inside its progress callback."""
+    """Stops a simulation from inside its progress callback. Its argument is seconds a replicate."""
 
 
 def bootstrap(fit: Fit[Model], given: Any) -> Any:
@@ -40,7 +41,7 @@ def check(fit: Fit[Model], given: Any) -> Any:
     return _obtain(fit, "check", given, CHECK_REPLICATES)
 
 
-def _obtain(fit: Fit[Model], name: str, given: Any, replicates: int) -> Any:
+def _obtain(fit: Fit[Model], name: str, given: Any, counts: tuple[int, ...]) -> Any:
     if given is False:
         return LeftOut("at the author's request")
     if given is not None:
@@ -49,15 +50,19 @@ def _obtain(fit: Fit[Model], name: str, given: Any, replicates: int) -> Any:
         return given
     if not isinstance(fit.data, Rankings):
         return LeftOut("because the data was streamed, and never held in memory")
-    try:
-        return getattr(fit, name)(replicates, seed=0, progress=_impatient())
-    except TooSlowError:
-        return LeftOut(
-            f"to save time. To add that, pass --{name} {replicates} to the command, or "
-            f"{name}=fit.{name}({replicates}) to fit.report"
-        )
-    except RankmixError as error:
-        return LeftOut(f"because {error}")
+    pace = 0.0
+    for count in counts:
+        try:
+            if pace * count <= SECONDS:
+                return getattr(fit, name)(count, seed=0, progress=_impatient())
+        except TooSlowError as error:
+            (pace,) = error.args
+        except RankmixError as error:
+            return LeftOut(f"because {error}")
+    return LeftOut(
+        f"to save time. To add that, pass --{name} {counts[0]} to the command, or "
+        f"{name}=fit.{name}({counts[0]}) to fit.report"
+    )
 
 
 def _impatient() -> Callable[[int, int], None]:
@@ -66,7 +71,7 @@ def _impatient() -> Callable[[int, int], None]:
     def progress(done: int, total: int) -> None:
         spent = time.monotonic() - start
         # The first replicates bear the cost of imports, so they predict nothing.
-        if done < total and spent > SECONDS / 5 and spent * total > SECONDS * done:
-            raise TooSlowError
+        if done < total and spent > SECONDS / 6 and spent * total > 1.25 * SECONDS * done:
+            raise TooSlowError(spent / done)
 
     return progress

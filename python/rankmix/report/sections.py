@@ -90,7 +90,7 @@ def _order_table(fit: rx.Fit[rx.Model], bootstrap: Any) -> Table:
     if isinstance(data, rx.Rankings):
         firsts, listed = _listed(data.top(1), items), _listed(data, items)
         columns["Ranked first by"] = list(map(percent, firsts))
-        bars["Ranked first by"] = [0.7 * share / (max(firsts) or 1) for share in firsts]
+        bars["Ranked first by"] = [0.6 * share / (max(firsts) or 1) for share in firsts]
         if min(listed) < 1 - 1e-9:
             columns["Listed by"] = list(map(percent, listed))
     if 1 < len(consensus) <= matrices.DENSE_ITEMS:
@@ -126,7 +126,10 @@ def quality(
         blocks.append(Text(f"The check of fit was left out {check.why}."))
     else:
         answer, explanation = _verdict(check.p_value)
-        blocks += [Text(" ".join([explanation, *check.notes])), *_discrepancies(check.discrepancies.head(5))]
+        blocks += [
+            Text(" ".join([explanation, *check.notes])),
+            *_discrepancies(check.discrepancies.head(5)),
+        ]
     blocks += [_parameters(fit, bootstrap), _scores(fit)]
     if comparison is not None:
         blocks += _comparison(comparison)
@@ -168,7 +171,9 @@ def _parameters(fit: rx.Fit[rx.Model], bootstrap: Any) -> Table:
     }
     if not isinstance(bootstrap, LeftOut):
         rows = bootstrap.parameters.select("name", "low", "high").iter_rows()
-        spans = {name: f"{cell(low)} to {cell(high)}" for name, low, high in rows if low is not None}
+        spans = {
+            name: f"{cell(low)} to {cell(high)}" for name, low, high in rows if low is not None
+        }
         columns[_interval(bootstrap)] = [spans.get(name, "") for name in names]
     rest = len(parameters) - len(names)
     caption = f"The other {rest:,} are not shown." if rest else ""
@@ -208,6 +213,6 @@ def reading(fit: rx.Fit[rx.Model]) -> Section:
         voters, weights, rankings = zip(*first_rows(data, 5), strict=True)
         columns = {"Voter": voters, "Count": weights, "Ranking, best first": rankings}
         caption = "If these are not what the voters meant, the file was misread."
-        blocks.append(Table("The first rows", columns, ("Voter", "Ranking, best first"), caption))
+        blocks.append(Table("The first rows", columns, ("Ranking, best first",), caption))
     answer = f"As {data.describe()}{'' if in_memory else ', streamed in batches'}."
     return Section("data", "How was the data read?", answer, blocks)

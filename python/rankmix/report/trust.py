@@ -32,7 +32,8 @@ def trust(fit: rx.Fit[rx.Model]) -> Section:
             "with the consensus; a random ranking gets half of its pairs wrong."
         )
         blocks.append(Picture.of(partial(rx.plot.distances, fit), 3.6, caption))
-    if getattr(fit, "has_experts", False) and isinstance(fit.data, rx.Rankings):
+    is_trusted = isinstance(fit, rx.ConcentricFit) and fit.has_experts and not fit.second_opinion
+    if is_trusted and isinstance(fit.data, rx.Rankings):
         blocks += _voter_tables(fit, fit.data)
     return Section("trust", "Whom to trust?", answer, blocks)
 
@@ -45,7 +46,7 @@ def _concentric(fit: Any) -> tuple[str, list[Block]]:
             "consensus more closely than the rest."
         )
         evidence = (
-            f"Splitting the voters into groups improves BIC by {number(fit.bic_gain)}, which is "
+            f"Allowing for experts and others around one order improves BIC by {number(fit.bic_gain)}, which is "
             "more than chance gives. “Expert” means close to the consensus, and nothing more."
         )
         blocks += [Text(evidence), _components(fit)]
@@ -114,11 +115,11 @@ def _voter_tables(fit: Any, data: rx.Rankings) -> list[Block]:
         some = data.take(chosen)
         columns = {
             "Voter": list(map(cell, some.voters)),
-            "Ranking": [ordering(ranking, 4) for ranking in some.to_lists()],
+            "Ranking": [ordering(ranking, 3) for ranking in some.to_lists()],
             "Pairs against": [f"{against[row]:,.0f} of {pairs[row]:,.0f}" for row in chosen],
             "Chance of expert": list(map(percent, chances[chosen])),
         }
-        return Table(title, columns, ("Voter", "Ranking"), caption)
+        return Table(title, columns, ("Ranking",), caption)
 
     caption = (
         f"All {counted(len(data), 'row')} are in fit.voters, or the file that --voters writes. A "
