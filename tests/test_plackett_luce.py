@@ -79,12 +79,12 @@ def test_likelihood_and_derivatives_are_accurate_for_extreme_worths(scale, unlis
             information += weight * (np.diag(chance) - np.outer(chance, chance))
             running.remove(item)
     assert model.log_prob(data) == pytest.approx(log_probs, abs=1e-10)
-    total, found, bound = _core.plackett_luce_slope(data._core, theta)
+    total, found, bound = _core.plackett_luce_slope(data._core, theta, False)
     assert total == pytest.approx(log_probs @ data.weights, abs=1e-9)
     assert found == pytest.approx(gradient, abs=1e-10)
     assert (bound >= information.diagonal() - 1e-10).all()
     if scale < 1000:
-        matrix = _core.plackett_luce_information(data._core, theta)
+        matrix = _core.plackett_luce_slope(data._core, theta, True)[2]
         assert matrix == pytest.approx(information, abs=1e-10)
 
 
@@ -133,7 +133,7 @@ def test_known_worths_are_recovered_within_their_errors(n, k):
 def test_very_many_items_reach_a_stationary_point():
     data = spread_model(50_000, 2.0).sample(5_000, k=5, seed=0)
     fit = rx.PlackettLuce.fit(data)
-    _, gradient, _ = _core.plackett_luce_slope(data._core, fit._log_worth)
+    _, gradient, _ = _core.plackett_luce_slope(data._core, fit._log_worth, False)
     assert fit.converged
     assert gradient == pytest.approx(0.01 * fit._log_worth, abs=1e-3)
     with pytest.raises(rx.RankmixError, match="limited to 5,000 items"):

@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use super::{Matrix, PyRankings, Vector, elements, matrix, run};
+use super::{PyRankings, Vector, elements, matrix, run};
 use crate::models::plackett_luce;
 
 #[pyfunction]
@@ -16,27 +16,22 @@ fn plackett_luce_log_prob<'py>(
     Ok(run(py, || plackett_luce::log_probs(&data.0, &log_worth))?.into_pyarray(py))
 }
 
-/// The log-likelihood, its gradient, and a bound on the diagonal of the information.
+/// The log-likelihood, its gradient, and the information matrix if it is asked for and within
+/// range, or else a bound on its diagonal.
 #[pyfunction]
 fn plackett_luce_slope<'py>(
     py: Python<'py>,
     data: &PyRankings,
     log_worth: PyReadonlyArray1<'py, f64>,
-) -> PyResult<(f64, Vector<'py, f64>, Vector<'py, f64>)> {
-    let log_worth = elements(&log_worth);
-    let slope = run(py, || plackett_luce::slope(&data.0, &log_worth))?;
-    Ok((slope.log_likelihood, slope.gradient.into_pyarray(py), slope.curvature.into_pyarray(py)))
-}
-
-#[pyfunction]
-fn plackett_luce_information<'py>(
-    py: Python<'py>,
-    data: &PyRankings,
-    log_worth: PyReadonlyArray1<'py, f64>,
-) -> PyResult<Option<Matrix<'py, f64>>> {
+    full: bool,
+) -> PyResult<(f64, Vector<'py, f64>, Bound<'py, PyAny>)> {
     let (log_worth, n) = (elements(&log_worth), data.0.n_items());
-    let information = run(py, || plackett_luce::information(&data.0, &log_worth))?;
-    information.map(|values| matrix(py, values, n, n)).transpose()
+    let slope = run(py, || plackett_luce::slope(&data.0, &log_worth, full))?;
+    let curvature = match slope.information {
+        Some(values) => matrix(py, values, n, n)?.into_any(),
+        None => slope.curvature.into_pyarray(py).into_any(),
+    };
+    Ok((slope.log_likelihood, slope.gradient.into_pyarray(py), curvature))
 }
 
 #[pyfunction]
@@ -59,7 +54,6 @@ fn best_places<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Vector<'py, 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(plackett_luce_log_prob, module)?)?;
     module.add_function(wrap_pyfunction!(plackett_luce_slope, module)?)?;
-    module.add_function(wrap_pyfunction!(plackett_luce_information, module)?)?;
     module.add_function(wrap_pyfunction!(plackett_luce_sample, module)?)?;
     module.add_function(wrap_pyfunction!(best_places, module)?)
 }

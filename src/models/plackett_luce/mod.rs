@@ -9,7 +9,7 @@ mod stages;
 
 use std::ops::Range;
 
-pub use information::information;
+use information::Information;
 pub use sample::sample;
 use stages::{Stages, Worths};
 
@@ -47,7 +47,7 @@ fn accumulate<S: Default>(
 ) -> Result<Vec<f64>> {
     let between_checks = parallel::rows_per_task(cost);
     let tasks = ((1 << 25) / size.max(1)).clamp(1, 64);
-    let rows = between_checks.max(size / cost.max(1)).max(data.len().div_ceil(tasks));
+    let rows = between_checks.max(16 * size / cost.max(1)).max(data.len().div_ceil(tasks));
     let task = |rows: Range<usize>| {
         let mut sums = memory::zeros(size, 1, "summing over the items of a Plackett-Luce model")?;
         let mut scratch = S::default();
@@ -68,46 +68,32 @@ fn accumulate<S: Default>(
     Ok(total.unwrap_or_else(|| vec![0.0; size]))
 }
 
-fn mean_length(data: &Rankings) -> usize {
-    data.flat_items().len() / data.len().max(1) + 1
-}
-
-/// The weighted log-likelihood, and two figures for each item.
+/// The weighted log-likelihood and its derivatives.
 pub struct Slope {
     pub log_likelihood: f64,
     pub gradient: Vec<f64>,
     /// A close upper bound on the diagonal of the information.
     pub curvature: Vec<f64>,
+    /// Row-major. `None` unless it is asked for, and the worths are close enough to square.
+    pub information: Option<Vec<f64>>,
 }
 
-/// An item gains `1 − p` at the stage that it wins, and loses its chance `p` at each one before.
-///
-/// An unlisted item loses `w · Σ_j 1/D_j`. A row charges that once, to all the items from its best
-/// unlisted one down, and refunds those among them that it lists: O(k), and no term exceeds k.
-pub fn slope(data: &Rankings, log_worth: &[f64]) -> Result<Slope> {
+/// One pass: O(k) a list, or `with_information` O(k²) a list and O(n²) once.
+pub fn slope(data: &Rankings, log_worth: &[f64], with_information: bool) -> Result<Slope> {
     let (worths, n) = (worths_for(data, log_worth)?, data.n_items());
-    let size = 2 * n + worths.depth() + 2;
-    let mut sums = accumulate(data, size, mean_length(data), |items, weight, stages, sums| {
-        let (by_item, rest) = sums.split_at_mut(2 * n);
-        rest[0] += weight * Stages::walk(stages, &worths, items);
-        // Before stage j this is `Σ_{l<j} D_j / D_l`.
-        let mut earlier = 0.0;
-        for (&item, stage) in items.iter().zip(&stages.stages) {
-            let lost = stage.chosen * earlier;
-            let sums = &mut by_item[2 * item as usize..][..2];
-            sums[0] += weight * (stage.passed - lost);
-            sums[1] += weight * (stage.chosen * stage.passed + lost);
-            earlier = stage.passed * (earlier + 1.0);
+    let information = Information::new(&worths, data).filter(|_| with_information);
+    let (first, k) = (2 * n + worths.depth() + 2, data.flat_items().len() / data.len().max(1) + 1);
+    let (second, pairs) = information.as_ref().map_or((0, 0), |matrix| (matrix.size(), k * k / 2));
+    let add = |items: &[u32], weight: f64, scratch: &mut (Stages, Vec<f64>), sums: &mut [f64]| {
+        let ((stages, through), (sums, matrix_sums)) = (scratch, sums.split_at_mut(first));
+        sums[2 * n] += weight * stages.walk(&worths, items);
+        add_gradient(&worths, stages, items, weight, sums);
+        if let Some(matrix) = &information {
+            matrix.add(stages, items, weight, through, matrix_sums);
         }
-        let Some(tail) = stages.tail else { return };
-        let charge = weight * earlier / tail.relative_sum;
-        rest[1 + tail.rank] += charge;
-        for &item in items.iter().filter(|&&item| worths.rank(item) > tail.rank) {
-            let refund = charge * worths.ratio(item, worths.at_rank(tail.rank));
-            by_item[2 * item as usize] += refund;
-            by_item[2 * item as usize + 1] -= refund;
-        }
-    })?;
+    };
+    let mut sums = accumulate(data, first + second, 16 * k + pairs, add)?;
+    let (sums, matrix_sums) = sums.split_at_mut(first);
     let (by_item, rest) = sums.split_at_mut(2 * n);
     worths.spread(&mut rest[1..], |item, lost| {
         by_item[2 * item] -= lost;
@@ -117,7 +103,34 @@ pub fn slope(data: &Rankings, log_worth: &[f64]) -> Result<Slope> {
         log_likelihood: rest[0],
         gradient: by_item.iter().step_by(2).copied().collect(),
         curvature: by_item.iter().skip(1).step_by(2).map(|value| value.max(0.0)).collect(),
+        information: information.map(|matrix| matrix.finish(matrix_sums)).transpose()?,
     })
+}
+
+/// An item gains `1 − p` at the stage that it wins, and loses its chance `p` at each one before.
+///
+/// An unlisted item loses `w · Σ_j 1/D_j`. A row charges that once, to all the items from its best
+/// unlisted one down, and refunds those among them that it lists: O(k), and no term exceeds k.
+/// `sums` holds each item's gradient and curvature, the log-likelihood, and the charges by rank.
+#[inline(always)]
+fn add_gradient(worths: &Worths, stages: &Stages, items: &[u32], weight: f64, sums: &mut [f64]) {
+    // Before stage j this is `Σ_{l<j} D_j / D_l`.
+    let mut earlier = 0.0;
+    for (&item, stage) in items.iter().zip(&stages.stages) {
+        let lost = stage.chosen * earlier;
+        let sums = &mut sums[2 * item as usize..][..2];
+        sums[0] += weight * (stage.passed - lost);
+        sums[1] += weight * (stage.chosen * stage.passed + lost);
+        earlier = stage.passed * (earlier + 1.0);
+    }
+    let Some(tail) = stages.tail else { return };
+    let charge = weight * earlier / tail.relative_sum;
+    sums[2 * worths.log.len() + 1 + tail.rank] += charge;
+    for &item in items {
+        let refund = charge * worths.share_below(item, tail.rank);
+        sums[2 * item as usize] += refund;
+        sums[2 * item as usize + 1] -= refund;
+    }
 }
 
 /// The best place at which a row of positive weight lists each item, or `u32::MAX`.

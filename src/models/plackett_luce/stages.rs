@@ -84,6 +84,14 @@ impl<'a> Worths<'a> {
         }
     }
 
+    /// The worth of `item` over that of the item at `rank` if it ranks below that one, else 0.
+    #[inline(always)]
+    pub fn share_below(&self, item: u32, rank: usize) -> f64 {
+        // Arithmetic in place of a branch, which would be as hard to predict as the voters.
+        let ratio = self.ratio(item, self.at_rank(rank)).min(1.0);
+        f64::from(self.rank(item) > rank) * ratio
+    }
+
     /// `charges[r]` falls on the item at rank r, and in proportion to their worths on all that are
     /// worse. Calls `pay(item, total)` for each item.
     pub fn spread(&self, charges: &mut [f64], mut pay: impl FnMut(usize, f64)) {
@@ -179,8 +187,7 @@ impl Stages {
             self.is_listed[worths.rank(item).min(items.len())] = true;
         }
         let rank = self.is_listed.iter().position(|&listed| !listed).unwrap_or(items.len());
-        let worse = items.iter().filter(|&&item| worths.rank(item) > rank);
-        let listed: f64 = worse.map(|&item| worths.ratio(item, worths.at_rank(rank))).sum();
+        let listed: f64 = items.iter().map(|&item| worths.share_below(item, rank)).sum();
         self.tail = Some(Tail { rank, relative_sum: worths.relative_sum(rank) - listed });
     }
 }

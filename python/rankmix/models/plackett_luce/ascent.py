@@ -7,6 +7,7 @@ curvature along each item, which differs by orders of magnitude between common a
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -45,9 +46,7 @@ class Slope:
 
 def slope(batch: _core.Rankings, log_worth: Floats, *, full: bool) -> Slope:
     """Summarise a batch, with the `full` information matrix where the worths allow it."""
-    log_likelihood, gradient, diagonal = _core.plackett_luce_slope(batch, log_worth)
-    matrix = _core.plackett_luce_information(batch, log_worth) if full else None
-    return Slope(log_likelihood, gradient, diagonal if matrix is None else matrix)
+    return Slope(*_core.plackett_luce_slope(batch, log_worth, full))
 
 
 class Point(NamedTuple):
@@ -71,32 +70,34 @@ class Summit(NamedTuple):
 
 def ascend(data: Source, penalty: float, start: Floats | None = None, steps: int = 2_000) -> Summit:
     """Climb from `start`, or from a rough estimate. No step lowers the objective."""
-    full = data.n_items <= (NEWTON_ITEMS if isinstance(data, Rankings) else NEWTON_ITEMS_IN_SCAN)
+    is_newton = data.n_items <= (
+        NEWTON_ITEMS if isinstance(data, Rankings) else NEWTON_ITEMS_IN_SCAN
+    )
 
-    def visit(log_worth: Floats) -> Point:
+    def visit(log_worth: Floats, steps_left: int) -> Point:
+        full = is_newton and steps_left > 0
         at = data._fold(partial(slope, log_worth=log_worth, full=full))
         ridge = np.eye(len(log_worth)) * penalty if at.curvature.ndim == 2 else penalty
         objective = at.log_likelihood - penalty / 2 * dot(log_worth, log_worth)
         gradient = at.gradient - penalty * log_worth
         return Point(log_worth, at.log_likelihood, objective, gradient, at.curvature + ridge)
 
-    here = visit(rough_estimate(data, penalty) if start is None else start)
+    here = visit(rough_estimate(data, penalty) if start is None else start, steps)
     history, converged = [here.objective], False
     memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=10)
-    for _ in range(steps):
+    for left in reversed(range(steps)):
         step = newton_step(here) if here.curvature.ndim == 2 else lbfgs_step(here, memory)
         step -= step.mean()
         promise = dot(step, here.gradient)
         if converged := promise <= TOLERANCE * abs(here.objective):
             break
-        # Far from the top the curvature can vanish, and send a step anywhere.
-        length = min(1.0, (10.0 + np.ptp(here.log_worth)) / np.abs(step).max())
-        there = visit(here.log_worth + length * step)
-        while there.objective < here.objective + 1e-4 * length * promise:
-            length /= 3
-            if length * promise <= ROUNDING * abs(here.objective):
-                break
-            there = visit(here.log_worth + length * step)
+        reach = np.abs(step).max()
+        # Newton's quadratic is off by less than promise * reach: if that is nothing, save a pass.
+        is_sure = reach < 1e-3 and promise * reach <= ROUNDING * abs(here.objective)
+        if is_sure and here.curvature.ndim == 2:
+            top, objective = here.log_worth + step, here.objective + promise / 2
+            return Summit(top, objective + penalty / 2 * dot(top, top), True, (*history, objective))
+        there = backtrack(here, step, promise, partial(visit, steps_left=left))
         if there.objective <= here.objective:
             converged = promise <= 1e3 * ROUNDING * abs(here.objective)
             break
@@ -106,6 +107,18 @@ def ascend(data: Source, penalty: float, start: Floats | None = None, steps: int
         here = there
         history.append(here.objective)
     return Summit(here.log_worth, here.log_likelihood, converged, tuple(history))
+
+
+def backtrack(here: Point, step: Floats, promise: float, visit: Callable[[Floats], Point]) -> Point:
+    """Shorten a step until it gains a share of its `promise`, or could gain only rounding."""
+    # Far from the top the curvature can vanish, and send a step anywhere.
+    length = min(1.0, (10.0 + np.ptp(here.log_worth)) / np.abs(step).max())
+    while True:
+        there = visit(here.log_worth + length * step)
+        is_enough = there.objective >= here.objective + 1e-4 * length * promise
+        length /= 3
+        if is_enough or not length * promise > ROUNDING * abs(here.objective):
+            return there
 
 
 def dot(a: Floats, b: Floats) -> float:

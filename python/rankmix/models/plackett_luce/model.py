@@ -148,5 +148,5 @@ class PlackettLuce(Model):
 
     def _improve(self, data: Rankings) -> Self:
         model = object.__new__(type(self))
-        model._store(self._items, ascend(data, 0.0, self._log_worth, steps=2).log_worth)
+        model._store(self._items, ascend(data, 0.0, self._log_worth, steps=1).log_worth)
         return model
