@@ -20,11 +20,10 @@ TRUTH = rx.ConcentricMallows([f"item {7 * i % 30}" for i in range(30)], [0.8, 0.
 FILE_ROWS = 5_000_000
 
 
-def write(directory, rows):
-    for index, start in enumerate(range(0, rows, FILE_ROWS)):
-        data = TRUTH.sample(min(FILE_ROWS, rows - start), k=10, seed=index)
-        lists = data.to_polars().select(pl.col("ranking").cast(pl.List(pl.String)))
-        lists.write_parquet(f"{directory}/{index:04}.parquet")
+def write(directory, index, rows):
+    data = TRUTH.sample(rows, k=10, seed=index)
+    lists = data.to_polars().select(pl.col("ranking").cast(pl.List(pl.String)))
+    lists.write_parquet(f"{directory}/{index:04}.parquet")
 
 
 def fit(directory, lazily):
@@ -44,7 +43,8 @@ def apart(job, *arguments):
 
 def main(rows=2_000_000):
     with tempfile.TemporaryDirectory() as directory:
-        apart(write, directory, rows)
+        for index, start in enumerate(range(0, rows, FILE_ROWS)):
+            apart(write, directory, index, min(FILE_ROWS, rows - start))
         for source in ("glob", "LazyFrame"):
             model, seconds, passes, peak = apart(fit, directory, source == "LazyFrame")
             assert model.consensus == TRUTH.consensus

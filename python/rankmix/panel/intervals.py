@@ -53,10 +53,10 @@ def intervals(panel: _core.Panel, found: Estimate, level: float) -> Intervals:
 def _released(at: Curvature, own: Floats, wide: Floats, pull: Floats) -> tuple[Floats, Floats]:
     """Return how far each θ moves once the population's `pull` is gone, and its variance then."""
     if len(own) > DENSE_VOTERS:
-        # One voter at a time, to second order; so many voters each overlap little with any other.
+        # The first terms of the inverse's series; so many voters each overlap little with any other.
         shared = at.off_diagonal.power(2) @ (1 / (np.maximum(at.diagonal, 0.0) + own))
         variances = 1 / (np.maximum(at.diagonal - shared, 0.0) + wide)
-        return variances * pull, variances
+        return variances * (pull - at.off_diagonal @ (variances * pull)), variances
     # Where the likelihood is not concave, it is taken to say nothing.
     values, vectors = np.linalg.eigh(at.off_diagonal.toarray() + np.diag(at.diagonal))
     covariance = np.linalg.inv(vectors * np.maximum(values, 0.0) @ vectors.T + np.diag(wide))
