@@ -25,52 +25,62 @@ enum Table {
     },
 }
 
+impl Table {
+    /// Sparse, unless a sample of the items finds that a quarter of the pairs share a list.
+    fn from_partners(pairs: &PairCounts, items: &[u32], numbers: &[u32]) -> Result<Self> {
+        const WHAT: &str = "the search for Kemeny's ordering";
+        let partners_of = |item: u32| {
+            let mut partners = Vec::new();
+            pairs.for_each_partner(item as usize, |other, ahead, behind| {
+                if numbers[other] != u32::MAX && ahead != behind {
+                    partners.push((numbers[other], ahead - behind));
+                }
+            });
+            parallel::check().map(|()| partners)
+        };
+        let leads: Vec<f64> = items.iter().map(|&item| pairs.lead(item as usize)).collect();
+        let (n, mut entries) = (items.len(), 0);
+        for &item in items.iter().step_by(16) {
+            entries += 16 * partners_of(item)?.len();
+        }
+        if 4 * entries <= n * n {
+            memory::ensure(32.0 * entries as f64, WHAT)?;
+            let partners = items.iter().map(|&item| partners_of(item)).collect::<Result<_>>()?;
+            return Ok(Self::Sparse { leads, partners, row: vec![0.0; n] });
+        }
+        let mut table = memory::zeros(n, n, WHAT)?;
+        parallel::fill(&mut table, n * parallel::rows_per_task(n), |start, block| {
+            for (i, row) in (start / n..).zip(block.chunks_mut(n)) {
+                row.iter_mut().zip(&leads).for_each(|(margin, lead)| *margin = leads[i] - lead);
+                partners_of(items[i])?.iter().for_each(|&(j, term)| row[j as usize] += term);
+            }
+            Ok(())
+        })?;
+        Ok(Self::Dense(table))
+    }
+}
+
 impl Margins {
     /// `numbers` has an entry for every item of `pairs`, and is all `u32::MAX` between calls.
     pub fn of(pairs: &PairCounts, items: &[u32], numbers: &mut [u32]) -> Result<Self> {
         let n = items.len();
-        items.iter().zip(0..).for_each(|(&item, number)| numbers[item as usize] = number);
-        let for_partners = |item: u32, visit: &mut dyn FnMut(u32, f64)| {
-            pairs.for_each_partner(item as usize, |other, ahead, behind| {
-                if numbers[other] != u32::MAX && ahead != behind {
-                    visit(numbers[other], ahead - behind);
-                }
-            });
-            parallel::check()
-        };
-        let (mut entries, mut inside) = (0, 0.0_f64);
-        for &item in if n > SMALL { items } else { &[] } {
-            for_partners(item, &mut |_, term| (entries, inside) = (entries + 1, inside.max(term)))?;
-        }
-        let margins = if n <= SMALL || 4 * entries > n * n {
-            Self::dense(pairs, items)?
+        let table = if n <= SMALL {
+            let row = |&i: &u32| items.iter().map(move |&j| pairs.margin(i as usize, j as usize));
+            Table::Dense(items.iter().flat_map(row).collect())
         } else {
-            memory::ensure(32.0 * entries as f64, "the search for Kemeny's ordering")?;
-            let mut partners = vec![Vec::new(); n];
-            for (&item, partners) in items.iter().zip(&mut partners) {
-                for_partners(item, &mut |other, term| partners.push((other, term)))?;
-            }
-            let leads: Vec<f64> = items.iter().map(|&item| pairs.lead(item as usize)).collect();
-            let largest = inside + leads.iter().copied().fold(0.0, f64::max);
-            Self { n, largest, table: Table::Sparse { leads, partners, row: vec![0.0; n] } }
+            items.iter().zip(0..).for_each(|(&item, number)| numbers[item as usize] = number);
+            let table = Table::from_partners(pairs, items, numbers);
+            items.iter().for_each(|&item| numbers[item as usize] = u32::MAX);
+            table?
         };
-        items.iter().for_each(|&item| numbers[item as usize] = u32::MAX);
-        Ok(margins)
-    }
-
-    fn dense(pairs: &PairCounts, items: &[u32]) -> Result<Self> {
-        let n = items.len();
-        let mut table = memory::zeros(n, n, "the search for Kemeny's ordering")?;
-        parallel::fill(&mut table, n * parallel::rows_per_task(n), |start, block| {
-            for (&i, row) in items[start / n..].iter().zip(block.chunks_mut(n)) {
-                row.iter_mut()
-                    .zip(items)
-                    .for_each(|(m, &j)| *m = pairs.margin(i as usize, j as usize));
+        let largest = match &table {
+            Table::Dense(table) => table.iter().copied().fold(0.0, f64::max),
+            Table::Sparse { leads, partners, .. } => {
+                let terms = partners.iter().flatten().map(|&(_, term)| term);
+                terms.fold(0.0, f64::max) + leads.iter().copied().fold(0.0, f64::max)
             }
-            Ok(())
-        })?;
-        let largest = table.iter().copied().fold(0.0, f64::max);
-        Ok(Self { n, largest, table: Table::Dense(table) })
+        };
+        Ok(Self { n, largest, table })
     }
 
     /// Writes the margin of `item` over each of `others`.

@@ -9,6 +9,8 @@ use crate::rankings::pairs::PairCounts;
 use crate::rankings::{Rankings, Unlisted};
 use crate::{memory, parallel};
 
+const WHAT: &str = "a table of the pair counts of each stage";
+
 /// The largest table of `StagePairs`: 64 MB, which holds complete rankings of 200 items.
 pub const MAX_CELLS: usize = 1 << 23;
 
@@ -30,7 +32,7 @@ impl StagePairs {
         let blocks = (MAX_CELLS / cells.max(1)).clamp(1, 16);
         let rows = parallel::rows_per_task(stages * stages).max(data.len().div_ceil(blocks));
         let parts = parallel::blocks(data.len(), rows, |rows| {
-            let mut table = memory::zeros(cells, 1, "the pair counts of each stage")?;
+            let mut table = memory::zeros(cells, 1, WHAT)?;
             let mut list = Vec::new();
             for row in rows.filter(|&row| data.weight(row) > 0.0) {
                 if row % 256 == 0 {
@@ -81,18 +83,26 @@ pub fn weighted_pairs(data: &Rankings, thetas: &[f64]) -> Result<PairCounts> {
         let weights = thetas.iter().map(move |theta| data.weight(row) * theta.min(30.0));
         data.row(row).items.iter().zip(weights).enumerate()
     };
-    let pairs: f64 = data.offsets().lengths().map(|k| (k as f64).powi(2)).sum();
-    memory::ensure(if n > 2048 { 48.0 * pairs } else { 0.0 }, "the pair counts of each stage")?;
     let mut named = vec![0.0; n];
-    (0..data.len())
-        .flat_map(listed)
-        .for_each(|(_, (&item, weight))| named[item as usize] += weight);
-    let rows = (0..data.len()).take_while(|row| row % 16 != 0 || parallel::check().is_ok());
+    for (_, (&item, weight)) in (0..data.len()).flat_map(listed) {
+        named[item as usize] += weight;
+    }
+    let is_cheap = |row: usize| row % 64 != 0 && data.row(row).items.len() < 256;
+    let rows = (0..data.len()).take_while(|&row| is_cheap(row) || parallel::check().is_ok());
     let entries = rows.flat_map(|row| {
         listed(row).flat_map(move |(place, (&later, weight))| {
             data.row(row).items[..place].iter().map(move |&earlier| (earlier, later, weight))
         })
     });
-    let counts = PairCounts::from_parts(Unlisted::Below, data.total_weight(), named, entries);
+    let pairs: f64 = data.offsets().lengths().map(|k| (k as f64).powi(2)).sum();
+    let counts = if 4.0 * pairs > (n as f64).powi(2) {
+        let mut table = memory::zeros(n, n, WHAT)?;
+        table.chunks_mut(n).zip(named).for_each(|(row, named)| row.fill(named));
+        entries.for_each(|(earlier, later, w)| table[later as usize * n + earlier as usize] -= w);
+        PairCounts::from_matrix(n, table)
+    } else {
+        memory::ensure(48.0 * pairs, WHAT)?;
+        PairCounts::from_parts(Unlisted::Below, data.total_weight(), named, entries)
+    };
     parallel::check().and(counts)
 }

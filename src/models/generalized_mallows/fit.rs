@@ -7,7 +7,7 @@ use super::{By, Counter, by_item, check_data};
 use crate::consensus::kemeny;
 use crate::error::{Result, require};
 use crate::numeric::permutation;
-use crate::rankings::Rankings;
+use crate::rankings::{Rankings, Unlisted};
 use crate::rankings::pairs::PairCounts;
 use crate::{parallel, simd};
 
@@ -94,7 +94,7 @@ impl Fitter<'_> {
             "GeneralizedMallows with by=\"item\" is fitted to complete rankings, and these are \
              top-k lists; use by=\"place\""
         );
-        let pairs = PairCounts::of(&data.with_unlisted(crate::rankings::Unlisted::Below))?;
+        let pairs = PairCounts::of(&data.with_unlisted(Unlisted::Below))?;
         let mut point = Point::new(start, totals, &self.profile);
         if self.seed.is_some() && n <= EXACT_BY_ITEM {
             let (best, score) = by_item::best_ordering(&pairs, &self.profile)?;
