@@ -20,7 +20,7 @@ __all__ = ["corollary_8", "theorem_4", "theorem_7"]
 def theorem_4(model: MallowsFamily, *, epsilon: float = 0.05, k: int | None = None) -> int:
     """Return the voters said to let single linkage separate two components (Eq. 9). No guarantee.
 
-    The proof rests on Eq. 6, whose two inequalities both fail for short lists. The others must
+    The proof rests on Eq. 6 and Lemma 2, which both fail for short lists. The others must
     expect over twice the experts' distance, for top-`k` lists.
     """
     epsilon, n = failure_rate(epsilon), len(family(model)._items)

@@ -7,8 +7,8 @@ use super::{By, Counter, by_item, check_data};
 use crate::consensus::kemeny;
 use crate::error::{Result, require};
 use crate::numeric::permutation;
-use crate::rankings::{Rankings, Unlisted};
 use crate::rankings::pairs::PairCounts;
+use crate::rankings::{Rankings, Unlisted};
 use crate::{parallel, simd};
 
 /// A thorough search is exact up to this many listed items by place, and items by item.
