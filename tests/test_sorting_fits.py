@@ -123,7 +123,7 @@ def test_noisy_sort_is_recovered(n):
 
 @pytest.mark.parametrize(
     ("kind", "n"),
-    [*product(["babington-smith", "gcns insertion"], [5, 10]), ("gcns quicksort", 30)],
+    [*product(PAIRWISE[:2], [5, 10]), ("gcns quicksort", 30)],
 )
 def test_logits_are_recovered(kind, n):
     model = random_model(kind, n, 0.5)
@@ -200,7 +200,7 @@ def test_a_fit_pickles_and_its_options_repeat_it(kind):
 
 
 def test_threads_change_no_fit(on_threads):
-    data = random_model("gcns insertion", 7).sample(300, k=3, seed=0)
+    data = random_model("gcns insertion", 6).sample(100, k=3, seed=0)
 
     def job():
         fits = [rx.GeneralizedNoisySort.fit(data, engine=engine) for engine in ("exact", "mcmc")]

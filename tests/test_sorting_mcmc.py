@@ -103,6 +103,11 @@ def test_the_effective_size_is_the_real_one():
     assert 0.5 < np.median([run.effective_size for run in runs]) / np.median(real) < 1.2
 
 
+def test_annealing_refuses_scores_that_are_all_rounding_error():
+    with pytest.raises(rx.RankmixError, match="smaller parameters"):
+        random_model("gcns insertion", 11, 1e60).log_normaliser()
+
+
 def test_chains_that_are_stuck_say_so():
     model = rx.NoisySort(range(30), 3.0)
     with pytest.warns(rx.RankmixWarning, match='R-hat.*acceptance rate.*moves="insertion"'):

@@ -10,7 +10,7 @@ use super::chain::{Chain, Moves};
 use super::diagnostics::variance;
 use super::enumerate::{Rest, Scratch};
 use super::{Law, balanced_tasks};
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::numeric::normalise_logs;
 use crate::rankings::Rankings;
 use crate::{parallel, random};
@@ -19,7 +19,8 @@ use crate::{parallel, random};
 const ENUMERATED_ITEMS: usize = 8;
 const MIN_PARTICLES: usize = 16;
 const PILOT_SWEEPS: usize = 8;
-/// The most levels between two knots, which bounds the work on laws with enormous scores.
+/// These bound the work on laws with enormous scores, whose rounding errors look like spread.
+const MAX_KNOTS: usize = 500;
 const MAX_LEVELS: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -64,7 +65,7 @@ fn anneal(law: &Law, list: &[u32], sweeps: f64, seed: u64) -> Result<Estimate> {
     // A log-weight's variance is about knots / levels. Spare sweeps go to levels before particles,
     // since nearly normal weights make the standard error trustworthy.
     let spare = sweeps / (128 * knots.len()) as f64;
-    let levels = (knots.len() / 2 + 1).max(spare as usize).min(MAX_LEVELS);
+    let levels = (knots.len() + 2).max(spare as usize).min(MAX_LEVELS);
     let particles = MIN_PARTICLES.max(sweeps as usize / (levels * knots.len()));
     let group = parallel::rows_per_task(levels * knots.len() * law.n * law.n).max(2);
     let groups = parallel::blocks(particles, group, |particles| {
@@ -87,6 +88,11 @@ fn knots(law: &Law, mut chain: Chain, list: &[u32]) -> Result<Vec<f64>> {
     chain.start(list);
     chain.coldness = 0.0;
     while chain.coldness < 1.0 {
+        require!(
+            knots.len() < MAX_KNOTS,
+            "with scores as large as {largest:.1e}, the model's probabilities cannot be \
+             estimated by annealing; use smaller parameters"
+        );
         let sweep = |_| chain.sweep(Moves::Insertion).map(|()| chain.score());
         let spread = variance((0..PILOT_SWEEPS).map(sweep).collect::<Result<_>>()?).sqrt();
         // A short pilot can see too little spread or too much, so the rise is bounded both ways.

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from rankmix import _checks, _core
+from rankmix._lazy import cached_property
 from rankmix._types import Data, Floats
 from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import RankmixError, warn
@@ -78,9 +78,9 @@ class SortingModel(Model):
 
     def _log_probs(self, data: _core.Rankings, annealing: tuple[int, int] | None) -> LogProbs:
         is_complete = data.length_range()[0] + 1 >= data.n_items
-        rows, index = (data, np.arange(len(data))) if is_complete else data.distinct()
+        rows, slots = (data, np.arange(len(data))) if is_complete else data.distinct()
         log_masses, errors = self._log_masses(rows, annealing)
-        return LogProbs(log_masses, errors, index, self._normaliser(annealing), data.informative())
+        return LogProbs(log_masses, errors, slots, self._normaliser(annealing), data.informative())
 
     def _log_prob(self, data: _core.Rankings, engine: Engine = "auto") -> Floats:
         log_probs = self._log_probs(data, self._annealing(engine, None, 0))

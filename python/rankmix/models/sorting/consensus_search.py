@@ -63,7 +63,7 @@ def by_simulation(likelihood: Likelihood, seed: int) -> Solution:
         if likelihood.lists is None or not left:
             break
         law = likelihood.law(family.scores(beta))
-        better, _ = kemeny_order(simulation.observed(law, COUNTING_SWEEPS), order)
+        better, _ = kemeny_order(simulation.observed(law, COUNTING_SWEEPS))
         if np.array_equal(better, order):
             break
         order = better

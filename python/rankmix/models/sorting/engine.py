@@ -9,8 +9,8 @@ import numpy as np
 
 from rankmix import _checks, _core
 from rankmix._types import Codes, Floats, Integers, Mask
+from rankmix.consensus.kemeny import bounded_search
 from rankmix.errors import RankmixError
-from rankmix.models.mallows import EXACT_ITEMS
 from rankmix.models.sorting.sorters import Sorter
 
 Engine: TypeAlias = Literal["auto", "exact", "mcmc"]
@@ -30,7 +30,7 @@ class LogProbs(NamedTuple):
     log_masses: Floats
     errors: Floats
     #: For each row, which of the distinct rows it is.
-    index: Integers
+    slots: Integers
     normaliser: Estimate
     #: For each row, whether it orders any pair. The others have probability 1, exactly.
     is_informative: Mask
@@ -38,19 +38,19 @@ class LogProbs(NamedTuple):
     @property
     def values(self) -> Floats:
         """Each row's log-probability."""
-        values = np.minimum(self.log_masses[self.index] - self.normaliser.value, 0.0)
+        values = np.minimum(self.log_masses[self.slots] - self.normaliser.value, 0.0)
         return np.where(self.is_informative, values, 0.0)
 
     @property
     def standard_errors(self) -> Floats:
         """The standard error of each row's log-probability."""
-        errors = np.hypot(self.errors[self.index], self.normaliser.standard_error)
+        errors = np.hypot(self.errors[self.slots], self.normaliser.standard_error)
         return np.where(self.is_informative, errors, 0.0)
 
     def total(self, weights: Floats) -> Estimate:
         """Return the weighted sum. Equal rows share an error, and all share the normaliser's."""
         weights = weights * self.is_informative
-        parts = np.bincount(self.index, weights, len(self.errors)) * self.errors
+        parts = np.bincount(self.slots, weights, len(self.errors)) * self.errors
         error = np.hypot(np.linalg.norm(parts), weights.sum() * self.normaliser.standard_error)
         return Estimate(float((weights * self.values).sum()), float(error))
 
@@ -84,6 +84,6 @@ def annealing_sweeps(sweeps: int | None, n: int) -> int:
     return _checks.integer(sweeps, "sweeps", 1, 10**10)
 
 
-def kemeny_order(counts: Floats, start: Codes | None = None) -> tuple[Codes, bool]:
+def kemeny_order(counts: Floats) -> tuple[Codes, bool]:
     """Return the ordering that goes against the least of `counts`, and whether that is proven."""
-    return _core.kemeny_search(_core.pair_counts_from_matrix(counts), start, EXACT_ITEMS)
+    return bounded_search(_core.pair_counts_from_matrix(counts))

@@ -112,7 +112,7 @@ class BetaFamily:
 
     def gradient(self, parameters: Floats, counts: Floats) -> Floats:
         """Return the gradient of ``(counts * S).sum()``."""
-        return -counts[self.is_inverted].sum(keepdims=True)
+        return np.array([-counts[self.is_inverted].sum()])
 
     def features(self, signed_gaps: NDArray[np.float32]) -> NDArray[np.float32]:
         """Return each draw's gradient, up to a constant."""

@@ -38,18 +38,16 @@ class Likelihood:
         self.scale = self.voters + penalty or 1.0
         self.share, self.ridge = self.voters / self.scale, penalty / self.scale
 
-        lengths = data.lengths
         shares = np.where(data._core.informative(), data.weights, 0.0) / self.scale
-        is_complete = lengths + 1 >= n
-        complete = data._core.with_weights(shares).take(np.flatnonzero(is_complete & (shares > 0)))
-        self.counts = self.law(np.zeros((n, n))).sums(complete)[1]
-        short = np.flatnonzero(~is_complete & (shares > 0))
-        self.lists: _core.Rankings | None = None
-        if len(short):
-            self.lists = data._core.with_weights(shares).take(short).distinct()[0]
-        left = n - lengths[short]
+        rows, left = data._core.with_weights(shares), n - data.lengths
+        complete, short = (np.flatnonzero(kind & (shares > 0)) for kind in (left < 2, left >= 2))
+        self.counts = self.law(np.zeros((n, n))).sums(rows.take(complete))[1]
+        lists, slots = rows.take(short).distinct()
+        #: The distinct lists that have several completions, if there are any.
+        self.lists = lists if len(lists) else None
+        self._shares = np.bincount(slots, shares[short])
         #: The share of the pairs whose order the data does not show.
-        self.missing = float((shares[short] * left * (left - 1)).sum()) / max(n * (n - 1), 1)
+        self.missing = float((shares * left * (left - 1)).sum()) / max(n * (n - 1), 1)
 
     def law(self, scores: Floats) -> _core.SortingLaw:
         """Return the engine's law for these scores."""
@@ -61,7 +59,7 @@ class Likelihood:
         if self.lists is None:
             return log_mass, self.counts
         log_masses, counts = self.law(scores).sums(self.lists)
-        return log_mass + float((log_masses * self.lists.weights()).sum()), self.counts + counts
+        return log_mass + float((log_masses * self._shares).sum()), self.counts + counts
 
     def expected(self, scores: Floats) -> tuple[float, Floats]:
         """Return the normaliser's part in the log-likelihood and in the counts, exactly."""

@@ -144,9 +144,7 @@ class NoisySort(SortingModel):
                 'use method="kemeny", which finds beta by MCMC'
             )
         found = _search(rows, sorter, method, exact, _checks.seed(seed))
-        notes = consensus_notes(rows)
-        if not found.is_proven:
-            notes.append("The consensus comes from local search, and is not proven the best.")
+        notes = consensus_notes(rows, found.is_proven)
         if not found.converged:
             warn("the search for beta did not settle; try another seed")
         model = cls(rows._items.labels(found.order), found.beta, sorter)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from rankmix import _checks
+from rankmix._lazy import cached_property
 from rankmix._types import Codes, Data, Floats, Label
 from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
@@ -226,8 +226,8 @@ class GeneralizedNoisySort(PairwiseModel):
         engine : {"auto", "exact", "mcmc"}
         """
         rows = cls._training_data(data, MAX_FIT_ITEMS)
-        options = {"seed": seed, "penalty": penalty, "method": method, "engine": engine}
-        options |= {"sorter": sorter, "affinity": affinity}
+        shared = {"seed": seed, "penalty": penalty, "method": method, "engine": engine}
+        options = {**shared, "sorter": sorter, "affinity": affinity}
         has_affinity = _checks.choice(affinity, "affinity", (False, True))
         family = PairFamily(rows.n_items, check_sorter(sorter), has_affinity)
         optimum, notes = search(rows, family, seed, penalty, method, engine)

@@ -54,7 +54,7 @@ class Climber:
     def __init__(self, simulation: Simulation, family: Family, start: Floats) -> None:
         self.simulation, self.family, self.parameters = simulation, family, start
         self.velocity = np.zeros(family.size)
-        self.curvature: Floats | None = None
+        self.curvature = np.zeros((0, 0))
 
     def solve(self, gradient: Floats) -> Floats:
         """Return Newton's step.
@@ -78,7 +78,7 @@ class Climber:
         gradient -= likelihood.ridge * self.parameters
 
         fresh = likelihood.curvature(family, law, draws)
-        self.curvature = fresh if self.curvature is None else (self.curvature + fresh) / 2
+        self.curvature = (self.curvature + fresh) / 2 if self.curvature.size else fresh
         step = self.solve(gradient)
         length = float(gradient @ step)
         # The curvature is that of complete rankings, which makes steps on top-k lists too short.
