@@ -1,4 +1,5 @@
 # Stubs of kernels, re-exported by _core.pyi.
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -6,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankmix._core import Rankings
-from rankmix._types import Codes
+from rankmix._types import Codes, Integers
 
 def split_delimited(
     text: bytes, separator: int, skip: int = 0, max_rows: int | None = None
@@ -18,3 +19,7 @@ def distinct_texts(packed: bytes) -> tuple[Codes, bytes]: ...
 def clean_ballots(
     columns: Sequence[Any], items: Codes, n_items: int, stop_at_skips: float, overvotes: str
 ) -> tuple[Rankings, NDArray[np.uint8]]: ...
+def read_file(path: str | os.PathLike[str], size: int) -> bytes: ...
+def check_text(data: bytes) -> tuple[bool, bool]: ...
+def pick_texts(packed: bytes, codes: Sequence[int]) -> list[str]: ...
+def integer_texts(packed: bytes) -> Integers | None: ...

@@ -1,15 +1,20 @@
 //! Bindings for `formats`.
 
+use std::path::PathBuf;
+
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::{PyRankings, Vector, run};
+use crate::error::Result;
 use crate::formats::ballots::{self, Marks, Overvotes, Rules};
-use crate::formats::{delimited, lists, texts};
+use crate::formats::{delimited, file, lists, texts};
+use crate::memory;
 
 type Codes<'py> = Vector<'py, u32>;
 type Packed<'py> = Bound<'py, PyBytes>;
+type Column<'py> = (Codes<'py>, Packed<'py>);
 
 #[pyfunction]
 #[pyo3(signature = (text, separator, skip=0, max_rows=None))]
@@ -19,16 +24,59 @@ fn split_delimited<'py>(
     separator: u8,
     skip: usize,
     max_rows: Option<usize>,
-) -> PyResult<(Vec<(Codes<'py>, Packed<'py>)>, Codes<'py>, Codes<'py>)> {
+) -> PyResult<(Vec<Column<'py>>, Codes<'py>, Codes<'py>)> {
     let grid = run(py, || delimited::split(text, separator, skip, max_rows))?;
-    let columns = grid.columns.into_iter();
-    Ok((
-        columns
-            .map(|(codes, packed)| (codes.into_pyarray(py), PyBytes::new(py, &packed)))
-            .collect(),
-        grid.lines.into_pyarray(py),
-        grid.widths.into_pyarray(py),
-    ))
+    let column = |cells: delimited::Cells| {
+        let packed = new_bytes(py, cells.packed_size(), |output| cells.pack(text, output))?;
+        Ok((cells.codes.into_pyarray(py), packed))
+    };
+    let columns = grid.columns.into_iter().map(column).collect::<PyResult<_>>()?;
+    Ok((columns, grid.lines.into_pyarray(py), grid.widths.into_pyarray(py)))
+}
+
+/// Returns `size` bytes that `fill` writes in place.
+fn new_bytes(
+    py: Python<'_>,
+    size: usize,
+    fill: impl FnOnce(&mut [u8]) -> Result<()> + Send,
+) -> PyResult<Packed<'_>> {
+    if size < 1 << 20 {
+        return PyBytes::new_with(py, size, |output| run(py, || fill(output)));
+    }
+    memory::ensure(size as f64, "reading the file")?;
+    // `bytes(size)` is zeroed by the system, so each page is first touched by its own task.
+    let bytes: Packed = py.get_type::<PyBytes>().call1((size,))?.cast_into()?;
+    // SAFETY: the object holds `size` initialised bytes. It is new, and so far only ours, which is
+    // when CPython allows its buffer to be written.
+    let output = unsafe {
+        std::slice::from_raw_parts_mut(
+            pyo3::ffi::PyBytes_AsString(bytes.as_ptr()).cast::<u8>(),
+            size,
+        )
+    };
+    run(py, || fill(output))?;
+    Ok(bytes)
+}
+
+#[pyfunction]
+fn read_file(py: Python<'_>, path: PathBuf, size: usize) -> PyResult<Packed<'_>> {
+    new_bytes(py, size, |output| file::read(&path, output))
+}
+
+#[pyfunction]
+fn check_text(py: Python<'_>, data: &[u8]) -> PyResult<(bool, bool)> {
+    run(py, || file::check(data))
+}
+
+#[pyfunction]
+fn pick_texts(packed: &[u8], codes: Vec<u32>) -> Vec<String> {
+    let picked = texts::pick(packed, &codes);
+    picked.into_iter().map(|text| String::from_utf8_lossy(text).into_owned()).collect()
+}
+
+#[pyfunction]
+fn integer_texts<'py>(py: Python<'py>, packed: &[u8]) -> PyResult<Option<Vector<'py, i64>>> {
+    Ok(run(py, || Ok(texts::integers(packed)))?.map(|integers| integers.into_pyarray(py)))
 }
 
 #[pyfunction]
@@ -98,6 +146,10 @@ fn clean_ballots<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(split_delimited, module)?)?;
+    module.add_function(wrap_pyfunction!(read_file, module)?)?;
+    module.add_function(wrap_pyfunction!(check_text, module)?)?;
+    module.add_function(wrap_pyfunction!(pick_texts, module)?)?;
+    module.add_function(wrap_pyfunction!(integer_texts, module)?)?;
     module.add_function(wrap_pyfunction!(split_lists, module)?)?;
     module.add_function(wrap_pyfunction!(distinct_texts, module)?)?;
     module.add_function(wrap_pyfunction!(clean_ballots, module)?)

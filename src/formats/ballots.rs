@@ -1,9 +1,10 @@
 //! From the marks that voters made, in any layout, to clean rankings.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::ops::Range;
 
 use crate::error::{Result, require};
-use crate::rankings::{MISSING, Rankings};
+use crate::rankings::{MISSING, Offsets, Rankings};
+use crate::{memory, parallel};
 
 /// In place of an item: the file says that several were marked here, but not which.
 const OVERVOTE: u32 = MISSING - 1;
@@ -41,20 +42,24 @@ impl Marks<'_> {
             && self.ranks.is_none_or(|ranks| ranks.len() == marks)
     }
 
+    /// The most marks that these rows can make.
+    fn count(&self, rows: Range<usize>) -> usize {
+        let Some(starts) = self.starts else { return rows.len() };
+        let size = |&value: &u32| (starts[value as usize + 1] - starts[value as usize]) as usize;
+        self.values[rows].iter().map(size).sum()
+    }
+
+    /// Gives `visit` the label and rank of each mark in a row.
     #[inline(always)]
-    fn collect(&self, row: usize, items: &[u32], ballot: &mut Vec<(u32, f64)>) {
+    fn for_each(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
         let value = self.values[row] as usize;
-        let mut add = |mark: usize, place: f64| {
-            let item = items[self.labels[mark] as usize];
-            let rank = self.ranks.map_or(place, |ranks| ranks[mark]);
-            if item != MISSING && !rank.is_nan() {
-                ballot.push((item, rank));
-            }
+        let mut mark = |mark: usize, place: f64| {
+            visit(self.labels[mark] as usize, self.ranks.map_or(place, |ranks| ranks[mark]));
         };
         match self.starts {
-            None => add(value, self.place),
+            None => mark(value, self.place),
             Some(starts) => (starts[value]..starts[value + 1])
-                .for_each(|mark| add(mark as usize, self.place + f64::from(mark - starts[value]))),
+                .for_each(|at| mark(at as usize, self.place + f64::from(at - starts[value]))),
         }
     }
 }
@@ -74,38 +79,58 @@ pub struct Rules {
     pub overvotes: Overvotes,
 }
 
-/// Scratch space for cleaning one ballot after another.
-#[derive(Default)]
-struct Cleaner {
+/// Cleans one ballot after another.
+struct Cleaner<'a> {
+    columns: &'a [Marks<'a>],
+    items: &'a [u32],
+    rules: Rules,
     marks: Vec<(u32, f64)>,
     kept: Vec<(u32, f64)>,
     order: Vec<(u32, usize)>,
+    /// The item at each rank from 1. Blanks go to 0.
+    places: [u32; 64],
 }
 
-impl Cleaner {
-    /// Settles the usual ballot, whose distinct items have the ranks 1, 2, 3 in some order,
-    /// without sorting or branching on its contents.
-    #[inline(always)]
-    fn keep_if_plain(&mut self) -> bool {
-        let count = self.marks.len();
-        if count >= 64 {
-            return false;
-        }
-        self.kept.resize(count + 1, (0, 0.0));
-        let (mut places, mut items, mut is_plain) = (0_u64, 0_u64, true);
-        for &(item, rank) in &self.marks {
-            let place = ((rank as i32).wrapping_sub(1) as usize).min(count);
-            is_plain &= (rank == (place + 1) as f64) & (item < DROPPED);
-            places |= 1 << place;
-            items |= 1 << (item % 64);
-            self.kept[place] = (item, rank);
-        }
-        self.kept.truncate(count);
-        is_plain && places == (1 << count) - 1 && items.count_ones() as usize == count
+impl<'a> Cleaner<'a> {
+    fn new(columns: &'a [Marks<'a>], items: &'a [u32], rules: Rules) -> Self {
+        Self { columns, items, rules, marks: vec![], kept: vec![], order: vec![], places: [0; 64] }
     }
 
-    /// Turns `marks` into `kept`, and returns what it found.
-    fn clean(&mut self, rules: Rules) -> u8 {
+    /// Settles the usual ballot, whose distinct items have the ranks 1, 2, 3 in some order, without
+    /// sorting it or branching on its contents. Returns its length.
+    #[inline(always)]
+    fn write_if_plain(&mut self, row: usize, output: &mut [u32]) -> Option<usize> {
+        let (mut ranks, mut items, mut count, mut is_plain) = (0_u64, 0_u128, 0, true);
+        for column in self.columns {
+            column.for_each(row, |label, rank| {
+                let item = self.items[label];
+                let is_mark = (item != MISSING) & !rank.is_nan();
+                let place = (rank as i32 & 63) * i32::from(is_mark);
+                is_plain &= !is_mark | ((rank == f64::from(place)) & (item < DROPPED));
+                ranks |= u64::from(is_mark) << place;
+                items |= u128::from(is_mark) << (item % 128);
+                count += usize::from(is_mark);
+                self.places[place as usize & 63] = item;
+            });
+        }
+        if !is_plain || count >= 63 || ranks != (2 << count) - 2 {
+            return None;
+        }
+        output[..count].copy_from_slice(&self.places[1..=count]);
+        (items.count_ones() as usize == count).then_some(count)
+    }
+
+    /// Leaves a row's ranking in `kept`, and returns what it found.
+    fn clean(&mut self, row: usize) -> u8 {
+        let rules = self.rules;
+        self.marks.clear();
+        for column in self.columns {
+            column.for_each(row, |label, rank| {
+                if self.items[label] != MISSING && !rank.is_nan() {
+                    self.marks.push((self.items[label], rank + 0.0));
+                }
+            });
+        }
         self.marks.sort_unstable_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
         self.marks.dedup();
         self.kept.clear();
@@ -157,26 +182,54 @@ pub fn rankings(
             && items.iter().all(|&item| (item as usize) < n_items || item >= DROPPED),
         "a mark's code is out of range"
     );
-    let marks_in = |column: &Marks| match column.starts {
-        None => rows,
-        Some(starts) => column
-            .values
-            .iter()
-            .map(|&v| (starts[v as usize + 1] - starts[v as usize]) as usize)
-            .sum(),
-    };
-    let cost = columns.iter().map(marks_in).sum::<usize>() / rows.max(1);
-    let found: Vec<AtomicU8> = (0..rows).map(|_| AtomicU8::new(0)).collect();
-    let rankings = Rankings::from_writer(n_items, rows, cost, |rows, writer| {
-        let mut cleaner = Cleaner::default();
-        for row in rows {
-            cleaner.marks.clear();
-            columns.iter().for_each(|column| column.collect(row, items, &mut cleaner.marks));
-            if !cleaner.keep_if_plain() {
-                found[row].store(cleaner.clean(rules), Relaxed);
-            }
-            writer.push(cleaner.kept.iter().copied());
+    let count = |rows: Range<usize>| columns.iter().map(|c| c.count(rows.clone())).sum::<usize>();
+    let cost = (count(0..rows) / rows.max(1)).max(columns.len());
+    let blocks: Vec<_> = parallel::ranges(rows, parallel::rows_per_task(cost)).collect();
+    let room = parallel::map(&blocks, |rows| Ok(count(rows.clone())))?;
+    let mut listed = memory::zeros(room.iter().sum(), 1, "the rankings")?;
+    let (mut lengths, mut found) = (vec![0_u32; rows], vec![0_u8; rows]);
+    let sizes = || blocks.iter().map(Range::len);
+    let outputs = parallel::split(&mut listed, room.iter().copied())
+        .into_iter()
+        .zip(parallel::split(&mut lengths, sizes()))
+        .zip(parallel::split(&mut found, sizes()));
+    let used = parallel::map(blocks.iter().zip(outputs), |(rows, ((listed, lengths), found))| {
+        let (mut cleaner, mut used) = (Cleaner::new(columns, items, rules), 0);
+        for ((row, length), found) in rows.clone().zip(lengths).zip(found) {
+            let output = &mut listed[used..];
+            *length = cleaner.write_if_plain(row, output).unwrap_or_else(|| {
+                *found = cleaner.clean(row);
+                output.iter_mut().zip(&cleaner.kept).for_each(|(item, mark)| *item = mark.0);
+                cleaner.kept.len()
+            }) as u32;
+            used += *length as usize;
         }
+        Ok(used)
     })?;
-    Ok((rankings, found.into_iter().map(AtomicU8::into_inner).collect()))
+    if rules.overvotes == Overvotes::Tie && found.iter().any(|found| found & TIES != 0) {
+        drop(listed);
+        let tied = Rankings::from_writer(n_items, rows, cost, |rows, writer| {
+            let mut cleaner = Cleaner::new(columns, items, rules);
+            for row in rows {
+                cleaner.clean(row);
+                writer.push(cleaner.kept.iter().copied());
+            }
+        })?;
+        return Ok((tied, found));
+    }
+    close_up(&mut listed, &room, &used);
+    Ok((Rankings::from_valid(n_items, listed, Offsets::from_lengths(&lengths)), found))
+}
+
+/// Removes the end of each block's `room` that was not `used`.
+fn close_up(listed: &mut Vec<u32>, room: &[usize], used: &[usize]) {
+    let (mut start, mut end) = (0, 0);
+    for (room, used) in room.iter().zip(used) {
+        if start != end {
+            listed.copy_within(start..start + used, end);
+        }
+        (start, end) = (start + room, end + used);
+    }
+    listed.truncate(end);
+    listed.shrink_to_fit();
 }

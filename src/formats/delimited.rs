@@ -3,6 +3,8 @@
 //! A general CSV reader would refuse these, could not say on which line a row began, and would
 //! store each of a million equal cells.
 
+use std::ops::Range;
+
 use super::texts::{self, Texts, find};
 use crate::error::{Error, Result, require};
 use crate::{memory, parallel};
@@ -11,8 +13,7 @@ pub const MAX_COLUMNS: usize = 50_000;
 
 /// The rows that are not blank.
 pub struct Grid {
-    /// Each column's code for each row, and its packed texts, which may repeat.
-    pub columns: Vec<(Vec<u32>, Vec<u8>)>,
+    pub columns: Vec<Cells>,
     /// The line on which each row begins, from 1.
     pub lines: Vec<u32>,
     /// How many cells each row has, empty ones included.
@@ -23,16 +24,29 @@ pub struct Grid {
 struct Column {
     codes: Vec<u32>,
     texts: Texts,
-    /// Most cells differ, as ids do, so that looking them up is not worth its time.
+    /// Most cells differ, as ids do, so that looking them up is not worth its time. They are then
+    /// left where they are in the file, and their codes have the bit `IN_FILE`.
     is_varied: bool,
+    in_file: Vec<Range<u32>>,
 }
+
+const IN_FILE: u32 = 1 << 31;
 
 impl Column {
     #[inline(always)]
-    fn push(&mut self, data: &[u8], span: std::ops::Range<usize>) {
-        let code =
-            if self.is_varied { self.texts.push(&data[span]) } else { self.texts.code(data, span) };
-        self.codes.push(code);
+    fn push(&mut self, data: &[u8], span: Range<usize>) {
+        if self.is_varied && !span.is_empty() {
+            self.codes.push(IN_FILE | self.in_file.len() as u32);
+            self.in_file.push(span.start as u32..span.end as u32);
+        } else {
+            self.codes.push(self.texts.code(data, span));
+        }
+    }
+
+    fn pop(&mut self) {
+        if self.codes.pop().is_some_and(|code| code >= IN_FILE) {
+            self.in_file.pop();
+        }
     }
 }
 
@@ -65,6 +79,9 @@ impl Reader<'_> {
             if rows == 512 {
                 for column in &mut block.columns {
                     column.is_varied = column.texts.count() > 500;
+                    column
+                        .codes
+                        .reserve((end - start).min(texts::BLOCK) / (block.at - start) * 540);
                 }
             }
             if rows * block.columns.len() > checked_cells {
@@ -79,7 +96,7 @@ impl Reader<'_> {
 
     #[inline(always)]
     fn row(&self, block: &mut Block, unquoted: &mut Vec<u8>) {
-        let (data, line, rows) = (self.data, block.line, block.lines.len());
+        let (data, line) = (self.data, block.line);
         let (mut at, mut width, mut is_blank) = (block.at, 0, true);
         loop {
             if width == block.columns.len() && !block.widen() {
@@ -98,7 +115,12 @@ impl Reader<'_> {
             }
             if let Some(end) = end {
                 is_blank &= unquoted.trim_ascii().is_empty();
-                block.columns[width].push(unquoted, 0..unquoted.len());
+                let (column, inside) = (&mut block.columns[width], first + 1..end - 1);
+                if inside.len() == unquoted.len() {
+                    column.push(data, inside);
+                } else {
+                    column.codes.push(column.texts.code(unquoted, 0..unquoted.len()));
+                }
                 at = end;
             } else {
                 let (start, end) = if self.separator == b' ' {
@@ -119,7 +141,7 @@ impl Reader<'_> {
         block.at = data.len().min(at + 1 + usize::from(data[at..].starts_with(b"\r\n")));
         block.line += 1;
         if is_blank {
-            block.columns[..width].iter_mut().for_each(|column| column.codes.truncate(rows));
+            block.columns[..width].iter_mut().for_each(Column::pop);
         } else {
             block.columns[width..].iter_mut().for_each(|column| column.codes.push(0));
             block.lines.push(line);
@@ -224,24 +246,59 @@ pub fn split(data: &[u8], separator: u8, skip: usize, max_rows: Option<usize>) -
 }
 
 /// Joins the blocks' parts of one column.
-fn join(blocks: &[Block], index: usize, rows: usize) -> Result<(Vec<u32>, Vec<u8>)> {
+fn join(blocks: &[Block], index: usize, rows: usize) -> Result<Cells> {
     let mut codes = memory::zeros(rows, 1, "the table")?;
     let outputs = parallel::split(&mut codes, blocks.iter().map(|block| block.lines.len()));
     let parts = || blocks.iter().map(|block| block.columns.get(index));
-    let is_varied = parts().flatten().any(|part| part.is_varied);
-    let (mut texts, mut packed, mut count) = (Texts::default(), vec![0], 0);
-    for (part, output) in parts().zip(outputs) {
-        let Some(part) = part else { continue };
+    let (mut texts, mut in_file) = (Texts::default(), Vec::new());
+    let mut tables = Vec::new();
+    for part in parts().flatten() {
         parallel::check()?;
-        let cells = output.iter_mut().zip(&part.codes);
-        if is_varied {
-            cells.for_each(|(output, &code)| *output = if code == 0 { 0 } else { code + count });
-            packed.extend_from_slice(&part.texts.packed()[1..]);
-            count += part.texts.count() as u32 - 1;
-        } else {
-            let table = texts.absorb(&part.texts);
-            cells.for_each(|(output, &code)| *output = table[code as usize]);
-        }
+        tables.push(texts.absorb(&part.texts));
     }
-    Ok((codes, if is_varied { packed } else { texts.packed().to_vec() }))
+    let present = parts().zip(outputs).filter_map(|(part, output)| Some((part?, output)));
+    for ((part, output), table) in present.zip(tables) {
+        let first = (texts.count() + in_file.len()) as u32;
+        for (output, &code) in output.iter_mut().zip(&part.codes) {
+            *output = if code < IN_FILE { table[code as usize] } else { first + (code - IN_FILE) };
+        }
+        in_file.extend_from_slice(&part.in_file);
+    }
+    Ok(Cells { codes, texts, in_file })
+}
+
+/// One column: each row's code among texts, which may repeat.
+pub struct Cells {
+    pub codes: Vec<u32>,
+    texts: Texts,
+    /// The texts that follow those, as parts of the file.
+    in_file: Vec<Range<u32>>,
+}
+
+impl Cells {
+    pub fn packed_size(&self) -> usize {
+        self.texts.packed().len() + packed_size(&self.in_file)
+    }
+
+    /// Packs the texts into `output`, of `packed_size` bytes.
+    pub fn pack(&self, data: &[u8], output: &mut [u8]) -> Result<()> {
+        let (stored, rest) = output.split_at_mut(self.texts.packed().len());
+        stored.copy_from_slice(self.texts.packed());
+        let blocks = || self.in_file.chunks(1 << 15);
+        let outputs = parallel::split(rest, blocks().map(packed_size));
+        parallel::map(blocks().zip(outputs), |(spans, mut output)| {
+            for span in spans {
+                let (text, rest) = output.split_at_mut(span.len() + 1);
+                text[..span.len()].copy_from_slice(&data[span.start as usize..span.end as usize]);
+                text[span.len()] = 0;
+                output = rest;
+            }
+            Ok(())
+        })
+        .map(drop)
+    }
+}
+
+fn packed_size(spans: &[Range<u32>]) -> usize {
+    spans.iter().map(|span| span.len() + 1).sum()
 }

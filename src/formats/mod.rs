@@ -5,5 +5,6 @@
 
 pub mod ballots;
 pub mod delimited;
+pub mod file;
 pub mod lists;
 pub mod texts;

@@ -19,11 +19,12 @@ pub struct Texts {
     starts: Vec<usize>,
     /// Open addressing, of `(key, code)`; the key 0 marks a free slot.
     slots: Vec<(u64, u32)>,
+    seed: u64,
 }
 
 impl Default for Texts {
     fn default() -> Self {
-        Self { packed: vec![0], starts: vec![0, 1], slots: vec![(0, 0); 16] }
+        Self { packed: vec![0], starts: vec![0, 1], slots: vec![(0, 0); 16], seed: *SEED }
     }
 }
 
@@ -40,9 +41,7 @@ impl Texts {
         self.starts[code]..self.starts[code + 1] - 1
     }
 
-    /// Stores a text without looking for an earlier copy: quicker where few repeat.
-    #[inline]
-    pub fn push(&mut self, text: &[u8]) -> u32 {
+    fn push(&mut self, text: &[u8]) -> u32 {
         if text.is_empty() {
             return 0;
         }
@@ -55,12 +54,12 @@ impl Texts {
     /// The code of `data[span]`. The bytes around it let a short text be loaded as one word.
     #[inline(always)]
     pub fn code(&mut self, data: &[u8], span: Range<usize>) -> u32 {
-        let key = key(data, span.clone());
+        let key = key(data, span.clone(), self.seed);
         let mut slot = self.home(key);
         loop {
             let (found, code) = self.slots[slot];
             if found == key
-                && (span.len() < 8 || self.packed[self.span(code as usize)] == data[span.clone()])
+                && (span.len() <= 8 || self.packed[self.span(code as usize)] == data[span.clone()])
             {
                 return code;
             }
@@ -73,7 +72,7 @@ impl Texts {
 
     #[inline(always)]
     fn home(&self, key: u64) -> usize {
-        mix(key) as usize & (self.slots.len() - 1)
+        mix(key ^ self.seed) as usize & (self.slots.len() - 1)
     }
 
     #[inline(never)]
@@ -105,7 +104,7 @@ impl Texts {
 
 #[inline(always)]
 fn mix(word: u64) -> u64 {
-    let product = u128::from(word ^ *SEED) * 0x9E37_79B9_7F4A_7C15;
+    let product = u128::from(word) * 0x9E37_79B9_7F4A_7C15;
     (product >> 64) as u64 ^ product as u64
 }
 
@@ -118,18 +117,19 @@ fn word(data: &[u8], at: usize) -> u64 {
     }
 }
 
-/// A text of under eight bytes itself, or else its hash with the top bit set.
+/// A text of up to eight bytes itself, or else its hash, with a byte that UTF-8 never holds.
 #[inline(always)]
-fn key(data: &[u8], span: Range<usize>) -> u64 {
-    if span.len() < 8 {
-        return word(data, span.start) & ((1 << (8 * span.len())) - 1);
+fn key(data: &[u8], span: Range<usize>, seed: u64) -> u64 {
+    if span.len() <= 8 {
+        let mask = u64::MAX.checked_shr(64 - 8 * span.len() as u32).unwrap_or(0);
+        return word(data, span.start) & mask;
     }
-    let (mut hash, mut at) = (span.len() as u64, span.start);
+    let (mut hash, mut at) = (mix(seed ^ span.len() as u64), span.start);
     while at + 8 < span.end {
         hash = mix(hash ^ word(data, at));
         at += 8;
     }
-    (hash ^ word(data, span.end - 8)) | 1 << 63
+    mix(hash ^ word(data, span.end - 8)) | 0xFF
 }
 
 /// The first place from `at` that holds one of `bytes`, or the end. It tests eight at a time.
@@ -169,6 +169,37 @@ pub fn spans(packed: &[u8]) -> impl Iterator<Item = Range<usize>> {
         start = span.end + 1;
         (span.start < packed.len()).then_some(span)
     })
+}
+
+/// The packed texts with the given codes, which must ascend.
+pub fn pick<'a>(packed: &'a [u8], codes: &[u32]) -> Vec<&'a [u8]> {
+    let (mut at, mut passed) = (0, 0);
+    let mut text = |code: u32| {
+        for chunk in packed[at..].chunks(128) {
+            let ends = u32::from(chunk.iter().fold(0_u8, |ends, &byte| ends + u8::from(byte == 0)));
+            if passed + ends >= code {
+                break;
+            }
+            (at, passed) = (at + chunk.len(), passed + ends);
+        }
+        while passed < code && at < packed.len() {
+            (at, passed) = (packed.len().min(find(packed, at, [0]) + 1), passed + 1);
+        }
+        &packed[at..find(packed, at, [0])]
+    };
+    codes.iter().map(|&code| text(code)).collect()
+}
+
+/// Each packed text after the empty first as an integer, if all are written as a program would.
+pub fn integers(packed: &[u8]) -> Option<Vec<i64>> {
+    let integer = |span: Range<usize>| {
+        let digits = &packed[span];
+        let is_plain = matches!(digits, [b'0'] | [b'1'..=b'9', ..]) && digits.len() <= 18;
+        digits.iter().try_fold(is_plain.then_some(0)?, |value: i64, digit| {
+            digit.is_ascii_digit().then(|| value * 10 + i64::from(digit - b'0'))
+        })
+    };
+    std::iter::once(Some(0)).chain(spans(packed).skip(1).map(integer)).collect()
 }
 
 /// Each packed text's code among the distinct ones.

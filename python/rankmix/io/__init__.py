@@ -4,8 +4,17 @@ A file becomes a `table.Table`, the `questions` in it are found, and the chosen 
 cleaned into `Rankings`. PrefLib and BLT files give their marks directly.
 """
 
-from rankmix.io.reader import read, read_table
+from rankmix.io.reader import find_columns, format_of, read, read_table
 from rankmix.io.tasks import read_tasks
 from rankmix.io.writer import write, write_table, write_trec
 
-__all__ = ["read", "read_table", "read_tasks", "write", "write_table", "write_trec"]
+__all__ = [
+    "find_columns",
+    "format_of",
+    "read",
+    "read_table",
+    "read_tasks",
+    "write",
+    "write_table",
+    "write_trec",
+]

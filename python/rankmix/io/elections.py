@@ -12,7 +12,7 @@ from rankmix import _checks, _core
 from rankmix._types import Floats
 from rankmix.data import frames
 from rankmix.errors import RankmixError, RowError, some
-from rankmix.io import marks
+from rankmix.io import marks, words
 from rankmix.io.marks import Ballots
 from rankmix.io.table import pack
 
@@ -78,7 +78,8 @@ def _orders(
         ranks = ranks if read.ranks is None else read.ranks
         read = read._replace(ranks=np.where(is_skip[read.labels], np.nan, ranks))
     read = read._replace(labels=np.maximum(numbers - 1, 0).astype(np.uint32)[read.labels])
-    labels = pl.Series(names, dtype=pl.String)
+    # These formats escape no formulas, so an apostrophe that seems to must survive its removal.
+    labels = pl.Series(names, dtype=pl.String).str.replace(f"^('{words.FORMULA})", "'$1")
     ballots = Ballots([read], labels, lambda row: f"line {lines[row]}", weights=weights)
     ballots.are_items = ballots.are_text = True
     if (is_repeat := labels.is_duplicated() | (labels == "")).any():
@@ -185,8 +186,8 @@ def _check_type(ballots: Ballots, kind: str, n_items: int) -> None:
     lengths = np.diff(read.starts)
     if kind in ("soc", "toc") and (lengths < n_items).any():
         raise RankmixError(
-            f"{ballots.where(int(np.argmax(lengths < n_items)))} leaves items out, but DATA TYPE is "
-            f"{kind}, which is complete; mend the line, or make the type {kind[:2]}i"
+            f"{ballots.where(int(np.argmax(lengths < n_items)))} leaves items out, but DATA TYPE "
+            f"is {kind}, which is complete; mend the line, or make the type {kind[:2]}i"
         )
     if kind in ("soc", "soi") and read.ranks is not None:
         places: Floats = marks.dense_ranks(np.ones(len(read.ranks), np.bool_), read.starts)

@@ -12,7 +12,7 @@ import polars as pl
 from rankmix.errors import RankmixError
 from rankmix.io import words
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, counted
+from rankmix.io.table import MAX_COLUMNS, Column, Table, counted
 
 Rows = list[list[str]]
 
@@ -35,7 +35,8 @@ class Header(NamedTuple):
 
 def find(rows: Rows, options: Options) -> Header:
     """Find the header among the first rows, which are not blank and are of one length."""
-    counts = [sum(map(bool, row)) for row in rows]
+    # The heading over a pandas index is empty.
+    counts = [sum(map(bool, row)) + (not row[0] and bool(row[1])) for row in rows]
     comments = next((i for i, row in enumerate(rows) if not re.match(r"#\s*\S", row[0])), 0)
     comments = comments if comments <= _DEEPEST and not _is_known(rows, max(comments - 1, 0)) else 0
     if options.header == 0:
@@ -124,7 +125,8 @@ def _is_data(rows: Rows, index: int) -> bool:
         return False
     counting = [cell for cell in row if cell]
     if counting == [str(number) for number in range(len(counting))]:
-        return all(any(cell in other for other in rows[index + 1 :]) for cell in counting)
+        is_ranking = bool(row[0]) and _numeric_below(rows, index, len(counting) - 1)
+        return is_ranking and any("0" in other for other in rows[index + 1 :])
     if all(words.number(cell) is not None for cell in counting) and index + 1 < len(rows):
         return any(_numeric_below(rows, index, j) for j, cell in enumerate(row) if cell)
     is_list = any(re.search(r"\S ?> ?\S.* ?> ?\S|^\[.+,.+\]$", cell[:300]) for cell in row)
@@ -256,8 +258,6 @@ def _without_footer(table: Table) -> Table:
 
 def transposed(table: Table) -> Table:
     """Turn a table in which each voter has a column into one in which each has a row."""
-    from rankmix.io.table import MAX_COLUMNS
-
     if len(table) > MAX_COLUMNS:
         raise RankmixError(f"transpose= takes at most {MAX_COLUMNS:,} rows; use the long layout")
     first, rest = table.columns[0], table.columns[1:]

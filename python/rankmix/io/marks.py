@@ -130,7 +130,7 @@ def split(
 
 
 def dense_ranks(is_first: Mask, starts: Codes) -> Floats:
-    """Number each list's groups from 1, given the entries that begin a group."""
+    """Return each entry's group in its list, from 1, given the entries that begin a group."""
     groups = np.append(0.0, np.cumsum(is_first))
     ranks: Floats = groups[1:] - np.repeat(groups[starts[:-1]], np.diff(starts))
     return ranks

@@ -25,6 +25,8 @@ def find(table: Table, options: Options, ids: list[Column] | None = None) -> lis
         raise RankmixError("there are no rows; give at least one ranking")
     if options.columns is not None:
         return [_given(table, options)]
+    if own := _as_written(table, options):
+        return [own]
     named = (("voter", options.voter), ("weight", options.weight))
     taken = {table.column(name, option) for option, name in named if isinstance(name, str) and name}
     taken.update(ids or ())
@@ -52,6 +54,17 @@ def find(table: Table, options: Options, ids: list[Column] | None = None) -> lis
         found.append(ranks.given(table, plain, options))
     found = found or places.lists_down(table, free())
     return sorted(found, key=lambda question: table.columns.index(question.columns[0]))
+
+
+def _as_written(table: Table, options: Options) -> Question | None:
+    """Recognise the columns of `rankmix.write`, whatever they hold."""
+    rest = [column for column in table.columns[2:] if column.name not in ("unlisted", "items")]
+    if [column.name for column in table.columns[:2]] != ["voter", "weight"] or not rest:
+        return None
+    if options.layout in (None, "ranks") and all(c.name.startswith("rank of ") for c in rest):
+        return ranks.given(table, rest, options)
+    are_places = all(column.name == f"place_{j}" for j, column in enumerate(rest, 1))
+    return places.given(table, rest) if are_places and options.layout in (None, "places") else None
 
 
 def _given(table: Table, options: Options) -> Question:
@@ -129,7 +142,7 @@ def read(table: Table, options: Options) -> Ballots:
     questions = find(table, options)
     question = choose(table, questions, asked)
     ballots = question.read()
-    voter, weight = _voter(table, question, options), _weight(table, question, options)
+    voter, weight = voter_column(table, question, options), weight_column(table, question, options)
     ballots.voters = _voters(table, ballots, voter, options)
     ballots.weights = _weights(table, ballots, weight, options)
     used = [f"voters are named in {voter.title!r}"] if voter and ballots.rows is None else []
@@ -186,7 +199,8 @@ def _is_named(column: Column, options: Options) -> bool:
     return any(isinstance(name, str) and name == column.name for name in named)
 
 
-def _voter(table: Table, question: Question, options: Options) -> Column | None:
+def voter_column(table: Table, question: Question, options: Options) -> Column | None:
+    """Return the column that names the voters."""
     if options.voter is not None:
         is_name = isinstance(options.voter, str) and options.voter
         return table.column(options.voter, "voter") if is_name else None
@@ -205,7 +219,8 @@ def _voter(table: Table, question: Question, options: Options) -> Column | None:
     return max(named, key=lambda column: len(set(column.filled)), default=None)
 
 
-def _weight(table: Table, question: Question, options: Options) -> Column | None:
+def weight_column(table: Table, question: Question, options: Options) -> Column | None:
+    """Return the column that says how many voters a row stands for."""
     if options.weight is not None:
         is_name = isinstance(options.weight, str) and options.weight
         return table.column(options.weight, "weight") if is_name else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import IO, Any, Literal, TypeAlias
 
@@ -11,7 +12,7 @@ import polars as pl
 from rankmix._types import Label, Unlisted
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, some, warn
-from rankmix.io import clean, delimited, elections, header, questions, records, subsets, trec
+from rankmix.io import clean, delimited, elections, header, questions, records, subsets, trec, words
 from rankmix.io.marks import Ballots
 from rankmix.io.options import Options
 from rankmix.io.source import Source, name_of, naming
@@ -78,7 +79,7 @@ def read(
         The columns of ranks or of places (best first), or the column of lists. Here and below, a
         column is given by its name or its number from 1.
     items, n_items, unlisted : optional
-        As for `Rankings`. Without `unlisted`, lists are top-k, with a warning if they do not seem so.
+        As for `Rankings`. By default lists are top-k, with a warning if they do not seem so.
     voter, weight : column name or sequence, optional
         Each row's id, and how many voters it stands for. ``""`` means that there is no such column.
     best : {"low", "high"}, optional
@@ -183,6 +184,29 @@ def _sheet(workbook: Workbook, options: Options) -> Table:
     return max((tables[name][1] for name in names), key=len)
 
 
+def format_of(path: File, **options: Any) -> str:
+    """Return the format that `read` takes a file for, such as ``"csv"`` or ``"trec"``."""
+    with naming(path):
+        return Source(path, Options(**options)).format
+
+
+def find_columns(frame: pl.DataFrame, **options: Any) -> dict[str, str | None] | None:
+    """Return the ``column``, ``voter`` and ``weight`` that `read` would take from a frame's file.
+
+    The first few rows are enough. The result is None unless the rankings are a list column.
+    """
+    table, checked = Table.of(frame, "table", "row"), Options(**options)
+    question = questions.choose(table, questions.find(table, checked), checked.question)
+    found = {
+        "column": question.columns[0],
+        "voter": questions.voter_column(table, question, checked),
+        "weight": questions.weight_column(table, question, checked),
+    }
+    if not question.columns[0].is_list:
+        return None
+    return {role: c and frame.columns[table.columns.index(c)] for role, c in found.items()}
+
+
 def read_table(path: File, **options: Any) -> pl.DataFrame:
     """Read any file that `read` takes as a polars frame, with the same decoding and repair.
 
@@ -197,7 +221,7 @@ def read_table(path: File, **options: Any) -> pl.DataFrame:
             return clean.rankings(ballots_of(source, checked), checked).to_polars()
         columns: dict[str, pl.Series] = {}
         for number, column in enumerate(table_of(source, checked).columns, 1):
-            name = column.name or f"column {number}"
+            name = re.sub(f"^'(?={words.FORMULA})", "", column.name) or f"column {number}"
             while name in columns:
                 name = f"{name} ({number})"
             columns[name] = _with_floats(column)

@@ -83,21 +83,20 @@ class Source:
         encoding = encoding or _wide_encoding(data)
         if encoding is not None:
             data = _decode(data, encoding)
-        if b"\0" in data or len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:4096])) > 8:
+        is_text, is_plain = _core.check_text(data)
+        if not is_text or len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:4096])) > 8:
             raise RankmixError(
                 "the file is binary, and neither an xlsx workbook nor Parquet; save it as CSV or "
                 "xlsx, or pass encoding= if it is text"
             )
-        if not data.isascii():
-            try:
-                data.decode()
-            except UnicodeDecodeError:
+        if not is_plain:
+            data = data.replace(codecs.BOM_UTF8, b"")
+            if not _core.check_text(data)[1]:
                 data = data.decode(errors="surrogateescape").translate(_STRAY_BYTES).encode()
                 self.notes.append(
                     "The text is not valid UTF-8, and was read as Windows-1252; if accents look "
                     "wrong, pass encoding=."
                 )
-            data = data.replace(codecs.BOM_UTF8, b"")
         return data.removesuffix(b"\x1a")
 
 
@@ -132,7 +131,7 @@ def _load(path: Any) -> bytes:
         with Path(path).expanduser().open("rb") as file:
             size = os.fstat(file.fileno()).st_size
             _ensure_size(size)
-            return file.read(size) if size else _drain(file)
+            return _core.read_file(file.name, size) if size > 1 << 20 else _drain(file)
     except RankmixError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
@@ -142,7 +141,7 @@ def _load(path: Any) -> bytes:
 
 def _drain(stream: IO[Any]) -> bytes:
     parts = io.BytesIO()
-    while part := stream.read(1 << 24):
+    while part := stream.read(1 << 20):
         parts.write(part.encode(errors="replace") if isinstance(part, str) else part)
         _ensure_size(parts.tell())
     return parts.getvalue()

@@ -4,50 +4,76 @@ from __future__ import annotations
 
 import numpy as np
 
+from rankmix._types import Floats, Integers
 from rankmix.data.rankings import Rankings
 
-#: Rows that are looked at.
-_SAMPLE = 5000
+#: Rows that are looked at, fewer if they are long, and the most that one row's weight counts for.
+_ROWS, _CELLS, _MAX_WEIGHT = 3000, 100_000, 50
 
 
 def look_like_subsets(data: Rankings) -> bool:
     """Tell whether voters seem to have been shown only the items that they list.
 
-    In top-k lists, the items that are placed high are also those that are listed most. Two things
-    are taken as signs against that, and only where voters clearly agree on an order.
+    The signs need voters who agree on an order, and some of them who leave several items out.
+    Subsets that voters choose for themselves, by liking, cannot be told from top-k lists.
     """
     shortest, longest = data._core.length_range()
-    if shortest == data.n_items or longest < 2:
+    if shortest >= data.n_items - 1 or longest < 2:
         return False
-    rows = data._subsample(_SAMPLE, 0)
-    lengths, codes = rows.lengths, rows._core.codes()
-    length = np.repeat(lengths, lengths)
+    step = max(len(data) // _ROWS, data._core.n_cells // _CELLS, 1)
+    rows = data._core.take(np.arange(0, len(data), step))
+    lengths, codes, weights = rows.lengths().astype(np.int64), rows.codes(), rows.weights()
+    weights = np.ones(len(rows)) if weights is None else np.minimum(weights, _MAX_WEIGHT)
+    everyone = weights.sum()
+    weights = weights * ((lengths > 1) & (lengths < data.n_items - 1))
+    if weights.sum() < max(15, 0.3 * everyone):
+        return False
     place = np.arange(len(codes)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    is_partial = (lengths > 1) & (lengths < data.n_items - 1)
-    weights = np.minimum(rows.weights, 50) * is_partial
-    if weights.sum() < 15 or weights.sum() < 0.3 * np.minimum(rows.weights, 50).sum():
-        return False
+    # From a half at the top of a list to minus a half at its end.
+    height = 0.5 - place / np.maximum(np.repeat(lengths, lengths) - 1, 1)
     weight = np.repeat(weights, lengths)
-    height = 0.5 - place / np.maximum(length - 1, 1)
-    listed = np.bincount(codes, weight, data.n_items)
+
+    def total(values: Floats | np.ndarray | float) -> Floats:
+        return np.bincount(codes, weight * values, data.n_items).astype(np.float64)
+
+    listed, tops, ends = total(1.0), total(height > 0), total(height < -0.3)
     is_common = listed >= 5
     if is_common.sum() < 4:
         return False
-    listed = listed[is_common]
-    mean = np.bincount(codes, weight * height, data.n_items)[is_common] / listed
-    # Without agreement, each item's mean height would have this variance.
-    chance = np.average(height**2, weights=weight) / listed
-    if np.mean(mean**2 / chance) < 3:
+    mean = total(height)[is_common] / listed[is_common]
+    by_chance = np.average(height**2, weights=weight) / listed[is_common]
+    if np.mean(mean**2 / by_chance) < 3:
         return False
-    # The items that are placed low are listed as often as those that are placed high.
-    high, low = listed[mean > np.median(mean)].mean(), listed[mean <= np.median(mean)].mean()
-    if high < 1.15 * low:
+    # Subsets that were dealt out are of one size, or show each item about as often.
+    is_dealt = np.bincount(lengths, weights).max() > 0.8 * weights.sum()
+    is_dealt |= listed[is_common].var() < 2 * listed[is_common].mean()
+    if is_dealt and _favourites_are_left_out(mean, listed[is_common], lengths, weights):
         return True
-    # Items that are nearly always listed, and often high, also often come near the very end.
-    ends = np.bincount(codes, weight * (height < -0.3), data.n_items)[is_common]
-    tops = np.bincount(codes, weight * (height > 0), data.n_items)[is_common]
+    # An item that is often high, yet no rarer at the very end of a list than just before it, would
+    # often fall off a top-k list.
     is_steady = (listed > 0.9 * weights.sum()) & (tops > 0.3 * listed)
     missed = (weights.sum() - listed)[is_steady].sum()
-    spare = data.n_items - np.average(lengths, weights=weights)
-    is_open = spare >= 0.5 * np.average(lengths, weights=weights)
-    return bool(is_open and ends[is_steady].sum() > 20 + 3 * missed)
+    has_room = data.n_items >= 1.5 * np.average(lengths, weights=weights)
+    before = total((height >= -0.3) & (height < -0.1))[is_steady].sum()
+    return bool(has_room and ends[is_steady].sum() > max(20 + 3 * missed, 0.7 * before))
+
+
+def _favourites_are_left_out(
+    heights: Floats, listed: Floats, lengths: Integers, weights: Floats
+) -> bool:
+    """Tell whether items that are placed high are listed hardly more often than the others.
+
+    The yardstick is how much more often top-k lists would hold them, if each item's odds of being
+    listed went as its odds of beating another item in the same list.
+    """
+    is_high = heights > np.median(heights)
+    if not is_high.any():
+        return False
+    wins = np.clip(heights + 0.5, 0.02, 0.98)
+    odds, size = wins / (1 - wins), np.average(lengths, weights=weights)
+    scales = np.geomspace(1e-6, 1e3, 60)[:, None]
+    shares = scales * odds / (1 + scales * odds)
+    expected = shares[np.abs(shares.sum(axis=1) - size).argmin()]
+    due, seen = (np.log(n[is_high].mean() / n[~is_high].mean()) for n in (expected, listed))
+    error = 2 / np.sqrt(listed.sum())
+    return bool(seen < 0.3 * due and due - seen > 4 * error)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._types import Codes, Floats, Integers
+from rankmix._types import Codes, Floats
 from rankmix.errors import RankmixError, some
 from rankmix.io import words
 
@@ -58,7 +58,12 @@ class Column:
     def title(self) -> str:
         """What messages call the column."""
         title = self.name if len(self.name) <= 60 else f"{self.name[:25]}…{self.name[-34:]}"
-        return " ".join(title.split())
+        return " ".join(title.split()) or "(no heading)"
+
+    @property
+    def is_list(self) -> bool:
+        """Whether the column has a type, and it is a list."""
+        return self.typed is not None and isinstance(self.typed.dtype, pl.List | pl.Array)
 
     @cached_property
     def role(self) -> str | None:
@@ -92,15 +97,12 @@ class Column:
             and (others * 2 < len(self.filled))
         )
 
-    @cached_property
-    def _ends(self) -> Integers:
-        return np.flatnonzero(np.frombuffer(self.packed, np.uint8) == 0)
-
     def cells(self, rows: Any) -> list[str]:
         """Return the stripped cells of a few rows."""
-        codes = self.codes[rows].astype(np.int64)
-        starts, ends = (self._ends[codes - 1] + 1).tolist(), self._ends[codes].tolist()
-        return [self.packed[a:b].decode().strip() for a, b in zip(starts, ends, strict=True)]
+        codes = self.codes[rows].tolist()
+        used = sorted(set(codes))
+        texts = dict(zip(used, map(str.strip, _core.pick_texts(self.packed, used)), strict=True))
+        return [texts[code] for code in codes]
 
     def take(self, rows: Any) -> Column:
         """Return some rows, with only the texts that they hold."""
@@ -113,13 +115,16 @@ class Column:
         """Return the column with its type: that of the file, or else integers, floats or text."""
         if self.typed is not None:
             return self.typed.alias(self.name)
-        values = self.values.str.strip_chars().replace("", None)
-        integers = values.cast(pl.Int64, strict=False)
-        if integers.null_count() == values.null_count():
-            values = integers if integers.cast(pl.String).equals(values) else values
-        else:
-            values = values.str.replace(f"^'({words.FORMULA})", "$1")
-        return values.gather(self.codes).alias(self.name)
+        if (integers := _core.integer_texts(self.packed)) is not None and self.codes.all():
+            return pl.Series(self.name, integers.take(self.codes))
+        values = self.values
+        if not self.packed.isascii() or any(byte in self.packed for byte in b" \t\r\n'"):
+            values = values.str.strip_chars().str.replace(f"^'({words.FORMULA})", "$1")
+            integers = _core.integer_texts(pack(values.set(values == "", "0")))
+        is_filled = (values != "").to_numpy().take(self.codes)
+        rows = pl.Series(self.codes.copy())
+        rows = rows if is_filled.all() else rows.scatter(np.flatnonzero(~is_filled), None)
+        return (values if integers is None else pl.Series(integers)).gather(rows).alias(self.name)
 
 
 @dataclass

@@ -122,7 +122,7 @@ def lists_of(data: Rankings) -> dict[str, pl.Series]:
 
 
 def _joined(frames: list[pl.DataFrame], names: list[str]) -> pl.DataFrame:
-    """Stack the files. Voters of one name in several files are told apart where their tasks meet."""
+    """Stack the files, and tell apart voters of one name who rank one task in several."""
     if len(frames) == 1:
         return frames[0]
     if any("ranks" in frame.columns for frame in frames):

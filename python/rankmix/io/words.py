@@ -23,49 +23,18 @@ WRITE_IN = r"(?i)\bwrite[ _-]?ins?\b|^uwi$"
 #: A spreadsheet takes a cell that begins so for a formula, unless an apostrophe comes first.
 FORMULA = r"'*[\s]*[=+\-@]"
 
-_ORDINALS = {
-    word: index % 20 + 1
-    for index, word in enumerate(
-        [
-            "first",
-            "second",
-            "third",
-            "fourth",
-            "fifth",
-            "sixth",
-            "seventh",
-            "eighth",
-            "ninth",
-            "tenth",
-            "eleventh",
-            "twelfth",
-            "thirteenth",
-            "fourteenth",
-            "fifteenth",
-            "sixteenth",
-            "seventeenth",
-            "eighteenth",
-            "nineteenth",
-            "twentieth",
-            "one",
-            "two",
-            "three",
-            "four",
-            "five",
-            "six",
-            "seven",
-            "eight",
-            "nine",
-            "ten",
-        ]
-    )
-}
+_ORDINALS = (
+    "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|eleventh|twelfth|thirteenth"
+    "|fourteenth|fifteenth|sixteenth|seventeenth|eighteenth|nineteenth|twentieth"
+)
+_CARDINALS = "one|two|three|four|five|six|seven|eight|nine|ten"
+_COUNTS = {w: n for words in (_ORDINALS, _CARDINALS) for n, w in enumerate(words.split("|"), 1)}
 _NOUN = (
     r"choices?|ranks?|ranking|ranked|place|position|pos|preference|pref|priority|pick|vote|top"
     r"|favou?rite|rang|platz|wahl|choix|puesto|lugar|posici[oó]n|keuze|scelta"
 )
-_ORDINAL = rf"\d{{1,6}}(?:st|nd|rd|th|er|re|ère|ème|e|º|ª|°)|{'|'.join(list(_ORDINALS)[:20])}"
-_NUMBER = rf"\d{{1,6}}|{'|'.join(list(_ORDINALS)[20:])}"
+_ORDINAL = rf"\d{{1,6}}(?:st|nd|rd|th|er|re|ère|ème|e|º|ª|°)|{_ORDINALS}"
+_NUMBER = rf"\d{{1,6}}|{_CARDINALS}"
 _START, _END = r"(?<![^\W_])", r"(?![^\W_])"
 _PLACES = tuple(
     re.compile(pattern, re.IGNORECASE)
@@ -166,7 +135,7 @@ def place(heading: str) -> Place | None:
 
 def _count(word: str) -> int:
     digits = re.match(r"\d+", word)
-    return int(digits[0]) if digits else _ORDINALS.get(word.casefold(), 0)
+    return int(digits[0]) if digits else _COUNTS.get(word.casefold(), 0)
 
 
 @lru_cache(maxsize=4096)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import datetime
 import json
 import os
+import re
+import sys
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +19,7 @@ from rankmix.data.rankings import Rankings, as_rankings, nest
 from rankmix.errors import RankmixError, some
 from rankmix.io import labels, words
 from rankmix.io.options import LAYOUTS
+from rankmix.io.subsets import look_like_subsets
 from rankmix.io.tasks import lists_of
 
 _PREFLIB = (".soc", ".soi", ".toc", ".toi")
@@ -40,6 +43,7 @@ def write(
     path : path
         Ending in ``.csv``, ``.tsv``, ``.parquet``, ``.json`` or ``.jsonl``; or in PrefLib's
         ``.soc``, ``.soi``, ``.toc`` or ``.toi``, which count equal rankings and keep no voter ids.
+        ``"-"`` is CSV on standard output.
     layout : {"lists", "ranks", "places", "long"}, optional
         By default CSV and TSV have a column for each place, or with ties for each item. The other
         tables have lists.
@@ -60,7 +64,7 @@ def write(
 
 
 def _suffix(path: str | os.PathLike[str], known: tuple[str, ...]) -> str:
-    suffix = Path(path).suffix.lower()
+    suffix = ".csv" if path == "-" else Path(path).suffix.lower()
     if suffix not in known:
         raise RankmixError(f"cannot tell the format of {path}; end its name in {some(known, 20)}")
     return suffix
@@ -75,7 +79,7 @@ def _frame(data: Rankings, layout: str | None, *, is_text: bool) -> pl.DataFrame
     frame = pl.DataFrame(
         {"voter": data.voters, "weight": weights.cast(pl.Int64) if is_whole else weights}
     )
-    if data.unlisted == "unseen" or _seem_subsets(data):
+    if data.unlisted == "unseen" or look_like_subsets(data):
         frame = frame.with_columns(unlisted=pl.lit(data.unlisted))
     if layout == "places":
         frame = frame.hstack(_places(data))
@@ -93,12 +97,6 @@ def _frame(data: Rankings, layout: str | None, *, is_text: bool) -> pl.DataFrame
         declared = pl.Series("items", [json.dumps(data.items, ensure_ascii=False)])
         frame = frame.with_columns(declared.extend_constant(None, len(frame) - 1))
     return frame
-
-
-def _seem_subsets(data: Rankings) -> bool:
-    from rankmix.io.subsets import look_like_subsets
-
-    return look_like_subsets(data)
 
 
 def _needs_declaring(data: Rankings) -> bool:
@@ -190,37 +188,41 @@ def _preflib(data: Rankings, path: Path) -> str:
     return f"{header}{(counts + ': ' + orders['order']).str.join(chr(10)).item()}\n"
 
 
-def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | os.PathLike[str]) -> None:
     """Write a frame as CSV, TSV, Parquet, JSON or JSON Lines, by the path's extension.
 
-    In CSV and TSV, a list is written as JSON, and text that begins with ``=``, ``+``, ``-`` or
-    ``@`` gets an apostrophe before it, so that a spreadsheet does not run it. `read` undoes both.
+    ``"-"`` is CSV on standard output. A LazyFrame is streamed, except to JSON. In CSV and TSV, a
+    list is written as JSON, and text that begins with ``=``, ``+``, ``-`` or ``@`` gets an
+    apostrophe before it, so that a spreadsheet does not run it. `read` undoes both.
     """
-    suffix = _suffix(path, (*_SEPARATORS, *_TYPED))
+    suffix, table = _suffix(path, (*_SEPARATORS, *_TYPED)), frame.lazy()
+    if suffix in _SEPARATORS:
+        table = table.select(
+            _as_cells(pl.nth(index), dtype).alias(re.sub(f"^(?={words.FORMULA})", "'", name))
+            for index, (name, dtype) in enumerate(table.collect_schema().items())
+        )
+    if path == "-":
+        for index, batch in enumerate(table.collect().iter_slices(100_000)):
+            sys.stdout.write(batch.write_csv(include_header=not index))
+        return
     with _files.atomic(path) as draft, draft.open("wb") as file:
         if suffix in _SEPARATORS:
-            names = _escaped(pl.Series(frame.columns, dtype=pl.String))
-            cells = [_as_cells(s).alias(name) for s, name in zip(frame, names, strict=True)]
-            pl.DataFrame(cells).write_csv(file, separator=_SEPARATORS[suffix])
+            table.sink_csv(file, separator=_SEPARATORS[suffix])
         elif suffix in (".parquet", ".pq"):
-            frame.write_parquet(file)
+            table.sink_parquet(file)
         elif suffix == ".json":
-            frame.write_json(file)
+            table.collect().write_json(file)
         else:
-            frame.write_ndjson(file)
+            table.sink_ndjson(file)
 
 
-def _escaped(texts: pl.Series) -> pl.Series:
-    return texts.str.replace(f"^({words.FORMULA})", "'$1")
-
-
-def _as_cells(series: pl.Series) -> pl.Series:
-    if series.dtype.is_nested():
-        text = series.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
+def _as_cells(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype.is_nested():
+        text = pl.struct(column.alias("v")).struct.json_encode()
         return text.str.slice(len('{"v":')).str.strip_suffix("}").replace("null", None)
-    if series.dtype == pl.String or isinstance(series.dtype, pl.Enum | pl.Categorical):
-        return _escaped(series.cast(pl.String))
-    return series
+    if dtype == pl.String or isinstance(dtype, pl.Enum | pl.Categorical):
+        return column.cast(pl.String).str.replace(f"^({words.FORMULA})", "'$1")
+    return column
 
 
 def write_trec(frame: pl.DataFrame, path: str | os.PathLike[str], tag: str = "rankmix") -> None:

@@ -17,7 +17,7 @@ import polars as pl
 from rankmix.data import layouts as frames
 from rankmix.data.encode import as_labels, encode
 from rankmix.data.items import MISSING
-from rankmix.errors import RankmixError, RowError
+from rankmix.errors import RankmixError, RowError, warn
 from rankmix.io import marks
 from rankmix.io.layouts.question import ASKS_FOR_ORDER, Evidence, Question, is_aside, share_distinct
 from rankmix.io.marks import Ballots, Marks
@@ -53,16 +53,12 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
     return questions
 
 
-def _is_typed(column: Column) -> bool:
-    return column.typed is not None and frames.is_list(column.typed.dtype)
-
-
 def _question(table: Table, column: Column, options: Options) -> Question | None:
     is_named = column.role in ("rank", "list") or bool(ASKS_FOR_ORDER.search(column.name))
     is_chosen = options.column is not None or (
         options.layout == "lists" and len(table.columns) == 1
     )
-    if _is_typed(column):
+    if column.is_list:
         evidence, syntax = Evidence.SURE if is_named else Evidence.LIKELY, None
     else:
         is_plain = is_chosen or column.role in ("rank", "list")
@@ -81,9 +77,9 @@ def _question(table: Table, column: Column, options: Options) -> Question | None
         evidence, doubt = (
             Evidence.DOUBTFUL,
             (
-                f"column {column.title!r} holds lists of the numbers 1 to n, which could be items, "
-                "best first, or each item's rank; pass layout='lists' if they are items, or else give "
-                "each item a column"
+                f"column {column.title!r} holds lists of the numbers 1 to n, which could be "
+                "items, best first, or each item's rank; pass layout='lists' if they are items, or "
+                "else give each item a column"
             ),
         )
     elif is_chosen or options.layout == "lists":
@@ -220,12 +216,10 @@ def _read(table: Table, column: Column, syntax: Syntax | None) -> Ballots:
 
 def _check_commas(column: Column, syntax: Syntax) -> None:
     """Refuse lists in which two entries always come together: they are one label with a comma."""
-    lists = [entries for entries in {tuple(row) for row in _sampled(column, syntax)}]
+    lists = {tuple(row) for row in _sampled(column, syntax)}
     counts = Counter(entry for entries in lists for entry in entries)
     for (a, b), count in Counter(pair for entries in lists for pair in pairwise(entries)).items():
         if count == counts[a] == counts[b] >= 6 and len(counts) <= 30 and not a.isdecimal():
-            from rankmix.errors import warn
-
             warn(
                 f"in column {column.title!r}, {b!r} always follows {a!r}; if they are one label "
                 "with a comma in it, put it in double quotes"
@@ -276,7 +270,7 @@ def _read_typed(table: Table, column: Column) -> Ballots:
 def _ranks_beside(table: Table, column: Column, read: Marks) -> np.ndarray | None:
     """Return the marks' ranks, from the column ``ranks`` that `Rankings.to_polars` may write."""
     beside = next((other for other in table.columns if other.name == "ranks"), None)
-    if column.name != "ranking" or beside is None or not (_is_typed(beside) and _is_typed(column)):
+    if column.name != "ranking" or beside is None or not (beside.is_list and column.is_list):
         return read.ranks
     assert beside.typed is not None
     assert read.starts is not None

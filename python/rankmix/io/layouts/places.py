@@ -39,6 +39,8 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
     for title, group in _numbered(columns):
         if not table.has_header:
             group = _without_ids(group)
+            if len(group) < 2:
+                continue
         if question := _judged(table, title, _with_unnamed(table, group), options):
             questions.append(question)
     taken = {column for question in questions for column in question.columns}
@@ -71,10 +73,11 @@ def _numbered(columns: list[Column]) -> list[tuple[str, Group]]:
             alike[-1][column] = place._replace(stem=stem)
     found = [group for alike in groups.values() for group in alike]
     # "What is your first choice?", "And your second?"
-    lone = {c: p for g in found if len(g) == 1 for c, p in g.items() if p.kind != "number"}
+    worded = {c: p for group in found for c, p in group.items() if p.kind != "number"}
+    is_choice = len(worded) > 1 or any(re.search(r"(?i)choice|pref|rank", c.name) for c in worded)
     found = [group for group in found if len(group) > 1]
-    if lone and sorted(place.number for place in lone.values()) == list(range(1, len(lone) + 1)):
-        found.append(lone)
+    if is_choice and sorted(p.number for p in worded.values()) == list(range(1, len(worded) + 1)):
+        found = [group for group in found if worded.keys().isdisjoint(group)] + [worded]
     ordered = [dict(sorted(group.items(), key=lambda pair: pair[1].number)) for group in found]
     return [(next(iter(g.values())).stem or next(iter(g)).name, g) for g in ordered]
 
@@ -82,7 +85,7 @@ def _numbered(columns: list[Column]) -> list[tuple[str, Group]]:
 def _without_ids(group: Group) -> Group:
     """Leave out the first columns of a file with no header, where they hold ids or counts."""
     columns = list(group)
-    while len(columns) > 2:
+    while len(columns) > 1:
         first, rest = columns[0], columns[1:]
         shared = {cell for column in rest for cell in column.filled}
         is_id = len(set(first.filled)) == len(first.sample) > 2

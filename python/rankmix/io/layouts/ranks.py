@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable
 from functools import partial
@@ -172,7 +171,7 @@ def _judged(table: Table, title: str, columns: list[Column], options: Options) -
     question = given(table, columns, options)._replace(title=title or span(columns))
     grid = sampled(columns)
     score = fit(grid)
-    text = f"{title} {os.path.commonprefix([column.name for column in columns])}"
+    text = f"{title} {_common_start([column.name for column in columns])}"
     asks_order = bool(ASKS_FOR_ORDER.search(text))
     asks_scores = not asks_order and all(_SCORES.search(f"{title} {c.name}") for c in columns)
     is_worded = any(re.search(r"(?i)\d(st|nd|rd)|first|choice|rank", c) for c in columns[0].filled)
@@ -219,7 +218,7 @@ def _item_names(columns: list[Column]) -> list[str]:
     parts = [words.split_heading(name) for name in names]
     if all(name.endswith("]") for name in names) and len({words.fold(q) for q, _ in parts}) == 1:
         return [part for _, part in parts]
-    shared = os.path.commonprefix(names) if len(names) > 1 else ""
+    shared = _common_start(names) if len(names) > 1 else ""
     is_qualtrics = stem_above(columns[0]) != columns[0].above
     if " - " in shared:
         cut = shared.rindex(" - ") + 3
@@ -229,6 +228,11 @@ def _item_names(columns: list[Column]) -> list[str]:
         cut = match.end() if (match := _PREFIX.match(shared + "x")) else 0
         cut = 0 if all(name[cut:].isdecimal() for name in names) else cut
     return [name[cut:] or name for name in names]
+
+
+def _common_start(names: list[str]) -> str:
+    low, high = min(names), max(names)
+    return low[: next((i for i, (a, b) in enumerate(zip(low, high, strict=False)) if a != b), None)]
 
 
 def _several(cell: str) -> list[float] | None:
