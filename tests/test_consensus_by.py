@@ -106,8 +106,16 @@ def test_groups_of_thousands_of_items_equal_borda_on_any_threads(on_threads):
     assert one["consensus"].to_list() == [rx.borda(d.to_lists()).ordering for d in samples]
 
 
+def test_groups_beyond_the_exact_search_are_proven():
+    samples = [rx.Mallows(range(40), 0.1).sample(7, seed=g) for g in range(4)]
+    frame = pl.concat(data.to_polars().with_columns(g=g) for g, data in enumerate(samples))
+    found = rx.consensus_by(frame, by="g", ranking="ranking", method="kemeny", details=True)
+    assert found["cost"].to_list() == [rx.kemeny(data).cost for data in samples]
+    assert found["optimal"].all()
+
+
 def test_an_unproven_kemeny_ordering_says_so():
-    frame = rx.Mallows(range(60), 0.0).sample(5, seed=0).to_polars().with_columns(g=0)
+    frame = rx.Mallows(range(450), 0.0).sample(5, seed=0).to_polars().with_columns(g=0)
     with pytest.warns(rx.RankmixWarning, match="1 of 1 groups"):
         rx.consensus_by(frame, by="g", ranking="ranking", method="kemeny")
     found = rx.consensus_by(frame, by="g", ranking="ranking", method="kemeny", details=True)

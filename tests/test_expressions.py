@@ -70,6 +70,8 @@ def test_bad_input_is_named():
         pl.col("r").ranking.log_prob(ORDER)
     with pytest.raises(rx.RankmixError, match="holds 'a' twice"):
         pl.col("r").ranking.distance(["a", "a"])
+    with pytest.raises(rx.RankmixError, match="column 'g' is of type Int64"):
+        FRAME.select(pl.col("g").ranking.distance(ORDER))
     for engine in ("in-memory", "streaming"):
         with pytest.raises(rx.RankmixError, match=r"the row \['a', 'z'\] lists 'z'"):
             pl.LazyFrame({"r": [["a"], ["a", "z"]]}).select(**SCORES).collect(engine=engine)

@@ -10,6 +10,7 @@ import polars as pl
 
 from rankmix import _checks
 from rankmix._types import Label, Unlisted
+from rankmix.data import layouts
 from rankmix.data.items import Items
 from rankmix.distance import distances
 from rankmix.errors import RankmixError, RowError
@@ -100,6 +101,8 @@ def _score_batch(
         return pl.Series(dtype=dtype)
     frame = rows.struct.unnest() if is_struct else rows.to_frame()
     lists = frame.to_series()
+    if not layouts.is_list(lists.dtype):
+        raise RankmixError(f"column {lists.name!r} is of type {lists.dtype}; give a list column")
     frame = frame.rename({lists.name: "ranking"})
     if unlisted is not None:
         frame = frame.with_columns(unlisted=pl.lit(unlisted))

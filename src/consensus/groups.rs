@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::kemeny;
+use super::kemeny::search::Search;
+use super::kemeny::{self, Deadline, Solution};
 use crate::error::{Error, Result, require};
 use crate::numeric::permutation;
 use crate::rankings::pairs::PairCounts;
@@ -11,6 +12,9 @@ use crate::{memory, parallel};
 
 /// Pieces of a group's majority graph up to this size are solved exactly, in under 0.1 s.
 const EXACT_ITEMS: usize = 20;
+
+/// Up to this size they get a lower bound, which often proves the ordering too.
+const RELAXED_ITEMS: usize = 400;
 
 /// How lists lie end to end, and which of them belong together.
 pub struct Layout {
@@ -189,7 +193,7 @@ pub fn consensus(groups: &Groups, weights: &[f64], rule: Rule) -> Result<Fused> 
             tally.rank(groups, group, weights, rule);
             if let Rule::Kemeny = rule {
                 let pairs = pair_counts(groups, group, weights)?;
-                let solution = kemeny::solve(&pairs, Some(tally.order.clone()), EXACT_ITEMS)?;
+                let solution = best_ordering(&pairs, tally.order.clone())?;
                 let places = permutation::places(&solution.ordering, pairs.n_items())?;
                 fused.figures.push(pairs.cost(&places)?);
                 fused.optimal.push(solution.optimal);
@@ -262,6 +266,20 @@ impl Tally {
         order.extend(0..n as u32);
         order.sort_by_key(|&item| std::cmp::Reverse(keys[item as usize]));
     }
+}
+
+/// Beyond the exact search, a fixed amount of work on a better ordering and a proof.
+fn best_ordering(pairs: &PairCounts, start: Vec<u32>) -> Result<Solution> {
+    if pairs.n_items() <= RELAXED_ITEMS {
+        let quick = kemeny::solve(pairs, Some(start), EXACT_ITEMS)?;
+        if quick.optimal {
+            return Ok(quick);
+        }
+    }
+    let never = Deadline::after(f64::INFINITY);
+    let mut search = Search::new(pairs, RELAXED_ITEMS, never)?;
+    search.advance(5, 5e7, never)?;
+    Ok(Solution { ordering: search.ordering(), optimal: search.gap() <= 0.0 })
 }
 
 fn pair_counts(groups: &Groups, group: usize, weights: &[f64]) -> Result<PairCounts> {

@@ -47,7 +47,9 @@ def intervals(panel: _core.Panel, found: Estimate, level: float) -> Intervals:
     others, signs = pairs[:, ::-1], np.copysign(1.0, thetas[pairs].prod(axis=1, keepdims=True))
     ends = np.array([low[pairs], high[pairs], signs * low[others], signs * high[others]])
     low[pairs], high[pairs] = ends.min(axis=0), ends.max(axis=0)
-    return Intervals(low, high, pairs)
+    # Two voters who are known to be about equal are no news.
+    is_open = high - low > np.maximum(np.abs(low), np.abs(high)) / 2
+    return Intervals(low, high, pairs[is_open[pairs[:, 0]]])
 
 
 def _released(at: Curvature, own: Floats, wide: Floats, pull: Floats) -> tuple[Floats, Floats]:

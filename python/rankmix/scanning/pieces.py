@@ -30,7 +30,10 @@ def find_files(source: object) -> list[Path]:
     patterns = [source] if is_one else _checks.sequence(source, "source", "paths, or a LazyFrame")
     if not patterns or not all(isinstance(pattern, str | os.PathLike) for pattern in patterns):
         raise RankmixError(f"source is {source!r:.80}; give paths, a glob or a polars LazyFrame")
-    return [path for pattern in patterns for path in _matches(os.fsdecode(pattern))]  # type: ignore[arg-type]
+    try:
+        return [path for pattern in patterns for path in _matches(os.fsdecode(pattern))]  # type: ignore[arg-type]
+    except OSError as error:
+        raise RankmixError(f"cannot look for {source!r:.200}: {error.strerror}") from None
 
 
 def _matches(pattern: str) -> list[Path]:
