@@ -132,6 +132,13 @@ def test_unanimous_and_silent_voters(n):
     assert pickle.loads(pickle.dumps(fit)).model == fit.model
 
 
+@pytest.mark.parametrize("n", [3, 4])
+@pytest.mark.parametrize("light", [1.0, 1e-300])
+def test_a_light_dissenter_beside_a_heavy_voter_stays_possible(n, light):
+    data = rx.Rankings.from_lists([[0, 1], [0, 2]], items=range(n), weight=[1e100, light])
+    assert np.isfinite(ISR.fit(data).model.log_prob(data)).all()
+
+
 @pytest.mark.parametrize(
     ("job", "message"),
     [

@@ -144,6 +144,13 @@ def test_a_model_is_a_value(tree, tmp_path):
     assert RIM(["a", ["b", "c", 1], 2]).tree == ("a", ("b", "c", 1.0), 2.0)
 
 
+@pytest.mark.parametrize("n", [3, 15])
+@pytest.mark.parametrize("light", [1.0, 1e-300])
+def test_a_light_dissenter_beside_a_heavy_voter_stays_possible(n, light):
+    data = rx.Rankings.from_lists([[0, 1], [0, 2]], items=range(n), weight=[1e100, light])
+    assert np.isfinite(RIM.fit(data).model.log_prob(data)).all()
+
+
 @pytest.mark.parametrize(
     ("job", "message"),
     [

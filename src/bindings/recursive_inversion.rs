@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use super::{PyPairCounts, PyRankings, Vector, elements, run};
+use super::{PyRankings, Vector, elements, run};
 use crate::models::recursive_inversion::search::Summary;
 use crate::models::recursive_inversion::{self, Tree};
 
@@ -33,8 +33,8 @@ fn tree_sample(py: Python<'_>, tree: Parts, m: usize, k: usize, seed: u64) -> Py
 }
 
 #[pyfunction]
-fn best_tree(py: Python<'_>, data: &PyRankings, pairs: &PyPairCounts) -> PyResult<Parts> {
-    run(py, || Summary::of(&data.0, &pairs.0)?.best_tree()).map(parts_of)
+fn best_tree(py: Python<'_>, data: &PyRankings) -> PyResult<Parts> {
+    run(py, || Summary::of(&data.0)?.best_tree()).map(parts_of)
 }
 
 /// The tree, and whether the search ended before its budget did.
@@ -42,13 +42,12 @@ fn best_tree(py: Python<'_>, data: &PyRankings, pairs: &PyPairCounts) -> PyResul
 fn tree_search(
     py: Python<'_>,
     data: &PyRankings,
-    pairs: &PyPairCounts,
     start: PyReadonlyArray1<'_, u32>,
     budget: f64,
     seed: u64,
 ) -> PyResult<(Parts, bool)> {
     let start = elements(&start);
-    let (tree, ended) = run(py, || Summary::of(&data.0, &pairs.0)?.search(&start, budget, seed))?;
+    let (tree, ended) = run(py, || Summary::of(&data.0)?.search(&start, budget, seed))?;
     Ok((parts_of(tree), ended))
 }
 

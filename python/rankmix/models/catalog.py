@@ -47,19 +47,19 @@ CATALOG: dict[str, Entry] = {
     "generalized-mallows": Entry(GeneralizedMallows, {}, (100, 100)),
     "generalized-mallows-by-item": Entry(GeneralizedMallows, {"by": "item"}, (100, 100)),
     "plackett-luce": Entry(PlackettLuce),
-    "babington-smith": Entry(BabingtonSmith, {}, (14, 12)),
+    "babington-smith": Entry(BabingtonSmith, {}, (15, 14)),
     "insertion-sort-rank": Entry(InsertionSortRank, {}, (12, 8)),
-    "noisy-sort": Entry(NoisySort, {}, (10, 8)),
-    "noisy-sort-quicksort": Entry(NoisySort, {"sorter": "quicksort"}, (10, 8)),
-    "generalized-noisy-sort": Entry(GeneralizedNoisySort, {}, (10, 8)),
+    "noisy-sort": Entry(NoisySort, {}, (10, 9)),
+    "noisy-sort-quicksort": Entry(NoisySort, {"sorter": "quicksort"}, (10, 9)),
+    "generalized-noisy-sort": Entry(GeneralizedNoisySort, {}, (10, 9)),
     "generalized-noisy-sort-quicksort": Entry(
-        GeneralizedNoisySort, {"sorter": "quicksort"}, (10, 8)
+        GeneralizedNoisySort, {"sorter": "quicksort"}, (10, 9)
     ),
-    "generalized-noisy-sort-affinity": Entry(GeneralizedNoisySort, {"affinity": True}, (10, 8)),
+    "generalized-noisy-sort-affinity": Entry(GeneralizedNoisySort, {"affinity": True}, (10, 9)),
     "recursive-inversion": Entry(RecursiveInversion, {}, (30, 30)),
     "mixture": Entry(Mixture, {}, (100, 100)),
     "mixture-generalized-mallows": Entry(Mixture, {"family": GeneralizedMallows}, (30, 30)),
-    "mixture-plackett-luce": Entry(Mixture, {"family": PlackettLuce}, (100, 100)),
+    "mixture-plackett-luce": Entry(Mixture, {"family": PlackettLuce}, (30, 30)),
 }
 
 

@@ -108,12 +108,10 @@ class RecursiveInversion(Model):
             )
         notes, converged = consensus_notes(rows), True
         if rows.n_items <= EXACT_ITEMS:
-            parts = _core.best_tree(rows._core, rows._pairs)
+            parts = _core.best_tree(rows._core)
         else:
             start = rows._items.ordering(Mallows.fit(rows).model.consensus)
-            parts, converged = _core.tree_search(
-                rows._core, rows._pairs, start, SEARCH_BUDGET, seed
-            )
+            parts, converged = _core.tree_search(rows._core, start, SEARCH_BUDGET, seed)
             notes.append("The tree comes from local search, and is not proven the best.")
         if not converged:
             warn("the search for a tree stopped at its limit of work, so a better one may exist")

@@ -12,7 +12,6 @@ use crate::error::{Result, require};
 use crate::numeric::permutation;
 use crate::random::{self, Generator};
 use crate::rankings::Rankings;
-use crate::rankings::pairs::PairCounts;
 use crate::{memory, parallel};
 
 /// Orders tried side by side in a round of the local search.
@@ -47,20 +46,32 @@ fn is_better(score: f64, other: f64) -> bool {
 }
 
 impl Summary {
-    pub fn of(data: &Rankings, pairs: &PairCounts) -> Result<Self> {
+    /// Wins are only ever added up. `PairCounts` subtracts, and so can lose a light row beside a
+    /// heavy one, which would give θ = ∞ to a node that the light row contradicts.
+    pub fn of(data: &Rankings) -> Result<Self> {
         require!(!data.has_ties() && !data.has_subsets(), "a tree cannot take ties or subsets");
         let (n, total) = (data.n_items(), data.total_weight());
-        require!(n > 0 && n == pairs.n_items() && total > 0.0, "there are no rankings to fit");
-        let mut listed = BTreeMap::new();
-        for rows in parallel::ranges(data.len(), data.rows_per_task()) {
+        require!(n > 0 && total > 0.0, "there are no rankings to fit");
+        let (mut wins, mut listed) = (memory::zeros(n, n, "pair counts")?, BTreeMap::new());
+        for rows in parallel::ranges(data.len(), parallel::rows_per_task(n * n)) {
             parallel::check()?;
             for row in rows.filter(|&row| data.weight(row) > 0.0) {
-                let mut set = data.row(row).items.to_vec();
-                set.sort_unstable();
-                *listed.entry(set).or_insert(0.0) += data.weight(row) / total;
+                let (mut items, share) =
+                    (data.row(row).items.to_vec(), (data.weight(row) / total).max(1e-290));
+                for (place, &item) in items.iter().enumerate() {
+                    let over: &mut [f64] = &mut wins[item as usize * n..][..n];
+                    items[place + 1..].iter().for_each(|&later| over[later as usize] += share);
+                }
+                items.sort_unstable();
+                *listed.entry(items).or_insert(0.0) += share;
             }
         }
-        let wins = pairs.to_dense()?.iter().map(|count| count / total).collect();
+        for (items, share) in &listed {
+            parallel::check()?;
+            for unlisted in (0..n).filter(|&item| items.binary_search(&(item as u32)).is_err()) {
+                items.iter().for_each(|&item| wins[item as usize * n + unlisted] += share);
+            }
+        }
         Ok(Self { n, wins, listed: listed.into_iter().collect() })
     }
 

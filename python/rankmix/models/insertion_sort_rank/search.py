@@ -54,7 +54,7 @@ def exact_fit(rows: Rankings, seed: int) -> Candidate:
     order = _core.kemeny_search(rows._pairs)[0]
     if n == 1 or not rows._profile.voters:
         return Candidate(order, 0.5, 0.0)
-    if rows._pairs.cost(order) == 0:
+    if not _core.distances(rows._core, order).any():
         return Candidate(order, 1.0, 0.0)
     limit = max(ROUND_STEPS, 2 * exact_steps(n, lengths))
     reach = next((r for r in (n, 3, 2) if exact_steps(n, lengths, len(moves(n, r))) <= limit), 1)
@@ -116,7 +116,7 @@ def sampled_fit(rows: Rankings, seed: int) -> tuple[Codes, float, bool]:
     and the consensus is a Kemeny ordering of what reversing each pair would cost.
     """
     order = _core.kemeny_search(rows._pairs)[0]
-    if not rows._profile.voters or rows._pairs.cost(order) == 0:
+    if not rows._profile.voters or not _core.distances(rows._core, order).any():
         return order, 1.0 if rows._profile.voters else 0.5, True
     p, best, stale = 0.7, Candidate(order, 0.7, -math.inf), 0
     for _ in range(ROUNDS):
