@@ -131,7 +131,9 @@ def is_pair(model: object) -> bool:
 
 def entry_for(model: Any) -> Entry:
     """Accept a class, a name, or either with options."""
-    model, options = model if is_pair(model) else (model, {})
+    options: Mapping[str, Any] = {}
+    if is_pair(model):
+        model, options = model
     if isinstance(model, str):
         entry = lookup(model)
     elif isinstance(model, type) and issubclass(model, Model) and not inspect.isabstract(model):

@@ -38,7 +38,7 @@ def split(data: Rankings, folds: int, seed: int) -> Iterator[Fold]:
     order = table.with_row_index("row").sort(table.columns)["row"].to_numpy().astype(np.int64)
     core, row_of = core.take(order), np.argsort(order)[row_of]
     parts, wholes = np.modf(data.weights * data._core.informative())
-    counts = np.bincount(row_of, wholes, len(core))
+    counts = np.bincount(row_of, wholes, len(core)).astype(np.float64)
     if (voters := counts.sum() + np.count_nonzero(parts)) < folds:
         raise RankmixError(
             f"folds is {folds:,}, but the voters who order any pair of items number {voters:,.0f}; "

@@ -137,7 +137,8 @@ def rough_estimate(data: Source, penalty: float) -> Floats:
 
 def floored(diagonal: Floats, gradient: Floats) -> Floats:
     """Keep curvatures that have underflowed from giving an infinite step."""
-    return np.maximum(diagonal, np.maximum(1e-6 * np.abs(gradient), 1e-305))
+    floor: Floats = np.maximum(1e-6 * np.abs(gradient), 1e-305)
+    return np.maximum(diagonal, floor, out=floor)
 
 
 def newton_step(here: Point) -> Floats:
@@ -145,12 +146,14 @@ def newton_step(here: Point) -> Floats:
     scale = np.sqrt(floored(here.curvature.diagonal(), here.gradient))
     matrix = here.curvature / scale / scale[:, None]
     np.fill_diagonal(matrix, 1.0 + 1e-10)
-    return np.linalg.solve(matrix, here.gradient / scale) / scale
+    step: Floats = np.linalg.solve(matrix, here.gradient / scale) / scale
+    return step
 
 
 def lbfgs_step(here: Point, memory: deque[tuple[Floats, Floats, float]]) -> Floats:
     """Apply the two-loop recursion (Nocedal 1980) to the gradient."""
-    step, shares = here.gradient.copy(), []
+    step: Floats = here.gradient.copy()
+    shares = []
     for moved, bent, product in reversed(memory):
         shares.append(dot(moved, step) / product)
         step -= shares[-1] * bent

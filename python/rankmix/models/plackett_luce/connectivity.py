@@ -60,5 +60,5 @@ def subset_groups(data: Source) -> Integers:
     """Label the strong components of rankings of subsets."""
     from scipy.sparse.csgraph import connected_components
 
-    groups: Integers = connected_components(data.pairwise(sparse=True) > 0, connection="strong")[1]
-    return groups
+    _, groups = connected_components(data.pairwise(sparse=True) > 0, connection="strong")
+    return np.asarray(groups, np.int64)
