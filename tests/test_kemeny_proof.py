@@ -67,6 +67,17 @@ def test_proofs_agree_with_the_textbook_program(scale, options):
     assert result.cost / factor == pytest.approx(best, rel=1e-10)
 
 
+@pytest.mark.parametrize(("small", "large"), [(5e-324, 1e-300), (1e-60, 1e60)])
+def test_small_weights_decide_what_a_large_one_leaves_open(small, large):
+    for seed in range(8):
+        lists = noise(12, 9, seed).to_lists()
+        data, plain = (
+            rx.Rankings.from_lists([[3, 7, 1], *lists], weight=weights, unlisted="unseen")
+            for weights in ([large] + [small] * 9, [1000] + [1] * 9)
+        )
+        assert cost_of(plain, rx.kemeny(data).ordering) == textbook_optimum(plain.pairwise())
+
+
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("is_whole", [True, False])
 def test_the_integer_program_finishes_a_search_that_has_hardly_begun(seed, is_whole):

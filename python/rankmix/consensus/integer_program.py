@@ -46,14 +46,14 @@ def solve(
         # One idle variable, since `milp` refuses a program without any.
         result = milp(
             np.append(costs, 0.0),
-            integrality=1,
+            integrality=np.ones(len(costs) + 1, np.int8),
             bounds=Bounds(0, 1),
             constraints=transitivity(triangles, free, x),
             options={"time_limit": max(0.9 * left, left - 0.5), "mip_rel_gap": 0.0},
         )
         if result.status == INFEASIBLE:
             yield None, excess
-        if result.status != OPTIMAL:
+        if result.status != OPTIMAL or result.x is None:
             # An ordering found against the clock can differ between runs, so only the bound counts.
             if result.status == TIME_LIMIT and result.mip_dual_bound is not None:
                 yield None, float(constant + scale * result.mip_dual_bound)

@@ -39,7 +39,7 @@ def kemeny(data: Data, *, time_limit: float | None = 10.0) -> Consensus:
     -------
     Consensus
         With its ``cost``, a ``lower_bound`` on every ordering's, and ``optimal`` if the two meet
-        (to 11 digits, which matters only with fractional or huge weights). The same call always
+        (up to rounding, which matters only with fractional or huge weights). The same call always
         proves the same ordering. An unproven one comes with a warning, and can differ between runs.
 
     Examples

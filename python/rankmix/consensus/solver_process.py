@@ -41,8 +41,8 @@ def _run(request: bytes, end: float) -> tuple[bytes, str]:
     """Return what the child wrote before it ended or was killed, and why it failed, if it did."""
     if not sys.executable or getattr(sys, "frozen", False):
         return b"", "this application has no Python interpreter to start"
-    pipe, environment = subprocess.PIPE, os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    command = [sys.executable, "-P", str(SCRIPT)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    command, pipe = [sys.executable, "-P", str(SCRIPT)], subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment) as child:
         try:
             # The platform's timers overflow at about 24 days.

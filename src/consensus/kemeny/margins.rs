@@ -83,6 +83,17 @@ impl Margins {
         Ok(Self { n, largest, table })
     }
 
+    /// Lowers to `limit` the margins above it, if some are far above. Returns whether it did.
+    pub fn cap(&mut self, limit: f64) -> bool {
+        let Table::Dense(table) = &mut self.table else { return false };
+        let is_needed = limit > 0.0 && self.largest > 1e3 * limit;
+        if is_needed {
+            table.iter_mut().for_each(|margin| *margin = margin.clamp(-limit, limit));
+            self.largest = limit;
+        }
+        is_needed
+    }
+
     /// Writes the margin of `item` over each of `others`.
     #[inline(always)]
     pub fn over(&mut self, item: u32, others: &[u32], output: &mut [f64]) {
@@ -101,7 +112,7 @@ impl Margins {
     }
 
     /// Row-major, with the items in the order of `ordering`.
-    pub fn to_table(&mut self, ordering: &[u32]) -> Vec<f64> {
+    pub fn table_for(&mut self, ordering: &[u32]) -> Vec<f64> {
         let mut table = vec![0.0; self.n * self.n];
         for (&item, row) in ordering.iter().zip(table.chunks_mut(self.n)) {
             self.over(item, ordering, row);

@@ -39,12 +39,19 @@ pub struct Program {
 impl Piece {
     pub fn new(mut margins: Margins, relax: bool, deadline: Deadline) -> Result<Self> {
         let mut ordering: Vec<u32> = (0..margins.n as u32).collect();
-        local::descend(&mut margins, &mut ordering, deadline)?;
-        let (excess, overruled) = margins.excess(&ordering)?;
-        let (mut unit, mut relaxation) = ((PRECISION * excess).max(f64::MIN_POSITIVE), None);
+        // No better ordering overrules a margin above the excess, so its size is of no account, and
+        // left as it is it would drown the smaller ones in rounding.
+        let (excess, overruled) = loop {
+            local::descend(&mut margins, &mut ordering, deadline)?;
+            let (excess, overruled) = margins.excess(&ordering)?;
+            if !margins.cap(2.0 * excess) {
+                break (excess, overruled);
+            }
+        };
+        let (mut unit, mut relaxation) = ((PRECISION * excess).max(0.0_f64.next_up()), None);
         let typical = (excess / overruled.max(1) as f64).max(1e-12 * margins.largest).max(1e-300);
         if relax {
-            let table = margins.to_table(&ordering);
+            let table = margins.table_for(&ordering);
             unit = unit.max(common_unit(&table, margins.largest).unwrap_or(0.0));
             relaxation = Some(Relaxation::new(ordering.clone(), table, typical));
         }
@@ -77,7 +84,7 @@ impl Piece {
         let (n, length) = (self.margins.n, 1 << round.min(LONGEST_ROUND));
         // The recursion's time doubles with each item, so the larger sizes wait for it to be needed.
         if n <= subsets::MAX_ITEMS.min(13 + 2 * round) {
-            let table = self.margins.to_table(&Vec::from_iter(0..n as u32));
+            let table = self.margins.table_for(&Vec::from_iter(0..n as u32));
             let mut ordering = self.ordering.clone();
             subsets::solve(&mut ordering, |i, j| table[i as usize * n + j as usize])?;
             self.offer(&ordering)?;
@@ -129,7 +136,7 @@ impl Piece {
         let gap = self.excess - 0.999 * self.unit - bound + 1e-9 * self.excess;
         let sign = |&margin: &f64| if margin.abs() > gap { margin.signum() as i8 } else { 0 };
         Some(Program {
-            margins: self.margins.to_table(&relaxation.items),
+            margins: self.margins.table_for(&relaxation.items),
             fixed: reduced.iter().map(sign).collect(),
             triangles: relaxation.binding_triangles(),
         })

@@ -87,7 +87,7 @@ pub fn weighted_pairs(data: &Rankings, thetas: &[f64]) -> Result<PairCounts> {
     for (_, (&item, weight)) in (0..data.len()).flat_map(listed) {
         named[item as usize] += weight;
     }
-    let is_cheap = |row: usize| row % 64 != 0 && data.row(row).items.len() < 256;
+    let is_cheap = |row: usize| !row.is_multiple_of(64) && data.row(row).items.len() < 256;
     let rows = (0..data.len()).take_while(|&row| is_cheap(row) || parallel::check().is_ok());
     let entries = rows.flat_map(|row| {
         listed(row).flat_map(move |(place, (&later, weight))| {
