@@ -357,3 +357,37 @@ def test_a_large_file_with_quoted_line_breaks_reads_alike_on_any_threads(on_thre
     rows[-1][-1] = "oops"
     with pytest.raises(rx.RankmixError, match=f"line {19 * 29_999 + 2} holds 'oops'"):
         read(rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("id,a,b,c,d\n1,1,1,2,3\n2,1,2,2,4\n3,2,1,3,3\n4,1,2,3,4\n", [{"a", "b"}, "c", "d"]),
+        ("ranking\nx;y;z\ny;x;z\n", ["x", "y", "z"]),
+        ("id,a,b,c\n1,2nd,1st,3rd\n2,2,1,3\n3,3,1,2\n", ["b", "a", "c"]),
+        ('t,Q [a],Q [b]\nx,1st,"2nd, 3rd"\ny,2nd,1st\n', ["a", "b"]),
+        (
+            "id,Price,Model,Rating,Size\n1,2,3,1,4\n2,1,4,2,3\n",
+            ["Rating", "Price", "Model", "Size"],
+        ),
+        ("id,Q [Rank 1],Q [Rank 2],Q [Rank 3]\n1,2,3,1\n2,1,3,2\n", [2, 3, 1]),
+        ('id,ranking\n1,"1. b, 2. a"\n2,"1. a, 2. b"\n', ["b", "a"]),
+    ],
+)
+def test_small_files_that_resemble_another_layout(content, first):
+    assert read(content).to_lists()[0] == first
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,a,b,c\n1,1,2,3\n2,x,1,2\n3,2,3,1\n4,x,2,1\n5,3,2,1\n", "line 3 holds 'x'"),
+        ("id,1st Avenue,2nd Avenue,3rd Avenue\n1,2,3,1\n2,1,3,2\n", "ranks or items"),
+        ("id,Q (3 = best) [a],Q (3 = best) [b],Q (3 = best) [c]\n1,2,3,1\n", "best='high'"),
+        ("id,ranking\n1,a < b < c\n2,b < a < c\n", "best first"),
+        ("u,a,1\nu,b,2\nv,a,2\nv,b,1\n", "found no rankings"),
+    ],
+)
+def test_small_files_that_could_be_misread_are_refused(content, message):
+    with pytest.raises(rx.RankmixError, match=message):
+        read(content)

@@ -57,20 +57,21 @@ def rankings(ballots: Ballots, options: Options) -> Rankings:
     stop = np.inf if ballots.are_scores else SKIP_RULES[options.skipped]
     core, found = _core.clean_ballots(ballots.columns, codes, len(items), stop, options.overvotes)
     for bit, (option, what, outcomes) in _FINDINGS.items():
-        rule, count = getattr(options, option), np.count_nonzero(found & bit)
+        rule, count = getattr(options, option), int(np.count_nonzero(found & bit))
         if not count or (bit == _SKIPS and ballots.are_scores):
             continue
-        if rule == "error":
+        is_forbidden = bit == _REPEATS and ballots.forbids_repeats
+        if rule == "error" or is_forbidden:
             row = int(np.argmax(found & bit))
             if bit == _REPEATS:
                 what = f"{items.series[_repeated(ballots, codes, row)]!r} ranked twice"
+            others = f", or pass {option}= one of {', '.join(map(repr, outcomes))}"
             raise RankmixError(
-                f"{ballots.where(row)} has {what}; mend it, or pass {option}= one of "
-                f"{', '.join(map(repr, outcomes))}"
+                f"{ballots.where(row)} has {what}; mend it{'' if is_forbidden else others}"
             )
         ballots.notes.append(f"{_have(count)} {what}; {outcomes[rule]} ({option}={rule!r}).")
     if core.length_range()[0] == 0:
-        empty = np.count_nonzero(core.lengths() == 0)
+        empty = int(np.count_nonzero(core.lengths() == 0))
         ballots.notes.append(f"{_have(empty)} no ranking; they are kept, and carry no information.")
     if ballots.weights is not None and (ballots.weights != 1).any():
         core = core.with_weights(ballots.weights)

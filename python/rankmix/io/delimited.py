@@ -94,7 +94,9 @@ def _evenness(text: bytes, separator: str) -> float:
         rows, widths = _head(text, separator)
     except RankmixError:
         return -1.0
-    if not rows or widths.max() == 1:
+    if not rows:
+        return 1.0  # There is nothing but this separator.
+    if widths.max() == 1:
         return 0.0
     usual = Counter(widths[widths > 1].tolist()).most_common(1)[0][1]
     stray = sum(any(cell.count('"') % 2 for cell in row) for row in rows)

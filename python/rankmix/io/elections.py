@@ -23,7 +23,7 @@ def _lines(data: bytes) -> pl.DataFrame:
     """Return the lines that are not blank, stripped, with their numbers."""
     _core.ensure_memory(4.0 * len(data) + 64.0 * data.count(b"\n"), "reading the file")
     text = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode()
-    lines = pl.Series([text]).str.split("\n")[0].str.strip_chars()
+    lines: pl.Series = pl.Series([text]).str.split("\n")[0].str.strip_chars()
     return lines.to_frame("text").with_row_index("line", 1).filter(pl.col("text") != "")
 
 
@@ -51,7 +51,8 @@ def _orders(
 
     parts = body["text"].str.extract_groups(pattern).struct.unnest()
     counts = parts["count"].cast(pl.Float64, strict=False)
-    tie = "=" if separator == " " else None
+    is_blt = separator == " "
+    tie = "=" if is_blt else None
     found = marks.split(
         np.arange(len(lines), dtype=np.uint32), pack(parts["order"]), separator, tie
     )
@@ -63,7 +64,7 @@ def _orders(
     except RowError as error:
         raise fault(error.row, error.problem) from None
     numbers = found.labels.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
-    is_skip = (found.labels == "-").to_numpy() & (tie is not None)
+    is_skip = (found.labels == "-").to_numpy() & is_blt
     is_bad = ((numbers < 1) | (numbers > len(names))) & ~is_skip
     if (is_bad_mark := is_bad[found.marks.labels]).any():
         label = found.labels[int(found.marks.labels[is_bad_mark.argmax()])]
@@ -82,6 +83,7 @@ def _orders(
     labels = pl.Series(names, dtype=pl.String).str.replace(f"^('{words.FORMULA})", "'$1")
     ballots = Ballots([read], labels, lambda row: f"line {lines[row]}", weights=weights)
     ballots.are_items = ballots.are_text = True
+    ballots.forbids_repeats = not is_blt
     if (is_repeat := labels.is_duplicated() | (labels == "")).any():
         numbered = [f"{name} ({number})".lstrip() for number, name in enumerate(names, 1)]
         ballots.labels = pl.Series(numbered).zip_with(is_repeat, labels)

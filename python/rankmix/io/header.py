@@ -19,7 +19,7 @@ Rows = list[list[str]]
 #: Rows that are looked at, and how far down among them the header may be.
 HEAD_ROWS, _DEEPEST = 150, 30
 _FOOTER = re.compile(
-    r"(?:(?:grand )?totals?|sum|mean|average)\W*$|#\D|end of |(?:exported|generated|printed"
+    r"(?:(?:grand )?totals?|sum|mean|average)\W*$|#\D|```|end of |(?:exported|generated|printed"
     r"|downloaded|report generated)\b|(?:source|notes?|totals?):|\(?\d+ (?:rows|records)\b",
     re.IGNORECASE,
 )
@@ -78,6 +78,8 @@ def _is_known(rows: Rows, index: int) -> bool:
     """Tell whether a row has the words that headers have: two of them, or nothing else."""
     cells = [(column, cell) for column, cell in enumerate(rows[index][:200]) if cell]
     known = 0
+    if index and (index + 1 == len(rows) or _has_numbers(rows, index)):
+        return False
     for column, cell in cells:
         if any(row[column] == cell for row in rows[index + 1 : index + 4]):
             continue
@@ -88,6 +90,12 @@ def _is_known(rows: Rows, index: int) -> bool:
         elif (place := words.place(cell)) is not None:
             known += place.kind != "number"
     return known >= 2 or (known == len(cells) == 1 and words.role(cells[0][1]) in ("rank", "list"))
+
+
+def _has_numbers(rows: Rows, index: int) -> bool:
+    """Tell whether a row has a plain number over others, as no header has."""
+    cells = enumerate(rows[index][:500])
+    return any(re.fullmatch(r"[\d.,]+", c) and _numeric_below(rows, index, j) for j, c in cells)
 
 
 def _plain_below(rows: Rows, index: int, column: int, cell: str) -> bool:
@@ -158,10 +166,7 @@ def _is_lower(rows: Rows, index: int) -> bool:
     if not below:
         return False
     cells = [(j, cell) for j, cell in enumerate(row[:500]) if not words.is_blank(cell)]
-    has_numbers = any(
-        re.fullmatch(r"[\d.,]+", c) and _numeric_below(rows, index, j) for j, c in cells
-    )
-    if has_numbers:
+    if _has_numbers(rows, index):
         return False
     if len(set(_texts_over_numbers(rows, index))) >= 2:
         return True

@@ -71,7 +71,8 @@ class _Labels:
             self.ballots.notes.append(what.format(marks=counted(count, "mark"), labels=shown))
 
     def among(self, texts: frozenset[str] | tuple[str, ...]) -> Mask:
-        return self.folded.is_in(list(texts)).to_numpy() & ~self.is_exact
+        is_among: Mask = self.folded.is_in(list(texts)).to_numpy()
+        return is_among & ~self.is_exact
 
     def resolve(self) -> tuple[Items, Codes]:
         if self.ballots.are_items:
@@ -205,7 +206,7 @@ class _Labels:
         codes = _index_in(known, names)
         if self.options.merge_spellings and (codes[is_item] == MISSING).any():
             keys = fold(tidy(known))
-            loose = _index_in(keys.set(keys.is_duplicated(), None), self.folded)  # type: ignore[arg-type]
+            loose = _index_in(keys.set(keys.is_duplicated(), None), self.folded)
             is_loose = is_item & (codes == MISSING) & (loose != MISSING)
             self.note(is_loose, "Matched {marks} to items spelt a little otherwise: {labels}.")
             codes = np.where(is_loose, loose, codes)

@@ -73,6 +73,8 @@ class Ballots:
     are_text: bool = False
     #: Ranks are scores, so that a gap between them is no skipped rank.
     are_scores: bool = False
+    #: The format forbids listing an item twice, so that a file which does is damaged.
+    forbids_repeats: bool = False
     declared: Items | None = None
     voters: pl.Series | None = None
     weights: Floats | None = None

@@ -204,7 +204,8 @@ def find_columns(frame: pl.DataFrame, **options: Any) -> dict[str, str | None] |
     }
     if not question.columns[0].is_list:
         return None
-    return {role: c and frame.columns[table.columns.index(c)] for role, c in found.items()}
+    names = dict(zip(table.columns, frame.columns, strict=True))
+    return {role: names[column] if column else None for role, column in found.items()}
 
 
 def read_table(path: File, **options: Any) -> pl.DataFrame:
@@ -232,7 +233,7 @@ def _with_floats(column: Column) -> pl.Series:
     series = column.series()
     if column.typed is not None or series.dtype != pl.String:
         return series
-    known = series.set(series.is_in(["NA", "N/A", "#N/A", "null", "NULL"]), None)  # type: ignore[arg-type]
+    known = series.set(series.is_in(["NA", "N/A", "#N/A", "null", "NULL"]), None)
     floats = known.str.replace(",", ".").cast(pl.Float64, strict=False)
     is_code = known.str.contains(r"^0\d|^\d{16}|,\d{3}$").any()
     return floats if floats.null_count() == known.null_count() and not is_code else series

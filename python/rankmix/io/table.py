@@ -90,12 +90,9 @@ class Column:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether the cells are numbers or worded ranks. A few that are neither are faults."""
-        others = sum(words.number(cell) is None for cell in self.filled)
-        return (
-            others < len(self.filled)
-            and others <= max(len(self.filled) // 10, 1)
-            and (others * 2 < len(self.filled))
-        )
+        others = [cell for cell in self.filled if words.number(cell) is None]
+        is_few = len(others) <= len(self.filled) // 10 or len(set(others)) <= 2
+        return is_few and len(others) * 2 < len(self.filled)
 
     def cells(self, rows: Any) -> list[str]:
         """Return the stripped cells of a few rows."""
@@ -190,7 +187,7 @@ class Table:
         if missing:
             values = values.set(values.str.to_lowercase().is_in(missing), "")
         numbers = values.cast(pl.Float64, strict=False).to_numpy(writable=True)
-        others = np.flatnonzero(np.isnan(numbers))
+        others = np.flatnonzero(np.isnan(numbers) if "score" in what else ~np.isfinite(numbers))
         known: dict[str, float | None] = {}
         for code, text in zip(others.tolist(), values.gather(others).to_list(), strict=True):
             if text not in known:

@@ -127,7 +127,8 @@ def place(heading: str) -> Place | None:
             groups = match.groupdict()
             rest = re.sub(r"\(\d+\)|^ of \d+", "", text[match.end() :])
             stem = " ".join(f"{before} {text[: match.start()]} {rest}".split())
-            is_rank = (groups.get("noun") or "").lower().startswith("ran")
+            is_rank = not before and (groups.get("noun") or "").lower().startswith("ran")
+            is_rank |= tier == 1 and bool(rest.strip(" ])"))  # Such as "2nd Avenue".
             kind = "number" if tier == 2 else "rank" if is_rank else "place"
             return Place(_count(groups["n"] or groups["m"]), stem.strip(" _.:,-[]()"), kind)
     return None

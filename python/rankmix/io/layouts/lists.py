@@ -189,6 +189,7 @@ def _read(table: Table, column: Column, syntax: Syntax | None) -> Ballots:
         ballots = _read_typed(table, column)
         ballots.notes.append(f"a list in each cell of column {column.title!r}, best first")
         return ballots
+    _check_notation(column)
     found = _split(column.codes, column.packed, syntax)
     if len(found.broken):
         row = int(np.argmax(np.isin(column.codes, found.broken)))
@@ -205,6 +206,9 @@ def _read(table: Table, column: Column, syntax: Syntax | None) -> Ballots:
     if is_quoted.any():
         quoted = is_quoted.arg_true()
         labels = labels.scatter(quoted, [_unquote(label) for label in labels.gather(quoted)])
+    plain = labels.str.replace(r"^\d+[.):] +", "")
+    if ((plain != labels) | (labels == "")).all() and plain.is_duplicated().any():
+        labels = plain  # The entries are numbered, as in "1. tea, 2. milk".
     between = "" if syntax.brackets else f", with {syntax.separator!r} between items"
     note = f"a list in each cell of column {column.title!r}, best first{between}"
     read = found.marks._replace(ranks=_ranks_beside(table, column, found.marks))
@@ -212,6 +216,17 @@ def _read(table: Table, column: Column, syntax: Syntax | None) -> Ballots:
     if syntax.separator == "," and not syntax.brackets and not is_quoted.any():
         _check_commas(column, syntax)
     return ballots
+
+
+def _check_notation(column: Column) -> None:
+    """Refuse the ways of writing a ranking that would be cut into wrong labels."""
+    for cell in column.filled:
+        is_reversed = " < " in cell and not re.search("[>;,|]", cell)
+        if is_reversed or re.match(r"""\{\s*(["']).*?\1\s*:\s*\d""", cell):
+            raise RankmixError(
+                f"column {column.title!r} holds {cell!r:.80}; write a list with the best first, "
+                "as in 'a > b', or give each item a column of ranks"
+            )
 
 
 def _check_commas(column: Column, syntax: Syntax) -> None:

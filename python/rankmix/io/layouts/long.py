@@ -75,12 +75,13 @@ def find(
         return [Question(key.name, "long", [key], Evidence.DOUBTFUL, _unreadable, doubt)]
     is_score = options.score is not None or (options.rank is None and key.role == "score")
     roles = Roles(ids, item, key, options.best == "high" if options.best else is_score)
-    is_sure = is_named and (not ids or any(map(_repeats, ids)))
+    if not is_stated and item.is_numeric and not any(map(_repeats, ids)):
+        return []
     question = Question(
         key.name,
         "long",
         [*ids, item, key],
-        Evidence.SURE if is_sure else Evidence.LIKELY,
+        Evidence.SURE if is_named and any(map(_repeats, ids)) else Evidence.LIKELY,
         partial(read, table, roles, options),
     )
     if key.role is None and not (options.best or options.rank or options.score):

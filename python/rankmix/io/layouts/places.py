@@ -46,6 +46,8 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
     taken = {column for question in questions for column in question.columns}
     for run in _unnumbered(table, [column for column in columns if column not in taken]):
         evidence = Evidence.SURE if run[0].role in ("rank", "list") else Evidence.LIKELY
+        if evidence == Evidence.SURE:
+            run = list(_with_unnamed(table, dict.fromkeys(run, words.Place(1, "", "number"))))
         question = given(table, run)._replace(evidence=evidence)
         if options.layout is None and re.search(r"(?i)worst|least|last|bottom", run[0].name):
             doubt = f"{span(run)} may run from worst to best; pass columns= in order, best first"
@@ -99,15 +101,18 @@ def _without_ids(group: Group) -> Group:
 
 
 def _with_unnamed(table: Table, group: Group) -> Group:
-    """Add the columns with no heading that follow the last place and hold its items."""
+    """Add as further places the columns with no heading that follow the last or hold its items."""
     last = list(group)[-1]
     items = {cell for column in group for cell in column.filled}
-    for column in table.columns[table.columns.index(last) + 1 :]:
-        is_unnamed = not column.name or column.name.startswith("Unnamed:")
-        if not is_unnamed or (column.filled and items.isdisjoint(column.filled)):
-            break
-        group[column] = group[last]._replace(number=group[last].number + 1)
-        last = column
+    for before, column in zip([None, *table.columns], table.columns, strict=False):
+        if column in group or (column.name and not column.name.startswith("Unnamed:")):
+            continue
+        is_id = len(set(column.filled)) == len(column.sample)
+        is_shared = not is_id and not items.isdisjoint(column.filled)
+        is_next = before is last and (column.is_numeric == last.is_numeric or not column.filled)
+        if is_next or (is_shared and not column.is_numeric):
+            group[column] = group[last]._replace(number=group[last].number + 1)
+            last = column
     return group
 
 
@@ -133,11 +138,13 @@ def _judged(table: Table, title: str, group: Group, options: Options) -> Questio
         return (
             question if is_sure else question._replace(evidence=Evidence.LIKELY) if filled else None
         )
+    if 0 < sum(column.is_numeric for column in filled) < len(filled) and options.layout is None:
+        return None
     if share_distinct(rows) < 0.8 or not (_share_items(columns) or not table.has_header):
         return None
     if options.layout is None and _run_down(columns):
         return _transposed(question)
-    is_sure = ASKS_FOR_ORDER.search(title) or not table.has_header
+    is_sure = bool(ASKS_FOR_ORDER.search(title)) or not table.has_header
     return question if is_sure else question._replace(evidence=Evidence.LIKELY)
 
 
@@ -159,19 +166,20 @@ def _judged_numbers(question: Question, place: words.Place, options: Options) ->
     rows = [[cell for cell in row if cell not in ("0", "-1")] for row in sampled_rows(columns)]
     may_be_places = not has_gaps and share_distinct(rows) >= 0.8 and not (grid % 1 > 0).any()
     may_be_ranks = ranks.fit(grid) >= 0.75
+    # Survey tools call the items of a new question "Choice 1" and so on.
     is_part = bool(words.split_heading(columns[0].name)[0] or columns[0].above)
-    if place.kind == "place" and not (may_be_ranks and (is_part or not may_be_places)):
+    is_option = is_part and bool(re.search(r"(?i)choice \d", columns[0].name))
+    if place.kind == "place" and not (may_be_ranks and (is_option or not may_be_places)):
         return question
     if not may_be_places:
         return question if place.kind == "rank" and not may_be_ranks else None
-    if place.kind == "number" and (columns[0].above or not _NEUTRAL.fullmatch(place.stem)):
+    is_named = columns[0].above or place.number > 100 or not _NEUTRAL.fullmatch(place.stem)
+    if place.kind == "number" and is_named:
         return None
     if not may_be_ranks and place.kind == "rank":
         return question
     if not may_be_ranks and is_blank.any():
         return question._replace(evidence=Evidence.LIKELY)
-    if place.kind == "place" and not re.search(r"(?i)choice \d", columns[0].name):
-        return question
     return question._replace(evidence=Evidence.DOUBTFUL, doubt=ambiguity(columns))
 
 

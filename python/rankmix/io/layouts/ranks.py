@@ -24,6 +24,9 @@ _MAX_SEARCHED = 60
 _PREFIX = re.compile(r"(?i)(rank of |(?:q\d+[a-z]?|\w*?rank(?:ing)?s?\d*)(?:[_.:]+ ?| ))(?=\S)")
 _SUFFIX = re.compile(r"(?i)(?:[_. ]| - )\(?rank(?:ing)?\)?$")
 _SCORES = re.compile(r"(?i)(?<![a-z])(scores?|ratings?|rate|points|stars)(?![a-z])")
+_HIGH_IS_BEST = re.compile(
+    r"(?i)\b(?:[2-9]|\d\d) ?(?:=|is|being|for) ?(?:the |your )?(?:most|best|highest|favou?rite)"
+)
 
 
 def sampled(columns: list[Column]) -> Floats:
@@ -121,9 +124,10 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
 
     def with_roles(group: list[Column]) -> list[Column]:
         """Take back an item whose name, such as "weight", made it seem something else."""
-        for extra in [column for column in columns if column.role and column.name][:20]:
-            wider = [column for column in columns if column in group or column is extra]
-            if score(wider) >= max(score(group) + _GAIN, _SURE) and len(set(extra.filled)) > 1:
+        extras = [c for c in columns if c.role and c.name and len(set(c.filled)) > 1][:20]
+        for extra in [*([c] for c in extras), [c for c in extras if c.role != "voter"]]:
+            wider = [column for column in columns if column in group or column in extra]
+            if score(wider) >= max(score(group) + _GAIN, _SURE):
                 group = wider
         return group
 
@@ -133,13 +137,17 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
             c for c in chosen if np.nanmedian(grid[c]) <= len(columns) or _is_coded(grid[c])
         ]
         narrowed = with_roles(_narrowed(narrowed, score))
-        if score(narrowed) >= max(score(chosen) + _GAIN, _SURE):
+        # Ranks with ties always have a few columns that fit better, so ask for more then.
+        is_clear = len(narrowed) > 2 and len(grid[columns[0]]) >= 8 and score(narrowed) > 0.97
+        needed = _SURE if is_clear or score(chosen) < _SURE else np.inf
+        if score(narrowed) >= max(score(chosen) + _GAIN, needed):
             chosen = narrowed
     if len(chosen) < 2:
         return chosen
     is_complete = not any(np.isnan(grid[column]).any() for column in chosen)
     inside = columns[columns.index(chosen[0]) : columns.index(chosen[-1])]
     unranked = [c for c in named if not c.filled and (c in inside or not is_complete)]
+    unranked = [column for column in unranked if not column.name.endswith(("?", ":"))]
     kept = {*chosen, *unranked}
     return [column for column in columns if column in kept]
 
@@ -180,6 +188,12 @@ def _judged(table: Table, title: str, columns: list[Column], options: Options) -
         doubt = (
             f"the ranks in {span(columns)} run down each column, as if it were a voter; if so pass "
             "transpose=True, or if each row is a voter, layout='ranks'"
+        )
+        return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
+    if options.best is None and _HIGH_IS_BEST.search(f"{text} {columns[0].above}"):
+        doubt = (
+            f"the heading of {span(columns)} suggests that the highest number is best; pass "
+            "best='high' if so, or best='low'"
         )
         return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
     if (is_worded or score >= (0.4 if asks_order else _SURE)) and (is_stated or not asks_scores):
@@ -244,14 +258,18 @@ def _several(cell: str) -> list[float] | None:
     return [r for r in ranks if r is not None] if is_worded and None not in ranks else None
 
 
+def _what(options: Options) -> str:
+    return "a rank" if options.best is None else "a score"
+
+
 def _marks(table: Table, column: Column, label: int, options: Options) -> Marks:
     if not re.search(rb"[a-z] ?[;,|]", column.packed):
-        ranks = table.numbers(column, "a rank", options.missing)
+        ranks = table.numbers(column, _what(options), options.missing)
         return Marks(column.codes, np.full(len(ranks), label, np.uint32), ranks=ranks)
     several = [_several(cell.strip()) for cell in column.values]
     single = column.values.set(pl.Series([ranks is not None for ranks in several]), "")
     plain = Column(column.codes, "".join(f"{cell}\0" for cell in single).encode(), column.name)
-    numbers = table.numbers(plain, "a rank", options.missing)
+    numbers = table.numbers(plain, _what(options), options.missing)
     lists = [ranks or [number] for ranks, number in zip(several, numbers, strict=True)]
     starts = marks.starts_of(np.array([len(ranks) for ranks in lists]))
     return Marks(column.codes, np.full(starts[-1], label, np.uint32), starts, np.concatenate(lists))

@@ -1,0 +1,63 @@
+"""Fuzz `rankmix.read`: any bytes must give rankings or a `RankmixError`, and nothing else.
+
+    pip install atheris
+    python fuzz/read.py -max_total_time=60 [FOLDER_OF_SAMPLES]
+
+Coverage guides it through the Python. A panic in the Rust comes out as another exception.
+"""
+
+import io
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["rankmix.io"]):
+    import rankmix as rx
+
+#: An input's length chooses among these, so that any file is a valid sample.
+OPTIONS = [
+    *[{}] * 4,
+    *({"format": name} for name in ("preflib", "blt", "trec", "json", "jsonl")),
+    *({"layout": name} for name in ("lists", "ranks", "places", "long")),
+    {"transpose": True},
+    {"header": 2, "best": "high"},
+    {"skipped": "stop", "overvotes": "skip", "repeats": "error", "write_ins": "merge"},
+]
+SAMPLES = [
+    b'id,1st choice,2nd choice,count\n1,a,"b, c",2\n2,NA,a|B,1\n3,B,Write-in,1\n',
+    b"sep=;\nTitle\nid;Q [a];Q [b];Q [c]\n1;1,0;2nd;\n2;3;1;1\n",
+    b"voter,ranking\n1,a > b = c\n2,\"['a', ['b', 'c']]\"\n",
+    b"voter,item,rank\nu,a,1\nu,b,2\nv,b,1\n",
+    b'{"voter": 1, "ranking": ["a", ["b", "c"]]}\n{"voter": 2, "ranking": [1]}\n',
+    b'{"a": [1, 2], "b": {"0": 2}, "data": [["a"], {"x": 1.5}]}',
+    b"# NUMBER ALTERNATIVES: 2\n# NUMBER VOTERS: 3\n# DATA TYPE: toi\n2: 1,2\n1: {1,2}\n",
+    b"2\n1,a\n2,b\n3,3,2\n2,1,2\n1,{1,2}\n",
+    b'2 1\n-1\n2 1 - 2 0\n1 1=2 0\n0\n"a"\n"b"\n"title"\n',
+    b"1 Q0 a 1 0.5 x\n1 Q0 b 2 0.9 x\n",
+]
+
+
+def check(data):
+    try:
+        rankings = rx.read(io.BytesIO(data), **OPTIONS[len(data) % len(OPTIONS)])
+    except rx.RankmixError:
+        return
+    assert len(rankings.to_lists()) == len(rankings.voters) == len(rankings.weights)
+
+
+def main():
+    warnings.simplefilter("ignore", rx.RankmixWarning)
+    warnings.simplefilter("error", RuntimeWarning)
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, sample in enumerate(SAMPLES):
+            for padding in range(len(OPTIONS)):
+                Path(corpus, f"{number}-{padding}").write_bytes(sample + b"\n" * padding)
+        atheris.Setup([sys.argv[0], corpus, "-timeout=10", *sys.argv[1:]], check)
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
