@@ -84,6 +84,9 @@ class Likelihood:
         """
         features = family.features(law.signed_gaps(draws))
         features -= features.mean(axis=0, dtype=np.float64).astype(np.float32)
-        curvature = (features.T @ features).astype(np.float64) * (self.share / len(draws))
+        # On a small product, BLAS's threads cost far more than they save when the cores are busy.
+        is_large = family.size**2 * len(draws) > 3e8
+        products = np.einsum("ri,rj->ij", features, features, optimize=is_large)
+        curvature: Floats = products.astype(np.float64) * (self.share / len(draws))
         curvature[np.diag_indices(family.size)] += self.ridge + 1 / len(draws)
         return curvature

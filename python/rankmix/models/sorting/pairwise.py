@@ -77,7 +77,7 @@ class PairwiseModel(SortingModel):
 
     @cached_property
     def _order(self) -> Codes:  # type: ignore[override]
-        """The ordering that every logit agrees with, or else Kemeny's for the mean counts."""
+        """Find the ordering that all logits agree with, or else Kemeny's for the mean counts."""
         n, wins = len(self._items), (self._logits > 0).sum(axis=1)
         if self._affinity is None and len(set(wins)) == n:
             return np.argsort(-wins).astype(np.uint32)

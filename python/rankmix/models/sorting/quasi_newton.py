@@ -1,6 +1,13 @@
-"""Exact maximum likelihood by L-BFGS, in coordinates that make the problem nearly round."""
+"""Exact maximum likelihood by BFGS (Nocedal & Wright, Numerical Optimization, section 6.1).
+
+The search starts from an estimate of the true curvature, and so takes a few dozen steps. It is not
+scipy's L-BFGS-B, which cannot start so, and whose threaded LAPACK calls make a small fit ten times
+slower when the cores are busy.
+"""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,69 +15,77 @@ from rankmix._types import Floats
 from rankmix.models.sorting.families import Family
 from rankmix.models.sorting.likelihood import Likelihood, Optimum
 
-#: The steps of each round. A round starts with a fresh estimate of the curvature.
-ROUNDS = (5, 10, 20, 40, 80, 160, 320, 640)
+MAX_STEPS = 1000
+#: The steps at which the curvature is estimated afresh, since it changes on the way.
+FRESH_STARTS = (0, 3, 8, 16, 32)
 #: Up to this many items, a step costs less than estimating the curvature would save.
 PLAIN_ITEMS = 6
-#: A line search that fails where the gradient is below this has met rounding, not trouble.
-FLAT_GRADIENT = 1e-6
+#: A gain below this, for each voter, is lost in the rounding of the sums.
+ROUNDING = 1e-13
+#: A search that can gain no more has converged if its gradient is below this.
+FLAT_GRADIENT = 1e-5
 
-Path = list[tuple[float, Floats]]
+
+class Point(NamedTuple):
+    """Parameters, with the objective and its gradient there."""
+
+    parameters: Floats
+    value: float
+    gradient: Floats
 
 
 def maximise(likelihood: Likelihood, family: Family) -> Optimum:
-    """Climb from the uniform law."""
-    path: Path = []
-    parameters, converged = np.zeros(family.size), False
-    is_plain = likelihood.n <= PLAIN_ITEMS
-    for steps in [sum(ROUNDS)] if is_plain else ROUNDS:
-        basis = 2 * np.eye(family.size) if is_plain else _basis(likelihood, family, parameters)
-        parameters, converged = _climb(likelihood, family, parameters, basis, steps, path)
-        if converged:
+    """Climb from the uniform law. Every step raises the objective."""
+    zeros = np.zeros(family.size)
+    path = [Point(zeros, *likelihood.evaluate(family, zeros))]
+    inverse, converged = 4 * np.eye(family.size), False
+    for index in range(MAX_STEPS):
+        here = path[-1]
+        if index in FRESH_STARTS and likelihood.n > PLAIN_ITEMS:
+            inverse = _inverse_curvature(likelihood, family, here.parameters)
+        there = _line_search(likelihood, family, here, inverse @ here.gradient)
+        if there is None:
+            converged = bool(abs(here.gradient).max() < FLAT_GRADIENT)
             break
-    history = tuple(value * likelihood.scale for value, _ in path)
-    return Optimum(parameters, converged, history, _is_unbounded(likelihood, path))
+        _update(inverse, there.parameters - here.parameters, here.gradient - there.gradient)
+        path.append(there)
+    history = tuple(point.value * likelihood.scale for point in path)
+    return Optimum(path[-1].parameters, converged, history, _is_unbounded(likelihood, path))
 
 
-def _basis(likelihood: Likelihood, family: Family, parameters: Floats) -> Floats:
-    """Return directions along which the curvature is about 1. They change the speed alone."""
+def _inverse_curvature(likelihood: Likelihood, family: Family, parameters: Floats) -> Floats:
+    """Estimate it from draws. That changes the speed alone, so their seed is fixed."""
     law = likelihood.law(family.scores(parameters))
     draws, _ = law.run_chains(8, 128 + 4 * family.size, 10, 1, 0)
-    return np.linalg.inv(np.linalg.cholesky(likelihood.curvature(family, law, draws))).T
+    inverse: Floats = np.linalg.inv(likelihood.curvature(family, law, draws))
+    return inverse
 
 
-def _climb(
-    likelihood: Likelihood, family: Family, start: Floats, basis: Floats, steps: int, path: Path
-) -> tuple[Floats, bool]:
-    """Take at most `steps` steps, record them in `path`, and say whether they reached the top."""
-    from scipy.optimize import OptimizeResult, minimize
-
-    def loss(point: Floats) -> tuple[float, Floats]:
-        value, gradient = likelihood.evaluate(family, start + basis @ point)
-        return -value, -gradient @ basis
-
-    def record(intermediate_result: OptimizeResult) -> None:
-        path.append((-float(intermediate_result.fun), start + basis @ intermediate_result.x))
-
-    # Without a ridge, go on until rounding stops the search: that shows whether it has an end.
-    tolerance = 1e-7 if likelihood.ridge else 1e-10
-    result = minimize(
-        loss,
-        np.zeros(family.size),
-        jac=True,
-        method="L-BFGS-B",
-        callback=record,
-        options={"maxiter": steps, "maxcor": 30, "gtol": tolerance, "ftol": 1e-15},
-    )
-    is_stalled = result.nit < steps and abs(result.jac).max() < FLAT_GRADIENT
-    return start + basis @ result.x, bool(is_stalled or abs(result.jac).max() <= tolerance)
+def _line_search(likelihood: Likelihood, family: Family, here: Point, step: Floats) -> Point | None:
+    """Shorten a step until it gains a share of what it promises, or could gain only rounding."""
+    # Where the curvature has all but vanished, a full step could lead anywhere.
+    step = step / max(abs(step).max() / (3 + abs(here.parameters).max()), 1.0)
+    while (promise := here.gradient @ step) > ROUNDING:
+        parameters = here.parameters + step
+        there = Point(parameters, *likelihood.evaluate(family, parameters))
+        if there.value > here.value + 1e-4 * promise:
+            return there
+        step = step / 3
+    return None
 
 
-def _is_unbounded(likelihood: Likelihood, path: Path) -> bool:
+def _update(inverse: Floats, moved: Floats, bent: Floats) -> None:
+    """Make the inverse curvature map the last fall in the gradient to the last step."""
+    if (product := moved @ bent) > 0:
+        mapped = inverse @ bent
+        half = np.outer(moved, moved * (1 + bent @ mapped / product) / 2 - mapped) / product
+        inverse += half + half.T
+
+
+def _is_unbounded(likelihood: Likelihood, path: list[Point]) -> bool:
     """Return whether the last sliver of likelihood took a long way, as it does to a supremum."""
-    if likelihood.ridge or not path:
+    if likelihood.ridge:
         return False
-    best, last = path[-1]
     sliver = min(max(0.01 / likelihood.scale, 1e-9), 1e-6)
-    near = next(parameters for value, parameters in path if best - value < sliver)
-    return bool(abs(last - near).max() > 1.0)
+    near = next(point for point in path if path[-1].value - point.value < sliver)
+    return bool(abs(path[-1].parameters - near.parameters).max() > 1.0)

@@ -60,13 +60,15 @@ class Climber:
         """Return Newton's step.
 
         Adding the gradient's size to the curvature keeps the step of a rarely reversed pair, whose
-        likelihood is far from quadratic, at about 1.
+        likelihood is far from quadratic, at about 1. Conjugate gradients need no LAPACK, whose
+        threads would fight the chains' for the cores.
         """
-        from scipy.linalg import cho_factor, cho_solve
+        from scipy.sparse import diags_array
+        from scipy.sparse.linalg import cg
 
         damped = self.curvature + np.diag(abs(gradient))
-        step: Floats = cho_solve(cho_factor(damped, overwrite_a=True), gradient)
-        return step
+        scaling = diags_array(1 / damped.diagonal())
+        return np.array(cg(damped, gradient, rtol=1e-3, maxiter=300, M=scaling)[0], np.float64)
 
     def step(self, count: int, gain: float) -> tuple[Floats, float]:
         """Take a step on `count` draws. Return the gradient, and the full step's squared length."""
