@@ -193,6 +193,7 @@ impl<'a> Rest<'a> {
     }
 
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "`a` picks a place in every head")]
     fn cross_scores(&self, split: &Split, heads: &[[usize; HALF]; LANES]) -> Cross {
         let mut cross = [[[0.0; LANES]; HALF]; HALF];
         for (j, &item) in split.tails[..self.tail].iter().enumerate() {
