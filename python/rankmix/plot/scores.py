@@ -91,7 +91,9 @@ def distances(fit: Fit[Model], *, ax: Axes | None = None) -> Axes:
 
 
 def comparison(table: pl.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw each model's cross-validated log-likelihood, with one standard error either side.
+    """Draw each model's cross-validated log-likelihood less the best one's.
+
+    The bars reach one standard error of that difference either side.
 
     Parameters
     ----------
@@ -99,24 +101,25 @@ def comparison(table: pl.DataFrame, *, ax: Axes | None = None) -> Axes:
         From `rankmix.compare`. Models that could not take the data are listed without a point.
     ax : matplotlib.axes.Axes, optional
     """
-    needed = ["model", "cv_log_likelihood", "cv_standard_error"]
+    needed = ["model", "cv_log_likelihood", "difference", "difference_error"]
     if not isinstance(table, pl.DataFrame) or not set(needed) <= set(table.columns):
         raise RankmixError("table is not a comparison of models; give the result of rx.compare")
     rows = table.select(needed).sort(needed[1], descending=True, nulls_last=True).rows()
     ax = canvas.axes(ax, canvas.height_for(len(rows)) + 0.3)
-    for row, (_, score, error) in enumerate(rows):
-        if score is not None and math.isfinite(score):
+    for row, (_, score, gap, error) in enumerate(rows):
+        if gap is not None and math.isfinite(gap):
             colour = canvas.BLUE if row else canvas.VERMILION
-            ax.errorbar(score, row, xerr=error, fmt="o" if row else "D", color=colour, capsize=3)
+            ax.errorbar(gap, row, xerr=error, fmt="o" if row else "D", color=colour, capsize=3)
         else:
             why = "not fitted" if score is None else "rules out a held-out ranking"
             ax.text(0.02, row, why, transform=ax.get_yaxis_transform(), va="center", size=8)
+    ax.axvline(0, color=canvas.GREY, lw=1, zorder=0)
     ax.set_ylim(len(rows) - 0.5, -0.5)
-    canvas.name_ticks(ax, "y", [name for name, _, _ in rows])
+    canvas.name_ticks(ax, "y", [name for name, *_ in rows])
     ax.locator_params("x", nbins=max(round(canvas.inches(ax)[0]) - 1, 2))
     ax.ticklabel_format(axis="x", useOffset=False)
     ax.grid(axis="y", color=canvas.GREY, lw=0.5)
-    ax.set_xlabel("Held-out log-likelihood")
+    ax.set_xlabel("Held-out log-likelihood, less the best")
     ax.set_title("Models, best first", loc="left", size=11)
     return ax
 

@@ -195,7 +195,14 @@ def _scores(fit: rx.Fit[rx.Model]) -> Table:
 def _comparison(table: pl.DataFrame) -> list[Block]:
     caption = "How well each model predicts rankings that it has not seen. Further right is better."
     picture = Picture.of(partial(rx.plot.comparison, table), 1.2 + 0.3 * len(table), caption)
-    return [picture]
+    fitted = table.drop_nulls("cv_log_likelihood")
+    columns = {
+        "Model": list(map(visible, fitted["model"])),
+        "Held-out log-likelihood": [f"{score:,.1f}" for score in fitted["cv_log_likelihood"]],
+        "BIC": [f"{score:,.1f}" for score in fitted["bic"]],
+    }
+    notes = [f"{name}: {note}" for name, note in table.select("model", "note").drop_nulls().rows()]
+    return [Table("Models compared", columns, ("Model",), " ".join(notes)), picture]
 
 
 def reading(fit: rx.Fit[rx.Model]) -> Section:

@@ -46,8 +46,9 @@ def _concentric(fit: Any) -> tuple[str, list[Block]]:
             "consensus more closely than the rest."
         )
         evidence = (
-            f"Allowing for experts and others around one order improves BIC by {number(fit.bic_gain)}, which is "
-            "more than chance gives. “Expert” means close to the consensus, and nothing more."
+            "Allowing for experts and others around one order improves BIC by "
+            f"{number(fit.bic_gain)}, which is more than chance gives. “Expert” means close to "
+            "the consensus, and nothing more."
         )
         blocks += [Text(evidence), _components(fit)]
     else:
