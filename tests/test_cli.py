@@ -93,6 +93,13 @@ def test_unanimous_voters_give_strict_json(run):
     assert (found["theta"], found["consensus"]) == ("inf", ["inf", "b"])
 
 
+def test_a_long_consensus_is_numbered(run):
+    rx.write(rx.Mallows([f"item {n}" for n in range(32)], 9.0).sample(9, seed=1), "long.csv")
+    out = run("fit long.csv --model mallows").out
+    assert "best first:\n   1. item 0\n" in out
+    assert "  30. item 29\n  ... and 2 more" in out
+
+
 def test_a_second_opinion_is_shown(run):
     views = [rx.Mallows(ITEMS, 1.5), rx.Mallows(ITEMS[::-1], 1.5)]
     rx.write(rx.Mixture(views, [0.6, 0.4]).sample(500, seed=1), "split.csv")

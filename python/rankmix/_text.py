@@ -61,6 +61,14 @@ def cell(value: object) -> str:
     return ordering(value) if isinstance(value, list) else visible(value)
 
 
+def shared_notes(notes: Iterable[tuple[str, str]]) -> list[str]:
+    """Write each distinct note once, after the names of all that it applies to."""
+    names: dict[str, list[str]] = {}
+    for name, note in notes:
+        names.setdefault(note, []).append(name)
+    return [f"{', '.join(named)}: {note}" for note, named in names.items()]
+
+
 def counted(count: float, noun: str) -> str:
     """Write "1 voter" or "1,200 voters"."""
     return f"{number(count)} {noun}{'s' * (count != 1)}"

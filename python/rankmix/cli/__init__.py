@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from typing import Annotated, NoReturn
 
 import typer
+from polars.exceptions import PolarsError
 
 from rankmix import RankmixError, RankmixWarning, __version__
 from rankmix.cli import compare, consensus, fit, inspect, panel, sample, terminal, wording
 from rankmix.cli.options import Command, examples, option
 
-BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
+FAILED, INTERRUPTED = 1, 130
 
 app = typer.Typer(
     add_completion=False,
@@ -73,15 +74,15 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except BrokenPipeError:
         # Python flushes once more as it exits, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(PIPE_CLOSED)
-    except OSError as error:
-        _fail(str(error))
+        sys.exit(FAILED)
+    except (OSError, PolarsError) as error:
+        _fail(str(error).partition("\n")[0])
     sys.exit(0)
 
 
 def _fail(message: str) -> NoReturn:
     terminal.tell("Error:", message, "bold red")
-    sys.exit(BAD_INPUT)
+    sys.exit(FAILED)
 
 
 class _Warnings:

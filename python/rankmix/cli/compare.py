@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import polars as pl
 
 import rankmix as rx
+from rankmix import _text
 from rankmix.cli import inputs, options, outputs, terminal, wording
 from rankmix.cli.options import option
 
@@ -57,27 +58,27 @@ def compare(
         )
         raise rx.RankmixError(f"no model could be fitted. {reasons}")
     document = {"best": table["model"][0], "models": table, "data": inputs.facts(data)}
-    outputs.Result(lambda: _text(data, table, folds), document, table).deliver(as_json, out)
+    outputs.Result(lambda: _describe(data, table, folds), document, table).deliver(as_json, out)
 
 
-def _text(data: rx.Rankings, table: pl.DataFrame, folds: int) -> str:
+def _describe(data: rx.Rankings, table: pl.DataFrame, folds: int) -> str:
     fitted = table.drop_nulls("cv_log_likelihood")
     # Two standard errors of the paired difference.
     close = fitted[1:].filter(pl.col("difference") >= -2 * pl.col("difference_error"))["model"]
     verdict = f"Best: {table['model'][0]}."
     if len(close):
         verdict += f" The data cannot tell it from {', '.join(close)}."
-    notes = table.drop_nulls("note").select("model", "note").rows()
+    notes = _text.shared_notes(table.select("model", "note").drop_nulls().rows())
     return "\n".join(
         [
             f"Models compared on {data.describe()}.",
             f"The score is the log-likelihood of held-out voters, in {folds} folds. "
             "Higher is better.",
             "",
-            terminal.frame(fitted.select("model", *HEADINGS).rename(HEADINGS)),
+            terminal.frame(fitted.select("model", *HEADINGS).rename(HEADINGS), decimals=1),
             "",
             verdict,
-            *(f"Note: {name}: {wording.for_shell(note)}" for name, note in notes),
+            *(f"Note: {wording.for_shell(note)}" for note in notes),
             *inputs.note_lines(data),
         ]
     )

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 import polars as pl
@@ -22,7 +20,6 @@ EXAMPLES = options.examples(
     "rankmix consensus bm25.run dense.run --method rrf --out fused.run",
 )
 TABLES = (".csv", ".tsv", ".parquet", ".pq", ".json", ".jsonl", ".ndjson")
-TREC_LINE = re.compile(rb"(?:#.*\n|\s)*\S+[ \t]+Q0(?:[ \t]+\S+){4}\s", re.IGNORECASE)
 
 
 class Method(StrEnum):
@@ -64,7 +61,7 @@ def consensus(
     who agree most; rrf is reciprocal rank fusion. TREC runs are fused topic by topic, into a run.
     """
     outputs.check([path for name in files for path in inputs.files(name)], out=out)
-    is_trec = reading.get("format") == "trec" or _is_trec(files[0])
+    is_trec = inputs.is_trec(files[0], reading)
     is_grouped = bool(by) or len(files) > 1 or (is_trec and "question" not in reading)
     if time_limit is not None and (is_grouped or method is not Method.KEMENY):
         raise typer.BadParameter("--time-limit is for --method kemeny, on one set of rankings")
@@ -83,13 +80,6 @@ def consensus(
         if as_json:
             result.show(as_json)
         outputs.announce(out)
-
-
-def _is_trec(file: str) -> bool:
-    if not Path(file).is_file():
-        return False
-    with Path(file).open("rb") as run:
-        return bool(TREC_LINE.match(run.read(4096) + b"\n"))
 
 
 def _of_all(

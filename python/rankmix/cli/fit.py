@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import inspect
 import textwrap
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import polars as pl
 import typer
 
 import rankmix as rx
 from rankmix import _extras, io
-from rankmix.cli import inputs, options, outputs, terminal, wording
+from rankmix.cli import inputs, options, outputs, terminal
+from rankmix.cli.findings import Findings
 from rankmix.cli.options import option
 from rankmix.models.catalog import CATALOG, Entry, lookup
 
@@ -157,65 +156,3 @@ def _settings(name: str, entry: Entry, **flags: Any) -> dict[str, Any]:
                 f"--{flag} does not apply to the {name} model; it is for {', '.join(takers)}"
             )
     return given
-
-
-@dataclass
-class Findings:
-    """A fit, and the simulations that were asked for."""
-
-    name: str
-    fit: rx.Fit[rx.Model]
-    bootstrap: rx.Bootstrap | None = None
-    check: rx.FitCheck | None = None
-
-    def simulate(self, resamples: int | None, simulations: int | None, seed: int) -> None:
-        """Run the bootstrap and the check of fit."""
-        if resamples:
-            with terminal.progress("Resampling") as advance:
-                self.bootstrap = self.fit.bootstrap(resamples, seed=seed, progress=advance)
-        if simulations:
-            with terminal.progress("Checking the fit") as advance:
-                self.check = self.fit.check(simulations, seed=seed, progress=advance)
-
-    def text(self) -> str:
-        """Return the summary, and how the file was read."""
-        summary = self.fit.summary(bootstrap=self.bootstrap, check=self.check)
-        return "\n".join([wording.with_flags(summary), *inputs.note_lines(self.fit.data)])
-
-    def table(self) -> pl.DataFrame:
-        """Return the consensus, with its intervals if there are any."""
-        if self.bootstrap is not None:
-            return self.bootstrap.items.select("place", pl.exclude("place"))
-        return pl.DataFrame({"item": self.fit.model.consensus}).with_row_index("place", 1)
-
-    def document(self) -> dict[str, Any]:
-        """Return what ``--json`` prints."""
-        fit = self.fit
-        scores = ("log_likelihood", "log_likelihood_error", "n_parameters", "aic", "bic")
-        document = {"model": self.name, **_arguments(fit.model)}
-        document |= _fields(fit, *scores, "converged", "notes")
-        if isinstance(fit, rx.ConcentricFit):
-            document |= _fields(fit, "has_experts", "expert_share", "bic_gain")
-            other = fit.second_opinion
-            document["second_opinion"] = other and (
-                _arguments(other.model) | _fields(other, "log_likelihood")
-            )
-        if self.bootstrap is not None:
-            names = ("replicates", "n_failed", "level", "items", "parameters")
-            document["bootstrap"] = _fields(self.bootstrap, *names)
-        if self.check is not None:
-            worst = self.check.discrepancies.head(20)
-            document["check"] = {"p_value": self.check.p_value, "discrepancies": worst}
-        return document | {"data": inputs.facts(fit.data)}
-
-
-def _fields(source: object, *names: str) -> dict[str, Any]:
-    return {name: getattr(source, name) for name in names}
-
-
-def _arguments(model: rx.Model) -> dict[str, Any]:
-    """Return a model's consensus, and its parameters under the names that its class takes."""
-    arguments = _fields(model, "consensus", *inspect.signature(type(model)).parameters)
-    if isinstance(model, rx.Mixture):
-        arguments["components"] = list(map(_arguments, model.components))
-    return arguments

@@ -14,13 +14,14 @@ import rankmix as rx
 from rankmix import io
 from rankmix.cli import terminal, wording
 from rankmix.data.source import Source
-from rankmix.io.words import role
 
 #: Parquet with more rows than this is streamed.
 STREAM_ROWS = 2_000_000
 #: The reading options that a stream can follow.
 STREAM_OPTIONS = {"column", "voter", "weight", "unlisted", "items", "n_items"}
 ROW = "row of the stream"
+#: The first rows, which show which column is which.
+SAMPLE_ROWS = 1000
 
 
 def read(file: str, reading: dict[str, Any]) -> rx.Rankings:
@@ -65,6 +66,17 @@ def files(name: str) -> list[str]:
     return sorted(glob.glob(name, recursive=True)) or [name]  # noqa: PTH207, as it may be absolute
 
 
+def _is_parquet(name: str) -> bool:
+    return Path(name).suffix.lower() in (".parquet", ".pq")
+
+
+def is_trec(name: str, reading: dict[str, Any]) -> bool:
+    """Say whether a file is a TREC run. A pipe can be read only once, so it needs ``--format``."""
+    if not Path(name).is_file() or _is_parquet(name):
+        return reading.get("format") == "trec"
+    return io.format_of(name, **reading) == "trec"
+
+
 @dataclass(frozen=True)
 class Stream:
     """Parquet files with a column of lists, and the columns that `rankmix.read` would use."""
@@ -78,26 +90,21 @@ class Stream:
     @classmethod
     def of(cls, paths: list[str], reading: dict[str, Any]) -> Stream:
         """Look at the first file's columns, or say why the files cannot be streamed."""
-        if not all(Path(path).suffix.lower() in (".parquet", ".pq") for path in paths):
+        if not all(map(_is_parquet, paths)):
             raise rx.RankmixError("only Parquet files can be streamed, or read several at a time")
         if extra := sorted(reading.keys() - STREAM_OPTIONS):
             raise rx.RankmixError(f"a stream takes its lists as they are; leave out {extra[0]}=")
         try:
-            schema = pl.scan_parquet(paths[0], glob=False).collect_schema()
+            first = pl.scan_parquet(paths[0], glob=False).head(SAMPLE_ROWS).collect()
         except (pl.exceptions.PolarsError, OSError) as error:
             raise rx.RankmixError(f"cannot read {paths[0]}: {error}".splitlines()[0]) from None
-        lists = [name for name, kind in schema.items() if isinstance(kind, pl.List | pl.Array)]
-        lists = ["ranking"] if lists == ["ranking", "ranks"] else lists
-        numbers = [name for name, kind in schema.items() if kind.is_numeric()]
-        column = _choose("column", reading, schema, lists)
-        if column is None:
+        found = io.find_columns(first, **reading) or {}
+        if (column := found.get("column")) is None:
             raise rx.RankmixError(f"{paths[0]} has no column of lists, so it cannot be streamed")
-        voter = _choose("voter", reading, schema, [n for n in schema if role(n) == "voter"][:1])
-        weight = _choose("weight", reading, schema, [n for n in numbers if role(n) == "weight"])
-        if weight is None and column == "ranking" and "weight" in schema:
+        if found["weight"] is None and column == "ranking" and "weight" in first.columns:
             raise rx.RankmixError("a stream always counts by its 'weight'; leave out weight=")
-        rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
-        return cls(paths, rows, column, voter, weight)
+        rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False, extra_columns="ignore")
+        return cls(paths, rows, column, found["voter"], found["weight"])
 
     def is_large(self) -> bool:
         """Say whether the rows are too many to be worth holding. It reads only the metadata."""
@@ -130,15 +137,6 @@ class Stream:
             return rows
         component = (pl.col("p_expert") < 0.5).cast(pl.Int64).alias("component")
         return rows.select("voter", "log_prob", component, "distance", "p_expert")
-
-
-def _choose(option: str, reading: dict[str, Any], schema: pl.Schema, found: list[str]) -> Any:
-    """Return the column that an option names, else the only one found, else None."""
-    if reading.get(option) and reading[option] not in schema:
-        raise rx.RankmixError(f"{option}={reading[option]!r} is not one of {schema.names()}")
-    if option not in reading and len(found) > 1:
-        raise rx.RankmixError(f"the columns {found} could each be meant; pass {option}= with one")
-    return reading.get(option, found[0] if found else None) or None
 
 
 def _integer(label: str) -> int:

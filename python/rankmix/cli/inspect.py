@@ -48,11 +48,11 @@ def inspect(
     }
     if out is not None:
         rx.write(data, out)
-    outputs.Result(lambda: _text_of(file, data, listed, rows), document, listed).show(as_json)
+    outputs.Result(lambda: _describe(file, data, listed, rows), document, listed).show(as_json)
     outputs.announce(out)
 
 
-def _text_of(file: str, data: rx.Rankings, listed: pl.DataFrame, rows: int) -> str:
+def _describe(file: str, data: rx.Rankings, listed: pl.DataFrame, rows: int) -> str:
     voters, weights, rankings = zip(*first_rows(data, rows), strict=True)
     first = {"voter": voters, "count": weights, "ranking, best first": rankings}
     items = listed.head(ITEMS).rename({"listed": "listed by", "mean_place": "mean place"})

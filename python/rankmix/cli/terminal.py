@@ -38,9 +38,13 @@ def show(text: str) -> None:
         return
     console = Console()
     for line in lines:
-        styled = Text(line)
-        styled.highlight_regex(LEAD, "bold")
-        console.print(styled)
+        indent = 2 * line.startswith("  ")
+        styled = Text(line[indent:])
+        if not indent:
+            styled.highlight_regex(LEAD, "bold")
+        for part in styled.wrap(console, max(console.width - indent, 20)):
+            part.rstrip()
+            console.print(Text(" " * indent) + part, soft_wrap=True)
 
 
 def tell(lead: str, message: str, style: str) -> None:
@@ -61,16 +65,16 @@ def table(columns: Mapping[str, Sequence[str]], words: Collection[str] = ()) -> 
     return "\n".join(("  " + "  ".join(row)).rstrip() for row in zip(*padded, strict=True))
 
 
-def frame(rows: pl.DataFrame, limit: int | None = None) -> str:
-    """Align a frame, cut to `limit` rows or to a screenful."""
-    shown = rows.head(limit or (SCREEN_ROWS if sys.stdout.isatty() else rows.height))
-    columns = {_text.visible(column.name): _cells(column) for column in shown}
+def frame(rows: pl.DataFrame, decimals: int = 3) -> str:
+    """Align a frame. A terminal gets a screenful."""
+    shown = rows.head(SCREEN_ROWS) if sys.stdout.isatty() else rows
+    columns = {_text.visible(column.name): _cells(column, decimals) for column in shown}
     words = [_text.visible(column.name) for column in shown if not column.dtype.is_numeric()]
     rest = rows.height - shown.height
     return table(columns, words) + f"\n  ... and {rest:,} more; --out writes all" * (rest > 0)
 
 
-def _cells(column: pl.Series) -> list[str]:
+def _cells(column: pl.Series, decimals: int) -> list[str]:
     """Write a column, with the same number of decimals all the way down."""
     values = column.to_list()
     if not column.dtype.is_float():
@@ -78,7 +82,7 @@ def _cells(column: pl.Series) -> list[str]:
     finite = column.filter(column.is_finite())
     if len(finite) and not 0.01 <= finite.abs().sort()[-1] < 1e15:
         return list(map(_text.cell, values))
-    decimals = 0 if (finite == finite.round()).all() else 1 if (finite.abs() >= 1e3).any() else 3
+    decimals = 0 if (finite == finite.round()).all() else decimals
     return ["" if value is None else f"{value:z,.{decimals}f}" for value in values]
 
 

@@ -21,6 +21,9 @@ _PHRASES = {
     ),
     "use PlackettLuce, borda or kemeny": "use --model plackett-luce, or rankmix consensus",
     "more in model.parameters()": "more, which --json prints",
+    "use rankmix.io.read_tasks for them all": "use rankmix consensus or panel for them all",
+    "one task only; use rankmix.read": "one task only; use rankmix fit, or consensus on it alone",
+    "; details=True says which, and rankmix.kemeny can prove one group's": "",
     "more in .voters": "more, which --voters writes",
 }
 

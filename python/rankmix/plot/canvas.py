@@ -18,6 +18,7 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE = "#0072B2", "#D55E00", "#009E73", "#E69F
 INK, GREY = "#1f2933", "#c9d1d9"
 
 FONT_POINTS = 9
+LETTER_INCHES = 0.075
 ROW_INCHES = 0.24
 WIDTH_INCHES = 7.5
 
@@ -56,13 +57,21 @@ def inches(ax: Axes) -> tuple[float, float]:
     return box.width / dpi, box.height / dpi
 
 
+def width_left(ax: Axes) -> float:
+    """Estimate the width in inches that the rows' labels will leave."""
+    letters = max((len(label.get_text()) for label in ax.get_yticklabels()), default=0)
+    return max(1.05 * inches(ax)[0] - LETTER_INCHES * letters, 0.5)
+
+
 def name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[object]) -> None:
     """Label rows or columns, leaving out as many as would overlap. ``$`` starts no formula."""
     width, height = inches(ax)
-    needs = 1.35 * FONT_POINTS / 72 if side == "y" else (len(str(labels[-1])) + 1) * 0.08
-    room = 0.85 * height if side == "y" else 0.6 * width
+    needs = (
+        1.35 * FONT_POINTS / 72 if side == "y" else (len(str(len(labels))) + 1.5) * LETTER_INCHES
+    )
+    room = 0.85 * height if side == "y" else width_left(ax)
     step = max(math.ceil(len(labels) * needs / room), 1)
-    letters = min(max(round(7 * width), 20), 42)
+    letters = min(max(round(7 * width), 20), 48)
     shown = [_text.shortened(label, letters) for label in labels[::step]]
     axis = ax.yaxis if side == "y" else ax.xaxis
     axis.set_ticks(range(0, len(labels), step), shown, parse_math=False, usetex=False)

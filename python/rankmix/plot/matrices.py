@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from rankmix import _checks, _core, _text
+from rankmix import _checks, _core
 from rankmix._types import Data, Floats, Label
 from rankmix.consensus.borda import borda
 from rankmix.data.rankings import as_source
@@ -59,12 +59,11 @@ def consensus(
     shares, is_exact = _place_shares(model, shown, places)
     _heat_map(ax, shares, shown, "Share of voters", cmap="Blues", vmin=0.0)
     canvas.name_ticks(ax, "x", range(1, places + 1))
-    source = "" if is_exact else f" ({DRAWS:,} draws)"
-    ax.set_xlabel(f"Place given, under the model{source}")
+    ax.set_xlabel("Place, under the model" if is_exact else f"Place, in {DRAWS:,} model draws")
     _title(ax, "Consensus", len(shown), len(order))
     if bootstrap is not None:
         _intervals(ax, bootstrap, shown)
-    elif places <= 15:
+    else:
         _write_shares(ax, shares, shares > 0.6 * shares.max())
     return ax
 
@@ -87,7 +86,7 @@ def pairwise(data: Fit[Model] | Data, *, top: int | None = TOP, ax: Axes | None 
     shares = win_shares(source, shown)
     _heat_map(ax, shares, shown, "Voters who prefer the row's item", cmap="RdBu", vmin=0, vmax=1)
     canvas.name_ticks(ax, "x", range(1, len(shown) + 1))
-    ax.set_xlabel("Against the item in this place")
+    ax.set_xlabel("Rival, by its place")
     _title(ax, "Head to head", len(shown), len(order))
     _write_shares(ax, shares, np.abs(shares - 0.5) > 0.3)
     return ax
@@ -138,8 +137,8 @@ def _heat_map(ax: Axes, shares: Floats, items: list[Label], legend: str, **colou
 
 def _write_shares(ax: Axes, shares: Floats, is_dark: Any) -> None:
     """Print each cell's percentage, if there is room."""
-    width, height = canvas.inches(ax)
-    if shares.shape[1] > min(2.6 * width, 16) or shares.shape[0] > 6 * height:
+    rows, columns = shares.shape
+    if columns > min(4 * canvas.width_left(ax), 20) or rows > 6 * canvas.inches(ax)[1]:
         return
     for row, column in np.argwhere(~np.isnan(shares)):
         colour = "white" if is_dark[row, column] else canvas.INK
@@ -156,11 +155,10 @@ def _intervals(ax: Axes, bootstrap: Any, items: list[Label]) -> None:
     rows, limits = np.arange(len(items)), ax.get_xlim()
     low, high = (table[name].head(len(items)).to_numpy() for name in ("place_low", "place_high"))
     halo = [withStroke(linewidth=4, foreground="white")]
-    label = f"{_text.number(100 * bootstrap.level)}% interval for its place"
-    ax.hlines(rows, low - 1.3, high - 0.7, canvas.VERMILION, lw=2, path_effects=halo, label=label)
-    ax.plot(rows, rows, "o", ms=4.5, color=canvas.VERMILION, mec="white", mew=0.7)
+    ax.hlines(rows, low - 1.3, high - 0.7, canvas.VERMILION, lw=2, path_effects=halo)
+    ax.plot(rows, rows, "o", ms=6, color=canvas.VERMILION, mec="white", mew=0.7, zorder=3)
     ax.set_xlim(limits)
-    ax.legend(loc="upper right", fontsize=8, edgecolor="none", framealpha=0.85)
+    ax.set_xlabel(f"{ax.get_xlabel()}\nLines: {100 * bootstrap.level:g}% intervals for places")
 
 
 def _title(ax: Axes, title: str, shown: int, total: int) -> None:

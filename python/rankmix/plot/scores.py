@@ -114,12 +114,11 @@ def comparison(table: pl.DataFrame, *, ax: Axes | None = None) -> Axes:
             why = "not fitted" if score is None else "rules out a held-out ranking"
             ax.text(0.02, row, why, transform=ax.get_yaxis_transform(), va="center", size=8)
     ax.axvline(0, color=canvas.GREY, lw=1, zorder=0)
-    ax.set_ylim(len(rows) - 0.5, -0.5)
+    ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
     canvas.name_ticks(ax, "y", [name for name, *_ in rows])
-    ax.locator_params("x", nbins=max(round(canvas.inches(ax)[0]) - 1, 2))
+    ax.locator_params("x", nbins=max(round(canvas.width_left(ax)), 2))
     ax.ticklabel_format(axis="x", useOffset=False)
-    ax.grid(axis="y", color=canvas.GREY, lw=0.5)
-    ax.set_xlabel("Held-out log-likelihood, less the best")
+    ax.set_xlabel("Held-out log-likelihood,\nless the best model's")
     ax.set_title("Models, best first", loc="left", size=11)
     return ax
 

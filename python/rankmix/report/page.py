@@ -10,7 +10,7 @@ import polars as pl
 
 from rankmix import __version__, _extras, _text
 from rankmix._files import atomic
-from rankmix.report import evidence, sections
+from rankmix.report import evidence, sections, trust
 
 if TYPE_CHECKING:
     from rankmix import Fit, Model
@@ -41,7 +41,7 @@ def write_report(
             cautions=sections.cautions(fit),
             sections=[
                 sections.order(fit, intervals),
-                sections.trust(fit),
+                trust.trust(fit),
                 sections.quality(fit, intervals, test, comparison),
                 sections.reading(fit),
             ],

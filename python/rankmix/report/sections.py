@@ -1,4 +1,4 @@
-"""The four questions that a report answers, in plain words."""
+"""What the order is, how well the model fits and how the data was read, in plain words."""
 
 from __future__ import annotations
 
@@ -9,14 +9,11 @@ import numpy as np
 import polars as pl
 
 import rankmix as rx
-from rankmix._text import cell, counted, number, percent, shortened, visible
+from rankmix._text import cell, counted, number, percent, shared_notes, shortened, visible
 from rankmix.plot import canvas, matrices
 from rankmix.report.blocks import Block, Picture, Section, Table, Text
 from rankmix.report.evidence import LeftOut
 from rankmix.report.notebook import first_rows
-from rankmix.report.trust import trust
-
-__all__ = ["cautions", "order", "quality", "reading", "trust"]
 
 TABLE_ROWS = 500
 PLOT_ROWS = 25
@@ -27,7 +24,8 @@ SIGNIFICANCE = 0.05
 def cautions(fit: rx.Fit[rx.Model]) -> list[str]:
     """Return what a reader must know before believing the rest."""
     rough = ["The search did not converge, so treat these figures as rough."]
-    return rough * (not fit.converged) + list(fit.notes)
+    doubts = [note for note in fit.data.notes if "look like rankings of subsets" in note]
+    return rough * (not fit.converged) + doubts + list(fit.notes)
 
 
 def order(fit: rx.Fit[rx.Model], bootstrap: Any) -> Section:
@@ -38,6 +36,8 @@ def order(fit: rx.Fit[rx.Model], bootstrap: Any) -> Section:
     blocks: list[Block] = []
     if isinstance(fit.model, rx.Mixture) and len(fit.model.components) > 1:
         answer = f"In the largest group, {answer}"
+    elif getattr(fit, "second_opinion", None):
+        answer = f"Over all the voters, who are divided, {answer}"
     if not fit.n_voters:
         answer = "The data does not say: no voter orders any two items."
     if isinstance(bootstrap, LeftOut):
@@ -141,7 +141,7 @@ def _verdict(p_value: float) -> tuple[str, str]:
     if p_value > SIGNIFICANCE:
         return (
             f"Well enough: the data looks like what the model would produce (p = {p_value:.2g}).",
-            method + "They stray from the model about as far as it does. That is no proof that "
+            method + "The real one does not stand out among them. That is no proof that "
             "the model is right, above all with few voters.",
         )
     return (
@@ -194,14 +194,14 @@ def _scores(fit: rx.Fit[rx.Model]) -> Table:
 
 def _comparison(table: pl.DataFrame) -> list[Block]:
     caption = "How well each model predicts rankings that it has not seen. Further right is better."
-    picture = Picture.of(partial(rx.plot.comparison, table), 1.2 + 0.3 * len(table), caption)
     fitted = table.drop_nulls("cv_log_likelihood")
+    picture = Picture.of(partial(rx.plot.comparison, fitted), 1.4 + 0.3 * len(fitted), caption)
     columns = {
         "Model": list(map(visible, fitted["model"])),
         "Held-out log-likelihood": [f"{score:,.1f}" for score in fitted["cv_log_likelihood"]],
         "BIC": [f"{score:,.1f}" for score in fitted["bic"]],
     }
-    notes = [f"{name}: {note}" for name, note in table.select("model", "note").drop_nulls().rows()]
+    notes = shared_notes(table.select("model", "note").drop_nulls().rows())
     return [Table("Models compared", columns, ("Model",), " ".join(notes)), picture]
 
 
