@@ -68,8 +68,8 @@ def test_labels_are_text_in_the_pictures(hostile_page):
 
 def test_experts_are_named_with_computed_evidence(tmp_path, monkeypatch):
     monkeypatch.setattr(evidence, "SECONDS", float("inf"))
-    monkeypatch.setattr(evidence, "BOOTSTRAP_REPLICATES", (40,))
-    monkeypatch.setattr(evidence, "CHECK_REPLICATES", (19,))
+    monkeypatch.setitem(evidence.PLANS, rx.Bootstrap, ("bootstrap", (40,)))
+    monkeypatch.setitem(evidence.PLANS, rx.FitCheck, ("check", (19,)))
     rx.write(
         rx.ConcentricMallows(ITEMS, [3, 0.2], [0.5, 0.5]).sample(400, seed=1), tmp_path / "a.csv"
     )

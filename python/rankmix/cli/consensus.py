@@ -103,7 +103,8 @@ def _of_all(
                 found = rx.expert_borda(data, seed=seed)
             case Method.RRF:
                 found = _fused(data)
-    document = {"method": method.value, "consensus": found.ordering, "n_ranked": found.n_ranked}
+    document: dict[str, Any] = {"method": method.value, "consensus": found.ordering}
+    document["n_ranked"] = found.n_ranked
     if found.cost is not None:
         document |= {"cost": found.cost, "lower_bound": found.lower_bound, "optimal": found.optimal}
     document |= {"table": found.table, "notes": found.notes, "data": inputs.facts(data)}

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import _checks, _core
-from rankmix._types import Data, Floats, Label
+from rankmix._types import Data, Floats, Label, Mask
 from rankmix.consensus.borda import borda
 from rankmix.data.rankings import as_source
 from rankmix.errors import RankmixError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from rankmix.data.source import Source
+    from rankmix.uncertainty.bootstrap import Bootstrap
 
 TOP = 30
 #: Exact rank marginals are a table of every item by every place; past this size, draws are used.
@@ -29,7 +30,11 @@ DENSE_ITEMS = 2000
 
 
 def consensus(
-    fit: Fit[Model] | Model, *, bootstrap: Any = None, top: int | None = TOP, ax: Axes | None = None
+    fit: Fit[Model] | Model,
+    *,
+    bootstrap: Bootstrap | None = None,
+    top: int | None = TOP,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw the consensus, and how often one voter puts each item in each place under the model.
 
@@ -135,7 +140,7 @@ def _heat_map(ax: Axes, shares: Floats, items: list[Label], legend: str, **colou
     scale.spines[:].set_visible(False)
 
 
-def _write_shares(ax: Axes, shares: Floats, is_dark: Any) -> None:
+def _write_shares(ax: Axes, shares: Floats, is_dark: Mask) -> None:
     """Print each cell's percentage, if there is room."""
     rows, columns = shares.shape
     if columns > min(4 * canvas.width_left(ax), 20) or rows > 6 * canvas.inches(ax)[1]:
@@ -146,7 +151,7 @@ def _write_shares(ax: Axes, shares: Floats, is_dark: Any) -> None:
         ax.text(column, row, text, ha="center", va="center", size=8, color=colour, in_layout=False)
 
 
-def _intervals(ax: Axes, bootstrap: Any, items: list[Label]) -> None:
+def _intervals(ax: Axes, bootstrap: Bootstrap, items: list[Label]) -> None:
     from matplotlib.patheffects import withStroke
 
     table = getattr(bootstrap, "items", None)

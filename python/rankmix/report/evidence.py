@@ -5,18 +5,18 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TypeVar, cast
 
-from rankmix.data.rankings import Rankings
-from rankmix.errors import RankmixError
+from rankmix import Bootstrap, Fit, FitCheck, Model, Rankings, RankmixError
 
-if TYPE_CHECKING:
-    from rankmix import Fit, Model
+T = TypeVar("T", Bootstrap, FitCheck)
 
-#: The first of these counts that takes under `SECONDS` is used. The last is the least that can
-#: give a 95% interval, or a p-value of 0.05.
-BOOTSTRAP_REPLICATES = (200, 100, 40)
-CHECK_REPLICATES = (99, 39, 19)
+#: The method of `Fit`, and counts of replicates, of which the first that takes under `SECONDS` is
+#: used. The last is the least that can give a 95% interval, or a p-value of 0.05.
+PLANS: dict[type, tuple[str, tuple[int, ...]]] = {
+    Bootstrap: ("bootstrap", (200, 100, 40)),
+    FitCheck: ("check", (99, 39, 19)),
+}
 SECONDS = 12.0
 
 
@@ -31,30 +31,26 @@ class TooSlowError(Exception):
     """Stops a simulation from inside its progress callback. Its argument is seconds a replicate."""
 
 
-def bootstrap(fit: Fit[Model], given: Any) -> Any:
-    """Return the bootstrap that was given, a modest one, or `LeftOut`."""
-    return _obtain(fit, "bootstrap", given, BOOTSTRAP_REPLICATES)
-
-
-def check(fit: Fit[Model], given: Any) -> Any:
-    """Return the check of fit that was given, a modest one, or `LeftOut`."""
-    return _obtain(fit, "check", given, CHECK_REPLICATES)
-
-
-def _obtain(fit: Fit[Model], name: str, given: Any, counts: tuple[int, ...]) -> Any:
+def obtain(fit: Fit[Model], kind: type[T], given: object) -> T | LeftOut:
+    """Return the `Bootstrap` or `FitCheck` that was given, a modest one, or why there is none."""
+    name, counts = PLANS[kind]
     if given is False:
         return LeftOut("at the author's request")
-    if given is not None:
-        if not hasattr(given, "summary"):
-            raise RankmixError(f"{name} is {given!r:.80}; give the result of fit.{name}(...)")
+    if isinstance(given, kind):
+        if getattr(given, "model", fit.model) != fit.model:
+            raise RankmixError(f"{name} is of another fit; give the result of this fit.{name}(...)")
         return given
+    if given is not None:
+        raise RankmixError(f"{name} is {given!r:.80}; give the result of fit.{name}(...)")
+    if not fit.n_voters:
+        return LeftOut("because no voter orders any two items")
     if not isinstance(fit.data, Rankings):
         return LeftOut("because the data was streamed, and never held in memory")
     pace = 0.0
     for count in counts:
         try:
             if pace * count <= SECONDS:
-                return getattr(fit, name)(count, seed=0, progress=_impatient())
+                return cast("T", getattr(fit, name)(count, seed=0, progress=_impatient()))
         except TooSlowError as error:
             (pace,) = error.args
         except RankmixError as error:

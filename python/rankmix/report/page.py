@@ -4,28 +4,27 @@ from __future__ import annotations
 
 import os
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Literal
 
 import polars as pl
 
-from rankmix import __version__, _extras, _text
+from rankmix import Bootstrap, Fit, FitCheck, Model, RankmixError, __version__, _extras, _text
 from rankmix._files import atomic
 from rankmix.report import evidence, sections, trust
-
-if TYPE_CHECKING:
-    from rankmix import Fit, Model
 
 
 def write_report(
     fit: Fit[Model],
     path: str | os.PathLike[str],
     *,
-    bootstrap: Any = None,
-    check: Any = None,
+    bootstrap: Bootstrap | Literal[False] | None = None,
+    check: FitCheck | Literal[False] | None = None,
     comparison: pl.DataFrame | None = None,
     title: str | None = None,
 ) -> None:
     """Write the page. A `bootstrap` or `check` of None is computed if quick, and False omits it."""
+    if not isinstance(comparison, pl.DataFrame | None):
+        raise RankmixError(f"comparison is {comparison!r:.80}; give the result of rx.compare")
     _extras.require("plot", "jinja2", "matplotlib")
     import jinja2
 
@@ -34,7 +33,8 @@ def write_report(
     )
     template = files("rankmix.report").joinpath("page.html").read_text(encoding="utf-8")
     with atomic(path) as draft:
-        intervals, test = evidence.bootstrap(fit, bootstrap), evidence.check(fit, check)
+        intervals = evidence.obtain(fit, Bootstrap, bootstrap)
+        test = evidence.obtain(fit, FitCheck, check)
         page = environment.from_string(template).render(
             title=_text.visible(title or "Ranking report"),
             subtitle=f"{fit.model.title} fitted to {fit.data.describe()}.",

@@ -28,7 +28,7 @@ def cautions(fit: rx.Fit[rx.Model]) -> list[str]:
     return rough * (not fit.converged) + doubts + list(fit.notes)
 
 
-def order(fit: rx.Fit[rx.Model], bootstrap: Any) -> Section:
+def order(fit: rx.Fit[rx.Model], given: rx.Bootstrap | LeftOut) -> Section:
     """Say what the consensus is, and how sure its places are."""
     consensus = fit.model.consensus
     first, *next_two = (shortened(item, 80) for item in consensus[:3])
@@ -40,13 +40,13 @@ def order(fit: rx.Fit[rx.Model], bootstrap: Any) -> Section:
         answer = f"Over all the voters, who are divided, {answer}"
     if not fit.n_voters:
         answer = "The data does not say: no voter orders any two items."
-    if isinstance(bootstrap, LeftOut):
-        blocks.append(Text(f"How sure each place is was left out {bootstrap.why}."))
-        bootstrap = None
-    elif fit.n_voters:
-        chance = dict(bootstrap.top(1).iter_rows()).get(consensus[0], 0.0)
+    bootstrap = None if isinstance(given, LeftOut) else given
+    if isinstance(given, LeftOut):
+        blocks.append(Text(f"The intervals for the places were left out {given.why}."))
+    else:
+        chance = dict(given.top(1).iter_rows()).get(consensus[0], 0.0)
         answer += f" It stays first in {percent(chance)} of resamples of the voters."
-        blocks.append(Text(_certainty(bootstrap)))
+        blocks.append(Text(_certainty(given)))
     blocks.append(_order_table(fit, bootstrap))
 
     height = canvas.height_for(min(len(consensus), PLOT_ROWS))
@@ -66,7 +66,7 @@ def order(fit: rx.Fit[rx.Model], bootstrap: Any) -> Section:
     return Section("order", "What is the order?", answer, blocks)
 
 
-def _certainty(bootstrap: Any) -> str:
+def _certainty(bootstrap: rx.Bootstrap) -> str:
     table = bootstrap.items
     settled = int((table["place_low"] == table["place_high"]).sum())
     return (
@@ -78,7 +78,7 @@ def _certainty(bootstrap: Any) -> str:
     )
 
 
-def _order_table(fit: rx.Fit[rx.Model], bootstrap: Any) -> Table:
+def _order_table(fit: rx.Fit[rx.Model], bootstrap: rx.Bootstrap | None) -> Table:
     data, consensus = fit.data, fit.model.consensus
     items = consensus[:TABLE_ROWS]
     columns = {"Place": [f"{place:,}" for place in range(1, len(items) + 1)]}
@@ -112,12 +112,15 @@ def _listed(data: rx.Rankings, items: list[Any]) -> list[float]:
     return [weight_of[item] / total for item in items]
 
 
-def _interval(bootstrap: Any) -> str:
-    return f"{number(round(100 * bootstrap.level, 6))}% interval"
+def _interval(bootstrap: rx.Bootstrap) -> str:
+    return f"{100 * bootstrap.level:g}% interval"
 
 
 def quality(
-    fit: rx.Fit[rx.Model], bootstrap: Any, check: Any, comparison: pl.DataFrame | None
+    fit: rx.Fit[rx.Model],
+    bootstrap: rx.Bootstrap | LeftOut,
+    check: rx.FitCheck | LeftOut,
+    comparison: pl.DataFrame | None,
 ) -> Section:
     """Say whether the data looks like the model's, and give the model's figures."""
     blocks: list[Block] = []
@@ -162,7 +165,7 @@ def _discrepancies(worst: pl.DataFrame) -> list[Block]:
     return [Table("The largest gaps", columns, ("Voters with",), caption)] if worst.height else []
 
 
-def _parameters(fit: rx.Fit[rx.Model], bootstrap: Any) -> Table:
+def _parameters(fit: rx.Fit[rx.Model], bootstrap: rx.Bootstrap | LeftOut) -> Table:
     parameters = fit.model.parameters()
     names = list(parameters)[:TABLE_ROWS]
     columns = {

@@ -38,7 +38,7 @@ def trust(fit: rx.Fit[rx.Model]) -> Section:
     return Section("trust", "Whom to trust?", answer, blocks)
 
 
-def _concentric(fit: Any) -> tuple[str, list[Block]]:
+def _concentric(fit: rx.ConcentricFit) -> tuple[str, list[Block]]:
     blocks: list[Block] = []
     if fit.has_experts:
         answer = (
@@ -72,15 +72,15 @@ def _concentric(fit: Any) -> tuple[str, list[Block]]:
     return answer, blocks
 
 
-def _favourites(mixture: Any) -> str:
+def _favourites(mixture: rx.Mixture) -> str:
     firsts = [shortened(component.consensus[0], 60) for component in mixture.components]
     if len(set(firsts)) < len(firsts):
         return ""
     shares = zip(map(percent, mixture.weights), firsts, strict=True)
-    return "; ".join(f"{share} lean to {item}" for share, item in shares).join(("", "."))
+    return "; ".join(f"{share} lean to {item}" for share, item in shares) + "."
 
 
-def _components(fit: Any) -> Table:
+def _components(fit: rx.ConcentricFit) -> Table:
     thetas = fit.model.thetas
     columns = {
         "Group": scores.group_names(fit),
@@ -96,7 +96,7 @@ def _components(fit: Any) -> Table:
     return Table("Around one shared order", columns, ("Group",), caption)
 
 
-def _views(mixture: Any) -> Table:
+def _views(mixture: rx.Mixture) -> Table:
     columns = {
         "Group": [str(index) for index in range(len(mixture.components))],
         "Share": list(map(percent, mixture.weights)),
@@ -105,7 +105,7 @@ def _views(mixture: Any) -> Table:
     return Table("The views", columns, ("Its order, best first",))
 
 
-def _voter_tables(fit: Any, data: rx.Rankings) -> list[Block]:
+def _voter_tables(fit: rx.Fit[rx.Model], data: rx.Rankings) -> list[Block]:
     against, pairs = scores.disagreements(data, fit.model.consensus)
     chances = fit.voters["p_expert"].to_numpy()
     rows = np.flatnonzero((pairs > 0) & (data.weights > 0))
