@@ -1,7 +1,7 @@
 """Fuzz `rankmix.load`: any file gives a model that saves and loads again, or a `RankmixError`.
 
     pip install atheris
-    python fuzz/load_model.py -max_total_time=60
+    python fuzz/load_model.py -max_total_time=60 -len_control=0
 
 Random bytes seldom get past the JSON parser, so most inputs are used to graft values into the
 saved models in tests/saved_models.
