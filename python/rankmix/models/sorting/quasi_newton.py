@@ -57,8 +57,7 @@ def _inverse_curvature(likelihood: Likelihood, family: Family, parameters: Float
     """Estimate it from draws. That changes the speed alone, so their seed is fixed."""
     law = likelihood.law(family.scores(parameters))
     draws, _ = law.run_chains(8, 128 + 4 * family.size, 10, 1, 0)
-    inverse: Floats = np.linalg.inv(likelihood.curvature(family, law, draws))
-    return inverse
+    return np.asarray(np.linalg.inv(likelihood.curvature(family, law, draws)), np.float64)
 
 
 def _line_search(likelihood: Likelihood, family: Family, here: Point, step: Floats) -> Point | None:

@@ -99,4 +99,5 @@ def comparison_counts(
     places = np.argsort(index.ordering(ordered.labels()))
     counts = [0, *(int(math.factorial(n) * gap_weight(sorter, gap)) for gap in range(1, n))]
     by_gap = np.array(counts, np.int64 if n <= 20 else object)
-    return np.take(by_gap, np.maximum(places - places[:, None], 0))
+    matrix: np.ndarray[Any, Any] = by_gap[np.maximum(places - places[:, None], 0)]
+    return matrix
