@@ -132,7 +132,8 @@ def rough_estimate(data: Source, penalty: float) -> Floats:
     scale = at.curvature + penalty
     excess = np.divide(at.gradient, scale, out=np.zeros(data.n_items), where=scale > 0)
     log_worth: Floats = np.log1p(np.maximum(excess, -0.9))
-    return log_worth - log_worth.mean()
+    log_worth -= log_worth.mean()
+    return log_worth
 
 
 def floored(diagonal: Floats, gradient: Floats) -> Floats:
