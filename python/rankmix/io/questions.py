@@ -13,7 +13,7 @@ from rankmix.data.items import Items
 from rankmix.errors import RankmixError, RowError, some
 from rankmix.io import words
 from rankmix.io.layouts import boxes, lists, long, places, ranks
-from rankmix.io.layouts.question import Question
+from rankmix.io.layouts.question import Question, without
 from rankmix.io.marks import Ballots
 from rankmix.io.options import Options
 from rankmix.io.table import Column, Table, pack, span, titles
@@ -155,15 +155,10 @@ def read(table: Table, options: Options) -> Ballots:
     _adopt_own_columns(table, ballots, question)
     if others := [q for q in questions if q is not question and q.evidence]:
         ballots.notes.append(f"To read {_listed(questions, others)} instead, pass question=.")
-    elif (
-        question.layout == "ranks"
-        and options.columns is None
-        and question.title.startswith(("the ", "column"))
-    ):
-        spare = [
-            c for c in table.columns if c.is_numeric and not c.role and c not in question.columns
-        ]
-        if spare := [column for column in spare if column not in (voter, weight)]:
+    elif question.layout == "ranks" and question.title == span(question.columns):
+        spare = without(table.columns, [*question.columns, *filter(None, (voter, weight))])
+        spare = [column for column in spare if column.is_numeric and not column.role]
+        if spare and options.columns is None:
             ballots.notes.append(
                 f"The numbers in {titles(spare)} do not fit the ranks, and were left out; pass "
                 "columns= if they are items."
@@ -206,7 +201,7 @@ def voter_column(table: Table, question: Question, options: Options) -> Column |
         return table.column(options.voter, "voter") if is_name else None
     if question.layout == "long":
         return question.columns[0]
-    spare = [column for column in table.columns if column not in question.columns]
+    spare = without(table.columns, question.columns)
     named = [column for column in spare if column.role == "voter" and column.filled]
     if (
         not named
@@ -224,7 +219,7 @@ def weight_column(table: Table, question: Question, options: Options) -> Column 
     if options.weight is not None:
         is_name = isinstance(options.weight, str) and options.weight
         return table.column(options.weight, "weight") if is_name else None
-    spare = [column for column in table.columns if column not in question.columns]
+    spare = without(table.columns, question.columns)
     if not table.has_header and options.voter is None:
         for column in spare:
             numbers = [words.number(cell) or 0 for cell in column.filled]

@@ -55,6 +55,12 @@ def is_aside(column: Column) -> bool:
     )
 
 
+def without(columns: Sequence[Column], others: Sequence[Column]) -> list[Column]:
+    """Return the columns that are not among the others, in order."""
+    excluded = set(others)
+    return [column for column in columns if column not in excluded]
+
+
 def sampled_rows(columns: Sequence[Column]) -> list[list[str]]:
     """Return the sampled rows' cells that are not blank, in lower case."""
     rows = zip(*(column.sample for column in columns), strict=True)

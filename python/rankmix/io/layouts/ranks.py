@@ -12,7 +12,14 @@ import polars as pl
 from rankmix._types import Floats
 from rankmix.errors import RankmixError, some
 from rankmix.io import marks, words
-from rankmix.io.layouts.question import ASKS_FOR_ORDER, Evidence, Question, is_aside, stem_above
+from rankmix.io.layouts.question import (
+    ASKS_FOR_ORDER,
+    Evidence,
+    Question,
+    is_aside,
+    stem_above,
+    without,
+)
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
 from rankmix.io.table import Column, Table, counted, span
@@ -105,7 +112,7 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
         if question is None:
             break
         questions.append(question)
-        loose = [column for column in loose if column not in group]
+        loose = without(loose, group)
         if not question.evidence:
             break
     return questions
@@ -126,7 +133,7 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
         """Take back an item whose name, such as "weight", made it seem something else."""
         extras = [c for c in columns if c.role and c.name and len(set(c.filled)) > 1][:20]
         for extra in [*([c] for c in extras), [c for c in extras if c.role != "voter"]]:
-            wider = [column for column in columns if column in group or column in extra]
+            wider = without(columns, without(columns, [*group, *extra]))
             if score(wider) >= max(score(group) + _GAIN, _SURE):
                 group = wider
         return group
