@@ -55,7 +55,7 @@ def intervals(panel: _core.Panel, found: Estimate, level: float) -> Intervals:
 def _released(at: Curvature, own: Floats, wide: Floats, pull: Floats) -> tuple[Floats, Floats]:
     """Return how far each θ moves once the population's `pull` is gone, and its variance then."""
     if len(own) > DENSE_VOTERS:
-        # The first terms of the inverse's series; so many voters each overlap little with any other.
+        # The first terms of a series for the inverse; so many voters overlap little pair by pair.
         shared = at.off_diagonal.power(2) @ (1 / (np.maximum(at.diagonal, 0.0) + own))
         variances = 1 / (np.maximum(at.diagonal - shared, 0.0) + wide)
         return variances * (pull - at.off_diagonal @ (variances * pull)), variances
