@@ -89,7 +89,7 @@ def check(inputs: Iterable[str | Path], **outputs: Path | None) -> None:
             continue
         where = f"--{flag} {path}"
         if str(path) == "-":
-            raise RankmixError(f"{where} needs the name of a file; /dev/stdout prints it")
+            raise RankmixError(f"{where} is no file; give a name, such as result.csv")
         if _identity(path) in read:
             raise RankmixError(f"{where} would overwrite the input; choose another path")
         if path.is_dir():

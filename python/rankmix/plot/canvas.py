@@ -69,7 +69,7 @@ def name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[object]) -> N
     needs = (
         1.35 * FONT_POINTS / 72 if side == "y" else (len(str(len(labels))) + 1.5) * LETTER_INCHES
     )
-    room = 0.85 * height if side == "y" else width_left(ax)
+    room = 0.95 * height if side == "y" else width_left(ax)
     step = max(math.ceil(len(labels) * needs / room), 1)
     letters = min(max(round(7 * width), 20), 48)
     shown = [_text.shortened(label, letters) for label in labels[::step]]
