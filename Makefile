@@ -41,6 +41,7 @@ build: $(VENV)/.built
 
 $(VENV)/.built: $(VENV)/.group-build Cargo.toml Cargo.lock $(shell find src -name '*.rs')
 	$(BIN)/maturin develop --release --extras plot --quiet
+	$(BIN)/python -m compileall -q python
 	touch $@
 
 $(VENV)/.pip:

@@ -69,7 +69,7 @@ fn available() -> Option<f64> {
 
 /// Page faults on 4 kB pages cost more than most kernels do, so ask for 2 MB ones, as numpy does.
 #[cfg(target_os = "linux")]
-fn prefer_huge_pages<T>(buffer: &mut [T]) {
+pub fn prefer_huge_pages<T>(buffer: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let bytes = size_of_val(buffer);
     if bytes >= 2 * HUGE_PAGE {
@@ -82,4 +82,4 @@ fn prefer_huge_pages<T>(buffer: &mut [T]) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages<T>(_buffer: &mut [T]) {}
+pub fn prefer_huge_pages<T>(_buffer: &mut [T]) {}

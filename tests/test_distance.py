@@ -24,8 +24,8 @@ def test_distances_to_an_ordering_equal_the_definition(poll, unlisted, padding):
     assert rx.distances(data, ordering).tolist() == expected
 
 
-# Many rows of few items take the bit planes, and many items the lists.
-@pytest.mark.parametrize(("copies", "n_items"), [(11, None), (1, 500)])
+# The method depends on the numbers of rows and items, and on p.
+@pytest.mark.parametrize(("copies", "n_items"), [(11, None), (11, 100), (1, 500)])
 @given(oracles.polls(max_items=8), UNLISTED, st.sampled_from([0.0, 0.5, 1.0]))
 def test_matrices_equal_the_definition(copies, n_items, poll, unlisted, p):
     items, lists, _ = poll

@@ -1,5 +1,6 @@
 //! The Python module `rankmix._core`: conversion, release of the GIL and cancellation. No mathematics.
 
+mod arrow;
 mod concentric;
 mod distance;
 mod exact;
@@ -51,6 +52,7 @@ fn matrix<T: Element>(
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    arrow::register(module)?;
     concentric::register(module)?;
     distance::register(module)?;
     exact::register(module)?;

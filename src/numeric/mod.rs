@@ -1,5 +1,6 @@
 //! Scalar mathematics that several models share.
 
+pub mod alias;
 pub mod geometric;
 pub mod linear;
 pub mod permutation;

@@ -1,6 +1,7 @@
 //! Rankings as flat item codes and offsets. They are checked once, when built, and never change.
 
 mod build;
+pub mod labels;
 pub mod pairs;
 pub mod shapes;
 mod views;

@@ -1,8 +1,7 @@
 //! Rankings made from other rankings.
 
-use std::collections::HashMap;
-
 use rand::seq::SliceRandom;
+use rustc_hash::FxHashMap;
 
 use super::{MISSING, Rankings, Row, RowWriter};
 use crate::error::{Result, require};
@@ -93,7 +92,7 @@ impl Rankings {
     /// that of the rows; and for each row, which of those it is.
     pub fn distinct(&self) -> Result<(Self, Vec<usize>)> {
         memory::ensure(self.len() as f64 * 96.0, "finding the distinct rankings")?;
-        let mut seen: HashMap<Row, usize> = HashMap::new();
+        let mut seen: FxHashMap<Row, usize> = FxHashMap::default();
         let (mut first_rows, mut weights, mut index) = (Vec::new(), Vec::new(), Vec::new());
         for rows in parallel::ranges(self.len(), self.rows_per_task()) {
             parallel::check()?;

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from rankmix.data.items import MISSING, Items
+from rankmix import _core
+from rankmix._types import Label
+from rankmix.data.items import MISSING, Items, plain_labels
 from rankmix.errors import RankmixError, RowError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-#: Cells that are searched for labels first. They nearly always hold them all, which saves a pass.
-_SAMPLE = 20_000
 
 
 def as_labels(cells: pl.Series, row_of: Callable[[int], int], *, floats: bool = False) -> pl.Series:
@@ -58,6 +57,24 @@ def encode(
         found, codes = _encode_strings(cells)
     else:
         found, codes = _encode_integers(cells)
+    return _onto(declared, found, codes, row_of)
+
+
+def encode_list(
+    labels: Sequence[Label], declared: Items | None, row_of: Callable[[int], int]
+) -> tuple[Items, NDArray[np.unsignedinteger[Any]]]:
+    """Encode checked labels that are Python objects already, as `encode` does a column."""
+    found = Items(sorted(plain_labels(list(set(labels)))))
+    codes = np.fromiter(map(found._code_of.__getitem__, labels), np.uint32, len(labels))
+    return _onto(declared, found, codes, row_of)
+
+
+def _onto(
+    declared: Items | None,
+    found: Items,
+    codes: NDArray[np.unsignedinteger[Any]],
+    row_of: Callable[[int], int],
+) -> tuple[Items, NDArray[np.unsignedinteger[Any]]]:
     if declared is None or declared == found:
         return found, codes
     table = declared.codes_of(found)
@@ -68,7 +85,8 @@ def encode(
             cell = int(undeclared[0])
             raise RowError(
                 row_of(cell),
-                f"lists {cells[cell]!r}, which is not among the {len(declared):,} declared items "
+                f"lists {found.series[int(codes[cell])]!r}, which is not among the "
+                f"{len(declared):,} declared items "
                 f"(such as {declared.series[0]!r}); add it to items=, or correct the label",
             )
     return declared, recoded
@@ -80,19 +98,8 @@ def _physical(cells: pl.Series) -> NDArray[np.unsignedinteger[Any]]:
 
 
 def _encode_strings(cells: pl.Series) -> tuple[Items, NDArray[np.unsignedinteger[Any]]]:
-    labels = cells.gather_every(max(1, len(cells) // _SAMPLE) | 1).drop_nulls().unique().sort()
-    if len(labels) > _SAMPLE // 8:
-        labels = cells.drop_nulls().unique().sort()
-    encoded = _to_enum(cells, Items(labels))
-    if encoded.null_count() > cells.null_count():
-        missed = cells.filter(encoded.is_null()).drop_nulls().unique()
-        labels = pl.concat([labels, missed]).sort()
-        encoded = _to_enum(cells, Items(labels))
-    return Items(labels), _physical(encoded)
-
-
-def _to_enum(cells: pl.Series, items: Items) -> pl.Series:
-    return cells.cast(pl.Enum(items.series), strict=False)
+    firsts, codes = _core.encode_strings(cells.__arrow_c_stream__())
+    return Items(cells.gather(firsts)), codes
 
 
 def _encode_integers(cells: pl.Series) -> tuple[Items, NDArray[np.unsignedinteger[Any]]]:

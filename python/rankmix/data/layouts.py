@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ import polars as pl
 from rankmix import _checks, _core
 from rankmix._types import Codes, Floats, Integers
 from rankmix.data import frames
-from rankmix.data.encode import as_labels, encode
+from rankmix.data.encode import as_labels, encode, encode_list
 from rankmix.data.items import MISSING, Items, first_bad_label, label_series
 from rankmix.errors import RankmixError, RowError, some, warn
 
@@ -95,7 +96,8 @@ def list_series(lists: pl.Series, ranks: pl.Series | None, declared: Items | Non
             "holds a null inside its list; remove it with list.drop_nulls(), since a list may "
             "simply be shorter",
         )
-    return _encoded(labels, lengths, keys, declared)
+    row_of = partial(row_of_cell, lengths)
+    return Cells(*encode(as_labels(labels, row_of), declared, row_of), lengths, keys)
 
 
 def _keys_beside(ranks: pl.Series, lengths: Codes) -> Floats:
@@ -108,15 +110,6 @@ def _keys_beside(ranks: pl.Series, lengths: Codes) -> Floats:
         row = int(uneven[0]) if len(uneven) else row_of_cell(lengths, int(absent[0]))
         raise RowError(row, f"lacks a rank for each item; mend or drop column {ranks.name!r}")
     return keys
-
-
-def _encoded(
-    labels: pl.Series, lengths: Codes, keys: Floats | None, declared: Items | None
-) -> Cells:
-    def row_of(cell: int) -> int:
-        return row_of_cell(lengths, cell)
-
-    return Cells(*encode(as_labels(labels, row_of), declared, row_of), lengths, keys)
 
 
 def python_lists(source: object, declared: Items | None) -> Cells:
@@ -138,7 +131,7 @@ def python_lists(source: object, declared: Items | None) -> Cells:
     lengths = np.fromiter(map(len, rows), np.uint32, len(rows))
     if bad := first_bad_label(flat):
         raise RowError(row_of_cell(lengths, bad[0]), bad[1])
-    return _encoded(label_series(flat), lengths, keys, declared)
+    return Cells(*encode_list(flat, declared, partial(row_of_cell, lengths)), lengths, keys)
 
 
 def _as_list(row: Any, index: int) -> Sequence[Any]:

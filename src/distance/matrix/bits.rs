@@ -6,21 +6,17 @@
 use super::{Cell, Line};
 use crate::error::Result;
 use crate::rankings::{Rankings, Unlisted};
-use crate::{memory, parallel, simd};
+use crate::{memory, parallel};
 
 /// Rankings stored side by side, one in each vector lane.
 const LANES: usize = 32;
-/// Bytes of columns that all of a task's rows visit before moving on: most of a level-1 cache.
-const CACHED_BYTES: usize = 24 << 10;
 
-/// Whether encoding all pairs of items repays itself, against walking the lists.
-pub fn is_faster(a: &Rankings, b: &Rankings) -> bool {
+/// About how many vector operations the matrix takes, unless encoding all pairs is out of reach.
+pub fn cost(a: &Rankings, b: &Rankings) -> Option<f64> {
     let pairs = (a.n_items() as f64).powi(2) / 2.0;
-    let longest = a.length_range().1.max(b.length_range().1) as f64;
-    let (rankings, cells) =
-        ((a.len() + b.len() + 2 * LANES) as f64, a.len() as f64 * b.len() as f64);
-    let by_bits = rankings * pairs + a.len() as f64 * (b.len() + LANES) as f64 * pairs / 128.0;
-    pairs < 1e7 && rankings * pairs < 4e9 && by_bits < cells * (longest + 2.0) * 20.0
+    let encoding = (a.len() + b.len() + 2 * LANES) as f64 * pairs;
+    let counting = a.len() as f64 * (b.len() + LANES) as f64 * (pairs / 64.0).ceil() * 2.5;
+    (pairs < 1e7 && encoding < 4e9).then_some(4.0 * encoding + counting)
 }
 
 /// Planes x and y of `LANES` rankings, at one word.
@@ -159,32 +155,13 @@ impl<'a> Planes<'a> {
     }
 
     pub(super) fn write<T: Cell>(&self, lines: &mut [Line<T>]) -> Result<()> {
-        let columns = self.b.len();
-        let cached_tiles = CACHED_BYTES / (self.orders.words * size_of::<Word>());
-        for tiles in parallel::ranges(columns.div_ceil(LANES), cached_tiles) {
-            parallel::check()?;
-            simd::dispatch(
-                #[inline(always)]
-                || {
-                    for Line { row, cells } in lines.iter_mut() {
-                        let first = columns - cells.len();
-                        for tile in tiles.start.max(first / LANES)..tiles.end {
-                            let values = self.tile::<T>(*row, tile);
-                            let (start, end) =
-                                (first.max(tile * LANES), columns.min((tile + 1) * LANES));
-                            let cells = &mut cells[start - first..end - first];
-                            match <&mut [T; LANES]>::try_from(&mut *cells) {
-                                Ok(whole) => *whole = values,
-                                Err(_) => cells.copy_from_slice(
-                                    &values[start - tile * LANES..end - tile * LANES],
-                                ),
-                            }
-                        }
-                    }
-                },
-            );
-        }
-        Ok(())
+        super::write_tiles(
+            lines,
+            self.b.len(),
+            self.orders.words * size_of::<Word>(),
+            #[inline(always)]
+            |row, tile| self.tile(row, tile),
+        )
     }
 
     #[inline(always)]

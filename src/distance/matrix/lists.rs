@@ -6,6 +6,12 @@ use crate::numeric::permutation::inversions;
 use crate::rankings::{Rankings, Row, Unlisted};
 use crate::{parallel, simd};
 
+/// About how many operations the matrix takes.
+pub fn cost(a: &Rankings, b: &Rankings) -> f64 {
+    let longest = a.length_range().1.max(b.length_range().1) as f64;
+    a.len() as f64 * b.len() as f64 * (longest + 2.0) * 50.0
+}
+
 pub(super) fn write<T: Cell>(
     a: &Rankings,
     b: &Rankings,

@@ -5,6 +5,7 @@
 
 mod bits;
 mod lists;
+mod ranks;
 
 use std::ops::Range;
 
@@ -12,7 +13,7 @@ use bytemuck::Zeroable;
 
 use crate::error::{Result, require};
 use crate::rankings::Rankings;
-use crate::{memory, parallel};
+use crate::{memory, parallel, simd};
 
 /// A number type of the output. The caller makes sure that every distance fits it.
 pub trait Cell: Zeroable + Copy + Send {
@@ -42,6 +43,27 @@ struct Line<'a, T> {
     cells: &'a mut [T],
 }
 
+/// Three ways to the same numbers.
+enum Method<'a> {
+    Bits(bits::Planes<'a>),
+    Ranks(ranks::Table<'a>),
+    Lists,
+}
+
+impl<'a> Method<'a> {
+    fn cheapest(a: &'a Rankings, b: &'a Rankings, p: f64) -> Result<Self> {
+        let by_bits = bits::cost(a, b).unwrap_or(f64::INFINITY);
+        let by_ranks = ranks::cost(a, b, p).unwrap_or(f64::INFINITY);
+        if lists::cost(a, b) <= by_bits.min(by_ranks) {
+            Ok(Self::Lists)
+        } else if by_ranks <= by_bits {
+            ranks::Table::new(a, b).map(Self::Ranks)
+        } else {
+            bits::Planes::new(a, b, p).map(Self::Bits)
+        }
+    }
+}
+
 /// The row-major `a.len() × b.len()` matrix, or if `condensed`, its part above the diagonal.
 pub fn distances<T: Cell>(a: &Rankings, b: &Rankings, p: f64, condensed: bool) -> Result<Vec<T>> {
     require!(
@@ -57,19 +79,55 @@ pub fn distances<T: Cell>(a: &Rankings, b: &Rankings, p: f64, condensed: bool) -
         _ => (m, m / 2),
     };
     let mut output = memory::zeros(rows, columns, &what)?;
-    let planes = bits::is_faster(a, b).then(|| bits::Planes::new(a, b, p)).transpose()?;
+    let method = Method::cheapest(a, b, p)?;
 
     // A task has enough rows to reuse each tile of columns, and about a huge page of output.
-    let size = if planes.is_some() { ((1 << 19) / b.len().max(1)).clamp(16, 4096) } else { 4 };
+    let size = match method {
+        Method::Lists => 4,
+        _ => ((1 << 19) / b.len().max(1)).clamp(16, 4096),
+    };
     let blocks = parallel::ranges(m, size);
     let parts = parallel::split(&mut output, blocks.clone().map(|rows| rows.map(width).sum()));
     parallel::map(blocks.zip(parts), |(rows, part): (Range<usize>, _)| {
         let cells = parallel::split(part, rows.clone().map(width));
         let mut lines: Vec<_> = rows.zip(cells).map(|(row, cells)| Line { row, cells }).collect();
-        match &planes {
-            Some(planes) => planes.write(&mut lines),
-            None => lists::write(a, b, p, &mut lines),
+        match &method {
+            Method::Bits(planes) => planes.write(&mut lines),
+            Method::Ranks(table) => table.write(&mut lines),
+            Method::Lists => lists::write(a, b, p, &mut lines),
         }
     })?;
     Ok(output)
+}
+
+/// Fills lines from `values(row, tile)`, the distances to a tile of `LANES` columns that takes
+/// `tile_bytes`. All the lines visit as many tiles as a level-1 cache holds before moving on.
+#[inline(always)]
+fn write_tiles<T: Cell, const LANES: usize>(
+    lines: &mut [Line<T>],
+    columns: usize,
+    tile_bytes: usize,
+    values: impl Fn(usize, usize) -> [T; LANES],
+) -> Result<()> {
+    for tiles in parallel::ranges(columns.div_ceil(LANES), (24 << 10) / tile_bytes) {
+        parallel::check()?;
+        simd::dispatch(
+            #[inline(always)]
+            || {
+                for Line { row, cells } in lines.iter_mut() {
+                    let first = columns - cells.len();
+                    for tile in tiles.start.max(first / LANES)..tiles.end {
+                        let (values, origin) = (values(*row, tile), tile * LANES);
+                        let (start, end) = (first.max(origin), columns.min(origin + LANES));
+                        let cells = &mut cells[start - first..end - first];
+                        match <&mut [T; LANES]>::try_from(&mut *cells) {
+                            Ok(whole) => *whole = values,
+                            Err(_) => cells.copy_from_slice(&values[start - origin..end - origin]),
+                        }
+                    }
+                }
+            },
+        );
+    }
+    Ok(())
 }

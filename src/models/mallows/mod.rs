@@ -13,6 +13,7 @@ use rand::RngExt;
 
 use crate::distance::Ruler;
 use crate::error::{Result, require};
+use crate::numeric::alias::Alias;
 use crate::numeric::geometric::Sampler;
 use crate::numeric::{energy, normalise_logs, permutation};
 use crate::random::Generator;
@@ -69,6 +70,9 @@ pub fn sample(
 ) -> Result<Rankings> {
     let samplers: Vec<Sampler> = scales.thetas.iter().map(|&theta| Sampler::new(theta)).collect();
     let n = consensus.len() as u32;
+    if k <= consensus.len() && k * consensus.len() * scales.len() <= TABLE_CELLS {
+        return sample_from_tables(consensus, scales, m, k, seed);
+    }
     stage_code::sample(
         consensus,
         m,
@@ -80,6 +84,39 @@ pub fn sample(
             for (stage, value) in code.iter_mut().enumerate() {
                 *value = sampler.draw(n - stage as u32, rng);
             }
+        },
+    )
+}
+
+/// A table for each stage is quicker than the table-free sampler while all of them stay in the cache.
+const TABLE_CELLS: usize = 8192;
+
+fn sample_from_tables(
+    consensus: &[u32],
+    scales: &Scales,
+    m: usize,
+    k: usize,
+    seed: u64,
+) -> Result<Rankings> {
+    let n = consensus.len();
+    let stages = |&theta: &f64| {
+        let weights: Vec<f64> = (0..n).map(|r| (-energy(theta, r as f64)).exp()).collect();
+        (0..k).map(|stage| Alias::new(&weights[..n - stage])).collect()
+    };
+    let tables: Vec<Vec<Alias>> = scales.thetas.iter().map(stages).collect();
+    stage_code::sample(
+        consensus,
+        m,
+        k,
+        seed,
+        #[inline(always)]
+        |rng, code| {
+            // A copy of the generator can live in registers.
+            let mut own = rng.clone();
+            for (value, stage) in code.iter_mut().zip(&tables[scales.draw_component(&mut own)]) {
+                *value = stage.draw(&mut own);
+            }
+            *rng = own;
         },
     )
 }

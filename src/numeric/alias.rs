@@ -1,0 +1,39 @@
+//! Walker's alias method: a draw from any small law for one random word and one comparison.
+
+use rand::Rng;
+
+use crate::random::Generator;
+
+pub struct Alias {
+    /// For each cell of equal chance: the share of 2⁶⁴ that keeps it, and the value to take otherwise.
+    cells: Vec<(u64, u32)>,
+}
+
+impl Alias {
+    /// Builds the table as Vose (1991) does, from weights that are not all zero.
+    pub fn new(weights: &[f64]) -> Self {
+        let scale = weights.len() as f64 / weights.iter().sum::<f64>();
+        let mut mass: Vec<f64> = weights.iter().map(|weight| weight * scale).collect();
+        let mut cells: Vec<(u64, u32)> =
+            (0..weights.len() as u32).map(|value| (0, value)).collect();
+        let (mut light, mut heavy): (Vec<usize>, Vec<usize>) =
+            (0..mass.len()).partition(|&value| mass[value] < 1.0);
+        while let (Some(filled), Some(&donor)) = (light.pop(), heavy.last()) {
+            cells[filled] = ((mass[filled] * 2_f64.powi(64)) as u64, donor as u32);
+            mass[donor] -= 1.0 - mass[filled];
+            if mass[donor] < 1.0 {
+                light.extend(heavy.pop());
+            }
+        }
+        Self { cells }
+    }
+
+    /// The high half of the product picks the cell, and the low half is uniform within it.
+    #[inline(always)]
+    pub fn draw(&self, rng: &mut Generator) -> u32 {
+        let product = u128::from(rng.next_u64()) * self.cells.len() as u128;
+        let cell = (product >> 64) as usize;
+        let (keep, other) = self.cells[cell];
+        std::hint::select_unpredictable((product as u64) < keep, cell as u32, other)
+    }
+}

@@ -1,0 +1,150 @@
+//! From a column of strings to item codes.
+
+use rustc_hash::FxHashMap;
+
+use super::MISSING;
+use crate::error::{Error, Result, require};
+use crate::{memory, parallel};
+
+/// Cells in a task. Its own codes then fit 16 bits, with one to spare for a null.
+const BLOCK: usize = u16::MAX as usize;
+const NULL: u16 = u16::MAX;
+const RECENT_BITS: u32 = 12;
+
+/// A run of strings in Arrow's view layout, as polars stores them.
+///
+/// A view is a length of 4 bytes, then the string itself if it fits 12 bytes, or else 4 bytes of it,
+/// the index of a buffer and an offset into that.
+pub struct StringViews<'a> {
+    pub views: &'a [[u8; 16]],
+    pub buffers: Vec<&'a [u8]>,
+    /// A bit for each cell, 0 for a null, and the first cell's index among them.
+    pub validity: Option<(&'a [u8], usize)>,
+}
+
+impl<'a> StringViews<'a> {
+    fn is_null(&self, cell: usize) -> bool {
+        self.validity
+            .is_some_and(|(bits, first)| bits[(first + cell) / 8] >> ((first + cell) % 8) & 1 == 0)
+    }
+
+    fn text(&self, view: &'a [u8; 16]) -> Option<&'a [u8]> {
+        let field = |at: usize| {
+            u32::from_ne_bytes([view[at], view[at + 1], view[at + 2], view[at + 3]]) as usize
+        };
+        let bytes = if field(0) <= 12 {
+            &view[4..]
+        } else {
+            self.buffers.get(field(8))?.get(field(12)..)?
+        };
+        bytes.get(..field(0))
+    }
+
+    /// Numbers the strings of some cells in order of appearance, and returns them.
+    ///
+    /// Equal views are equal strings, so a table of recent views spares most of the hashing.
+    fn number(&self, first: usize, codes: &mut [u16]) -> Result<Vec<&'a [u8]>> {
+        let (mut labels, mut code_of) = (Vec::new(), FxHashMap::default());
+        let mut recent = vec![(u128::MAX, NULL); 1 << RECENT_BITS];
+        for (cell, (view, code)) in (first..).zip(self.views[first..].iter().zip(codes)) {
+            if self.is_null(cell) {
+                *code = NULL;
+                continue;
+            }
+            let key = u128::from_ne_bytes(*view);
+            let mixed =
+                (key as u64).wrapping_add(((key >> 64) as u64).wrapping_mul(0xd6e8_feb8_6659_fd93));
+            let slot = &mut recent[((mixed ^ mixed >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                >> (64 - RECENT_BITS)) as usize];
+            if slot.0 != key {
+                let text = self
+                    .text(view)
+                    .ok_or_else(|| Error::Invalid("a column of strings is damaged".into()))?;
+                let known = *code_of.entry(text).or_insert_with(|| {
+                    labels.push(text);
+                    (labels.len() - 1) as u16
+                });
+                *slot = (key, known);
+            }
+            *code = slot.1;
+        }
+        Ok(labels)
+    }
+}
+
+/// Bytes where they suffice, because the codes are copied once more.
+pub enum Codes {
+    Narrow(Vec<u8>),
+    Wide(Vec<u32>),
+}
+
+/// The index of the first cell with each distinct string, in ascending order of string; and each
+/// cell's code among those, or `MISSING` for a null.
+pub fn encode(chunks: &[StringViews]) -> Result<(Vec<i64>, Codes)> {
+    let blocks = || {
+        chunks.iter().flat_map(|chunk| {
+            parallel::ranges(chunk.views.len(), BLOCK).map(move |cells| (chunk, cells))
+        })
+    };
+    let sizes = || blocks().map(|(_, cells)| cells.len());
+    let mut local = memory::zeros::<u16>(sizes().sum(), 1, "the items' codes")?;
+    let found = parallel::map(
+        blocks().zip(parallel::split(&mut local, sizes())),
+        |((chunk, cells), codes)| chunk.number(cells.start, codes),
+    )?;
+    let parts = parallel::split(&mut local, sizes());
+
+    let (mut slot_of, mut firsts, mut tables, mut start) =
+        (FxHashMap::default(), Vec::new(), Vec::new(), 0);
+    for (labels, codes) in found.into_iter().zip(&parts) {
+        parallel::check()?;
+        // A block's codes first appear in ascending order, so one cursor finds them all.
+        let mut cursor = 0;
+        let slots = labels.into_iter().zip(0..).map(|(text, code)| {
+            *slot_of.entry(text).or_insert_with(|| {
+                cursor += codes[cursor..].iter().take_while(|&&other| other != code).count();
+                firsts.push((text, (start + cursor) as i64, firsts.len()));
+                firsts.len() as u32 - 1
+            })
+        });
+        tables.push(slots.collect::<Vec<u32>>());
+        start += codes.len();
+        require!(
+            firsts.len() <= MAX_LABELS,
+            "there are over {MAX_LABELS} different items; leave out the rarest"
+        );
+    }
+    firsts.sort_unstable();
+    let mut code_of_slot = vec![0; firsts.len()];
+    firsts.iter().zip(0..).for_each(|(&(_, _, slot), code)| code_of_slot[slot] = code);
+    tables.iter_mut().flatten().for_each(|slot| *slot = code_of_slot[*slot as usize]);
+
+    let codes = if firsts.len() <= 256 && chunks.iter().all(|chunk| chunk.validity.is_none()) {
+        Codes::Narrow(translate(&parts, &tables, |code| code as u8)?)
+    } else {
+        Codes::Wide(translate(&parts, &tables, |code| code)?)
+    };
+    Ok((firsts.into_iter().map(|(_, cell, _)| cell).collect(), codes))
+}
+
+/// Stops a column of free text before its table takes all the memory.
+const MAX_LABELS: usize = 50_000_000;
+
+fn translate<T: bytemuck::Zeroable + Send>(
+    parts: &[&mut [u16]],
+    tables: &[Vec<u32>],
+    narrow: impl Fn(u32) -> T + Sync,
+) -> Result<Vec<T>> {
+    let sizes = || parts.iter().map(|part| part.len());
+    let mut codes = memory::zeros(sizes().sum(), 1, "the items' codes")?;
+    parallel::map(
+        parts.iter().zip(tables).zip(parallel::split(&mut codes, sizes())),
+        |((part, table), codes)| {
+            for (code, &local) in codes.iter_mut().zip(part.iter()) {
+                *code = narrow(table.get(local as usize).copied().unwrap_or(MISSING));
+            }
+            Ok(())
+        },
+    )?;
+    Ok(codes)
+}
