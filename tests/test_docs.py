@@ -1,6 +1,7 @@
 """Run every example in the README and the manual, and follow every link."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -42,3 +43,9 @@ def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", re.sub(r"`[^`]*`", "", prose))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    page = runpy.run_path(str(ROOT / "scripts" / "write_api.py"))["page"]()
+    stale = "run python scripts/write_api.py"
+    assert page == (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), stale

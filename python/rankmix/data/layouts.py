@@ -122,14 +122,15 @@ def python_lists(source: object, declared: Items | None) -> Cells:
     if not set(map(type, rows)) <= {list, tuple}:
         rows = [_as_list(row, index) for index, row in enumerate(rows)]
     flat, keys = list(chain.from_iterable(rows)), None
-    if not {set, frozenset}.isdisjoint(map(type, flat)):
+    types = set(map(type, flat))
+    if not types.isdisjoint({set, frozenset}):
         groups = [[g if isinstance(g, set | frozenset) else (g,) for g in row] for row in rows]
         rows = [list(chain.from_iterable(row)) for row in groups]
         sizes = list(map(len, chain.from_iterable(groups)))
         keys = np.repeat(np.arange(len(sizes), dtype=np.float64), sizes)
         flat = list(chain.from_iterable(rows))
     lengths = np.fromiter(map(len, rows), np.uint32, len(rows))
-    if bad := first_bad_label(flat):
+    if types not in ({str}, {int}) and (bad := first_bad_label(flat)):
         raise RowError(row_of_cell(lengths, bad[0]), bad[1])
     return Cells(*encode_list(flat, declared, partial(row_of_cell, lengths)), lengths, keys)
 

@@ -63,14 +63,15 @@ class ConcentricFit(Fit["ConcentricMallows"]):
             return False
 
         def refit(sample: Rankings) -> float:
-            return self._by_likelihood(sample)._gain
+            # A rougher single fit can only raise the gain to beat.
+            return self._by_likelihood(sample, quick=True)._gain
 
         seed = self.options["seed"]
         return evidence.is_more_than_chance(self.data, self.bic_gain, self._gain, refit, seed)
 
-    def _by_likelihood(self, data: Source) -> ConcentricFit:
+    def _by_likelihood(self, data: Source, *, quick: bool = False) -> ConcentricFit:
         options = {**self.options, "method": "likelihood"}
-        return type(self.model)._fit_by_likelihood(data, options)
+        return type(self.model)._fit_by_likelihood(data, options, quick=quick)
 
     @cached_property
     def second_opinion(self) -> MixtureFit | None:

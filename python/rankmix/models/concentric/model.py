@@ -143,9 +143,11 @@ class ConcentricMallows(MallowsFamily):
         return fit
 
     @classmethod
-    def _fit_by_likelihood(cls, data: Source, options: dict[str, Any]) -> ConcentricFit:
+    def _fit_by_likelihood(
+        cls, data: Source, options: dict[str, Any], *, quick: bool = False
+    ) -> ConcentricFit:
         search = Search(data, options["seed"], options["starts"])
-        runs = [search.single()]
+        runs = [search.single(quick=quick)]
         baseline, wanted = runs[0].objective, options["components"]
 
         def result(run: Run[Point]) -> ConcentricFit:

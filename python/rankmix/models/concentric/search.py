@@ -17,10 +17,11 @@ import numpy as np
 from rankmix import _core
 from rankmix._lazy import cached_property
 from rankmix._types import Codes
+from rankmix.consensus.kemeny import bounded_search
 from rankmix.data.rankings import Rankings, counted_once, informative_distinct
 from rankmix.data.source import Source
 from rankmix.models.em import FEWEST_VOTERS, Run, climb
-from rankmix.models.mallows import EXACT_ITEMS, histogram
+from rankmix.models.mallows import histogram
 
 #: Distinct rankings on which the starts are explored, and on which their optima are compared.
 _EXPLORED_ROWS, _COMPARED_ROWS = 2_000, 40_000
@@ -70,9 +71,10 @@ class Search:
             self._histograms[order.tobytes()] = histogram(self.data, order)
         return self._histograms[order.tobytes()]
 
-    def single(self) -> Run[Point]:
-        """Return the optimum with one component."""
-        order, _ = _core.kemeny_search(self.data._pairs, None, EXACT_ITEMS)
+    def single(self, *, quick: bool = False) -> Run[Point]:
+        """Return the optimum with one component, as `Mallows.fit` finds it unless `quick`."""
+        pairs = self.data._pairs
+        order, _ = _core.kemeny_search(pairs, None, 12) if quick else bounded_search(pairs)
         theta, log_likelihood = self.histogram(order).fit_single()
         return Run(Point(order, [theta], [1.0]), [log_likelihood], converged=True)
 

@@ -1,0 +1,126 @@
+"""Statistical behaviour by simulation: the figures of docs/uncertainty.md. It takes some minutes."""
+
+import sys
+
+import numpy as np
+
+import rankmix as rx
+
+N, K = 30, 10
+
+
+def thetas_at(*distances):
+    return [rx.Mallows.from_expected_distance(range(N), d).theta for d in distances]
+
+
+def trials(thetas, counts, repeats):
+    """Yield top-k lists from groups of these sizes, the truth, and who is in the first group."""
+    for seed in range(1000, 1000 + repeats):
+        rng = np.random.default_rng(seed)
+        truth, lists = rng.permutation(N).tolist(), []
+        for theta, count in zip(thetas, counts, strict=True):
+            lists += (
+                rx.Mallows(truth, theta).sample(count, k=K, seed=rng.integers(2**32)).to_lists()
+            )
+        yield (
+            rx.Rankings.from_lists(lists, items=range(N)),
+            truth,
+            np.arange(len(lists)) < counts[0],
+        )
+
+
+def experts():
+    for distances in ((3, 27), (8, 72), (13, 39), (48, 144)):
+        thetas = thetas_at(*distances)
+        wrong = [
+            [
+                np.mean(marked != is_expert)
+                for marked in (
+                    rx.separate(data),
+                    rx.ConcentricMallows(truth, thetas, [0.4, 0.6]).p_expert(data) > 0.5,
+                    rx.separate(data, "2-means"),
+                )
+            ]
+            for data, truth, is_expert in trials(thetas, [40, 60], 100)
+        ]
+        print(
+            f"Misassigned at E[d] {distances}: ours, known truth, 2-means",
+            100 * np.mean(wrong, axis=0),
+        )
+    errors = [
+        rx.distances([rx.expert_borda(data).ordering[:K], rx.borda(data).ordering[:K]], truth)
+        for data, truth, _ in trials(thetas_at(10, 75), [4, 40], 300)
+    ]
+    print("Top-10 error with 4 experts among 44: expert Borda, Borda", np.mean(errors, axis=0))
+    marks = [rx.separate(data) for data, _, _ in trials([0.6, 0.0], [5, 95], 100)]
+    print(
+        "5 experts among 100 are marked exactly:",
+        np.mean([m[:5].all() and m.sum() == 5 for m in marks]),
+    )
+
+
+def invented():
+    for voters in (10, 30, 100, 1000):
+        rates = [
+            np.mean(
+                [
+                    rx.ConcentricMallows.fit(data).has_experts
+                    for data, _, _ in trials([theta], [voters], 100)
+                ]
+            )
+            for theta in (0.0, 0.02, 0.05, 0.2, 1.0)
+        ]
+        print(f"Experts invented among {voters} voters, θ from 0 to 1:", np.array(rates))
+
+
+def coverage():
+    for truth, voters, k in (
+        (rx.Mallows(range(6), 0.4), 60, 4),
+        (rx.Mallows(range(12), 0.15), 100, None),
+        (rx.PlackettLuce(dict(enumerate(np.linspace(-1, 1, 6)))), 100, 3),
+        (rx.ConcentricMallows(range(12), [1.2, 0.2], [0.4, 0.6]), 200, 6),
+    ):
+        hits, placed, values = [], [], truth.parameters()
+        for seed in range(60 if isinstance(truth, rx.ConcentricMallows) else 200):
+            result = type(truth).fit(truth.sample(voters, k=k, seed=seed)).bootstrap(199, seed=seed)
+            hits += [low <= values[name] <= high for name, _, low, high in result.parameters.rows()]
+            placed += [a <= truth.consensus.index(i) + 1 <= b for i, _, a, b in result.items.rows()]
+        print(
+            f"Coverage, {truth.title}, {voters} voters: parameters {np.mean(hits):.3f}, places {np.mean(placed):.3f}"
+        )
+
+
+def check():
+    truth = rx.Mallows(range(8), 0.4)
+    fits = (rx.Mallows.fit(truth.sample(200, k=4, seed=seed)) for seed in range(400))
+    p_values = np.array([fit.check(39, seed=seed).p_value for seed, fit in enumerate(fits)])
+    print("The check rejects its own family:", np.mean(p_values <= 0.05))
+
+
+def auto():
+    centres = [[0, 1, 2, 3, 4, 5, 6, 7], [7, 5, 6, 3, 4, 1, 2, 0], [3, 4, 0, 7, 1, 6, 5, 2]]
+    for count, thetas in enumerate(([0.5], [1.5, 0.2], [3.0, 0.7, 0.05]), 1):
+        shares = [1 / count] * count
+        for truth, k in (
+            (rx.Mixture([rx.Mallows(centre, 1.0) for centre in centres[:count]], shares), 5),
+            (rx.ConcentricMallows(range(20), thetas, shares), 10),
+        ):
+            fits = (
+                type(truth).fit(truth.sample(400, k=k, seed=seed), components="auto")
+                for seed in range(40)
+            )
+            print(
+                f"auto finds {count} in a {truth.title}:",
+                np.mean([len(f.model.weights) == count for f in fits]),
+            )
+
+
+def main():
+    np.set_printoptions(precision=2)
+    sections = {section.__name__: section for section in (experts, invented, coverage, check, auto)}
+    for name in sys.argv[1:] or sections:
+        sections[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""Ctrl-C, threads, child processes, caps on memory, and what importing costs."""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+
+import rankmix as rx
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+
+
+def python(script, **options):
+    command = [
+        sys.executable,
+        "-c",
+        "import numpy as np, rankmix as rx\n" + textwrap.dedent(script),
+    ]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def output_of(script, **options):
+    with python(script, **options) as process:
+        try:
+            out, err = process.communicate(timeout=120)
+        finally:
+            process.kill()
+    assert process.returncode == 0, err
+    return out
+
+
+# Each would run for far longer than the test waits. benches/interrupts.py times the response.
+ENDLESS = {
+    "matrix": "data = rx.Mallows(range(20_000), 0).sample(900); job = lambda: rx.distance_matrix(data)",
+    "kemeny": "data = rx.Mallows(range(300), 0).sample(7); job = lambda: rx.kemeny(data, time_limit=1e4)",
+    "concentric": "data = rx.Mallows(range(1500), 0).sample(2000); job = lambda: rx.ConcentricMallows.fit(data, starts=5000)",
+    "bootstrap": "fit = rx.Mallows.fit(rx.Mallows(range(30), 1).sample(50_000)); job = lambda: fit.bootstrap(10**6)",
+}
+
+
+@posix
+@pytest.mark.parametrize("setup", ENDLESS.values(), ids=ENDLESS)
+def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(setup):
+    script = f"""
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        {setup}
+        threading.Timer(0.7, os.kill, (os.getpid(), {signal.SIGINT.value})).start()
+        try:
+            job()
+        except KeyboardInterrupt:
+            print(rx.borda(rx.Mallows([2, 1], 3).sample(10**5)).ordering)
+    """
+    assert output_of(script) == "[2, 1]\n"
+
+
+def parallel_job(seed):
+    """Use the pool, and the fits that call it, on integer labels so that polars stays idle."""
+    data = rx.ConcentricMallows(range(20), [1.0, 0.1], [0.5, 0.5]).sample(40_000, k=8, seed=seed)
+    return rx.ConcentricMallows.fit(data).model, rx.mean_distances(data).sum()
+
+
+def test_many_python_threads_get_the_answers_of_one():
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(parallel_job, [0, 1] * 3)) == [parallel_job(0), parallel_job(1)] * 3
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_children_work_after_the_parent_has_used_the_kernels(method):
+    truth = rx.ConcentricMallows(list("abcdefghijkl"), [1.0, 0.1], [0.5, 0.5])
+    data = truth.sample(60_000, k=8, seed=0)
+    expected = rx.ConcentricMallows.fit(data)
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+        assert pool.submit(rx.ConcentricMallows.fit, data).result(120).model == expected.model
+        assert pool.submit(truth.sample, 60_000, k=8, seed=0).result(120) == data
+        with pytest.raises(rx.RankmixError, match="row 0 lists 1 twice"):
+            pool.submit(rx.borda, [[1, 1]]).result(120)
+
+
+def test_threads_can_be_capped_by_the_environment_and_in_code():
+    script = "print(rx.get_threads()); rx.set_threads(1); print(rx.get_threads())"
+    assert output_of(script, env=os.environ | {"RANKMIX_THREADS": "5"}) == "5\n1\n"
+    with pytest.raises(rx.RankmixError, match="threads is 0"):
+        rx.set_threads(0)
+
+
+@linux
+def test_requests_past_the_memory_are_refused_and_not_fatal():
+    script = """
+        import resource
+        wide, few = rx.Mallows(range(60_000), 0.01), rx.Mallows(range(30), 0.1)
+        lists, many = wide.sample(20_000, k=5), few.sample(50_000, k=5)
+        rx.borda(many), rx.Rankings.from_lists(many.to_polars())
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, used + 2**30))
+        for job in (
+            lambda: few.sample(10**8),
+            lambda: few.sample(10**12),
+            lambda: rx.distance_matrix(many),
+            lambda: lists.pairwise(),
+            lambda: lists.pairwise(sparse=True),
+            lambda: lists.to_ranks(),
+            lambda: wide.extend(lists),
+            lambda: wide.rank_marginals(),
+            lambda: wide.pairwise_marginals(),
+            lambda: rx.Mallows(range(10**10), 1),
+            lambda: rx.Rankings.from_lists([[1]], n_items=10**10),
+            lambda: rx.PlackettLuce({1: 0, 2: 1}).sample(10**9),
+            lambda: rx.Mixture([few, few], [0.5, 0.5]).sample(10**8),
+            lambda: rx.NoisySort(range(8), 1.0).sample(10**9),
+            lambda: rx.InsertionSortRank(range(8), 0.8).sample(10**9),
+            lambda: rx.GeneralizedMallows(range(3), [1, 1]).sample(10**9),
+            lambda: rx.RecursiveInversion((1, (2, 3, 1.0), 1.0)).sample(10**9),
+        ):
+            try:
+                job()
+                print("not refused at line", job.__code__.co_firstlineno)
+            except rx.RankmixError:
+                pass
+        print(len(few.sample(10**5)))
+    """
+    assert output_of(script) == "100000\n"
+
+
+def test_importing_loads_no_heavy_library():
+    script = """
+        import sys
+        rx.ConcentricMallows.fit([[1, 2, 3], [2, 1]] * 5)
+        print([m for m in ("scipy", "matplotlib", "typer", "rich", "pandas") if m in sys.modules])
+    """
+    assert output_of(script) == "[]\n"
+
+
+def test_every_public_name_pickles():
+    for name in rx.__all__:
+        if callable(value := getattr(rx, name)):
+            assert pickle.loads(pickle.dumps(value)) is value
