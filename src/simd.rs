@@ -6,7 +6,7 @@
 //! `RANKMIX_SIMD=avx2` or `off` caps the choice.
 
 #[cfg(target_arch = "x86_64")]
-pub use x86::dispatch;
+pub use x86::{dispatch, has_avx2};
 
 /// Other targets have their vector unit in the baseline.
 #[cfg(not(target_arch = "x86_64"))]
@@ -29,22 +29,33 @@ mod x86 {
     }
 
     /// An atomic and not a `OnceLock`, which a fork could leave locked for ever.
+    static LEVEL: AtomicU8 = AtomicU8::new(UNKNOWN);
+
+    #[inline(always)]
     fn level() -> u8 {
-        static LEVEL: AtomicU8 = AtomicU8::new(UNKNOWN);
         if LEVEL.load(Relaxed) == UNKNOWN {
-            let avx2 = detected!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
-            let avx512 =
-                detected!("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vpopcntdq");
-            let level = match std::env::var("RANKMIX_SIMD").as_deref() {
-                _ if !avx2 => BASELINE,
-                Ok("off") => BASELINE,
-                Ok("avx2") => AVX2,
-                _ if avx512 => AVX512,
-                _ => AVX2,
-            };
-            LEVEL.store(level, Relaxed);
+            detect();
         }
         LEVEL.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn has_avx2() -> bool {
+        level() >= AVX2
+    }
+
+    #[cold]
+    fn detect() {
+        let avx2 = detected!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
+        let avx512 = detected!("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vpopcntdq");
+        let level = match std::env::var("RANKMIX_SIMD").as_deref() {
+            _ if !avx2 => BASELINE,
+            Ok("off") => BASELINE,
+            Ok("avx2") => AVX2,
+            _ if avx512 => AVX512,
+            _ => AVX2,
+        };
+        LEVEL.store(level, Relaxed);
     }
 
     #[inline(always)]

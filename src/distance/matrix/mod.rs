@@ -3,7 +3,7 @@
 //! `K^(p)` is the number of pairs ordered oppositely, plus p for each pair that one ranking orders
 //! and the other ties, among the items that at least one of them lists.
 
-mod bits;
+mod digits;
 mod lists;
 mod ranks;
 
@@ -45,21 +45,21 @@ struct Line<'a, T> {
 
 /// Three ways to the same numbers.
 enum Method<'a> {
-    Bits(bits::Planes<'a>),
+    Digits(digits::Digits<'a>),
     Ranks(ranks::Table<'a>),
     Lists,
 }
 
 impl<'a> Method<'a> {
     fn cheapest(a: &'a Rankings, b: &'a Rankings, p: f64) -> Result<Self> {
-        let by_bits = bits::cost(a, b).unwrap_or(f64::INFINITY);
+        let by_digits = digits::cost(a, b).unwrap_or(f64::INFINITY);
         let by_ranks = ranks::cost(a, b, p).unwrap_or(f64::INFINITY);
-        if lists::cost(a, b) <= by_bits.min(by_ranks) {
+        if lists::cost(a, b) <= by_digits.min(by_ranks) {
             Ok(Self::Lists)
-        } else if by_ranks <= by_bits {
+        } else if by_ranks <= by_digits {
             ranks::Table::new(a, b).map(Self::Ranks)
         } else {
-            bits::Planes::new(a, b, p).map(Self::Bits)
+            digits::Digits::new(a, b, p).map(Self::Digits)
         }
     }
 }
@@ -92,7 +92,7 @@ pub fn distances<T: Cell>(a: &Rankings, b: &Rankings, p: f64, condensed: bool) -
         let cells = parallel::split(part, rows.clone().map(width));
         let mut lines: Vec<_> = rows.zip(cells).map(|(row, cells)| Line { row, cells }).collect();
         match &method {
-            Method::Bits(planes) => planes.write(&mut lines),
+            Method::Digits(digits) => digits.write(&mut lines),
             Method::Ranks(table) => table.write(&mut lines),
             Method::Lists => lists::write(a, b, p, &mut lines),
         }

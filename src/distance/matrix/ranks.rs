@@ -10,7 +10,8 @@ use crate::rankings::{Rankings, Unlisted};
 use crate::{memory, parallel};
 
 /// Rankings stored side by side, one in each vector lane.
-const LANES: usize = 64;
+const LANES: usize = 32;
+type Lanes = [i16; LANES];
 
 /// About how many vector operations the matrix takes, if this method can make it.
 pub fn cost(a: &Rankings, b: &Rankings, p: f64) -> Option<f64> {
@@ -18,14 +19,14 @@ pub fn cost(a: &Rankings, b: &Rankings, p: f64) -> Option<f64> {
     let columns = b.len().next_multiple_of(LANES) as f64;
     let fits = n <= f64::from(i16::MAX) && k * n <= f64::from(u16::MAX) && n * columns < 5e8;
     (fits && p == 0.0 && a.unlisted() == Unlisted::Below)
-        .then(|| columns * (n + a.len() as f64 * k * (k + 3.0) / 16.0))
+        .then(|| columns * (n + a.len() as f64 * k * (k + 3.0) / 8.0))
 }
 
 pub struct Table<'a> {
     a: &'a Rankings,
     columns: usize,
     /// For each tile of `LANES` columns, `r` of each item.
-    tiles: Vec<[i16; LANES]>,
+    tiles: Vec<Lanes>,
 }
 
 impl<'a> Table<'a> {
@@ -35,7 +36,7 @@ impl<'a> Table<'a> {
         parallel::fill(
             &mut tiles,
             n * parallel::rows_per_task(n * LANES),
-            |start, block: &mut [[i16; LANES]]| {
+            |start, block: &mut [Lanes]| {
                 for (tile, ranks) in (start / n..).zip(block.chunks_mut(n)) {
                     for (lane, row) in
                         (tile * LANES..b.len()).take(LANES).map(|row| b.row(row)).enumerate()
@@ -57,7 +58,7 @@ impl<'a> Table<'a> {
         super::write_tiles(
             lines,
             self.columns,
-            n * size_of::<[i16; LANES]>(),
+            n * size_of::<Lanes>(),
             #[inline(always)]
             |row, tile| {
                 let (row, ranks) = (self.a.row(row), &self.tiles[tile * n..][..n]);
@@ -66,22 +67,16 @@ impl<'a> Table<'a> {
                 for (place, &item) in row.items.iter().enumerate() {
                     let ours = ranks[item as usize];
                     let (ahead, tied) = row.items[..place].split_at(row.rank(place));
-                    for lane in 0..LANES {
-                        sums[lane] = sums[lane].wrapping_add(ours[lane]);
-                    }
+                    sums = add(sums, ours, ours, |ours, _| ours);
                     for &other in ahead {
-                        let theirs = &ranks[other as usize];
-                        for lane in 0..LANES {
-                            sums[lane] =
-                                sums[lane].wrapping_sub(i16::from(theirs[lane] < ours[lane]));
-                        }
+                        sums = add(sums, ours, ranks[other as usize], |ours, theirs| {
+                            -i16::from(theirs < ours)
+                        });
                     }
                     for &other in tied {
-                        let theirs = &ranks[other as usize];
-                        for lane in 0..LANES {
-                            sums[lane] =
-                                sums[lane].wrapping_sub(i16::from(theirs[lane] != ours[lane]));
-                        }
+                        sums = add(sums, ours, ranks[other as usize], |ours, theirs| {
+                            -i16::from(theirs != ours)
+                        });
                     }
                 }
                 let mut values = [T::zeroed(); LANES];
@@ -92,4 +87,13 @@ impl<'a> Table<'a> {
             },
         )
     }
+}
+
+/// Taking and returning whole arrays keeps them in registers.
+#[inline(always)]
+fn add(mut sums: Lanes, ours: Lanes, theirs: Lanes, term: impl Fn(i16, i16) -> i16) -> Lanes {
+    for lane in 0..LANES {
+        sums[lane] = sums[lane].wrapping_add(term(ours[lane], theirs[lane]));
+    }
+    sums
 }
