@@ -122,8 +122,7 @@ def check(fit: Fit[Any], count: int, seed: int, progress: replication.Progress |
     # The kinds are put on one scale, and the worst of them is the statistic.
     worst = ((misfits - misfits.mean(axis=0)) / np.maximum(misfits.std(axis=0), 1e-12)).max(axis=1)
     by_kind = dict(zip(KINDS, (misfits >= misfits[0]).mean(axis=0).tolist(), strict=True))
-    is_complete = not voters.has_ties and voters._profile.shortest == voters.n_items
-    table = _table(shares, model._items.labels(items), edges, both_ways=not is_complete)
+    table = _table(shares, model._items.labels(items), edges)
     return FitCheck(
         float((worst >= worst[0]).mean()), by_kind, table, count, done.failures, tuple(notes)
     )
@@ -173,12 +172,15 @@ def _misfits(shares: list[_Shares]) -> Floats:
 
 
 def _table(
-    shares: list[_Shares], labels: list[Any], edges: Floats, *, both_ways: bool
+    shares: list[_Shares], labels: list[Any], edges: Floats
 ) -> pl.DataFrame:
+    # Each pair is listed once, in the direction in which it strays more.
+    size = np.abs(shares[0].z).reshape(len(labels), -1).round(6)
+    is_listed = (size > size.T) | np.triu(size == size.T, 1)
     lows, highs = [0, *(int(edge) + 1 for edge in edges)], [*map(int, edges), None]
     names = [
         [
-            f"{a} before {b}" if i < j or (both_ways and i > j) else None
+            f"{a} before {b}" if is_listed[i, j] else None
             for i, a in enumerate(labels)
             for j, b in enumerate(labels)
         ],

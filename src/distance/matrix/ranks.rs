@@ -19,7 +19,7 @@ pub fn cost(a: &Rankings, b: &Rankings, p: f64) -> Option<f64> {
     let columns = b.len().next_multiple_of(LANES) as f64;
     let fits = n <= f64::from(i16::MAX) && k * n <= f64::from(u16::MAX) && n * columns < 5e8;
     (fits && p == 0.0 && a.unlisted() == Unlisted::Below)
-        .then(|| columns * (n + a.len() as f64 * k * (k + 3.0) / 8.0))
+        .then(|| columns * (n + a.len() as f64 * k * (k + 3.0) / 14.0))
 }
 
 pub struct Table<'a> {
