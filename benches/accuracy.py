@@ -1,4 +1,4 @@
-"""Statistical behaviour by simulation: the figures of docs/uncertainty.md. It takes some minutes."""
+"""Statistical behaviour by simulation, for docs/uncertainty.md. It takes some minutes."""
 
 import sys
 
@@ -86,7 +86,9 @@ def coverage():
             hits += [low <= values[name] <= high for name, _, low, high in result.parameters.rows()]
             placed += [a <= truth.consensus.index(i) + 1 <= b for i, _, a, b in result.items.rows()]
         print(
-            f"Coverage, {truth.title}, {voters} voters: parameters {np.mean(hits):.3f}, places {np.mean(placed):.3f}"
+            f"Coverage, {truth.title}, {voters} voters: parameters, places",
+            np.mean(hits),
+            np.mean(placed),
         )
 
 

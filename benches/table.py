@@ -102,6 +102,9 @@ def fits():
     for name, model in (("ISR", rx.InsertionSortRank), ("GCNS", rx.GeneralizedNoisySort)):
         assert model.fit(data).converged
         row(f"{name} fit on the same data", lambda m=model: m.fit(fresh(data)), "150 Y", repeats=3)
+    draw = partial(rx.NoisySort(LABELS, 0.5).mcmc, 10_000, seed=0)
+    assert draw().effective_size >= 5000
+    row("10,000 CNS draws of 30 items, effective size over half", draw, "50 Y", repeats=3)
 
 
 def start_up():
@@ -138,9 +141,7 @@ def scaling():
     for name, (m, n, k) in sizes.items():
         model = rx.ConcentricMallows(range(n), [24 / n, 4 / n], [0.4, 0.6])
         cases[name] = (model, model.sample(m, k=k, seed=0), k)
-    print(
-        "\n| Work | 10⁵ top-10 of 100 | 10 × rows | 10 × items | 10 × length | All threads against one |"
-    )
+    print("\n| Work | 10⁵ top-10 of 100 | 10 × rows | 10 × items | 10 × length | Threads' gain |")
     print("|---|---|---|---|---|---|")
     for work, job in jobs.items():
         runs = {name: partial(job, *case) for name, case in cases.items()}

@@ -97,7 +97,8 @@ def check(source: str, options: argparse.Namespace, directory: Path) -> None:
                 ROOT / "tests",
             ).splitlines()[-1]
         )
-    versions = "import sys, numpy, polars; print(sys.version.split()[0], numpy.__version__, polars.__version__)"
+    versions = "import sys, numpy, polars\n"
+    versions += "print(sys.version.split()[0], numpy.__version__, polars.__version__)"
     python, numpy, polars = succeed("python", "-c", versions).split()
     print(f"{source}: works on Python {python}, numpy {numpy}, polars {polars}")
 

@@ -38,25 +38,24 @@ def output_of(script, **options):
     return out
 
 
-# Each would run for far longer than the test waits. benches/interrupts.py times the response.
+# Each runs for far longer than the test waits. benches/interrupts.py times the response.
 ENDLESS = {
-    "matrix": "data = rx.Mallows(range(20_000), 0).sample(900); job = lambda: rx.distance_matrix(data)",
-    "kemeny": "data = rx.Mallows(range(300), 0).sample(7); job = lambda: rx.kemeny(data, time_limit=1e4)",
-    "concentric": "data = rx.Mallows(range(1500), 0).sample(2000); job = lambda: rx.ConcentricMallows.fit(data, starts=5000)",
-    "bootstrap": "fit = rx.Mallows.fit(rx.Mallows(range(30), 1).sample(50_000)); job = lambda: fit.bootstrap(10**6)",
+    "matrix": "rx.distance_matrix(rx.Mallows(range(10_000), 0).sample(2000))",
+    "kemeny": "rx.kemeny(rx.Mallows(range(300), 0).sample(7), time_limit=1e4)",
+    "concentric": "rx.ConcentricMallows.fit(rx.Mallows(range(1500), 0).sample(2000), starts=5000)",
+    "bootstrap": "rx.Mallows.fit(rx.Mallows(range(30), 1).sample(50_000)).bootstrap(10**6)",
 }
 
 
 @posix
-@pytest.mark.parametrize("setup", ENDLESS.values(), ids=ENDLESS)
-def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(setup):
+@pytest.mark.parametrize("job", ENDLESS.values(), ids=ENDLESS)
+def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(job):
     script = f"""
         import os, signal, threading
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        {setup}
-        threading.Timer(0.7, os.kill, (os.getpid(), {signal.SIGINT.value})).start()
+        threading.Timer(1.5, os.kill, (os.getpid(), {signal.SIGINT.value})).start()
         try:
-            job()
+            {job}
         except KeyboardInterrupt:
             print(rx.borda(rx.Mallows([2, 1], 3).sample(10**5)).ordering)
     """

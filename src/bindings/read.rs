@@ -54,6 +54,7 @@ fn new_bytes(
             size,
         )
     };
+    memory::prefer_huge_pages(output);
     run(py, || fill(output))?;
     Ok(bytes)
 }

@@ -5,13 +5,6 @@ pub mod geometric;
 pub mod linear;
 pub mod permutation;
 
-/// `ln(e^a + e^b)` without overflow.
-#[inline]
-pub fn log_add_exp(a: f64, b: f64) -> f64 {
-    let (high, low) = if a > b { (a, b) } else { (b, a) };
-    if low == f64::NEG_INFINITY { high } else { high + (low - high).exp().ln_1p() }
-}
-
 /// Turns log-weights into probabilities in place, and returns the log of their sum.
 /// When every weight is zero, so is every probability.
 pub fn normalise_logs(values: &mut [f64]) -> f64 {

@@ -171,9 +171,7 @@ def _misfits(shares: list[_Shares]) -> Floats:
     return np.log1p([np.square(kind.z).sum() for kind in shares])
 
 
-def _table(
-    shares: list[_Shares], labels: list[Any], edges: Floats
-) -> pl.DataFrame:
+def _table(shares: list[_Shares], labels: list[Any], edges: Floats) -> pl.DataFrame:
     # Each pair is listed once, in the direction in which it strays more.
     size = np.abs(shares[0].z).reshape(len(labels), -1).round(6)
     is_listed = (size > size.T) | np.triu(size == size.T, 1)

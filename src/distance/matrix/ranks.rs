@@ -9,17 +9,18 @@ use crate::error::Result;
 use crate::rankings::{Rankings, Unlisted};
 use crate::{memory, parallel};
 
-/// Rankings stored side by side, one in each vector lane.
-const LANES: usize = 32;
-type Lanes = [i16; LANES];
+/// Rankings stored side by side, one in each byte of two vectors.
+const LANES: usize = 2 * VECTOR;
+const VECTOR: usize = 32;
+type Lanes = [[i8; VECTOR]; 2];
 
 /// About how many vector operations the matrix takes, if this method can make it.
 pub fn cost(a: &Rankings, b: &Rankings, p: f64) -> Option<f64> {
     let (n, k) = (a.n_items() as f64, a.length_range().1 as f64);
     let columns = b.len().next_multiple_of(LANES) as f64;
-    let fits = n <= f64::from(i16::MAX) && k * n <= f64::from(u16::MAX) && n * columns < 5e8;
+    let fits = a.length_range().1.max(b.length_range().1) <= i8::MAX as usize && n * columns < 1e9;
     (fits && p == 0.0 && a.unlisted() == Unlisted::Below)
-        .then(|| columns * (n + a.len() as f64 * k * (k + 3.0) / 14.0))
+        .then(|| columns * (n + a.len() as f64 * k * (k + 5.0) / 24.0))
 }
 
 pub struct Table<'a> {
@@ -41,9 +42,12 @@ impl<'a> Table<'a> {
                     for (lane, row) in
                         (tile * LANES..b.len()).take(LANES).map(|row| b.row(row)).enumerate()
                     {
-                        ranks.iter_mut().for_each(|rank| rank[lane] = row.items.len() as i16);
+                        ranks
+                            .iter_mut()
+                            .for_each(|rank| rank.as_flattened_mut()[lane] = row.items.len() as i8);
                         (0..row.items.len()).for_each(|at| {
-                            ranks[row.items[at] as usize][lane] = row.rank(at) as i16
+                            ranks[row.items[at] as usize].as_flattened_mut()[lane] =
+                                row.rank(at) as i8
                         });
                     }
                 }
@@ -62,38 +66,45 @@ impl<'a> Table<'a> {
             #[inline(always)]
             |row, tile| {
                 let (row, ranks) = (self.a.row(row), &self.tiles[tile * n..][..n]);
-                // Sums may wrap on the way; the result is below 2¹⁶.
                 let mut sums = [0_i16; LANES];
                 for (place, &item) in row.items.iter().enumerate() {
                     let ours = ranks[item as usize];
                     let (ahead, tied) = row.items[..place].split_at(row.rank(place));
-                    sums = add(sums, ours, ours, |ours, _| ours);
+                    let mut share = ours;
                     for &other in ahead {
-                        sums = add(sums, ours, ranks[other as usize], |ours, theirs| {
-                            -i16::from(theirs < ours)
+                        share = count_off(share, ours, ranks[other as usize], |ours, theirs| {
+                            theirs < ours
                         });
                     }
                     for &other in tied {
-                        sums = add(sums, ours, ranks[other as usize], |ours, theirs| {
-                            -i16::from(theirs != ours)
+                        share = count_off(share, ours, ranks[other as usize], |ours, theirs| {
+                            theirs != ours
                         });
                     }
+                    sums.iter_mut()
+                        .zip(share.as_flattened())
+                        .for_each(|(sum, &share)| *sum += i16::from(share));
                 }
                 let mut values = [T::zeroed(); LANES];
-                for lane in 0..LANES {
-                    values[lane] = T::from_count(u32::from(sums[lane] as u16));
-                }
+                values
+                    .iter_mut()
+                    .zip(&sums)
+                    .for_each(|(value, &sum)| *value = T::from_count(sum as u32));
                 values
             },
         )
     }
 }
 
-/// Taking and returning whole arrays keeps them in registers.
+/// Takes one off each lane of `share` where `holds`. Whole vectors by value stay in registers.
 #[inline(always)]
-fn add(mut sums: Lanes, ours: Lanes, theirs: Lanes, term: impl Fn(i16, i16) -> i16) -> Lanes {
-    for lane in 0..LANES {
-        sums[lane] = sums[lane].wrapping_add(term(ours[lane], theirs[lane]));
+fn count_off(share: Lanes, ours: Lanes, theirs: Lanes, holds: impl Fn(i8, i8) -> bool) -> Lanes {
+    let [mut low, mut high] = share;
+    for lane in 0..VECTOR {
+        low[lane] -= i8::from(holds(ours[0][lane], theirs[0][lane]));
     }
-    sums
+    for lane in 0..VECTOR {
+        high[lane] -= i8::from(holds(ours[1][lane], theirs[1][lane]));
+    }
+    [low, high]
 }

@@ -1,0 +1,70 @@
+"""How long each kind of long call takes to answer Ctrl-C. The promise is one second."""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+import rankmix as rx
+
+
+def noise(n, m, k=None):
+    return rx.Mallows(range(n), 1 / n).sample(m, k=k, seed=0)
+
+
+def panel(tasks, n):
+    lists = noise(n, 3 * tasks).to_polars()["ranking"]
+    rows = np.arange(len(lists))
+    return pl.DataFrame({"task": rows // 3, "voter": rows % 50, "ranking": lists})
+
+
+def jobs():
+    by_task = {"by": "task", "ranking": "ranking"}
+    yield "distance_matrix", partial(rx.distance_matrix, noise(5000, 2000))
+    yield "mean_distances", partial(rx.mean_distances, noise(2000, 10_000))
+    yield "kemeny, 200 items", partial(rx.kemeny, noise(200, 7), time_limit=None)
+    yield "kemeny, 4,000 items", partial(rx.kemeny, noise(4000, 5), time_limit=100)
+    yield "consensus_by", partial(rx.consensus_by, panel(3000, 100), **by_task, method="kemeny")
+    yield (
+        "fit_panel",
+        partial(rx.fit_panel, panel(5000, 30), task="task", voter="voter", ranking="ranking"),
+    )
+    yield "concentric fit", partial(rx.ConcentricMallows.fit, noise(1500, 2000), starts=2000)
+    yield "mixture fit", partial(rx.Mixture.fit, noise(50, 50_000), components=8)
+    yield (
+        "generalized Mallows fit",
+        partial(rx.GeneralizedMallows.fit, noise(1500, 2000), by="item"),
+    )
+    yield "Plackett-Luce fit", partial(rx.PlackettLuce.fit, noise(140, 200_000))
+    yield "GCNS fit", partial(rx.GeneralizedNoisySort.fit, noise(45, 2000))
+    yield "Babington Smith fit", partial(rx.BabingtonSmith.fit, noise(20, 2000, 8))
+    yield "ISR fit", partial(rx.InsertionSortRank.fit, noise(16, 3000))
+    yield "recursive inversion fit", partial(rx.RecursiveInversion.fit, noise(150, 500))
+    yield "CNS draws", partial(rx.NoisySort(range(60), 0.3).sample, 10**6)
+    yield "bootstrap", partial(rx.Mallows.fit(noise(30, 50_000)).bootstrap, 10**6)
+    yield "plan_voters", partial(rx.plan_voters, rx.Mallows(range(60), 0.005), top=20)
+    yield "rank_marginals", rx.Mallows(range(12_000), 0.001).rank_marginals
+
+
+def main():
+    warnings.simplefilter("ignore", rx.RankmixWarning)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for name, job in jobs():
+        timer = threading.Timer(1.0, os.kill, (os.getpid(), signal.SIGINT))
+        start = time.perf_counter()
+        timer.start()
+        try:
+            job()
+            timer.cancel()
+            print(f"{name:<28} finished first", flush=True)
+        except KeyboardInterrupt:
+            print(f"{name:<28} {time.perf_counter() - start - 1:.2f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
