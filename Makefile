@@ -11,9 +11,10 @@ export PYO3_PYTHON := $(abspath $(BIN)/python)
 demo: build  ## Build, and fit a small generated poll.
 	$(BIN)/python examples/demo.py
 
+# The tests run side by side, where BLAS threads would only wait for each other.
 test: build $(VENV)/.group-test  ## Run the tests, and every example in the docs.
 	scripts/ensure-browser.sh $(BIN)/python
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
 
 lint: build $(VENV)/.group-test $(VENV)/.group-lint  ## Run the linters and the type checks.
 	$(BIN)/ruff check

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 import polars as pl
 
 from rankmix import _core
+from rankmix._lazy import cached_property
 from rankmix._types import Codes, Integers, Mask
 from rankmix.data.items import MISSING, Items
 from rankmix.errors import RankmixError, some

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankmix import _core
+from rankmix._lazy import cached_property
 from rankmix._types import Codes, Floats
 from rankmix.errors import RankmixError, some
 from rankmix.io import words

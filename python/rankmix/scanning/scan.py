@@ -6,13 +6,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rankmix import _checks, _core
+from rankmix._lazy import cached_property
 from rankmix._types import Label, Unlisted
 from rankmix.data import construct, layouts
 from rankmix.data.items import Items

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import polars as pl
 
 from rankmix import _core
+from rankmix._lazy import cached_property
 from rankmix._types import Floats, Label
 from rankmix.data.items import kind_of
 from rankmix.errors import RankmixError, some
