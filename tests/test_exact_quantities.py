@@ -91,7 +91,7 @@ def test_twenty_thousand_items_agree_with_high_precision(theta):
             power /= phi
             if k in (10, n):
                 log_psi, distance = mpmath.log(psi), k * (2 * n - k - 1) // 2
-                found = [model.log_normalizer(k), model.expected_distance(k)]
+                found = [model.log_normaliser(k), model.expected_distance(k)]
                 found += [model.distance_variance(k)]
                 found += list(model.log_prob([list(range(k)), list(range(n))[::-1][:k]]))
                 exact = [log_psi, mean, variance, -log_psi, -log_psi - theta * distance]

@@ -86,9 +86,10 @@ def _classes() -> dict[str, type[Model]]:
     """Return the public models by name: the only things that a file can ask for."""
     import rankmix
 
+    classes = {name: getattr(rankmix, name) for name in rankmix.__all__ if name[0].isupper()}
     return {
         name: value
-        for name, value in vars(rankmix).items()
+        for name, value in classes.items()
         if isinstance(value, type) and issubclass(value, Model) and not inspect.isabstract(value)
     }
 

@@ -17,8 +17,6 @@ from rankmix.errors import RankmixError
 from rankmix.models.fit import Fit
 from rankmix.models.mallows_family import MallowsFamily
 
-#: Components of the majority graph up to this size are solved exactly in about 10 ms.
-EXACT_ITEMS = 18
 
 
 class Mallows(MallowsFamily):
@@ -85,7 +83,7 @@ class Mallows(MallowsFamily):
         """``exp(-theta)``, the factor that each reversed pair costs."""
         return math.exp(-self.theta)
 
-    def log_normalizer(self, k: int | None = None) -> float:
+    def log_normaliser(self, k: int | None = None) -> float:
         """Return ln ψ(n), or ln ψ(n) − ln ψ(n − k): `log_prob` is ``-theta * d`` less this."""
         return _core.mallows_moments(*self._size(k), self.theta)[0]
 
