@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from matplotlib.figure import Figure
+
 import rankmix as rx
 
 DISHES = ["ramen", "tacos", "pizza", "curry", "sushi", "falafel", "burger", "salad"]
@@ -20,7 +22,13 @@ def main():
     out.mkdir(exist_ok=True)
     rx.write(poll, out / "poll.csv")
     fit.report(out / "poll.html")
-    print("\nWrote out/poll.csv and out/poll.html. Try: .venv/bin/rankmix fit out/poll.csv")
+    figure = Figure(figsize=(11, 3.8), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    rx.plot.consensus(fit, ax=left)
+    rx.plot.distances(fit, ax=right)
+    figure.savefig(out / "demo.png", dpi=100)
+    print("\nWrote poll.csv, poll.html and demo.png in out/.")
+    print("Try: .venv/bin/rankmix fit out/poll.csv")
 
 
 if __name__ == "__main__":

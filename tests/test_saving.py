@@ -52,7 +52,8 @@ def test_files_of_version_1_still_load(name):
 
 
 def test_every_public_model_has_a_fixture():
-    public = {v for v in vars(rx).values() if isinstance(v, type) and issubclass(v, rx.Model)}
+    values = [getattr(rx, name) for name in rx.__all__]
+    public = {v for v in values if isinstance(v, type) and issubclass(v, rx.Model)}
     assert {type(make()) for make in MODELS.values()} == public - {rx.Model}
 
 

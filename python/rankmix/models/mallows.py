@@ -18,7 +18,6 @@ from rankmix.models.fit import Fit
 from rankmix.models.mallows_family import MallowsFamily
 
 
-
 class Mallows(MallowsFamily):
     """Voters agree on one ordering, and each pair that they reverse costs a factor ``exp(-theta)``.
 

@@ -167,4 +167,4 @@ def _habit(theta: float) -> str:
     agreement = 1 / (1 + math.exp(-theta))
     if agreement < 0.505:
         return "no better than chance"
-    return f"they order two neighbouring items rightly {agreement:.0%} of the time"
+    return f"neighbouring items in order {agreement:.0%} of the time"
