@@ -65,7 +65,7 @@ def invented():
             np.mean(
                 [
                     rx.ConcentricMallows.fit(data).has_experts
-                    for data, _, _ in trials([theta], [voters], 100)
+                    for data, _, _ in trials([theta], [voters], 60)
                 ]
             )
             for theta in (0.0, 0.02, 0.05, 0.2, 1.0)
@@ -81,8 +81,8 @@ def coverage():
         (rx.ConcentricMallows(range(12), [1.2, 0.2], [0.4, 0.6]), 200, 6),
     ):
         hits, placed, values = [], [], truth.parameters()
-        for seed in range(60 if isinstance(truth, rx.ConcentricMallows) else 200):
-            result = type(truth).fit(truth.sample(voters, k=k, seed=seed)).bootstrap(199, seed=seed)
+        for seed in range(50 if isinstance(truth, rx.ConcentricMallows) else 200):
+            result = type(truth).fit(truth.sample(voters, k=k, seed=seed)).bootstrap(119, seed=seed)
             hits += [low <= values[name] <= high for name, _, low, high in result.parameters.rows()]
             placed += [a <= truth.consensus.index(i) + 1 <= b for i, _, a, b in result.items.rows()]
         print(

@@ -83,8 +83,11 @@ def test_a_general_optimiser_finds_nothing_better_on_tied_lists():
     def loss(x, order):
         return -ConcentricMallows(order, [x[0] + x[1], x[1]], [x[2], 1 - x[2]]).log_prob(data).sum()
 
-    bounds = [(0, 9), (0, 9), (0.01, 0.99)]
-    best = min(minimize(loss, [1, 0.2, 0.5], (o,), bounds=bounds).fun for o in permutations("abcd"))
+    bounds, precise = [(0, 40), (0, 9), (0.01, 0.99)], {"ftol": 1e-14, "gtol": 1e-8}
+    best = min(
+        minimize(loss, [1, 0.2, 0.5], (o,), bounds=bounds, options=precise).fun
+        for o in permutations("abcd")
+    )
     assert fit.log_likelihood == pytest.approx(-best, abs=1e-4)
 
 

@@ -93,7 +93,9 @@ def _matrix_type(dtype: DTypeLike | None, p: float, largest: int) -> np.dtype[An
             f"dtype={dtype!r} cannot hold these distances; give a numpy "
             + ("float type, since p is not 0" if p else "integer or float type")
         )
-    if largest > float((np.finfo if wanted.kind == "f" else np.iinfo)(wanted).max):
+    if largest > float(
+        np.finfo(wanted.name).max if wanted.kind == "f" else np.iinfo(wanted.name).max
+    ):
         raise RankmixError(f"a distance can reach {largest:,}, beyond {wanted}; give a wider dtype")
     return wanted
 

@@ -89,7 +89,7 @@ class Bootstrap:
         count, n = places.shape
         codes, lengths = np.tile(np.arange(n, dtype=np.uint32), count), np.full(count, n, np.uint32)
         orders = _core.Rankings(n, codes, lengths, places.astype(np.float64).ravel())
-        return _core.pair_counts(orders).dense() / count
+        return np.asarray(_core.pair_counts(orders).dense() / count)
 
     def top(self, t: int, *, component: int = 0) -> pl.DataFrame:
         """Return each ``item`` with the ``probability`` that it is among the first `t`."""
@@ -146,7 +146,9 @@ def bootstrap(
     _core.ensure_memory(3 * size * _checks.integer(count, "replicates", 1), "the bootstrap")
 
     def replicate(rng: np.random.Generator) -> tuple[list[Codes], Floats]:
-        resample = rows._with(rows._core.with_weights(rng.multinomial(voters, chances) * 1.0))
+        resample = rows._with(
+            rows._core.with_weights(rng.multinomial(voters, chances).astype(np.float64))
+        )
         refit = fit._refit(resample, int(rng.integers(2**63)))
         if not refit.converged:
             raise RankmixError("the fit did not converge")

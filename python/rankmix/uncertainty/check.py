@@ -176,7 +176,7 @@ def _table(shares: list[_Shares], labels: list[Any], edges: Floats) -> pl.DataFr
     size = np.abs(shares[0].z).reshape(len(labels), -1).round(6)
     is_listed = (size > size.T) | np.triu(size == size.T, 1)
     lows, highs = [0, *(int(edge) + 1 for edge in edges)], [*map(int, edges), None]
-    names = [
+    names: list[list[str | None]] = [
         [
             f"{a} before {b}" if is_listed[i, j] else None
             for i, a in enumerate(labels)

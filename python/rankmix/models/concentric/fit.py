@@ -18,7 +18,7 @@ from rankmix.models.fit import Fit, percent
 from rankmix.models.mixture.fit import MixtureFit, describe_groups
 
 if TYPE_CHECKING:
-    pass
+    from rankmix.models.concentric.model import ConcentricMallows  # noqa: F401
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,7 +141,8 @@ class ConcentricFit(Fit["ConcentricMallows"]):
             f"Experts: about {percent(weights[0])} of the voters follow the consensus more "
             "closely than the rest.",
             *(
-                f"  {name:<8} {percent(weight):>6} of voters, theta = {theta:.3g}: {_habit(theta)}"
+                f"  {name:<8} {percent(weight):>6} of voters, theta = {theta:.3g}: "
+                + _habit(theta, self.data.n_items)
                 for name, theta, weight in zip(names, thetas, weights, strict=True)
             ),
             f"Evidence: {self._evidence()}",
@@ -162,9 +163,9 @@ class ConcentricFit(Fit["ConcentricMallows"]):
         return f"good. {gain}, more than in any simulation without experts."
 
 
-def _habit(theta: float) -> str:
-    """Put θ in words: the odds that two neighbours in the consensus are in its order are e^θ."""
-    agreement = 1 / (1 + math.exp(-theta))
+def _habit(theta: float, n: int) -> str:
+    """Put θ in words, by the expected distance of a complete ranking."""
+    agreement = 1 - _core.mallows_moments(n, n, theta)[1] / math.comb(n, 2)
     if agreement < 0.505:
         return "no better than chance"
-    return f"neighbouring items in order {agreement:.0%} of the time"
+    return f"agree with it on {agreement:.0%} of pairs (chance is 50%)"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -29,6 +30,9 @@ _ROWS = 50_000
 def second_opinion(fit: ConcentricFit) -> MixtureFit | None:
     """Return the fit with free centres, if it explains the data far better than `fit`."""
     data, seed, count = fit.data, fit.options["seed"], max(len(fit.model.thetas), 2)
+    # Even a perfect fit could not pay for another consensus of so many items.
+    if -fit.single_log_likelihood < math.lgamma(data.n_items + 1):
+        return None
     is_whole = isinstance(data, Rankings) and len(data) <= _ROWS
     rows = data if isinstance(data, Rankings) and is_whole else counted_once(data, _ROWS, seed)
     if fit.n_voters < FEWEST_VOTERS * count or count_distinct(rows, count)[0] < count:

@@ -6,7 +6,7 @@ or on a subsample, and only the best few are polished on all of the data.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import permutations
@@ -29,6 +29,7 @@ _EXPLORED_ROWS, _COMPARED_ROWS = 2_000, 40_000
 _WHOLE_ROWS = 100_000
 #: Up to this many items, every consensus is a candidate.
 _ALL_ORDERS_ITEMS = 6
+_MOVE_BUDGET = 20_000_000
 _SCALE_ROUNDS, _MAX_STEPS = 300, 200
 
 
@@ -91,17 +92,14 @@ class Search:
         points = [point for run in smaller[:4] for point in _splits(run.state)]
         if len(thetas) == 1:
             points += self._other_consensuses(explored, best.state)
-        runs: list[Run[Point]] = []
-        for stage, rows in enumerate(self.stages):
-            if stage:
-                # A subsample says little about a weak component, so try the splits again.
-                points = _contenders(runs, 8 if rows else 2) + (
-                    list(_splits(best.state)) if rows else []
-                )
+        runs = self._optima(explored, points)
+        for rows in self.stages[1:]:
+            points = [run.state for run in _contenders(runs)[: 8 if rows else 2]]
+            # A subsample says little about a weak component, so try the splits again.
+            points += _splits(best.state) if rows else []
             runs = self._optima(rows, points or [halves])
-        return [run for run in runs if run.objective > fallback.objective * (1 - 1e-12)] or [
-            fallback
-        ]
+        gains = [run for run in runs if run.objective > fallback.objective * (1 - 1e-12)]
+        return gains or [fallback]
 
     def _optima(self, rows: _core.Rankings | None, points: list[Point]) -> list[Run[Point]]:
         """Climb from each point, and keep the different optima that have enough experts."""
@@ -110,14 +108,15 @@ class Search:
             runs = climb(runs[:1], partial(self._refit, move=True), max_steps=_MAX_STEPS)
         else:
             step = partial(_step, rows, moves=0, rounds=_SCALE_ROUNDS)
-            runs = climb(map(Run, points), step, max_steps=1)
+            runs = _different(climb(map(Run, points), step, max_steps=1))
+            # Moving a consensus takes k² a list, so with much data only the best few move.
+            affordable = max(_MOVE_BUDGET // (rows.n_cells * rows.length_range()[1]), 2)
+            runs = runs if rows is self.stages[0] else runs[:affordable]
             runs = climb(runs, partial(step, moves=1), max_steps=_MAX_STEPS)
         voters = self.data._profile.voters if rows is None else rows.total_weight
-        kept: dict[tuple[bytes, str], Run[Point]] = {}
-        for run in runs:
-            if min(run.state.weights[:-1]) * voters >= FEWEST_VOTERS:
-                kept.setdefault((run.state.order.tobytes(), f"{run.objective:.8g}"), run)
-        return list(kept.values())
+        return _different(
+            run for run in runs if min(run.state.weights[:-1]) * voters >= FEWEST_VOTERS
+        )
 
     def _refit(self, points: list[Point], *, move: bool) -> list[tuple[Point, float]]:
         """Step on all the data: a pass to `move` the consensus, and a pass for its scales."""
@@ -126,9 +125,10 @@ class Search:
     def _refit_one(self, point: Point, move: bool) -> tuple[Point, float]:
         order = point.order
         if move:
-            scales = {"thetas": point.thetas, "weights": point.weights}
-            moves = self.data._fold(partial(_core.consensus_moves, consensus=order, **scales))
-            order = moves.propose(order)
+            moves = partial(
+                _core.consensus_moves, consensus=order, thetas=point.thetas, weights=point.weights
+            )
+            order = self.data._fold(moves).propose(order)
             if np.array_equal(order, point.order):
                 return point, -np.inf
         counts = self.histogram(order)
@@ -201,7 +201,14 @@ def _spread(point: Point) -> Iterator[Point]:
     yield from list(_splits(merged))[-3::2]
 
 
-def _contenders(runs: list[Run[Point]], limit: int) -> list[Point]:
+def _different(runs: Iterable[Run[Point]]) -> list[Run[Point]]:
+    """Keep the first of the runs that have met."""
+    kept: dict[tuple[bytes, str], Run[Point]] = {}
+    for run in runs:
+        kept.setdefault((run.state.order.tobytes(), f"{run.objective:.8g}"), run)
+    return list(kept.values())
+
+
+def _contenders(runs: list[Run[Point]]) -> list[Run[Point]]:
     """Return the optima of a subsample that could be the best on more data."""
-    close = [run for run in runs if run.objective > runs[0].objective * 1.002 - 15]
-    return [run.state for run in close[:limit]]
+    return [run for run in runs if run.objective > runs[0].objective * 1.002 - 15]

@@ -33,7 +33,8 @@ def split_by_mean_distance(data: Rankings, method: str) -> Mask:
         )
     delta = mean_distances(data)
     # Values that differ only by rounding must fall on one side.
-    delta = np.round(delta / (delta.max() or 1), 12)
+    delta /= delta.max() or 1
+    delta = delta.round(12)
     values, index = np.unique(delta[counted], return_inverse=True)
     if len(values) < 2:
         return np.zeros(len(data), np.bool_)
@@ -44,7 +45,7 @@ def split_by_mean_distance(data: Rankings, method: str) -> Mask:
         below, above = np.cumsum(weights)[:-1], np.cumsum(weights[::-1])[-2::-1]
         excess = np.cumsum(weights * (values - weights @ values))[:-1]
         merit = excess**2 / np.maximum(below * above, np.finfo(float).tiny)
-    return informative & (delta <= values[np.argmax(merit)])
+    return informative & (delta <= float(values[np.argmax(merit)]))
 
 
 def only(data: Rankings, rows: Mask) -> Rankings:
