@@ -97,11 +97,12 @@ def test_the_panel_beats_borda_and_knows_its_error():
         (THETAS, 2000, 5, {}, {}),
         (THETAS, 100, 8, {}, {}),
         ([0.8] * 60, 400, 8, {}, {}),
-        ([1.5, 0.6, 0.3], 300, 60, {}, {}),
+        ([1.5, 0.6, 0.3], 300, 120, {}, {}),
+        ([9, 0.6, 0.02] * 20, 2000, 8, {}, {}),
         (THETAS, 600, 8, {"k": 2}, {"n_items": 5}),
         (THETAS[:30], 100, 6, {}, {"exact_items": 0}),
     ],
-    ids=["many tasks", "few tasks", "equal voters", "three judges", "top-2", "MCMC"],
+    ids=["many tasks", "few tasks", "equal voters", "three judges", "flawless", "top-2", "MCMC"],
 )
 def test_intervals_cover_the_truth(thetas, tasks, trials, shape, options):
     frames = (simulate(thetas, tasks, seed=seed, **shape)[0] for seed in range(trials))

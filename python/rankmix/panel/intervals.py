@@ -9,6 +9,7 @@ import numpy as np
 
 from rankmix import _core
 from rankmix._types import Floats, Integers
+from rankmix.panel.agreements import Agreements
 from rankmix.panel.estimate import Curvature, Estimate
 
 #: The least variance of the prior under which intervals are taken.
@@ -28,18 +29,21 @@ class Intervals(NamedTuple):
 
 
 def intervals(panel: _core.Panel, found: Estimate, level: float) -> Intervals:
-    """Return Laplace intervals, for which the population's law is swapped for a wide one.
+    """Return posterior intervals, for which the population's law is swapped for a wide one.
 
     An interval thus rests on the rankings, and covers an unusual voter as often as a typical one.
     It is stretched, where need be, to hold the shrunken estimate and a second mode.
     """
     thetas, z = found.thetas, NormalDist().inv_cdf(0.5 + level / 2)
-    own = found.population.precisions
+    own, centre = found.population.precisions, found.population.centre(thetas)
     wide = np.minimum(own, 1 / WIDE_VARIANCE)
-    pull = (own - wide) * (thetas - found.population.centre(thetas))
-    shift, variances = _released(found.curvature, own, wide, pull)
-    low = thetas + np.minimum(shift - z * np.sqrt(variances), 0.0)
-    high = thetas + np.maximum(shift + z * np.sqrt(variances), 0.0)
+    shift, variances = _released(found.curvature, own, wide, (own - wide) * (thetas - centre))
+    # Less the wide prior's part, these are the likelihood's with the other voters summed out.
+    slope, information = shift / variances + wide * (thetas - centre), 1 / variances - wide
+    likelihood = Agreements.matching(thetas, slope, information, found.curvature.complete)
+    prior = centre, max(found.population.variance, WIDE_VARIANCE)
+    low, high = likelihood.central_interval(prior, thetas + shift, np.sqrt(variances), level)
+    low, high = np.minimum(low, thetas), np.maximum(high, thetas)
     pairs = _entangled(found.curvature, wide)
     # Twice the likelihood-ratio test's margin, as the exchange lands only near the other mode.
     pairs = pairs[_gains_from_exchange(panel, thetas, pairs) > -(z**2)]
