@@ -100,6 +100,13 @@ impl<'a> Cleaner<'a> {
     /// sorting it or branching on its contents. Returns its length.
     #[inline(always)]
     fn write_if_plain(&mut self, row: usize, output: &mut [u32]) -> Option<usize> {
+        if let [Marks { values, starts: Some(starts), labels, ranks: None, place: 1.0 }] =
+            self.columns
+        {
+            let value = values[row] as usize;
+            let list = &labels[starts[value] as usize..starts[value + 1] as usize];
+            return self.copy_if_plain(list, output);
+        }
         let (mut ranks, mut items, mut count, mut is_plain) = (0_u64, 0_u128, 0, true);
         for column in self.columns {
             column.for_each(row, |label, rank| {
@@ -118,6 +125,18 @@ impl<'a> Cleaner<'a> {
         }
         output[..count].copy_from_slice(&self.places[1..=count]);
         (items.count_ones() as usize == count).then_some(count)
+    }
+
+    /// Does the same for a list, whose labels are in order already.
+    #[inline(always)]
+    fn copy_if_plain(&self, list: &[u32], output: &mut [u32]) -> Option<usize> {
+        let (mut items, mut highest) = (0_u128, 0);
+        for (output, &label) in output.iter_mut().zip(list) {
+            *output = self.items[label as usize];
+            items |= 1 << (*output % 128);
+            highest = highest.max(*output);
+        }
+        (highest < DROPPED && items.count_ones() as usize == list.len()).then_some(list.len())
     }
 
     /// Leaves a row's ranking in `kept`, and returns what it found.

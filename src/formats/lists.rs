@@ -84,6 +84,32 @@ impl Syntax {
         }
         closer.is_none()
     }
+
+    /// Tells whether packed lists have no brackets, quotes or ties, and a visible separator.
+    fn is_plain(self, data: &[u8]) -> bool {
+        let tie = self.tie.unwrap_or(b'{');
+        let is_special = |byte: u8| (byte == b'{') | (byte == b'"') | (byte == tie);
+        !self.brackets
+            && !self.separator.is_ascii_whitespace()
+            && !data.iter().fold(false, |found, &byte| found | is_special(byte))
+    }
+
+    /// Does what `parse` would for each of some plain lists, with no search for an entry's end.
+    fn parse_plain(self, data: &[u8], lists: &mut Lists) {
+        let (mut start, mut before) = (0, 0);
+        lists.entries.reserve(data.len() / 4);
+        texts::for_each_place(data, [self.separator, 0], |end| {
+            let (entry, is_last) = (trim(data, start..end), data[end] == 0);
+            if !(is_last && entry.is_empty()) {
+                lists.entries.push(lists.texts.code(data, entry));
+            }
+            if is_last {
+                lists.lengths.push((lists.entries.len() - before) as u32);
+                before = lists.entries.len();
+            }
+            start = end + 1;
+        });
+    }
 }
 
 fn closer_of(opener: u8) -> Option<u8> {
@@ -123,6 +149,10 @@ pub fn split(packed: &[u8], syntax: Syntax) -> Result<Lists> {
     memory::ensure(4.0 * packed.len() as f64, "splitting the lists")?;
     let blocks = parallel::map(texts::blocks(packed, 0, 0), |block| {
         let (data, mut lists) = (&packed[block], Lists::default());
+        if data.ends_with(&[0]) && syntax.is_plain(data) {
+            syntax.parse_plain(data, &mut lists);
+            return Ok(lists);
+        }
         for span in texts::spans(data) {
             let before = lists.entries.len();
             if !syntax.parse(data, span, &mut lists) {

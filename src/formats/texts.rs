@@ -150,6 +150,25 @@ pub fn find<const N: usize>(data: &[u8], mut at: usize, bytes: [u8; N]) -> usize
     data.len()
 }
 
+/// Visits each place that holds one of `bytes`. They are found 64 bytes at a time, as a mask, so
+/// that no branch depends on how far apart they are.
+#[inline(always)]
+pub fn for_each_place(data: &[u8], [a, b]: [u8; 2], mut visit: impl FnMut(usize)) {
+    for (index, chunk) in data.chunks(64).enumerate() {
+        let mut hits = [0_u8; 64];
+        for (hit, &byte) in hits.iter_mut().zip(chunk) {
+            *hit = u8::from((byte == a) | (byte == b));
+        }
+        // The product gathers the low bits of eight bytes in its top byte.
+        let bits = |at: usize| word(&hits, at).wrapping_mul(0x0102_0408_1020_4080) >> 56 << at;
+        let mut mask = (0..8).fold(0, |mask, eighth| mask | bits(8 * eighth));
+        while mask != 0 {
+            visit(64 * index + mask.trailing_zeros() as usize);
+            mask &= mask - 1;
+        }
+    }
+}
+
 /// Cuts `data[start..]` into pieces of about a `BLOCK`, each ending just after a `terminator`.
 pub fn blocks(data: &[u8], mut start: usize, terminator: u8) -> Vec<Range<usize>> {
     let mut blocks = Vec::new();
