@@ -3,8 +3,10 @@ import inspect
 import json
 import math
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -14,7 +16,7 @@ from polars.testing import assert_frame_equal
 import rankmix as rx
 from public_data import ROOT, needs_data, reference
 from rankmix import cli
-from rankmix.cli import inputs, options
+from rankmix.cli import inputs, options, wording
 from rankmix.models.catalog import CATALOG
 
 ITEMS = ["tea", "milk", "cola", "juice", "water", "beer"]
@@ -264,3 +266,32 @@ def test_commands_join_in_a_pipe(run):
     )
     assert rb"th\xe9 > b > c" in done.stdout
     assert done.stderr == b""
+
+
+def test_several_files_are_a_voter_each_unless_they_hold_tasks(run, tmp_path):
+    for name, genes in {"a": "MYC TP53 ALK", "b": "TP53 ALK", "c": "TP53 MYC"}.items():
+        (tmp_path / f"{name}.txt").write_text(genes.replace(" ", "\n"))
+        (tmp_path / f"{name}.tsv").write_text("prompt\tranking\np\tx > y\nq\tz > x\n")
+    for line in ("consensus a.txt b.txt c.txt", "consensus *.txt", "fit -m mallows *.txt"):
+        assert run(f"{line} --n-items 9 --json").json["consensus"][:3] == ["TP53", "MYC", "ALK"]
+    assert len(run("consensus a.tsv b.tsv --json").json["tasks"]) == 2
+    assert "overwrite the input" in run("inspect *.txt --out b.txt").err
+
+
+def test_a_panel_of_contests_says_nothing_of_the_items_not_shown(run, tmp_path):
+    rows = [
+        f"{task},{judge},{pair}"
+        for task in range(9)
+        for judge, pair in enumerate(("x,y", "z,w", "x,w"))
+    ]
+    (tmp_path / "duels.csv").write_text("\n".join(["prompt,judge,winner,loser", *rows]))
+    found = run("panel duels.csv --json").json
+    assert found == run("panel duels.csv --json --unlisted unseen").json
+    assert found != run("panel duels.csv --json --unlisted below").json
+
+
+def test_each_phrase_that_is_reworded_is_still_in_the_library():
+    modules = [path for path in Path(rx.__file__).parent.rglob("*.py") if path.stem != "wording"]
+    source = "".join(path.read_text(encoding="utf-8") for path in modules)
+    source = re.sub(r"""["']\n\s+f?["']""", "", source)
+    assert [phrase for phrase in wording._PHRASES if phrase not in source] == []

@@ -83,6 +83,7 @@ def test_experts_are_named_with_computed_evidence(tmp_path, monkeypatch):
 
 def test_no_experts_are_named_in_one_population(tmp_path, monkeypatch):
     monkeypatch.setattr(evidence, "SECONDS", 0.0)
+    monkeypatch.setattr(evidence, "LAST_SECONDS", 0.0)
     fit = rx.ConcentricMallows.fit(rx.Mallows(ITEMS, 0.5).sample(200, seed=1))
     words = words_of(fit, tmp_path / "a.html", bootstrap=None)
     assert "No group of voters stands out" in words

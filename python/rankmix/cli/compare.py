@@ -26,7 +26,7 @@ HEADINGS = {
 
 @options.reads
 def compare(
-    file: options.File,
+    files: options.Files,
     *,
     models: Annotated[
         list[str] | None,
@@ -46,9 +46,9 @@ def compare(
     reading: dict[str, Any],
 ) -> None:
     """Score models by how well they predict voters held out."""
-    outputs.check([file], out=out)
+    outputs.check(inputs.files(files), out=out)
     names = options.split(models) if models else None
-    data = inputs.read(file, reading)
+    data = inputs.read(files, reading)
     data = data.break_ties(seed) if break_ties else data
     with terminal.progress("Comparing") as advance:
         table = rx.compare(data, names, folds=folds, seed=seed, progress=advance)

@@ -16,6 +16,7 @@ from rankmix.cli.options import option
 EXAMPLES = options.examples(
     "rankmix consensus ballots.csv",
     "rankmix consensus ballots.csv --method kemeny --out order.csv",
+    "rankmix consensus studies/*.txt --n-items 20000",
     "rankmix consensus judgements.csv --by prompt --out orders.csv",
     "rankmix consensus bm25.run dense.run --method rrf --out fused.run",
 )
@@ -34,7 +35,10 @@ class Method(StrEnum):
 @options.reads
 def consensus(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="The data, or several TREC runs.")
+        list[str],
+        typer.Argument(
+            metavar="FILE...", help="The data, a file for each voter's list, or TREC runs."
+        ),
     ],
     *,
     method: Annotated[Method, option("The rule.", "--method", "-m")] = Method.BORDA,
@@ -60,15 +64,17 @@ def consensus(
     borda orders by mean place; kemeny reverses the fewest pairs; expert-borda follows the voters
     who agree most; rrf is reciprocal rank fusion. TREC runs are fused topic by topic, into a run.
     """
-    outputs.check([path for name in files for path in inputs.files(name)], out=out)
-    is_trec = inputs.is_trec(files[0], reading)
-    is_grouped = bool(by) or len(files) > 1 or (is_trec and "question" not in reading)
+    outputs.check(inputs.files(files), out=out)
+    is_trec = inputs.is_trec(inputs.files(files)[0], reading)
+    is_grouped = (
+        bool(by) or inputs.are_tasks(files, reading) or (is_trec and "question" not in reading)
+    )
     if time_limit is not None and (is_grouped or method is not Method.KEMENY):
         raise typer.BadParameter("--time-limit is for --method kemeny, on one set of rankings")
     if not is_grouped:
         if depth:
             raise typer.BadParameter("--depth is for TREC runs, or --by")
-        _of_all(files[0], reading, stream, method, time_limit, seed).deliver(as_json, out)
+        _of_all(files, reading, stream, method, time_limit, seed).deliver(as_json, out)
         return
     result = _of_groups(files, reading, by, method, depth)
     if not is_trec or (out.suffix.lower() in TABLES if out else as_json):
@@ -83,7 +89,7 @@ def consensus(
 
 
 def _of_all(
-    file: str,
+    files: list[str],
     reading: dict[str, Any],
     asked: bool | None,
     method: Method,
@@ -91,9 +97,10 @@ def _of_all(
     seed: int,
 ) -> outputs.Result:
     obstacle = None if method in (Method.BORDA, Method.KEMENY) else f"--method {method}"
-    stream = inputs.stream_of(file, reading, asked, obstacle)
+    stream = inputs.stream_of(files, reading, asked, obstacle)
+    data: Any = None if stream else inputs.read(files, reading)
     with terminal.progress("Merging") as advance:
-        data: Any = stream.scan(reading, advance) if stream else rx.read(file, **reading)
+        data = stream.scan(reading, advance) if stream else data
         match method:
             case Method.BORDA:
                 found = rx.borda(data)
@@ -148,8 +155,7 @@ def _of_groups(
         raise typer.BadParameter("to weigh voters over many groups, use rankmix panel")
     rule: Any = method.value
     with terminal.progress("Merging"):
-        rows = inputs.read_tasks(files, by, reading)
-        unlisted = reading.get("unlisted")
+        rows, unlisted = inputs.read_tasks(files, by, reading)
         table = rx.consensus_by(rows, by="task", ranking="ranking", method=rule, unlisted=unlisted)
     if depth:
         table = table.with_columns(pl.col("consensus").list.head(depth))

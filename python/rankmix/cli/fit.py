@@ -31,7 +31,7 @@ STREAMING = (rx.Mallows, rx.ConcentricMallows, rx.PlackettLuce)
 
 @options.reads
 def fit(
-    file: options.File,
+    files: options.Files,
     *,
     model: Annotated[
         str, option("One of those listed below.", "--model", "-m", metavar="NAME")
@@ -81,7 +81,7 @@ def fit(
 
     The default model has one true order, and two groups of voters around it: experts, and others.
     """
-    outputs.check(inputs.files(file), report=report, voters=voters, save=save, out=out)
+    outputs.check(inputs.files(files), report=report, voters=voters, save=save, out=out)
     if report:
         _extras.require("plot", "jinja2", "matplotlib")
     elif compare or title:
@@ -107,9 +107,10 @@ def fit(
         "--break-ties": break_ties,
     }
     obstacle = next((flag for flag, is_given in needs_rows.items() if is_given), None)
-    batches = inputs.stream_of(file, reading, stream, obstacle)
+    batches = inputs.stream_of(files, reading, stream, obstacle)
+    data: Any = None if batches else inputs.read(files, reading)
     with terminal.progress("Fitting") as advance:
-        data: Any = batches.scan(reading, advance) if batches else rx.read(file, **reading)
+        data = batches.scan(reading, advance) if batches else data
         data = data.break_ties(seed) if break_ties else data
         found = Findings(model, entry.fit(data, seed=seed, **settings))
     found.simulate(bootstrap, check, seed)
@@ -126,7 +127,7 @@ def fit(
             bootstrap=False if bootstrap == 0 else found.bootstrap,
             check=False if check == 0 else found.check,
             comparison=rx.compare(data, seed=seed) if compare else None,
-            title=title or (None if file == "-" else f"Rankings in {Path(file).name}"),
+            title=title or _title(files),
         )
 
     with terminal.progress("Writing"):
@@ -140,6 +141,10 @@ def fit(
         )
     result.show(as_json)
     outputs.announce(out, save, voters, report)
+
+
+def _title(files: list[str]) -> str | None:
+    return f"Rankings in {Path(files[0]).name}" if len(files) == 1 and files != ["-"] else None
 
 
 def _settings(name: str, entry: Entry, **flags: Any) -> dict[str, Any]:

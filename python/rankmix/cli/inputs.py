@@ -12,6 +12,7 @@ import polars as pl
 
 import rankmix as rx
 from rankmix import io
+from rankmix._types import Unlisted
 from rankmix.cli import terminal, wording
 from rankmix.data.source import Source
 
@@ -24,17 +25,21 @@ ROW = "row of the stream"
 SAMPLE_ROWS = 1000
 
 
-def read(file: str, reading: dict[str, Any]) -> rx.Rankings:
-    """Read a file into memory."""
+def read(names: list[str], reading: dict[str, Any]) -> rx.Rankings:
+    """Read a file into memory, or several that each hold one voter's list."""
+    paths = files(names)
     with terminal.progress("Reading"):
-        return rx.read(file, **reading)
+        return rx.read(paths[0], **reading) if len(paths) == 1 else io.read_lists(paths, **reading)
 
 
-def read_tasks(names: list[str], task: str | None, reading: dict[str, Any]) -> pl.DataFrame:
-    """Read the columns ``task``, ``voter`` and ``ranking``."""
+def read_tasks(
+    names: list[str], task: str | None, reading: dict[str, Any]
+) -> tuple[pl.DataFrame, Unlisted | None]:
+    """Read the columns ``task``, ``voter`` and ``ranking``, and what leaving an item out means."""
     if unused := sorted(reading.keys() & {"weight", "items", "n_items"}):
         raise rx.RankmixError(f"{unused[0]}= does not apply to many tasks; leave it out")
-    return io.read_tasks(names, task=task, **reading)
+    rows = io.read_tasks(files(names), task=task, **reading)
+    return rows, reading.get("unlisted", "unseen" if "unlisted" in rows.columns else None)
 
 
 def facts(data: Source) -> dict[str, Any]:
@@ -57,10 +62,18 @@ def note_lines(data: Source) -> list[str]:
     return ["", "Reading:", *(f"  {wording.for_shell(note)}" for note in notes)] if notes else []
 
 
-def files(name: str) -> list[str]:
-    """Return the files that a name stands for: itself, or the Parquet in a folder or a glob."""
+def files(names: list[str]) -> list[str]:
+    """Return the files that names stand for: themselves, a glob's, or the Parquet in a folder."""
+    return [path for name in names for path in _expanded(name)]
+
+
+def _expanded(name: str) -> list[str]:
     if Path(name).is_dir():
-        return sorted(map(str, Path(name).rglob("*.parquet"))) or [name]
+        if found := sorted(map(str, Path(name).rglob("*.parquet"))):
+            return found
+        raise rx.RankmixError(
+            f"{name} is a folder with no Parquet; name its files, as in {Path(name, '*.txt')}"
+        )
     if name == "-" or os.path.lexists(name):
         return [name]
     return sorted(glob.glob(name, recursive=True)) or [name]  # noqa: PTH207, as it may be absolute
@@ -75,6 +88,14 @@ def is_trec(name: str, reading: dict[str, Any]) -> bool:
     if not Path(name).is_file() or _is_parquet(name):
         return reading.get("format") == "trec"
     return io.format_of(name, **reading) == "trec"
+
+
+def are_tasks(names: list[str], reading: dict[str, Any]) -> bool:
+    """Say whether several files hold many tasks, and not one voter's list each."""
+    first, *rest = files(names)
+    if not rest or (len(names) == 1 and _is_parquet(first)):
+        return False
+    return not Path(first).is_file() or io.has_tasks(first, **reading)
 
 
 @dataclass(frozen=True)
@@ -147,15 +168,15 @@ def _integer(label: str) -> int:
 
 
 def stream_of(
-    file: str, reading: dict[str, Any], asked: bool | None, obstacle: str | None
+    names: list[str], reading: dict[str, Any], asked: bool | None, obstacle: str | None
 ) -> Stream | None:
     """Decide whether to stream. `obstacle` is what the command needs all the rows in memory for."""
-    paths = files(file)
-    if asked or (asked is None and paths != [file]):
+    paths = files(names)
+    if asked or (asked is None and paths != names and all(map(_is_parquet, paths))):
         if obstacle:
             raise rx.RankmixError(f"{obstacle} needs one file, read into memory, and not a stream")
         return Stream.of(paths, reading)
-    if asked is False or obstacle:
+    if asked is False or obstacle or len(paths) > 1:
         return None
     try:
         stream = Stream.of(paths, reading)

@@ -23,7 +23,7 @@ ITEMS = 30
 
 @options.reads
 def inspect(
-    file: options.File,
+    files: options.Files,
     *,
     rows: Annotated[int, option("How many rankings to show.", metavar="N", min=1)] = 5,
     as_json: options.Json = False,
@@ -36,8 +36,8 @@ def inspect(
     reading: dict[str, Any],
 ) -> None:
     """Show how a file is understood. Run it first on new data."""
-    outputs.check([file], out=out)
-    data = inputs.read(file, reading)
+    outputs.check(inputs.files(files), out=out)
+    data = inputs.read(files, reading)
     listed = rx.borda(data).table.select("item", "listed", "mean_place")
     document = inputs.facts(data) | {
         "items": data.items,
@@ -48,17 +48,18 @@ def inspect(
     }
     if out is not None:
         rx.write(data, out)
-    outputs.Result(lambda: _describe(file, data, listed, rows), document, listed).show(as_json)
+    outputs.Result(lambda: _describe(files, data, listed, rows), document, listed).show(as_json)
     outputs.announce(out)
 
 
-def _describe(file: str, data: rx.Rankings, listed: pl.DataFrame, rows: int) -> str:
+def _describe(files: list[str], data: rx.Rankings, listed: pl.DataFrame, rows: int) -> str:
+    name = files[0] if len(files) == 1 and files != ["-"] else "The input"
     voters, weights, rankings = zip(*first_rows(data, rows), strict=True)
     first = {"voter": voters, "count": weights, "ranking, best first": rankings}
     items = listed.head(ITEMS).rename({"listed": "listed by", "mean_place": "mean place"})
     return "\n".join(
         [
-            f"{'Standard input' if file == '-' else file} holds {data.describe()}.",
+            f"{name} holds {data.describe()}.",
             *_lengths(data),
             *inputs.note_lines(data),
             "",

@@ -14,7 +14,12 @@ from typer.core import TyperCommand
 
 import rankmix as rx
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="The data, or - for standard input.")]
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE...", help="The data, - for standard input, or a file for each voter's list."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Fixes everything that is random.")]
 Out = Annotated[

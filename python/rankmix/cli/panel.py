@@ -48,12 +48,20 @@ def panel(
     reading: dict[str, Any],
 ) -> None:
     """Rate voters over many small tasks, and find each task's order."""
-    outputs.check(files, out=out, voters=voters)
-    shape = {name: reading.pop(name, None) for name in ("n_items", "unlisted")}
+    outputs.check(inputs.files(files), out=out, voters=voters)
+    n_items = reading.pop("n_items", None)
+    reading |= {"column": ranking} if ranking else {}
     with terminal.progress("Fitting"):
-        rows = inputs.read_tasks(files, task, reading | ({"column": ranking} if ranking else {}))
+        rows, unlisted = inputs.read_tasks(files, task, reading)
         found = rx.fit_panel(
-            rows, task="task", voter="voter", ranking="ranking", level=level, seed=seed, **shape
+            rows,
+            task="task",
+            voter="voter",
+            ranking="ranking",
+            n_items=n_items,
+            unlisted=unlisted,
+            level=level,
+            seed=seed,
         )
     fields = ("typical_theta", "level", "converged", "exact", "notes", "voters", "tasks")
     document = {name: getattr(found, name) for name in fields}

@@ -5,13 +5,16 @@ cleaned into `Rankings`. PrefLib and BLT files give their marks directly.
 """
 
 from rankmix.io.reader import find_columns, format_of, read, read_table
-from rankmix.io.tasks import read_tasks
+from rankmix.io.several import read_lists
+from rankmix.io.tasks import has_tasks, read_tasks
 from rankmix.io.writer import write, write_table, write_trec
 
 __all__ = [
     "find_columns",
     "format_of",
+    "has_tasks",
     "read",
+    "read_lists",
     "read_table",
     "read_tasks",
     "write",

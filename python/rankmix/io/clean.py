@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from rankmix import _core
+from rankmix._text import counted
 from rankmix.data.items import MISSING, Items
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError
 from rankmix.io import labels
 from rankmix.io.marks import Ballots
 from rankmix.io.options import SKIP_RULES, Options
-from rankmix.io.table import counted
 
 #: The bits that src/formats/ballots.rs sets for a row.
 _SKIPS, _TIES, _OVERVOTES, _REPEATS = 1, 2, 4, 8
@@ -70,9 +70,11 @@ def rankings(ballots: Ballots, options: Options) -> Rankings:
                 f"{ballots.where(row)} has {what}; mend it{'' if is_forbidden else others}"
             )
         ballots.notes.append(f"{_have(count)} {what}; {outcomes[rule]} ({option}={rule!r}).")
+        if bit in (_REPEATS, _OVERVOTES):
+            ballots.losses.append(ballots.notes[-1])
     if core.length_range()[0] == 0:
         empty = int(np.count_nonzero(core.lengths() == 0))
-        ballots.notes.append(f"{_have(empty)} no ranking; they are kept, and carry no information.")
+        ballots.notes.append(f"{_have(empty)} no ranking; such rows are kept, and say nothing.")
     if ballots.weights is not None and (ballots.weights != 1).any():
         core = core.with_weights(ballots.weights)
         if core.total_weight == 0:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from rankmix._text import counted
 from rankmix.errors import RankmixError
 from rankmix.io import words
 from rankmix.io.options import Options
-from rankmix.io.table import MAX_COLUMNS, Column, Table, counted
+from rankmix.io.table import MAX_COLUMNS, Column, Table
 
 Rows = list[list[str]]
 
@@ -59,13 +60,14 @@ def find(rows: Rows, options: Options) -> Header:
     end = main + 1
     while end < min(len(rows), main + 4) and _is_lower(rows, end):
         end += 1
-    imports = [i for i in range(main, min(len(rows), main + 4)) if _is_import_row(rows[i])]
-    return Header(start, imports[0] + 1 if imports else end)
+    last = [i for i in range(main, min(len(rows), main + 4)) if _ends_header(rows[i])]
+    return Header(start, last[0] + 1 if last else end)
 
 
-def _is_import_row(row: list[str]) -> bool:
-    """Tell the last header row of a Qualtrics export."""
-    return any(re.match(r"""\{\W*ImportId""", cell) for cell in row)
+def _ends_header(row: list[str]) -> bool:
+    """Tell the last header row of a Qualtrics export, or the rule of a Markdown table."""
+    is_rule = all(re.fullmatch(r":?-{3,}:?", cell) for cell in row if cell)
+    return is_rule or any(re.match(r"""\{\W*ImportId""", cell) for cell in row)
 
 
 def _numeric_below(rows: Rows, index: int, column: int) -> bool:
@@ -127,9 +129,14 @@ def _is_heading(rows: Rows, index: int) -> bool:
     return not _is_data(rows, index) or not _recurs(rows, index)
 
 
+def _heads_duels(row: list[str]) -> bool:
+    """Tell a header such as ``model_a, model_b, winner``, whose words come again below it."""
+    return any(map(words.is_winner, row)) and sum(bool(words.side(cell)) for cell in row) == 2
+
+
 def _is_data(rows: Rows, index: int) -> bool:
     row = rows[index]
-    if _texts_over_numbers(rows, index):
+    if _texts_over_numbers(rows, index) or _heads_duels(row):
         return False
     counting = [cell for cell in row if cell]
     if counting == [str(number) for number in range(len(counting))]:
@@ -185,7 +192,7 @@ def _is_lower(rows: Rows, index: int) -> bool:
 
 def headings(rows: Rows, width: int) -> list[tuple[str, str]]:
     """Return each column's name and the heading above it, from the rows of the header."""
-    rows = [row + [""] * (width - len(row)) for row in rows if not _is_import_row(row)]
+    rows = [row + [""] * (width - len(row)) for row in rows if not _ends_header(row)]
     if not rows:
         return [(f"column {number}", "") for number in range(1, width + 1)]
     found, carried = [], ""

@@ -7,13 +7,13 @@ import polars as pl
 
 from rankmix import _core
 from rankmix._lazy import cached_property
+from rankmix._text import counted
 from rankmix._types import Codes, Integers, Mask
 from rankmix.data.items import MISSING, Items
 from rankmix.errors import RankmixError, some
 from rankmix.io import words
 from rankmix.io.marks import Ballots
 from rankmix.io.options import Options
-from rankmix.io.table import counted
 
 #: In place of an item's code, as src/formats/ballots.rs reads them.
 OVERVOTE, DROPPED = MISSING - 1, MISSING - 2

@@ -67,6 +67,8 @@ class Ballots:
     where: Callable[[int], str]
     #: How the file was understood, and then what was changed.
     notes: list[str] = field(default_factory=list)
+    #: Those of the notes that tell of marks which cleaning dropped.
+    losses: list[str] = field(default_factory=list)
     #: The labels are the file's own list of items, in order, and not what voters wrote.
     are_items: bool = False
     #: The labels are strings even if they are all digits.

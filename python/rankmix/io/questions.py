@@ -7,12 +7,13 @@ import json
 import numpy as np
 import polars as pl
 
+from rankmix._text import counted, number
 from rankmix._types import Floats
 from rankmix.data import frames
 from rankmix.data.items import Items
 from rankmix.errors import RankmixError, RowError, some
 from rankmix.io import words
-from rankmix.io.layouts import boxes, lists, long, places, ranks
+from rankmix.io.layouts import boxes, duels, keyed, lists, long, places, ranks
 from rankmix.io.layouts.question import Question, without
 from rankmix.io.marks import Ballots
 from rankmix.io.options import Options
@@ -37,6 +38,10 @@ def find(table: Table, options: Options, ids: list[Column] | None = None) -> lis
         return [column for column in table.columns if column not in used]
 
     layout = options.layout
+    if by_key := keyed.find(table, free(), options):
+        return by_key
+    if layout is None and options.best is None:
+        found += duels.find(table, free())
     if layout in (None, "long"):
         found += long.find(table, free(), options, ids)
     if layout in (None, "ranks"):
@@ -52,7 +57,8 @@ def find(table: Table, options: Options, ids: list[Column] | None = None) -> lis
         found.append(places.given(table, plain))
     if not found and layout == "ranks" and plain:
         found.append(ranks.given(table, plain, options))
-    found = found or places.lists_down(table, free())
+    if all(q.layout in ("long", "places") and not q.evidence for q in found):
+        found = places.lists_down(table, without(table.columns, list(taken))) or found
     return sorted(found, key=lambda question: table.columns.index(question.columns[0]))
 
 
@@ -152,6 +158,7 @@ def read(table: Table, options: Options) -> Ballots:
         "; ".join([f"Read as {table.kind}{header}, with {ballots.notes[0]}", *used]) + "."
     )
     ballots.notes[1:1] = table.notes
+    ballots.notes += _cautions(table, ballots)
     _adopt_own_columns(table, ballots, question)
     if others := [q for q in questions if q is not question and q.evidence]:
         ballots.notes.append(f"To read {_listed(questions, others)} instead, pass question=.")
@@ -164,6 +171,26 @@ def read(table: Table, options: Options) -> Ballots:
                 "columns= if they are items."
             )
     return ballots
+
+
+def _cautions(table: Table, ballots: Ballots) -> list[str]:
+    """Return notes on what a survey's author may not expect to be counted."""
+    notes = []
+    for column in table.columns:
+        if "Status" in (column.name, column.above):
+            is_trial = column.values.is_in(["Survey Preview", "Survey Test", "Spam"]).to_numpy()
+            if trials := int(is_trial[column.codes].sum()):
+                notes.append(
+                    f"Kept {counted(trials, 'row')} that {column.title!r} marks as a preview, a "
+                    "test or spam; delete such rows if they are not voters."
+                )
+    weights = ballots.weights
+    if weights is not None and (weights % 1).any() and abs(weights.mean() - 1) > 0.1:
+        notes.append(
+            f"The weights sum to {number(weights.sum())}, which counts as the size of the sample; "
+            f"if they are survey weights, scale them to sum to {len(weights):,}."
+        )
+    return notes
 
 
 def _one_task(table: Table, options: Options) -> tuple[Table, str | int | None]:

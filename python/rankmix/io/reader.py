@@ -11,7 +11,7 @@ import polars as pl
 
 from rankmix._types import Label, Unlisted
 from rankmix.data.rankings import Rankings
-from rankmix.errors import RankmixError, some, warn
+from rankmix.errors import RankmixError, some
 from rankmix.io import clean, delimited, elections, header, questions, records, subsets, trec, words
 from rankmix.io.marks import Ballots
 from rankmix.io.options import Options
@@ -21,11 +21,6 @@ from rankmix.io.workbook import Workbook
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
 
-_SUBSETS = (
-    "These lists look like rankings of subsets, but were read as top-k lists, which put every "
-    "unlisted item last. If voters saw only the items that they list, pass unlisted='unseen'; if "
-    "not, unlisted='below'."
-)
 _TABLE_OPTIONS = ("layout", "columns", "voter", "weight", "best", "header")
 
 
@@ -124,10 +119,7 @@ def read(
         ballots = ballots_of(source, options)
         ballots.notes[1:1] = source.notes
         data = clean.rankings(ballots, options)
-    if options.unlisted is None and ballots.unlisted is None and subsets.look_like_subsets(data):
-        warn(f"{name_of(path)}: {_SUBSETS}")
-        return data._with(data._core, _SUBSETS)
-    return data
+    return subsets.flagged(data, options.unlisted or ballots.unlisted, name_of(path))
 
 
 def ballots_of(source: Source, options: Options) -> Ballots:

@@ -44,6 +44,10 @@ def _unnested(frame: pl.DataFrame) -> pl.DataFrame:
     for series in frame:
         if isinstance(series.dtype, pl.Struct):
             columns += [f.alias(f"{series.name} [{f.name}]") for f in series.struct.unnest()]
+        elif isinstance(series.dtype, pl.List) and isinstance(series.dtype.inner, pl.Struct):
+            for field in series.dtype.inner.fields:
+                part = series.list.eval(pl.element().struct.field(field.name))
+                columns.append(part.alias(f"{series.name} [{field.name}]"))
         else:
             columns.append(series)
     return pl.DataFrame(list({series.name: series for series in columns}.values()))
@@ -170,7 +174,12 @@ def _table(records: list[Any], lines: Sequence[int], kind: str, unit: str) -> Ta
     cells: dict[str, dict[int, Any]] = {}
     for row, record in enumerate(records):
         for name, value in (record if isinstance(record, dict) else {"ranking": record}).items():
-            if isinstance(value, dict):
+            if isinstance(value, list) and value and all(isinstance(v, dict) for v in value):
+                parts = list(dict.fromkeys(part for entry in value for part in entry))
+                _core.ensure_memory(32.0 * len(parts) * len(value), "the table")
+                for part in parts:
+                    cells.setdefault(f"{name} [{part}]", {})[row] = [v.get(part) for v in value]
+            elif isinstance(value, dict):
                 for part, inner in value.items():
                     cells.setdefault(f"{name} [{part}]", {})[row] = inner
             else:
@@ -195,8 +204,10 @@ def _column(name: str, values: list[Any]) -> Column:
     types = set(map(type, values)) - {type(None)}
     if types == {list}:
         types = {type(entry) for value in values for entry in value or ()}
-        dtype: Any = pl.List(pl.String if types <= {str} else pl.Int64)
-        is_typed = types <= {str} or types == {int}
+        is_score = float in types or words.role(words.split_heading(name)[1]) == "score"
+        number = pl.Float64 if is_score else pl.Int64
+        dtype: Any = pl.List(pl.String if types <= {str} else number)
+        is_typed = types <= {str} or types <= ({int, float, type(None)} if is_score else {int})
     else:
         dtype = {str: pl.String, int: pl.Int64, bool: pl.Boolean}.get(next(iter(types), str))
         dtype = pl.Float64 if float in types else dtype

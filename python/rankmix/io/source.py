@@ -74,6 +74,8 @@ class Source:
         if options.separator is not None:
             return "csv"
         opening = self.data[: 1 << 16].lstrip()
+        if re.match(rb"(?i)<(?:!doctype|html|\?xml|table)\b", opening):
+            raise RankmixError("it is a web page or XML; save its table as CSV or xlsx")
         found = next((name for name, start in _OPENINGS if re.match(start, opening)), "csv")
         is_named_table = self.suffix in (".csv", ".tsv") and not opening.startswith((b"{", b"#"))
         return "csv" if is_named_table and b"Q0" not in opening[:200] else found

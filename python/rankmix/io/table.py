@@ -212,8 +212,3 @@ def span(columns: Sequence[Column]) -> str:
     if len(columns) <= 2:
         return f"column{'s' * (len(columns) - 1)} " + " and ".join(repr(c.title) for c in columns)
     return f"the {len(columns):,} columns {columns[0].title!r} to {columns[-1].title!r}"
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 row" or "2,000 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -49,7 +49,8 @@ def read_tasks(
     Returns
     -------
     polars.DataFrame
-        The columns ``task``, ``voter`` and ``ranking``; with ties, also ``ranks``.
+        The columns ``task``, ``voter`` and ``ranking``; with ties, also ``ranks``. Contests
+        between two items add ``unlisted``, which holds ``"unseen"``: pass that on as the keyword.
 
     Examples
     --------
@@ -77,6 +78,18 @@ def read_tasks(
     return _joined(frames, [name_of(path) for path in files])
 
 
+def has_tasks(path: File, **options: Any) -> bool:
+    """Tell whether a file is a TREC run, or a table with a column that is named like a task."""
+    checked = Options(**options)
+    with naming(path):
+        source = Source(path, checked)
+    try:
+        is_table = source.format not in ("preflib", "blt")
+        return is_table and _role(table_of(source, checked), None, "task") is not None
+    except RankmixError:
+        return False
+
+
 def _role(table: Table, name: str | None, role: str) -> Column | None:
     if name is not None:
         return table.column(name, role) if name else None
@@ -99,8 +112,8 @@ def _tasks(
     question = questions.choose(table, questions.find(table, options, ids), options.question)
     ballots = question.read()
     data = clean.rankings(ballots, options)
-    if lost := [note for note in data.notes if "(repeats=" in note or "an overvote" in note]:
-        warn(f"{name}: {' '.join(lost)}")
+    if ballots.losses:
+        warn(f"{name}: {' '.join(ballots.losses)}")
     rows = np.arange(len(table)) if ballots.rows is None else ballots.rows.firsts
     for column in ids:
         if (is_blank := column.series().is_null()).any():
@@ -110,7 +123,8 @@ def _tasks(
             )
     names = pl.repeat(Path(name).stem, len(rows), eager=True) if is_one_of else data.voters
     names = names if voters is None else voters.series().gather(rows)
-    return pl.DataFrame({"task": tasks.series().gather(rows), "voter": names, **lists_of(data)})
+    frame = pl.DataFrame({"task": tasks.series().gather(rows), "voter": names, **lists_of(data)})
+    return frame.with_columns(unlisted=pl.lit("unseen")) if ballots.unlisted == "unseen" else frame
 
 
 def lists_of(data: Rankings) -> dict[str, pl.Series]:
@@ -128,7 +142,7 @@ def _joined(frames: list[pl.DataFrame], names: list[str]) -> pl.DataFrame:
     if any("ranks" in frame.columns for frame in frames):
         places = pl.int_ranges(1, pl.col("ranking").list.len() + 1, dtype=pl.UInt32)
         frames = [f if "ranks" in f.columns else f.with_columns(ranks=places) for f in frames]
-    stacked = pl.concat(frames, how="vertical_relaxed")
+    stacked = pl.concat(frames, how="diagonal_relaxed")
     files = pl.Series(np.repeat(np.arange(len(frames)), [len(frame) for frame in frames]))
     is_shared = (
         stacked.with_columns(file=files)

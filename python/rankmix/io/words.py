@@ -53,12 +53,14 @@ _WORDED_RANK = re.compile(
 _ID = r"(?: ?(?:id|no|nr|number|name|code))?"
 _ROLES = {
     "voter": r"(?:voter|respondent|response|participant|judge|rater|ranker|annotator|assessor"
+    r"|evaluator|grader|labell?er|(?:judge|evaluator|grader) model"
     rf"|reviewer|worker|user|subject|person|student|expert|panell?ist|ballot){_ID}"
     r"|cast vote record|cvr(?: ?(?:id|number))?|record ?id|submission ?id|id|uuid|pid",
     "weight": r"counts?|weights?|freq|frequency|multiplicity|n|votes|voters|ballots|wt"
     r"|(?:n|num|number of|no of) (?:voters|votes|ballots|respondents)|(?:vote|ballot) count",
     "task": rf"(?:task|question|topic|query|prompt|contest){_ID}|qid",
     "item": r"(?:item|option|candidate|alternative|choice|product|document|doc|object|gene"
+    r"|(?:gene |hgnc )?symbol"
     rf"|model|system|answer|label|variable){_ID}",
     "rank": r"ranks?|ranking|position|pos|place|order|preference|priority|rang|platz",
     "score": r"scores?|rating|points|utility|relevance",
@@ -96,6 +98,19 @@ def role(heading: str) -> str | None:
         return None
     plain = re.sub(r"[\W_]+", " ", heading.lower()).strip()
     return next((name for name, words in _ROLES.items() if re.fullmatch(words, plain)), None)
+
+
+def is_winner(heading: str) -> bool:
+    """Tell the heading over the winners of contests between two items."""
+    return fold(heading) in ("winner", "preferred")
+
+
+def side(heading: str) -> str | None:
+    """Return which side of a contest a heading names, such as ``a`` for ``model_a``."""
+    match = re.fullmatch(
+        r"(?:\w+[ _.])?([abc123])|(left|right|home|away)(?:[ _.]\w+)?", fold(heading)
+    )
+    return match and (match[1] or match[2])
 
 
 def split_heading(heading: str) -> tuple[str, str]:

@@ -12,12 +12,13 @@ from rankmix import Bootstrap, Fit, FitCheck, Model, Rankings, RankmixError
 T = TypeVar("T", Bootstrap, FitCheck)
 
 #: The method of `Fit`, and counts of replicates, of which the first that takes under `SECONDS` is
-#: used. The last is the least that can give a 95% interval, or a p-value of 0.05.
+#: used. The last is the least that can give a 95% interval, or a p-value of 0.05, and so may take
+#: `LAST_SECONDS`.
 PLANS: dict[type, tuple[str, tuple[int, ...]]] = {
     Bootstrap: ("bootstrap", (200, 100, 40)),
     FitCheck: ("check", (99, 39, 19)),
 }
-SECONDS = 12.0
+SECONDS, LAST_SECONDS = 12.0, 60.0
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,10 @@ def obtain(fit: Fit[Model], kind: type[T], given: object) -> T | LeftOut:
         return LeftOut("because the data was streamed, and never held in memory")
     pace = 0.0
     for count in counts:
+        seconds = LAST_SECONDS if count == counts[-1] else SECONDS
         try:
-            if pace * count <= SECONDS:
-                return cast("T", getattr(fit, name)(count, seed=0, progress=_impatient()))
+            if pace * count <= seconds:
+                return cast("T", getattr(fit, name)(count, seed=0, progress=_impatient(seconds)))
         except TooSlowError as error:
             (pace,) = error.args
         except RankmixError as error:
@@ -61,13 +63,13 @@ def obtain(fit: Fit[Model], kind: type[T], given: object) -> T | LeftOut:
     )
 
 
-def _impatient() -> Callable[[int, int], None]:
+def _impatient(seconds: float) -> Callable[[int, int], None]:
     start = time.monotonic()
 
     def progress(done: int, total: int) -> None:
         spent = time.monotonic() - start
         # The first replicates bear the cost of imports, so they predict nothing.
-        if done < total and spent > SECONDS / 6 and spent * total > 1.25 * SECONDS * done:
+        if done < total and spent > seconds / 6 and spent * total > 1.25 * seconds * done:
             raise TooSlowError(spent / done)
 
     return progress

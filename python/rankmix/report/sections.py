@@ -10,6 +10,7 @@ import polars as pl
 
 import rankmix as rx
 from rankmix._text import cell, counted, number, percent, shared_notes, shortened, visible
+from rankmix.io import subsets
 from rankmix.plot import canvas, matrices
 from rankmix.report.blocks import Block, Picture, Section, Table, Text
 from rankmix.report.evidence import LeftOut
@@ -24,7 +25,7 @@ SIGNIFICANCE = 0.05
 def cautions(fit: rx.Fit[rx.Model]) -> list[str]:
     """Return what a reader must know before believing the rest."""
     rough = ["The search did not converge, so treat these figures as rough."]
-    doubts = [note for note in fit.data.notes if "look like rankings of subsets" in note]
+    doubts = [subsets.NOTE] * (subsets.NOTE in fit.data.notes)
     return rough * (not fit.converged) + doubts + list(fit.notes)
 
 
@@ -81,12 +82,17 @@ def _certainty(bootstrap: rx.Bootstrap) -> str:
 def _order_table(fit: rx.Fit[rx.Model], bootstrap: rx.Bootstrap | None) -> Table:
     data, consensus = fit.data, fit.model.consensus
     items = consensus[:TABLE_ROWS]
+    if len(consensus) > TABLE_ROWS and isinstance(data, rx.Rankings):
+        last = np.flatnonzero(_listed(data, items)).max(initial=0)
+        items = items[: last + 1]  # Those that nobody lists are in no order.
     columns = {"Place": [f"{place:,}" for place in range(1, len(items) + 1)]}
     columns["Item"] = list(map(visible, items))
     bars, captions = {}, []
     if bootstrap is not None:
         spans = bootstrap.items.head(len(items)).select("place_low", "place_high").rows()
-        columns[_interval(bootstrap)] = [f"{a}" if a == b else f"{a} to {b}" for a, b in spans]
+        columns[_interval(bootstrap)] = [
+            f"{a:,}" if a == b else f"{a:,} to {b:,}" for a, b in spans
+        ]
     if isinstance(data, rx.Rankings):
         firsts, listed = _listed(data.top(1), items), _listed(data, items)
         columns["Ranked first by"] = list(map(percent, firsts))
@@ -212,7 +218,6 @@ def reading(fit: rx.Fit[rx.Model]) -> Section:
     """Say how the input was understood, and show its first rows so that a misreading is plain."""
     data = fit.data
     blocks: list[Block] = [Text(note) for note in data.notes]
-    in_memory = isinstance(data, rx.Rankings)
     if not isinstance(data, rx.Rankings) or data.lengths.min() < data.n_items:
         meaning = {
             "below": "counts as below all that they listed",
@@ -224,5 +229,5 @@ def reading(fit: rx.Fit[rx.Model]) -> Section:
         columns = {"Voter": voters, "Count": weights, "Ranking, best first": rankings}
         caption = "If these are not what the voters meant, the file was misread."
         blocks.append(Table("The first rows", columns, ("Ranking, best first",), caption))
-    answer = f"As {data.describe()}{'' if in_memory else ', streamed in batches'}."
+    answer = f"As {data.describe()}{', streamed in batches' * isinstance(data, rx.Scan)}."
     return Section("data", "How was the data read?", answer, blocks)

@@ -110,7 +110,8 @@ def _voter_tables(fit: rx.Fit[rx.Model], data: rx.Rankings) -> list[Block]:
     chances = fit.voters["p_expert"].to_numpy()
     rows = np.flatnonzero((pairs > 0) & (data.weights > 0))
     rows = rows[np.lexsort((against[rows] / pairs[rows], -chances[rows]))]
-    count = min(VOTERS, len(rows) // 2)
+    experts = int((chances[rows] >= 0.5).sum())
+    count, others = min(VOTERS, experts), min(VOTERS, len(rows) - experts)
 
     def table(title: str, chosen: Any, caption: str = "") -> Table:
         some = data.take(chosen)
@@ -126,9 +127,6 @@ def _voter_tables(fit: rx.Fit[rx.Model], data: rx.Rankings) -> list[Block]:
         f"All {counted(len(data), 'row')} are in fit.voters, or the file that --voters writes. A "
         "voter without an id is named by its row, from 0."
     )
-    if not count:
-        return []
-    return [
-        table("Most surely experts", rows[:count]),
-        table("Furthest from the experts", rows[::-1][:count], caption),
-    ]
+    ends = {"Most surely experts": rows[:count], "Furthest from the experts": rows[::-1][:others]}
+    shown = [title for title, chosen in ends.items() if len(chosen)]
+    return [table(title, ends[title], caption * (title == shown[-1])) for title in shown]

@@ -19,7 +19,14 @@ from rankmix.data.encode import as_labels, encode
 from rankmix.data.items import MISSING
 from rankmix.errors import RankmixError, RowError, warn
 from rankmix.io import marks
-from rankmix.io.layouts.question import ASKS_FOR_ORDER, Evidence, Question, is_aside, share_distinct
+from rankmix.io.layouts.question import (
+    ASKS_FOR_ORDER,
+    RUNS_UPWARD,
+    Evidence,
+    Question,
+    is_aside,
+    share_distinct,
+)
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
 from rankmix.io.table import Column, Table, pack
@@ -81,6 +88,12 @@ def _question(table: Table, column: Column, options: Options) -> Question | None
                 "items, best first, or each item's rank; pass layout='lists' if they are items, or "
                 "else give each item a column"
             ),
+        )
+    elif not is_chosen and RUNS_UPWARD.search(f"{column.above} {column.name}"):
+        evidence = Evidence.DOUBTFUL
+        doubt = (
+            f"the heading {column.title!r} suggests that its lists run from worst to best; "
+            f"reverse them in the file, or pass column={column.name!r} if they run best first"
         )
     elif is_chosen or options.layout == "lists":
         evidence = max(evidence, Evidence.LIKELY)
@@ -186,7 +199,7 @@ def _evidence(column: Column, syntax: Syntax, *, is_named: bool, is_alone: bool)
 
 def _read(table: Table, column: Column, syntax: Syntax | None) -> Ballots:
     if syntax is None:
-        ballots = _read_typed(table, column)
+        ballots = read_typed(table, column)
         ballots.notes.append(f"a list in each cell of column {column.title!r}, best first")
         return ballots
     _check_notation(column)
@@ -215,22 +228,39 @@ def _read(table: Table, column: Column, syntax: Syntax | None) -> Ballots:
     ballots = Ballots([read], labels, table.where, [note], are_text=are_text)
     if syntax.separator == "," and not syntax.brackets and not is_quoted.any():
         _check_commas(column, syntax)
+    _check_labels(column, labels.filter(~is_quoted))
     return ballots
+
+
+def _check_labels(column: Column, labels: pl.Series) -> None:
+    """Warn of a label that is other labels run together, or one with a name or a count attached."""
+    suspects = labels.filter(labels.str.contains(r"[,;|>*]|: ")).head(1000)
+    known = set(labels) - {""} if len(suspects) else set()
+    for label in suspects:
+        parts = [part.strip() for part in re.split("[,;|>]", label)]
+        bare = re.sub(r"^[^:]+: +| *\* *\d+$", "", label)
+        if (len(parts) > 1 and known.issuperset(parts)) or (bare != label and bare in known):
+            warn(
+                f"in column {column.title!r}, {label!r:.80} was read as one item, though it holds "
+                "another's label; write every list with one separator, and give voters' names "
+                "and counts columns of their own"
+            )
+            return
 
 
 def _check_notation(column: Column) -> None:
     """Refuse the ways of writing a ranking that would be cut into wrong labels."""
     for cell in column.filled:
-        is_reversed = " < " in cell and not re.search("[>;,|]", cell)
-        if is_reversed or re.match(r"""\{\s*(["']).*?\1\s*:\s*\d""", cell):
+        is_reversed = re.search(r" < |\w<\w+<\w", cell) and not re.search("[>;,|]", cell)
+        if is_reversed or " >= " in cell or re.match(r"""\{\s*(["']).*?\1\s*:\s*\d""", cell):
             raise RankmixError(
                 f"column {column.title!r} holds {cell!r:.80}; write a list with the best first, "
-                "as in 'a > b', or give each item a column of ranks"
+                "as in 'a > b = c', or give each item a column of ranks"
             )
 
 
 def _check_commas(column: Column, syntax: Syntax) -> None:
-    """Refuse lists in which two entries always come together: they are one label with a comma."""
+    """Warn of lists in which two entries always come together: they are one label with a comma."""
     lists = {tuple(row) for row in _sampled(column, syntax)}
     counts = Counter(entry for entries in lists for entry in entries)
     for (a, b), count in Counter(pair for entries in lists for pair in pairwise(entries)).items():
@@ -255,7 +285,8 @@ def _unquote(label: str) -> str:
     return label[1:-1]
 
 
-def _read_typed(table: Table, column: Column) -> Ballots:
+def read_typed(table: Table, column: Column) -> Ballots:
+    """Read a column whose type is a list."""
     assert column.typed is not None
     entries, lengths = frames.flatten(column.typed)
     starts, ranks = marks.starts_of(lengths), None

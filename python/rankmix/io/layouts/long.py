@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
+from rankmix._text import counted
 from rankmix._types import Codes, Integers
 from rankmix.errors import RankmixError
-from rankmix.io.layouts.question import Evidence, Question
+from rankmix.io.layouts.question import Evidence, Question, without
 from rankmix.io.marks import Ballots, Marks, Rows
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, counted, pack, titles, unpack
+from rankmix.io.table import Column, Table, pack, titles, unpack
 
 
 class Roles(NamedTuple):
@@ -148,10 +149,31 @@ def groups(table: Table, ids: list[Column]) -> tuple[Integers | None, Codes]:
     return order, np.concatenate([[0], ends, [len(codes)]]).astype(np.uint32)
 
 
+def _check_ids(table: Table, roles: Roles, rows: Integers) -> None:
+    """Refuse rankings that are several run together, which another column would tell apart."""
+    rows = rows[:5000]
+
+    def distinct(*columns: Column) -> int:
+        return len(set(zip(*(column.cells(rows) for column in columns), strict=True)))
+
+    if distinct(*roles.ids, roles.item) > 0.75 * len(rows):
+        return
+    for other in without(table.columns, [*roles.ids, roles.item, roles.key])[:50]:
+        is_grouping = distinct(*roles.ids, other) <= len(rows) / 2
+        if is_grouping and distinct(*roles.ids, roles.item, other) == len(rows):
+            raise RankmixError(
+                f"each item is ranked several times under one {titles(roles.ids)}, once for each "
+                f"{other.title!r}; pass voter={other.name!r} if that names the voter, or keep the "
+                "rows of one, or read the file as tasks with task="
+            )
+
+
 def read(table: Table, roles: Roles, options: Options) -> Ballots:
     """Read a long table. Voters come in order of first appearance."""
     ids, item, key, is_high = roles
     order, starts = groups(table, ids)
+    first_few = starts[min(len(starts) - 1, 50)]
+    _check_ids(table, roles, np.arange(first_few) if order is None else order[:first_few])
     numbers = table.numbers(key, "a score" if is_high else "a rank", options.missing)
     codes, packed = _core.distinct_texts(item.packed)
     labels, ranks = codes[item.codes], (-numbers if is_high else numbers)[key.codes]

@@ -49,11 +49,23 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
         if evidence == Evidence.SURE:
             run = list(_with_unnamed(table, dict.fromkeys(run, words.Place(1, "", "number"))))
         question = given(table, run)._replace(evidence=evidence)
-        if options.layout is None and re.search(r"(?i)worst|least|last|bottom", run[0].name):
-            doubt = f"{span(run)} may run from worst to best; pass columns= in order, best first"
+        if options.layout is None and _may_not_be_places(run):
+            doubt = (
+                f"{span(run)} hold items, but perhaps not from the best down; if they are places, "
+                "pass columns= in order, best first, with unlisted='unseen' if the other items do "
+                "not rank below them"
+            )
             question = question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
         questions.append(question)
     return questions
+
+
+def _may_not_be_places(run: list[Column]) -> bool:
+    """Tell a run from worst to best, the best and worst of many, or the sides of a contest."""
+    is_low = [re.search(r"(?i)worst|least|last|bottom|loser|reject", c.name) for c in run]
+    has_others = len({cell for column in run for cell in column.filled}) > len(run)
+    are_sides = len(run) == 2 and all(words.side(c.name) not in (None, "1", "2") for c in run)
+    return bool(is_low[0] or (is_low[-1] and has_others) or are_sides)
 
 
 def given(table: Table, columns: list[Column]) -> Question:
@@ -198,10 +210,10 @@ def _share_items(columns: list[Column]) -> bool:
 
 
 def _run_down(columns: list[Column]) -> bool:
-    """Tell whether each column, and not each row, is a ranking: none of them repeats an item."""
+    """Tell whether each column, and not each row, is a ranking: they hardly repeat an item."""
     rows = max(len(column.filled) for column in columns)
-    are_lists = all(len(set(column.filled)) == len(column.filled) for column in columns)
-    return are_lists and rows > max(len(columns), 3) and _share_items(columns)
+    are_lists = all(len(set(column.filled)) > 0.9 * len(column.filled) - 0.1 for column in columns)
+    return are_lists and rows > min(max(len(columns), 3), 9) and _share_items(columns)
 
 
 def _transposed(question: Question) -> Question:

@@ -15,6 +15,13 @@ from rankmix.io.table import Column
 ASKS_FOR_ORDER = re.compile(
     r"rank|order|prefer|priorit|ballot|reihenfolge|class[ei]", re.IGNORECASE
 )
+#: In a heading or a worded rank, a sign that the order runs from the worst to the best.
+RUNS_UPWARD = re.compile(
+    r"\b1\W*(?:(?:is|being|for|as|means) )?(?:the |your )?(?:least|worst|lowest)\b"
+    r"|\b(?:least|worst|lowest)\b[\w ()]{0,30} to (?:the |your )?(?:most|best|highest)\b"
+    r"|\b(?:[2-9]|\d\d) ?(?:=|is|being|for) ?(?:the |your )?(?:most|best|highest|favou?rite)",
+    re.IGNORECASE,
+)
 
 
 class Evidence(IntEnum):

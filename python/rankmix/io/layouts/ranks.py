@@ -9,11 +9,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from rankmix._text import counted
 from rankmix._types import Floats
 from rankmix.errors import RankmixError, some
 from rankmix.io import marks, words
 from rankmix.io.layouts.question import (
     ASKS_FOR_ORDER,
+    RUNS_UPWARD,
     Evidence,
     Question,
     is_aside,
@@ -22,7 +24,7 @@ from rankmix.io.layouts.question import (
 )
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, counted, span
+from rankmix.io.table import Column, Table, span
 
 #: The `fit` from which columns surely hold ranks, and the gain for which one is left out.
 _SURE, _GAIN = 0.75, 0.04
@@ -31,9 +33,6 @@ _MAX_SEARCHED = 60
 _PREFIX = re.compile(r"(?i)(rank of |(?:q\d+[a-z]?|\w*?rank(?:ing)?s?\d*)(?:[_.:]+ ?| ))(?=\S)")
 _SUFFIX = re.compile(r"(?i)(?:[_. ]| - )\(?rank(?:ing)?\)?$")
 _SCORES = re.compile(r"(?i)(?<![a-z])(scores?|ratings?|rate|points|stars)(?![a-z])")
-_HIGH_IS_BEST = re.compile(
-    r"(?i)\b(?:[2-9]|\d\d) ?(?:=|is|being|for) ?(?:the |your )?(?:most|best|highest|favou?rite)"
-)
 
 
 def sampled(columns: list[Column]) -> Floats:
@@ -197,9 +196,10 @@ def _judged(table: Table, title: str, columns: list[Column], options: Options) -
             "transpose=True, or if each row is a voter, layout='ranks'"
         )
         return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
-    if options.best is None and _HIGH_IS_BEST.search(f"{text} {columns[0].above}"):
+    wording = {f"{text} {columns[0].above}", *columns[0].filled, *columns[-1].filled}
+    if options.best is None and any(map(RUNS_UPWARD.search, wording)):
         doubt = (
-            f"the heading of {span(columns)} suggests that the highest number is best; pass "
+            f"the wording of {span(columns)} suggests that the highest number is best; pass "
             "best='high' if so, or best='low'"
         )
         return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)

@@ -1,0 +1,146 @@
+"""`read_lists`: a file for each voter, with one list running down it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankmix import _checks, _core
+from rankmix._types import Floats
+from rankmix.data.rankings import Rankings
+from rankmix.errors import RankmixError
+from rankmix.io import clean, subsets, words
+from rankmix.io.marks import Ballots, Marks, starts_of
+from rankmix.io.options import Options
+from rankmix.io.reader import File, table_of
+from rankmix.io.source import Source, name_of, naming
+from rankmix.io.table import Column, Table, pack, titles, unpack
+
+
+def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
+    r"""Read files that each hold one voter's list, such as a list of genes for each study.
+
+    Parameters
+    ----------
+    paths : list of paths
+        Each has an item a line, best first, or is a table with a row for each item. Its name is
+        the voter's.
+    **options
+        `read`'s options. ``item=`` names a table's column of items, and ``rank=`` (low is best,
+        as for p-values) or ``score=`` the column that orders them. Without those, a table goes by
+        a column named like ``rank``, or else must be sorted by one of its columns, best first.
+
+    Examples
+    --------
+    >>> import io
+    >>> read_lists([io.StringIO("MYC\nTP53\n"), io.StringIO("gene\nTP53\n")]).to_lists()
+    [['MYC', 'TP53'], ['TP53']]
+    """
+    checked, files = Options(**options), _checks.sequence(paths, "paths", "files")
+    if not files:
+        raise RankmixError("paths is empty; give at least one file")
+    for name in ("voter", "weight", "column", "columns", "question"):
+        if getattr(checked, name) is not None:
+            raise RankmixError(f"{name}= does not apply to a file for each voter; leave it out")
+    lists, notes = [], []
+    for path in files:
+        with naming(path):
+            source = Source(path, checked)
+            lists.append(_list(source, checked))
+            notes += [f"{name_of(path)}: {note}" for note in source.notes]
+    items, ranks, orders = zip(*lists, strict=True)
+    names = pl.Series([name_of(path) for path in files])
+    stems = pl.Series([Path(name).stem for name in names])
+    labels, packed = _core.distinct_texts(pack(pl.concat(items)))
+    starts = starts_of(np.array([len(own) for own in items]))
+    how = " or ".join(dict.fromkeys(orders))
+    ballots = Ballots(
+        [Marks(np.arange(len(files), dtype=np.uint32), labels, starts, np.concatenate(ranks))],
+        unpack(packed),
+        lambda row: names[row],
+        [f"Read {len(files):,} files as one voter's list each, {how}.", *notes],
+        are_text=True,
+        are_scores=True,
+        voters=names if stems.is_duplicated().any() else stems,
+    )
+    return subsets.flagged(clean.rankings(ballots, checked), checked.unlisted, "the files")
+
+
+def _list(source: Source, options: Options) -> tuple[pl.Series, Floats, str]:
+    """Return a file's items, their ranks, and what ordered them."""
+    if source.format in ("preflib", "blt", "trec"):
+        raise RankmixError("it holds more than one voter's list; read it alone")
+    if source.format == "csv" and options.layout is None and (lines := _lines(source, options)):
+        return pl.Series(lines), np.arange(1.0, len(lines) + 1), "from the top down"
+    table = table_of(source, options)
+    item = _item(table, options)
+    items = item.values.str.strip_chars().gather(item.codes).alias("")
+    if items.filter(items != "").n_unique() < 0.8 * (items != "").sum():
+        raise RankmixError(
+            f"column {item.title!r} repeats its items, so it is not one voter's list; read one "
+            "file at a time, or pass task= if the files rank the items of many tasks"
+        )
+    return items, *_ranks(table, item, options)
+
+
+def _lines(source: Source, options: Options) -> list[str]:
+    """Return the items of a text that has one a line, or nothing if it is a table."""
+    if options.separator or re.search(rb"[\t,;|>]", source.data):
+        return []
+    lines = [line.strip() for line in source.data.decode().splitlines()]
+    lines = [line for line in lines if line and not line.startswith("# ")]
+    if not lines or (not words.role(lines[0]) and "item" in map(words.role, lines[0].split())):
+        return []
+    lines = lines[
+        int(words.role(lines[0]) == "item") if options.header is None else options.header :
+    ]
+    numbered = [re.fullmatch(rf"{n}[.):]?\s+(.+)", line) for n, line in enumerate(lines, 1)]
+    lines = [match[1] for match in numbered if match] if all(numbered) else lines
+    return [re.sub(r'^"(.*)"$', r"\1", line) for line in lines]
+
+
+def _item(table: Table, options: Options) -> Column:
+    if options.item is not None:
+        return table.column(options.item, "item")
+    named = [column for column in table.columns if column.role == "item"]
+    named = named or [c for c in table.columns if not c.name and c.filled and not c.is_numeric]
+    if not named:
+        raise RankmixError(
+            f"each of several files is read as one voter's list, but none of the columns "
+            f"{titles(table.columns, 12)} plainly holds its items; pass item=, or read one file"
+        )
+    return named[0]
+
+
+def _ranks(table: Table, item: Column, options: Options) -> tuple[Floats, str]:
+    numeric = [column for column in table.columns if column.is_numeric and column is not item]
+    key = next((column for column in numeric if column.role == "rank"), None)
+    if stated := options.rank or options.score:
+        key = table.column(stated, "rank" if options.rank else "score")
+
+    def numbers(column: Column) -> Floats:
+        return table.numbers(column, "a score", options.missing)[column.codes]
+
+    if key is not None:
+        is_high = options.best == "high" if options.best else options.score is not None
+        order = f"by {key.title!r} ({'highest' if is_high else 'lowest'} is best)"
+        return -numbers(key) if is_high else numbers(key), order
+    measures = [column for column in numeric if column.name]
+    if measures and not any(_is_sorted(numbers(column)) for column in measures):
+        raise RankmixError(
+            f"the rows are sorted by none of {titles(measures)}; pass rank= with a column in "
+            "which low is best, or score= with one in which high is"
+        )
+    return np.arange(1.0, len(table) + 1), "from the top down"
+
+
+def _is_sorted(values: Floats) -> bool:
+    """Tell numbers that rise or fall all the way, or whose sizes do, as fold changes may."""
+    values = values[np.isfinite(values)]
+    steps = (np.diff(values), np.diff(np.abs(values)))
+    return any((step >= 0).all() or (step <= 0).all() for step in steps)
