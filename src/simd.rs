@@ -6,7 +6,7 @@
 //! `RANKMIX_SIMD=avx2` or `off` caps the choice.
 
 #[cfg(target_arch = "x86_64")]
-pub use x86::{dispatch, has_avx2};
+pub use x86::{dispatch, has_avx2, has_avx512};
 
 /// Other targets have their vector unit in the baseline.
 #[cfg(not(target_arch = "x86_64"))]
@@ -44,10 +44,15 @@ mod x86 {
         level() >= AVX2
     }
 
+    #[inline(always)]
+    pub fn has_avx512() -> bool {
+        level() == AVX512
+    }
+
     #[cold]
     fn detect() {
         let avx2 = detected!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
-        let avx512 = detected!("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vpopcntdq");
+        let avx512 = detected!("avx512f", "avx512bw", "avx512dq", "avx512vl");
         let level = match std::env::var("RANKMIX_SIMD").as_deref() {
             _ if !avx2 => BASELINE,
             Ok("off") => BASELINE,
@@ -75,7 +80,7 @@ mod x86 {
     }
 
     #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vpopcntdq")]
+    #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
     fn with_avx512<T>(kernel: impl FnOnce() -> T) -> T {
         kernel()
     }

@@ -24,8 +24,8 @@ pub fn total_distances(data: &Rankings, pairs: &PairCounts) -> Result<Vec<f64>> 
         sum
     };
     let columns: Vec<f64> = (0..n).map(column_sum).collect();
-    if n <= 64 && !data.has_ties() {
-        return untied_few_items(data, pairs, &columns);
+    if n <= 2048 && n * n <= 4096 + 4 * data.flat_items().len() && !data.has_ties() {
+        return by_table(data, pairs, &columns);
     }
     data.map_blocks(|rows, output: &mut [f64]| {
         for (row, total) in rows.map(|row| data.row(row)).zip(output) {
@@ -51,26 +51,34 @@ pub fn total_distances(data: &Rankings, pairs: &PairCounts) -> Result<Vec<f64>> 
     })
 }
 
-/// The same sums from a table of fixed size, which needs no bounds checks.
-fn untied_few_items(data: &Rankings, pairs: &PairCounts, columns: &[f64]) -> Result<Vec<f64>> {
-    let below = data.unlisted() == Unlisted::Below;
-    // `table[i][j]` is what listing j before i adds, and `table[i][i]` what listing i adds.
-    let mut table = vec![[0.0; 64]; 64];
-    for (i, &column) in columns.iter().enumerate() {
-        for (j, cell) in table[i][..columns.len()].iter_mut().enumerate() {
-            *cell = if below { -pairs.before(j, i) } else { pairs.before(i, j) };
-        }
-        table[i][i] = if below { column } else { 0.0 };
-    }
-    let table: &[[f64; 64]; 64] = table.as_slice().try_into().expect("it has 64 rows");
-    data.map_blocks(|rows, output| {
+/// The same sums for untied lists, from one table that is laid out for them.
+fn by_table(data: &Rankings, pairs: &PairCounts, columns: &[f64]) -> Result<Vec<f64>> {
+    let (n, below) = (columns.len(), data.unlisted() == Unlisted::Below);
+    // Cell (i, j) is what listing j before i adds, and cell (i, i) what listing i adds.
+    let cell = |i: usize, j: usize| match below {
+        true if i == j => columns[i],
+        true => -pairs.before(j, i),
+        false => pairs.before(i, j),
+    };
+    let table: Vec<f64> = (0..n * n).map(|at| cell(at / n, at % n)).collect();
+    data.map_blocks(|rows, output: &mut [f64]| {
         for (row, total) in rows.zip(output) {
             let items = data.row(row).items;
-            let share = |place: usize| {
-                let cells = &table[items[place] as usize % 64];
-                items[..=place].iter().map(|&j| cells[j as usize % 64]).sum::<f64>()
-            };
-            *total = (0..items.len()).map(share).fold(0.0, |sum, share| sum + share).max(0.0);
+            for (place, &item) in items.iter().enumerate() {
+                let cells = &table[item as usize * n..][..n];
+                // Two sums, since each addition must wait for the one before.
+                let (twos, rest) = items[..=place].as_chunks::<2>();
+                let (mut even, mut odd) = (rest.first().map_or(0.0, |&j| cells[j as usize]), 0.0);
+                for &[a, b] in twos {
+                    even += cells[a as usize];
+                    odd += cells[b as usize];
+                }
+                *total += even + odd;
+            }
+            *total = total.max(0.0);
+            if items.len() > 256 {
+                parallel::check()?;
+            }
         }
         Ok(())
     })

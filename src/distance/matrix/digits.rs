@@ -1,15 +1,16 @@
 //! Distances from a bit or two for each pair of items, packed into digits of four bits.
 //!
 //! What a digit of one ranking and the same digit of another add to a count is a 16 × 16 table. A
-//! row's digit picks a line of it, and one byte shuffle then looks up 32 columns at once.
+//! row's digit picks a line of it, and one byte shuffle then looks up 32 or 64 columns at once.
 
-use super::{Cell, Line};
+use super::{Aligned, Cell, Line};
 use crate::error::Result;
 use crate::rankings::{Rankings, Unlisted};
 use crate::{memory, parallel};
 
 /// Rankings stored side by side: as many as leave a tile for 30 items in a level-1 cache.
-const LANES: usize = 96;
+const LANES: usize = 128;
+type Lanes = Aligned<[u8; LANES]>;
 /// A digit adds at most 4, so this many cannot overflow a byte.
 const DIGITS_A_BYTE: usize = 63;
 const UNLISTED: u32 = u32::MAX;
@@ -73,7 +74,7 @@ struct Counter {
     /// Row-major.
     rows: Vec<u8>,
     /// For each tile of `LANES` columns, each digit.
-    columns: Vec<[u8; LANES]>,
+    columns: Vec<Lanes>,
 }
 
 impl Counter {
@@ -112,7 +113,7 @@ impl Counter {
         parallel::fill(
             &mut columns,
             digits * parallel::rows_per_task(digits * LANES),
-            |start, block: &mut [[u8; LANES]]| {
+            |start, block: &mut [Lanes]| {
                 for (column, digits_of) in theirs[start * LANES..]
                     .chunks(digits)
                     .take(block.len() / digits * LANES)
@@ -121,7 +122,7 @@ impl Counter {
                     let tile = &mut block[column / LANES * digits..];
                     tile.iter_mut()
                         .zip(digits_of)
-                        .for_each(|(lanes, &digit)| lanes[column % LANES] = digit);
+                        .for_each(|(lanes, &digit)| lanes.0[column % LANES] = digit);
                 }
                 Ok(())
             },
@@ -138,53 +139,85 @@ impl Counter {
         })
     }
 
-    /// The count for one row against each column of a tile.
+    /// Writes the count for one row against each column of a tile.
     #[inline(always)]
-    fn count(&self, row: usize, tile: usize) -> [u32; LANES] {
+    fn count(&self, row: usize, tile: usize, counts: &mut [u32; LANES]) {
         let ours = &self.rows[row * self.digits..][..self.digits];
         let theirs = &self.columns[tile * self.digits..][..self.digits];
-        #[cfg(target_arch = "x86_64")]
-        if crate::simd::has_avx2() {
-            // SAFETY: the CPU has AVX2, the function's only requirement.
-            return unsafe { count_by_shuffles(&self.table, ours, theirs) };
-        }
-        let mut counts = [0; LANES];
+        counts.fill(0);
         for (ours, theirs) in ours.chunks(DIGITS_A_BYTE).zip(theirs.chunks(DIGITS_A_BYTE)) {
-            let mut sums = [0_u8; LANES];
-            for (&ours, theirs) in ours.iter().zip(theirs) {
-                sums.iter_mut()
-                    .zip(theirs)
-                    .for_each(|(sum, &theirs)| *sum += self.rule.count(ours, theirs));
-            }
-            counts.iter_mut().zip(sums).for_each(|(count, sum)| *count += u32::from(sum));
+            let sums = self.sums(ours, theirs);
+            counts.iter_mut().zip(&sums).for_each(|(count, &sum)| *count += u32::from(sum));
         }
-        counts
+    }
+
+    #[inline(always)]
+    fn sums(&self, ours: &[u8], theirs: &[Lanes]) -> [u8; LANES] {
+        #[cfg(target_arch = "x86_64")]
+        if crate::simd::has_avx512() {
+            // SAFETY: the CPU has AVX-512BW, the function's only requirement.
+            return unsafe { shuffles::by_64(&self.table, ours, theirs) };
+        } else if crate::simd::has_avx2() {
+            // SAFETY: the CPU has AVX2, the function's only requirement.
+            return unsafe { shuffles::by_32(&self.table, ours, theirs) };
+        }
+        let mut sums = [0; LANES];
+        for (&ours, theirs) in ours.iter().zip(theirs) {
+            sums.iter_mut()
+                .zip(&theirs.0)
+                .for_each(|(sum, &theirs)| *sum += self.rule.count(ours, theirs));
+        }
+        sums
     }
 }
 
 /// The compiler does not find the shuffle by itself, and is three times slower without it.
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-#[inline]
-fn count_by_shuffles(table: &[[u8; 16]; 16], ours: &[u8], theirs: &[[u8; LANES]]) -> [u32; LANES] {
-    use bytemuck::cast;
+mod shuffles {
     use std::arch::x86_64::*;
+    use std::mem::transmute;
 
-    let mut counts = [_mm256_setzero_si256(); LANES / 8];
-    for (ours, theirs) in ours.chunks(DIGITS_A_BYTE).zip(theirs.chunks(DIGITS_A_BYTE)) {
-        let mut sums = [_mm256_setzero_si256(); LANES / 32];
-        for (&ours, &theirs) in ours.iter().zip(theirs) {
-            let line = _mm256_broadcastsi128_si256(cast(table[usize::from(ours) % 16]));
-            let theirs: [__m256i; LANES / 32] = cast(theirs);
-            for (sum, theirs) in sums.iter_mut().zip(theirs) {
-                *sum = _mm256_add_epi8(*sum, _mm256_shuffle_epi8(line, theirs));
+    use super::{LANES, Lanes};
+
+    macro_rules! sums {
+        ($name:ident, $feature:literal, $vector:ty, $zero:ident, $repeat:ident, $shuffle:ident, $add:ident) => {
+            #[target_feature(enable = $feature)]
+            #[inline]
+            pub fn $name(table: &[[u8; 16]; 16], ours: &[u8], theirs: &[Lanes]) -> [u8; LANES] {
+                type Vectors = [$vector; LANES / size_of::<$vector>()];
+                let mut sums: Vectors = [$zero(); _];
+                for (&ours, theirs) in ours.iter().zip(theirs) {
+                    let line = $repeat(bytemuck::cast(table[usize::from(ours) % 16]));
+                    // SAFETY: both types are plain bytes of the same size.
+                    let theirs = unsafe { transmute::<[u8; LANES], Vectors>(theirs.0) };
+                    for (sum, theirs) in sums.iter_mut().zip(theirs) {
+                        *sum = $add(*sum, $shuffle(line, theirs));
+                    }
+                }
+                // SAFETY: as above.
+                unsafe { transmute::<Vectors, [u8; LANES]>(sums) }
             }
-        }
-        for (count, bytes) in counts.iter_mut().zip(cast::<_, [i64; LANES / 8]>(sums)) {
-            *count = _mm256_add_epi32(*count, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes)));
-        }
+        };
     }
-    cast(counts)
+
+    sums!(
+        by_32,
+        "avx2",
+        __m256i,
+        _mm256_setzero_si256,
+        _mm256_broadcastsi128_si256,
+        _mm256_shuffle_epi8,
+        _mm256_add_epi8
+    );
+    sums!(
+        by_64,
+        "avx512bw",
+        __m512i,
+        _mm512_setzero_si512,
+        _mm512_broadcast_i32x4,
+        _mm512_shuffle_epi8,
+        _mm512_add_epi8
+    );
 }
 
 /// Pushes `bits(rank of i, rank of j)` for each pair, or zeros if the ranking is silent on it.
@@ -241,21 +274,24 @@ impl<'a> Digits<'a> {
             self.b.len(),
             self.opposed.digits * LANES,
             #[inline(always)]
-            |row, tile| self.tile(row, tile),
+            |row, tile, values| self.tile(row, tile, values),
         )
     }
 
     #[inline(always)]
-    fn tile<T: Cell>(&self, row: usize, tile: usize) -> [T; LANES] {
-        let (opposed, mut values) = (self.opposed.count(row, tile), [T::zeroed(); LANES]);
-        let Some((half_tied, shared)) = &self.penalty else {
+    fn tile<T: Cell>(&self, row: usize, tile: usize, values: &mut [T; LANES]) {
+        let mut opposed = [0; LANES];
+        self.opposed.count(row, tile, &mut opposed);
+        let Some((ties, items)) = &self.penalty else {
             values
                 .iter_mut()
                 .zip(&opposed)
                 .for_each(|(value, &count)| *value = T::from_count(count));
-            return values;
+            return;
         };
-        let (half_tied, shared) = (half_tied.count(row, tile), shared.count(row, tile));
+        let (mut half_tied, mut shared) = ([0; LANES], [0; LANES]);
+        ties.count(row, tile, &mut half_tied);
+        items.count(row, tile, &mut shared);
         for (lane, column) in (tile * LANES..self.b.len()).take(LANES).enumerate() {
             let mut half_tied = half_tied[lane] as usize;
             if self.a.unlisted() == Unlisted::Below {
@@ -266,6 +302,5 @@ impl<'a> Digits<'a> {
             }
             values[lane] = T::from_distance(f64::from(opposed[lane]) + self.p * half_tied as f64);
         }
-        values
     }
 }

@@ -37,6 +37,14 @@ macro_rules! cells {
 }
 cells!(i16, i32, i64, f32, f64);
 
+/// Keeps vectors from straddling cache lines, which would double the cost of loading them.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Aligned<T>(T);
+
+// SAFETY: the only field is itself valid when all zeros.
+unsafe impl<T: Zeroable> Zeroable for Aligned<T> {}
+
 /// One row of the output: the distances from ranking `row` to the last `cells.len()` columns.
 struct Line<'a, T> {
     row: usize,
@@ -45,7 +53,7 @@ struct Line<'a, T> {
 
 /// Three ways to the same numbers.
 enum Method<'a> {
-    Digits(digits::Digits<'a>),
+    Digits(Box<digits::Digits<'a>>),
     Ranks(ranks::Table<'a>),
     Lists,
 }
@@ -59,7 +67,7 @@ impl<'a> Method<'a> {
         } else if by_ranks <= by_digits {
             ranks::Table::new(a, b).map(Self::Ranks)
         } else {
-            digits::Digits::new(a, b, p).map(Self::Digits)
+            digits::Digits::new(a, b, p).map(Box::new).map(Self::Digits)
         }
     }
 }
@@ -100,15 +108,16 @@ pub fn distances<T: Cell>(a: &Rankings, b: &Rankings, p: f64, condensed: bool) -
     Ok(output)
 }
 
-/// Fills lines from `values(row, tile)`, the distances to a tile of `LANES` columns that takes
+/// Fills lines by `write(row, tile, cells)`, the distances to a tile of `LANES` columns that takes
 /// `tile_bytes`. All the lines visit as many tiles as a level-1 cache holds before moving on.
 #[inline(always)]
 fn write_tiles<T: Cell, const LANES: usize>(
     lines: &mut [Line<T>],
     columns: usize,
     tile_bytes: usize,
-    values: impl Fn(usize, usize) -> [T; LANES],
+    write: impl Fn(usize, usize, &mut [T; LANES]),
 ) -> Result<()> {
+    let mut spare = [T::zeroed(); LANES];
     for tiles in parallel::ranges(columns.div_ceil(LANES), (24 << 10) / tile_bytes) {
         parallel::check()?;
         simd::dispatch(
@@ -117,12 +126,13 @@ fn write_tiles<T: Cell, const LANES: usize>(
                 for Line { row, cells } in lines.iter_mut() {
                     let first = columns - cells.len();
                     for tile in tiles.start.max(first / LANES)..tiles.end {
-                        let (values, origin) = (values(*row, tile), tile * LANES);
+                        let origin = tile * LANES;
                         let (start, end) = (first.max(origin), columns.min(origin + LANES));
                         let cells = &mut cells[start - first..end - first];
-                        match <&mut [T; LANES]>::try_from(&mut *cells) {
-                            Ok(whole) => *whole = values,
-                            Err(_) => cells.copy_from_slice(&values[start - origin..end - origin]),
+                        let is_whole = cells.len() == LANES;
+                        write(*row, tile, (&mut *cells).try_into().unwrap_or(&mut spare));
+                        if !is_whole {
+                            cells.copy_from_slice(&spare[start - origin..end - origin]);
                         }
                     }
                 }

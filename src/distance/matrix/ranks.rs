@@ -4,7 +4,7 @@
 //! items that a row lists, that counts every pair that the two order oppositely, and beside those
 //! only pairs of listed items that the column orders as the row does, or that the row ties.
 
-use super::{Cell, Line};
+use super::{Aligned, Cell, Line};
 use crate::error::Result;
 use crate::rankings::{Rankings, Unlisted};
 use crate::{memory, parallel};
@@ -27,7 +27,7 @@ pub struct Table<'a> {
     a: &'a Rankings,
     columns: usize,
     /// For each tile of `LANES` columns, `r` of each item.
-    tiles: Vec<Lanes>,
+    tiles: Vec<Aligned<Lanes>>,
 }
 
 impl<'a> Table<'a> {
@@ -37,16 +37,16 @@ impl<'a> Table<'a> {
         parallel::fill(
             &mut tiles,
             n * parallel::rows_per_task(n * LANES),
-            |start, block: &mut [Lanes]| {
+            |start, block: &mut [Aligned<Lanes>]| {
                 for (tile, ranks) in (start / n..).zip(block.chunks_mut(n)) {
                     for (lane, row) in
                         (tile * LANES..b.len()).take(LANES).map(|row| b.row(row)).enumerate()
                     {
-                        ranks
-                            .iter_mut()
-                            .for_each(|rank| rank.as_flattened_mut()[lane] = row.items.len() as i8);
+                        ranks.iter_mut().for_each(|rank| {
+                            rank.0.as_flattened_mut()[lane] = row.items.len() as i8
+                        });
                         (0..row.items.len()).for_each(|at| {
-                            ranks[row.items[at] as usize].as_flattened_mut()[lane] =
+                            ranks[row.items[at] as usize].0.as_flattened_mut()[lane] =
                                 row.rank(at) as i8
                         });
                     }
@@ -64,20 +64,20 @@ impl<'a> Table<'a> {
             self.columns,
             n * size_of::<Lanes>(),
             #[inline(always)]
-            |row, tile| {
+            |row, tile, values: &mut [T; LANES]| {
                 let (row, ranks) = (self.a.row(row), &self.tiles[tile * n..][..n]);
                 let mut sums = [0_i16; LANES];
                 for (place, &item) in row.items.iter().enumerate() {
-                    let ours = ranks[item as usize];
+                    let ours = ranks[item as usize].0;
                     let (ahead, tied) = row.items[..place].split_at(row.rank(place));
                     let mut share = ours;
                     for &other in ahead {
-                        share = count_off(share, ours, ranks[other as usize], |ours, theirs| {
+                        share = count_off(share, ours, ranks[other as usize].0, |ours, theirs| {
                             theirs < ours
                         });
                     }
                     for &other in tied {
-                        share = count_off(share, ours, ranks[other as usize], |ours, theirs| {
+                        share = count_off(share, ours, ranks[other as usize].0, |ours, theirs| {
                             theirs != ours
                         });
                     }
@@ -85,12 +85,10 @@ impl<'a> Table<'a> {
                         .zip(share.as_flattened())
                         .for_each(|(sum, &share)| *sum += i16::from(share));
                 }
-                let mut values = [T::zeroed(); LANES];
                 values
                     .iter_mut()
                     .zip(&sums)
                     .for_each(|(value, &sum)| *value = T::from_count(sum as u32));
-                values
             },
         )
     }

@@ -10,11 +10,10 @@ pub mod scales;
 pub mod stage_code;
 
 use rand::RngExt;
+use stage_code::CodeSampler;
 
 use crate::distance::Ruler;
 use crate::error::{Result, require};
-use crate::numeric::alias::Alias;
-use crate::numeric::geometric::Sampler;
 use crate::numeric::{energy, normalise_logs, permutation};
 use crate::random::Generator;
 use crate::rankings::shapes::{Shape, ShapeLaw};
@@ -45,19 +44,21 @@ impl Scales {
     pub fn len(&self) -> usize {
         self.thetas.len()
     }
+}
 
-    #[inline(always)]
-    pub fn draw_component(&self, rng: &mut Generator) -> usize {
-        if self.len() == 1 {
-            return 0;
-        }
-        let mut rest: f64 = rng.random();
-        let passed = self.weights[..self.len() - 1].iter().map(|weight| {
-            rest -= weight;
-            usize::from(rest >= 0.0)
-        });
-        passed.sum()
+/// Draws an index with these chances. A single component takes no random number.
+#[inline(always)]
+fn pick(chances: &[f64], rng: &mut Generator) -> usize {
+    let [others @ .., _] = chances else { return 0 };
+    if others.is_empty() {
+        return 0;
     }
+    let mut rest: f64 = rng.random();
+    let passed = others.iter().map(|chance| {
+        rest -= chance;
+        usize::from(rest >= 0.0)
+    });
+    passed.sum()
 }
 
 /// `m` top-`k` lists, with no work per list that grows with the number of items.
@@ -68,56 +69,15 @@ pub fn sample(
     k: usize,
     seed: u64,
 ) -> Result<Rankings> {
-    let samplers: Vec<Sampler> = scales.thetas.iter().map(|&theta| Sampler::new(theta)).collect();
-    let n = consensus.len() as u32;
-    if k <= consensus.len() && k * consensus.len() * scales.len() <= TABLE_CELLS {
-        return sample_from_tables(consensus, scales, m, k, seed);
-    }
-    stage_code::sample(
-        consensus,
-        m,
-        k,
-        seed,
-        #[inline(always)]
-        |rng, code| {
-            let sampler = samplers[scales.draw_component(rng)];
-            for (stage, value) in code.iter_mut().enumerate() {
-                *value = sampler.draw(n - stage as u32, rng);
-            }
-        },
-    )
-}
-
-/// A table for each stage is quicker than the table-free sampler while all of them stay in the cache.
-const TABLE_CELLS: usize = 8192;
-
-fn sample_from_tables(
-    consensus: &[u32],
-    scales: &Scales,
-    m: usize,
-    k: usize,
-    seed: u64,
-) -> Result<Rankings> {
     let n = consensus.len();
-    let stages = |&theta: &f64| {
-        let weights: Vec<f64> = (0..n).map(|r| (-energy(theta, r as f64)).exp()).collect();
-        (0..k).map(|stage| Alias::new(&weights[..n - stage])).collect()
-    };
-    let tables: Vec<Vec<Alias>> = scales.thetas.iter().map(stages).collect();
+    let samplers = CodeSampler::for_each(&scales.thetas, n, k);
     stage_code::sample(
         consensus,
         m,
         k,
         seed,
         #[inline(always)]
-        |rng, code| {
-            // A copy of the generator can live in registers.
-            let mut own = rng.clone();
-            for (value, stage) in code.iter_mut().zip(&tables[scales.draw_component(&mut own)]) {
-                *value = stage.draw(&mut own);
-            }
-            *rng = own;
-        },
+        |rng, code| samplers[pick(&scales.weights, rng)].draw(code, n, rng),
     )
 }
 

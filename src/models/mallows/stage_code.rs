@@ -2,7 +2,9 @@
 //! consensus prefers to the j-th. Under Mallows the entries are independent.
 
 use crate::error::{Result, require};
-use crate::numeric::permutation;
+use crate::numeric::alias::Alias;
+use crate::numeric::geometric::Sampler;
+use crate::numeric::{energy, permutation};
 use crate::random::{self, Generator};
 use crate::rankings::{Offsets, Rankings};
 use crate::{memory, parallel, simd};
@@ -11,6 +13,7 @@ use crate::{memory, parallel, simd};
 const LANES: usize = 32;
 /// Up to this length the vectorised O(k²) decode beats the O(k log k) one.
 const SHORT_LIST: usize = 512;
+const TABLE_CELLS: usize = 8192;
 
 /// `m` top-`k` lists whose codes `draw` writes; entry j must be below `n − j`.
 #[inline(always)]
@@ -44,6 +47,51 @@ pub fn sample(
         Ok(())
     })?;
     Ok(Rankings::from_valid(n, items, Offsets::Fixed { rows: m, length: k }))
+}
+
+/// Draws Mallows codes of one θ.
+pub struct CodeSampler {
+    n: usize,
+    /// For the stages with n, n − 1, … choices. Tables are quicker while all of them stay in the
+    /// cache; otherwise there are none.
+    tables: Vec<Alias>,
+    table_free: Sampler,
+}
+
+impl CodeSampler {
+    /// A sampler for each θ, prepared for the first `depth` stages of `n` items.
+    pub fn for_each(thetas: &[f64], n: usize, depth: usize) -> Vec<Self> {
+        let fits = depth.saturating_mul(n).saturating_mul(thetas.len()) <= TABLE_CELLS;
+        let new = |&theta: &f64| {
+            let weights: Vec<f64> = (0..if fits && depth > 0 { n } else { 0 })
+                .map(|r| (-energy(theta, r as f64)).exp())
+                .collect();
+            let tables = (1..=weights.len())
+                .rev()
+                .take(depth)
+                .map(|choices| Alias::new(&weights[..choices]))
+                .collect();
+            Self { n, tables, table_free: Sampler::new(theta) }
+        };
+        thetas.iter().map(new).collect()
+    }
+
+    /// Fills `code` with the stages that have `choices`, `choices − 1`, … choices.
+    #[inline(always)]
+    pub fn draw(&self, code: &mut [u32], choices: usize, rng: &mut Generator) {
+        // A copy of the generator can live in registers.
+        let mut own = rng.clone();
+        if let Some(tables) = self.tables.get(self.n - choices..self.n - choices + code.len()) {
+            for (value, table) in code.iter_mut().zip(tables) {
+                *value = table.draw(&mut own);
+            }
+        } else {
+            for (stage, value) in code.iter_mut().enumerate() {
+                *value = self.table_free.draw((choices - stage) as u32, &mut own);
+            }
+        }
+        *rng = own;
+    }
 }
 
 /// Turns codes into the listed items' places in the consensus, with no work that grows with n.

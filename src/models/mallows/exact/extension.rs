@@ -3,13 +3,10 @@
 //! Given a top-k or tied ranking, the order inside each tied group, the unlisted items included, is
 //! an independent Mallows draw with the same θ.
 
-use rand::RngExt;
-
 use super::codes::Encoder;
 use crate::error::{Result, require};
-use crate::models::mallows::stage_code::Decoder;
-use crate::models::mallows::{Scales, posteriors};
-use crate::numeric::geometric::Sampler;
+use crate::models::mallows::stage_code::{CodeSampler, Decoder};
+use crate::models::mallows::{Scales, pick, posteriors};
 use crate::numeric::permutation;
 use crate::random::{self, Generator};
 use crate::rankings::{Offsets, Rankings, Row};
@@ -23,7 +20,7 @@ pub fn extend(data: &Rankings, consensus: &[u32], scales: &Scales, seed: u64) ->
     let places = permutation::places(consensus, n)?;
     let mut items = memory::zeros(m, n, &format!("extending {m} rankings to {n} items"))?;
     let shares = if components > 1 { posteriors(data, consensus, scales)? } else { Vec::new() };
-    let samplers: Vec<Sampler> = scales.thetas.iter().map(|&theta| Sampler::new(theta)).collect();
+    let samplers = CodeSampler::for_each(&scales.thetas, n, n);
     parallel::fill(&mut items, parallel::rows_per_task(n) * n, |start, block| {
         let (mut rng, mut encoder) = (random::stream(seed, start), Encoder::new(n));
         let mut decoder = Decoder::default();
@@ -32,7 +29,7 @@ pub fn extend(data: &Rankings, consensus: &[u32], scales: &Scales, seed: u64) ->
             || {
                 for (index, code) in (start / n..).zip(block.chunks_mut(n)) {
                     let posterior = shares.get(index * components..(index + 1) * components);
-                    let sampler = samplers[posterior.map_or(0, |shares| pick(shares, &mut rng))];
+                    let sampler = &samplers[posterior.map_or(0, |shares| pick(shares, &mut rng))];
                     let row = data.row(index);
                     let (listed, rest) = code.split_at_mut(row.items.len());
                     for (place, &item) in listed.iter_mut().zip(row.items) {
@@ -42,7 +39,7 @@ pub fn extend(data: &Rankings, consensus: &[u32], scales: &Scales, seed: u64) ->
                         order_ties(row, listed, sampler, &mut rng, &mut decoder);
                     }
                     encoder.encode(listed);
-                    draw_code(rest, sampler, &mut rng);
+                    sampler.draw(rest, rest.len(), &mut rng);
                 }
                 decoder.decode_rows(block, n);
                 block.iter_mut().for_each(|item| *item = consensus[*item as usize]);
@@ -54,28 +51,11 @@ pub fn extend(data: &Rankings, consensus: &[u32], scales: &Scales, seed: u64) ->
         .with_weights(data.weights().map(<[f64]>::to_vec))
 }
 
-#[inline(always)]
-fn pick(shares: &[f64], rng: &mut Generator) -> usize {
-    let mut rest: f64 = rng.random();
-    let passed = shares[..shares.len() - 1].iter().map(|share| {
-        rest -= share;
-        usize::from(rest >= 0.0)
-    });
-    passed.sum()
-}
-
-/// The code of a complete Mallows ranking of `code.len()` items.
-#[inline(always)]
-fn draw_code(code: &mut [u32], sampler: Sampler, rng: &mut Generator) {
-    let choices = (1..=code.len() as u32).rev();
-    code.iter_mut().zip(choices).for_each(|(value, choices)| *value = sampler.draw(choices, rng));
-}
-
 /// Puts the `places` of each tied group of `row` in a Mallows order.
 fn order_ties(
     row: Row,
     places: &mut [u32],
-    sampler: Sampler,
+    sampler: &CodeSampler,
     rng: &mut Generator,
     decoder: &mut Decoder,
 ) {
@@ -83,7 +63,7 @@ fn order_ties(
         let tied = &mut places[group];
         let mut sorted = tied.to_vec();
         sorted.sort_unstable();
-        draw_code(tied, sampler, rng);
+        sampler.draw(tied, tied.len(), rng);
         decoder.decode(tied);
         tied.iter_mut().for_each(|place| *place = sorted[*place as usize]);
     }

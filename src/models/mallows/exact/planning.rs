@@ -1,8 +1,8 @@
 //! How often Borda's rule is right, by simulation.
 
 use crate::error::{Result, require};
-use crate::models::mallows::Scales;
 use crate::models::mallows::stage_code::Decoder;
+use crate::models::mallows::{Scales, pick};
 use crate::numeric::geometric::Sampler;
 use crate::random::{self, Generator};
 use crate::{parallel, simd};
@@ -67,7 +67,7 @@ impl Study<'_> {
             #[inline(always)]
             || {
                 for code in lists.chunks_mut(k) {
-                    let sampler = Sampler::new(self.scales.thetas[self.scales.draw_component(rng)]);
+                    let sampler = Sampler::new(self.scales.thetas[pick(&self.scales.weights, rng)]);
                     for (stage, value) in code.iter_mut().enumerate() {
                         *value = sampler.draw((self.n - stage) as u32, rng);
                     }
