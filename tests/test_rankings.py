@@ -55,6 +55,11 @@ def test_the_four_layouts_agree():
     assert Rankings.from_long(scores, voter="v", item="i", score="r") == expected
 
 
+def test_scores_too_large_for_floats_stay_apart():
+    rows = [{"a": 2**60, "b": 2**60 + 1}, {"a": 3}]
+    assert Rankings.from_ranks(rows, best="high").to_lists() == [["b", "a"], ["a"]]
+
+
 def test_one_array_means_different_things_as_ranks_and_as_places():
     array = np.array([[1, 2, 0]])
     assert Rankings.from_places(array).to_lists() == [[1, 2, 0]]

@@ -82,9 +82,11 @@ def choice(value: T, name: str, options: Sequence[T]) -> T:
 
 
 def seed(value: object) -> int:
-    """Return a 64-bit seed; None draws a fresh one."""
+    """Return a 64-bit seed; None draws a fresh one, and a numpy Generator gives its next."""
     if value is None:
         return int.from_bytes(os.urandom(8))
+    if not isinstance(value, int) and isinstance(value, np.random.Generator):
+        return int(value.integers(2**63))
     return integer(value, "seed", 0, 2**64 - 1)
 
 

@@ -67,7 +67,7 @@ def expert_borda(
         note = "No experts were found, so this is plain Borda."
         return replace(borda(rows, tail=tail), notes=(note,))
     order, theirs, everyone = split.expert_order(rows, chosen, k, tail)
-    note = f"The first {k:,} places follow {chosen._core.total_weight:,g} expert voters."
+    note = f"The top {k:,} follows the experts, {chosen._core.total_weight:,g} of the voters."
     figures = {"expert_mean_place": theirs, "mean_place": everyone}
     return Consensus._of("expert Borda", rows, order, figures, notes=(note,))
 

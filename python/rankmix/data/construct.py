@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,6 +88,9 @@ def _adopt_own_columns(frame: pl.DataFrame, options: Options) -> pl.Series | Non
 def from_ranks(source: object, columns: object, best: str, options: Options) -> Parts:
     """See `Rankings.from_ranks`."""
     _checks.choice(best, "best", ("low", "high"))
+    if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
+        keys = dict.fromkeys(chain.from_iterable(source))
+        source = {key: [row.get(key) for row in source] for key in keys}
     is_table = (
         frames.to_polars(source) is not None if not isinstance(source, pl.LazyFrame) else True
     )

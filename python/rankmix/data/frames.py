@@ -116,10 +116,14 @@ def per_row(frame: pl.DataFrame | None, given: object, role: str, rows: int) -> 
 
 def numbers(values: pl.Series, what: Callable[[Any], str]) -> Floats:
     """Return a column as floats, with NaN for nulls. `what(value)` is the fault of a bad row."""
-    if values.dtype.is_numeric() or values.null_count() == len(values):
+    if (
+        values.dtype.is_numeric()
+        or values.dtype == pl.Boolean
+        or values.null_count() == len(values)
+    ):
         return values.cast(pl.Float64).to_numpy()
     if values.dtype.is_nested() or values.dtype == pl.Object:
-        raise RowError(0, what(values[0]))
+        raise RowError(0, what(values.head(1).to_list()[0]))
     text = values.cast(pl.String, strict=False).str.strip_chars().replace("", None)
     parsed = text.cast(pl.Float64, strict=False)
     bad = (parsed.is_null() & text.is_not_null()).arg_true()

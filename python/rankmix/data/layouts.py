@@ -189,14 +189,15 @@ def chosen_columns(names: list[Any], columns: object, *used: object) -> list[Any
 def ranks(frame: pl.DataFrame, names: list[Any], labels: Items, declared: Items | None) -> Cells:
     """Read a column per item, `labels`, whose cells are keys."""
     _core.ensure_memory(24.0 * frame.height * len(names), "reading a table of ranks")
+    columns = [frames.column(frame, name, "columns") for name in names]
+    if all(column.dtype.is_integer() for column in columns) and any(
+        map(_is_beyond_floats, columns)
+    ):
+        dense = pl.concat([column.cast(pl.Int128) for column in columns]).rank("dense")
+        columns = [dense.slice(j * frame.height, frame.height) for j in range(len(names))]
     keys = np.empty((frame.height, len(names)))
-    for j, name in enumerate(names):
-        fault = (
-            f"in column {name!r}, where a rank should be; choose the item columns with columns=, "
-            "or use Rankings.from_places if the cells are items"
-        )
-        values = frames.column(frame, name, "columns")
-        keys[:, j] = frames.numbers(values, lambda value, fault=fault: f"holds {value!r} {fault}")  # type: ignore[misc]
+    for j, (name, values) in enumerate(zip(names, columns, strict=True)):
+        keys[:, j] = frames.numbers(values, partial(_not_a_rank, name))
     codes = np.arange(len(names), dtype=np.uint32)
     if declared is not None:
         as_text = Items(declared.series.cast(pl.String))
@@ -208,6 +209,13 @@ def ranks(frame: pl.DataFrame, names: list[Any], labels: Items, declared: Items 
             )
     lengths = np.full(frame.height, len(names), np.uint32)
     return Cells(declared or labels, np.tile(codes, frame.height), lengths, keys.ravel())
+
+
+def _not_a_rank(name: object, value: object) -> str:
+    return (
+        f"holds {value!r:.80} in column {name!r}, where a rank should be; choose the item columns "
+        "with columns=, or use Rankings.from_places if the cells are items"
+    )
 
 
 def places(frame: pl.DataFrame, names: list[Any], declared: Items | None) -> Cells:
@@ -279,5 +287,7 @@ def long(
 
 
 def _is_beyond_floats(integers: pl.Series) -> bool:
+    if integers.dtype in (pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32):
+        return False
     ends: list[Any] = [integers.min(), integers.max()]
     return any(end is not None and abs(end) > 2**53 for end in ends)

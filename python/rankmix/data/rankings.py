@@ -120,7 +120,8 @@ class Rankings(Source):
         """Read a column per item, whose cells are ranks, or scores with ``best="high"``.
 
         Equal cells tie, and a null or NaN leaves the item unlisted. `columns` chooses a table's
-        columns; for a 2-D array it names them (by default `items`, else 0, 1, …).
+        columns; for a 2-D array it names them (by default `items`, else 0, 1, …). A list of
+        dicts from item to rank works too.
         """
         options = Options(items, n_items, voter, weight, unlisted)
         return cls._from_parts(construct.from_ranks(source, columns, best, options))
