@@ -157,6 +157,23 @@ def test_a_cycle_has_no_finite_maximum_though_no_pair_is_unanimous():
     assert fit.log_likelihood == pytest.approx(3 * log(1 / 3), abs=1e-5)
 
 
+@pytest.mark.parametrize("rows", [[[1, 2, 3], [2, 1, 3]], [[1, 2, 3], [2, 3, 1], [3, 1, 2]]])
+def test_a_fit_by_mcmc_does_not_take_a_faint_slope_for_a_maximum(rows):
+    with pytest.warns(rx.RankmixWarning, match="may have no finite maximum"):
+        fit = rx.GeneralizedNoisySort.fit(rows, penalty=0, engine="mcmc")
+    assert not fit.converged
+
+
+def test_a_fit_by_mcmc_says_so_even_if_no_draw_left_the_consensus():
+    data = rx.Rankings.from_lists([[1, 2, 3], [2, 1, 3]], weight=[1e9, 1])
+    assert "estimated with gradients from MCMC" in rx.NoisySort.fit(data, engine="mcmc").summary()
+
+
+def test_an_impossible_row_of_weight_zero_costs_nothing():
+    fit = rx.NoisySort.fit(rx.Rankings.from_lists([[1, 2, 3], [3, 2, 1]], weight=[2, 0]))
+    assert (fit.model.beta, fit.log_likelihood) == (inf, 0)
+
+
 @pytest.mark.parametrize("n", [3, 12])
 def test_unanimous_voters_have_no_noise(n):
     order = list(range(n))[::-1]

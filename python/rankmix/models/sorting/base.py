@@ -226,7 +226,7 @@ class SortingModel(Model):
         annealing = self._annealing(options["engine"], None, 0)
         total = self._log_probs(self._align(data)._core, annealing).total(data.weights)
         notes = list(notes)
-        if total.standard_error:
+        if annealing and data._profile.voters:
             notes.append(
                 "The parameters are estimated with gradients from MCMC, and the log-likelihood by "
                 f"annealed importance sampling (standard error {total.standard_error:.2g})."

@@ -52,7 +52,9 @@ class LogProbs(NamedTuple):
         weights = weights * self.is_informative
         parts = np.bincount(self.slots, weights, len(self.errors)) * self.errors
         error = np.hypot(np.linalg.norm(parts), weights.sum() * self.normaliser.standard_error)
-        return Estimate(float((weights * self.values).sum()), float(error))
+        # A row of weight 0 may be impossible, and 0 × ∞ has no value.
+        values = np.where(weights > 0, self.values, 0.0)
+        return Estimate(float((weights * values).sum()), float(error))
 
 
 def exact_limit(sorter: Sorter | None) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,18 +11,13 @@ from rankmix import _checks
 from rankmix._lazy import cached_property
 from rankmix._types import Codes, Data, Floats, Label
 from rankmix.data.items import Items
-from rankmix.data.rankings import Rankings
-from rankmix.errors import RankmixError, warn
+from rankmix.errors import RankmixError
 from rankmix.models.fit import Fit
-from rankmix.models.mallows import consensus_notes
-from rankmix.models.sorting import quasi_newton, scaling, stochastic
 from rankmix.models.sorting.base import MAX_PARAMETER, SortingModel
-from rankmix.models.sorting.engine import Engine, empty_list, exact_limit, is_exact, kemeny_order
+from rankmix.models.sorting.engine import Engine, empty_list, kemeny_order
 from rankmix.models.sorting.families import PairFamily, sigmoid
-from rankmix.models.sorting.likelihood import Likelihood, Optimum
+from rankmix.models.sorting.pair_search import Method, search
 from rankmix.models.sorting.sorters import MAX_ITEMS, Sorter, check_size, check_sorter
-
-Method: TypeAlias = Literal["quasi-newton", "iterative-scaling"]
 
 DEFAULT_PENALTY = 0.1
 #: A step of a stochastic fit costs n⁶.
@@ -234,49 +229,6 @@ class GeneralizedNoisySort(PairwiseModel):
         logits, affinities = family.matrices(family.centred(optimum.parameters))
         model = cls(rows.items, logits, sorter, affinities)
         return model._as_fit(rows, optimum.converged, optimum.history, options, notes)
-
-
-def search(
-    data: Rankings, family: PairFamily, seed: int, penalty: float, method: Method, engine: Engine
-) -> tuple[Optimum, list[str]]:
-    """Maximise the penalised likelihood, and warn of whatever kept the search from a maximum."""
-    seed, penalty = _checks.seed(seed), _checks.number(penalty, "penalty", 0.0, _checks.MAX_WEIGHT)
-    method = _checks.choice(method, "method", ("quasi-newton", "iterative-scaling"))
-    exact = is_exact(engine, family.sorter, family.n)
-    if method == "iterative-scaling" and not exact:
-        raise RankmixError(
-            f"iterative scaling needs exact sums, which take at most {exact_limit(family.sorter)} "
-            'items; use method="quasi-newton", which takes its gradients from MCMC'
-        )
-    likelihood, zeros = Likelihood(data, family.sorter, penalty), np.zeros(family.size)
-    if not likelihood.voters:
-        return Optimum(zeros, True), consensus_notes(data)
-    if not exact:
-        optimum = stochastic.maximise(stochastic.Simulation(likelihood, seed), family, zeros)
-    elif method == "iterative-scaling":
-        optimum = scaling.maximise(likelihood, family)
-    else:
-        optimum = quasi_newton.maximise(likelihood, family)
-
-    # Where a pair's two scores are free, one that no row needs can always fall further.
-    is_free = family.sorter is None or family.has_affinity
-    if not penalty and (optimum.is_unbounded or (is_free and has_unanimous_pair(data))):
-        problem = (
-            "The likelihood has no finite maximum, as when all voters agree on a pair, so some "
-            "parameters are arbitrarily large; use a penalty above 0."
-        )
-    elif not optimum.converged:
-        problem = "The search stopped short of the maximum; a greater penalty makes it easier."
-    else:
-        return optimum, []
-    warn(problem)
-    return optimum._replace(converged=False), [problem]
-
-
-def has_unanimous_pair(data: Rankings) -> bool:
-    """Return whether some rows order a pair, and none of them the other way."""
-    counts = data.pairwise()
-    return bool(((counts > 0) & (counts.T == 0)).any())
 
 
 def pair_matrix(values: Any, name: str, items: Items, sign: int) -> Floats:
