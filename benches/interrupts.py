@@ -45,10 +45,12 @@ def jobs():
     yield "Babington Smith fit", partial(rx.BabingtonSmith.fit, noise(20, 2000, 8))
     yield "ISR fit", partial(rx.InsertionSortRank.fit, noise(16, 3000))
     yield "recursive inversion fit", partial(rx.RecursiveInversion.fit, noise(150, 500))
+    yield "CNS fit", partial(rx.NoisySort.fit, noise(60, 500, 10))
+    yield "annealing", rx.NoisySort(range(200), 0.3).log_normaliser
     yield "CNS draws", partial(rx.NoisySort(range(60), 0.3).sample, 10**6)
     yield "bootstrap", partial(rx.Mallows.fit(noise(30, 50_000)).bootstrap, 10**6)
     yield "plan_voters", partial(rx.plan_voters, rx.Mallows(range(60), 0.005), top=20)
-    yield "rank_marginals", rx.Mallows(range(12_000), 0.001).rank_marginals
+    yield "rank_marginals", rx.Mallows(range(9000), 0.001).rank_marginals
 
 
 def main():

@@ -30,10 +30,10 @@ def kemeny(data: Data, *, time_limit: float | None = 10.0) -> Consensus:
         Complete, top-k or subset rankings, with any ties and weights.
     time_limit : float or None
         Seconds for the search, which starts once the pairs are counted and ends early at a proof.
-        Splitting the items always runs to its end, and so does the step under way: a fraction of
-        a second with thousands of items. With None the search waits for a proof, however long,
-        unless a component has over 1,500 items. Ctrl-C stops it at any point; HiGHS runs in a
-        child process for that reason.
+        Splitting the items always runs to its end, in a few passes over the pair counts, and so
+        does the step under way. With None the search waits for a proof, however long, unless a
+        component has over 1,500 items. Ctrl-C stops it at any point; HiGHS runs in a child
+        process for that reason.
 
     Returns
     -------
