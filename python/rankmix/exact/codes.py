@@ -66,6 +66,8 @@ def from_inversion_vectors(vectors: Any, consensus: Iterable[Label]) -> Rankings
 def _flatten_columns(vectors: Any) -> tuple[Integers, Codes] | None:
     """Return the entries end to end and the lengths, if no loop is needed to check their type."""
     if isinstance(vectors, np.ndarray) and vectors.ndim == 2 and vectors.dtype.kind in "iu":
+        if vectors.max(initial=0) >= 2**63:
+            return None
         return vectors.astype(np.int64).ravel(), np.full(len(vectors), vectors.shape[1], np.uint32)
     if not isinstance(vectors, pl.Series) or not isinstance(vectors.dtype, pl.List | pl.Array):
         return None

@@ -81,8 +81,8 @@ class GeneralizedMallows(Model):
         return len(self._thetas)
 
     def parameters(self) -> dict[str, float]:
-        """Return the θs by name, from ``theta_1``."""
-        return {f"theta_{stage}": theta for stage, theta in enumerate(self._thetas, 1)}
+        """Return the θs by name, from ``theta[1]``."""
+        return {f"theta[{stage}]": theta for stage, theta in enumerate(self._thetas, 1)}
 
     def _state(self) -> dict[str, Any]:
         return {"consensus": self.consensus, "thetas": list(self._thetas), "by": self._by}

@@ -47,6 +47,14 @@ class Mallows(MallowsFamily):
         self._set(_thetas=(_checks.theta(theta),), _weights=(1.0,))
 
     @classmethod
+    def _of(cls, items: Items, order: Codes, theta: float) -> Self:
+        """Build from a consensus by code, with no loop over the labels."""
+        ascending, codes = items.sorted()
+        model = object.__new__(cls)
+        model._set(_items=ascending, _order=codes[order], _thetas=(theta,), _weights=(1.0,))
+        return model
+
+    @classmethod
     def from_expected_distance(
         cls, consensus: Iterable[Label], distance: float, k: int | None = None
     ) -> Self:
@@ -116,12 +124,12 @@ class Mallows(MallowsFamily):
         order, optimal = bounded_search(source._pairs)
         theta, log_likelihood = histogram(source, order).fit_single()
         notes = consensus_notes(source, optimal)
-        model = cls(source._items.labels(order), theta)
+        model = cls._of(source._items, order, theta)
         return Fit(model, source, log_likelihood, options={"seed": seed}, notes=tuple(notes))
 
     def _improve(self, data: Rankings) -> Self:
         order, _ = _core.kemeny_search(data._pairs, self._order, 10)
-        return type(self)(self._items.labels(order), histogram(data, order).fit_single()[0])
+        return self._of(self._items, order, histogram(data, order).fit_single()[0])
 
 
 def histogram(data: Source, order: Codes) -> _core.Histogram:

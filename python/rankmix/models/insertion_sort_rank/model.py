@@ -101,9 +101,7 @@ class InsertionSortRank(Model):
         cls._check_data(rankings)
         rows = search.distinct_voters(rankings)
         check_size(rows._core)
-        notes = [] if rankings._profile.voters else consensus_notes(rankings)
-        if rows.n_items > search.ALL_ORDERS_ITEMS:
-            notes.append("The consensus comes from local search, and is not proven the best.")
+        notes = consensus_notes(rankings, rows.n_items <= search.ALL_ORDERS_ITEMS)
         if rows.n_items <= EXACT_ITEMS:
             order, p, total = search.exact_fit(rows, seed)
             error, converged = 0.0, True
