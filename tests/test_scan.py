@@ -68,7 +68,7 @@ def test_paths_directories_and_other_formats(tmp_path):
     frame[2000:].write_ndjson(tmp_path / "c [1].jsonl")
     frame[:0].write_parquet(tmp_path / "empty.parquet")
     expected = rx.Rankings.from_lists(frame, weight="n")
-    for source in (tmp_path / "*", sorted(tmp_path.iterdir()), frame):
+    for source in (tmp_path / "*", sorted(tmp_path.iterdir()), frame, frame.to_dict()):
         assert rx.borda(rx.scan(source, weight="n", batch_size=400)) == rx.borda(expected)
     assert len(rx.scan(tmp_path)) == 1000
 
@@ -133,22 +133,23 @@ def bad_files(tmp_path):
     return write(tmp_path, pl.DataFrame({"r": lists})), r"part-1\.parquet: row 777 lists 'a' twice"
 
 
-def test_threads_and_processes_give_the_same_bits(weighted, bad_files):
+def test_threads_give_the_same_bits(weighted):
     files, expected = weighted
     with ThreadPoolExecutor(3) as pool:
         assert fit_with(files, pool) == fit_with(pl.scan_parquet(files), pool) == expected
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        assert fit_with(files, pool) == expected
-        assert rx.PlackettLuce.fit(rx.scan(files, executor=pool)).converged
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize(
+    "start", sorted({"spawn", "fork"} & {*multiprocessing.get_all_start_methods()})
+)
+def test_processes_give_the_same_bits(weighted, bad_files, start):
+    files, expected = weighted
+    with ProcessPoolExecutor(2, multiprocessing.get_context(start)) as pool:
         with pytest.raises(rx.RankmixError, match=bad_files[1]):
             len(rx.scan(bad_files[0], executor=pool, batch_size=250))
-
-
-@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
-def test_a_forking_pool_is_passed_over_with_a_warning(weighted):
-    pool = ProcessPoolExecutor(2, multiprocessing.get_context("fork"))
-    with pool, pytest.warns(rx.RankmixWarning, match="spawn"):
-        assert fit_with(weighted[0], pool) == weighted[1]
+        assert fit_with(files, pool) == fit_with(pl.scan_parquet(files), pool) == expected
+        assert rx.PlackettLuce.fit(rx.scan(files, executor=pool)).converged
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_bits(weighted, bad_files, tmp_path):

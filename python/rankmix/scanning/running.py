@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from rankmix.errors import RankmixError, warn
+from rankmix.errors import RankmixError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -30,13 +32,6 @@ def as_executor(executor: Any) -> Executor | None:
         raise RankmixError(
             f"executor is {executor!r:.80}; give a concurrent.futures.Executor or a Dask client"
         )
-    context = getattr(executor, "_mp_context", None)
-    if context is not None and context.get_start_method() == "fork":
-        warn(
-            "polars can hang in a forked process, so this scan runs without the executor; make "
-            'the pool with mp_context=multiprocessing.get_context("spawn")'
-        )
-        return None
     accepted: Executor = executor
     return accepted
 
@@ -48,17 +43,34 @@ def in_order(
     if executor is None:
         yield from map(work, tasks)
         return
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Future[Any]] = deque()
     try:
         for task in tasks:
-            pending.append(executor.submit(work, task))
+            pending.append(_submit(executor, work, task))
             while pending and (len(pending) >= ahead or pending[0].done()):
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
     finally:
         for future in pending:
             future.cancel()
+
+
+def _submit(executor: Executor, work: Callable[[Task], object], task: Task) -> Future[Any]:
+    context = getattr(executor, "_mp_context", None)
+    if context is None or context.get_start_method() != "fork":
+        return executor.submit(work, task)
+    from rankmix.scanning import relay
+
+    return executor.submit(relay.call, pickle.dumps(partial(work, task)))
+
+
+def _result(future: Future[Result | Exception]) -> Result:
+    """Wait for a result. An exception that was relayed comes as one."""
+    result = future.result()
+    if isinstance(result, Exception):
+        raise result
+    return result
 
 
 @contextmanager

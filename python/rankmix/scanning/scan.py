@@ -15,7 +15,7 @@ import polars as pl
 from rankmix import _checks, _core
 from rankmix._lazy import cached_property
 from rankmix._types import Label, Unlisted
-from rankmix.data import construct, layouts
+from rankmix.data import construct, frames, layouts
 from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Profile, Source, Summary
@@ -69,8 +69,9 @@ def scan(
     >>> rx.borda(scan(query, "r", batch_size=2)).ordering
     ['b', 'a', 'c']
     """
-    if isinstance(source, pl.LazyFrame | pl.DataFrame):
-        sources = [Piece(source.lazy())]
+    table = source if isinstance(source, pl.LazyFrame) else frames.to_polars(source)
+    if isinstance(table, pl.LazyFrame | pl.DataFrame):
+        sources = [Piece(table.lazy())]
     else:
         sources = [Piece(path, file) for file, path in enumerate(find_files(source))]
     if not isinstance(weight, str | None):
