@@ -1,5 +1,6 @@
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -147,3 +148,22 @@ def test_models_are_given_as_classes_names_pairs_or_a_mapping():
 def test_bad_input_names_the_cause(options, message):
     with pytest.raises(rx.RankmixError, match=message):
         rx.compare(DATA, **options)
+
+
+def test_the_error_of_a_simulated_likelihood_is_counted():
+    class Simulated(rx.Mallows):
+        @classmethod
+        def fit(cls, data, *, seed=0):
+            return replace(rx.Mallows.fit(data, seed=seed), log_likelihood_error=7.0)
+
+    data = rx.Mallows(range(5), 0.5).sample(200, seed=0)
+    exact, rough = rx.compare(data, {"a": rx.Mallows, "b": Simulated}).rows(named=True)
+    assert rough["cv_standard_error"] == pytest.approx(np.hypot(exact["cv_standard_error"], 7))
+    assert (exact["difference_error"], rough["difference_error"]) == (0, 7)
+
+
+def test_many_different_rankings_make_a_model_slow_and_many_equal_ones_do_not():
+    entry = CATALOG["insertion-sort-rank"]
+    assert entry.is_quick(rx.Mallows(range(10), 0.1).sample(5_000, seed=0))
+    assert entry.is_quick(rx.Mallows(range(10), 3.0).sample(50_000, seed=0))
+    assert not entry.is_quick(rx.Mallows(range(10), 0.1).sample(50_000, seed=0))

@@ -188,6 +188,35 @@ class Trial:
         except RankmixError as error:
             self.fit, self.notes = None, [f"With a fold held out, {error}"]
 
+    @property
+    def scores(self) -> Floats:
+        """Each held-out row's log-probability."""
+        return np.concatenate(self.log_probs)
+
+    def figures(self, best: Trial, weights: Floats, empirical: Floats) -> dict[str, Any]:
+        """Return the numbers of this model's row, if it is still in."""
+        if self.fit is None or best.fit is None:
+            return {}
+        row = {
+            key: getattr(self.fit, key) for key in ("log_likelihood", "n_parameters", "aic", "bic")
+        }
+        # The folds hold each voter once, so simulation errs on them about as on all the data.
+        scores, noise = self.scores, self.fit.log_likelihood_error
+        row["cv_log_likelihood"], row["cv_standard_error"] = total(scores, weights, noise)
+        if np.isfinite(best.scores).all():
+            noise = 0.0 if self is best else math.hypot(noise, best.fit.log_likelihood_error)
+            row["difference"], row["difference_error"] = total(scores - best.scores, weights, noise)
+        return row | {"held_out_kl": total(empirical - scores, weights)[0] / weights.sum()}
+
+    def note(self) -> str | None:
+        """Say why the model is out, or what to doubt about its figures."""
+        notes = self.notes
+        if self.fit and not np.isfinite(self.scores).all():
+            notes = ["A fit gave a held-out ranking the probability 0.", *notes]
+        if self.fit and not self.converged:
+            notes = ["Some fits did not converge.", *notes]
+        return " ".join(notes) or None
+
     def _fit(self, data: Rankings) -> Fit[Model]:
         fit = self.entry.fit(data, seed=self.entry.options.get("seed", self.seed))
         self.converged &= fit.converged
@@ -196,34 +225,21 @@ class Trial:
 
 def tabulate(trials: list[Trial], weights: Floats, empirical: Floats) -> pl.DataFrame:
     """Total each trial's held-out scores, and set them against the best one's."""
-    scores = {trial.name: np.concatenate(trial.log_probs) for trial in trials if trial.fit}
-    best = max(scores.values(), key=lambda values: total(values, weights)[0], default=empirical)
-    rows = []
-    for trial in trials:
-        row: dict[str, Any] = {"model": trial.name}
-        notes = trial.notes
-        if fit := trial.fit:
-            values = scores[trial.name]
-            row["cv_log_likelihood"], row["cv_standard_error"] = total(values, weights)
-            if np.isfinite(best).all():
-                row["difference"], row["difference_error"] = total(values - best, weights)
-            row["held_out_kl"] = total(empirical - values, weights)[0] / weights.sum()
-            row |= {
-                key: getattr(fit, key) for key in ("log_likelihood", "n_parameters", "aic", "bic")
-            }
-            if not np.isfinite(values).all():
-                notes = ["A fit gave a held-out ranking the probability 0.", *notes]
-            if not trial.converged:
-                notes = ["Some fits did not converge.", *notes]
-        rows.append(row | {"note": " ".join(notes) or None})
+    fitted = [trial for trial in trials if trial.fit]
+    best = max(fitted, key=lambda trial: total(trial.scores, weights)[0], default=trials[0])
+    rows = [
+        {"model": trial.name, "note": trial.note(), **trial.figures(best, weights, empirical)}
+        for trial in trials
+    ]
     table = pl.DataFrame(rows, schema=COLUMNS)
     return table.sort("cv_log_likelihood", descending=True, nulls_last=True, maintain_order=True)
 
 
-def total(values: Floats, weights: Floats) -> tuple[float, float | None]:
-    """Return the sum over voters, and its standard error if it is finite."""
+def total(values: Floats, weights: Floats, noise: float = 0.0) -> tuple[float, float | None]:
+    """Return the sum over voters, and if it is finite its standard error, with that of `noise`."""
     amount, voters = float(np.sum(values * weights)), float(weights.sum())
     if not math.isfinite(amount):
         return amount, None
     squares = float(np.sum(weights * (values - amount / voters) ** 2))
-    return amount, math.sqrt(squares * voters / (voters - 1) if voters >= 2 else squares)
+    variance = squares * voters / (voters - 1) if voters >= 2 else squares
+    return amount, math.hypot(math.sqrt(variance), noise)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from rankmix._checks import MAX_ITEMS
 from rankmix._types import Data
-from rankmix.data.source import Source
+from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError
 from rankmix.models.base import Model
 from rankmix.models.concentric.model import ConcentricMallows
@@ -31,10 +32,15 @@ class Entry:
     options: Mapping[str, Any] = field(default_factory=dict)
     #: The most items, in complete rankings and in shorter lists, that `compare` takes on unasked.
     quick_items: tuple[int, int] = field(default=(MAX_ITEMS, MAX_ITEMS), compare=False)
+    #: Likewise the most items listed in all, with equal rankings counted once.
+    quick_cells: float = field(default=math.inf, compare=False)
 
-    def is_quick(self, data: Source) -> bool:
+    def is_quick(self, data: Rankings) -> bool:
         """Say whether a fit is likely to take seconds at most."""
-        return data.n_items <= self.quick_items[data._profile.shortest < data.n_items - 1]
+        if data.n_items > self.quick_items[data._profile.shortest < data.n_items - 1]:
+            return False
+        core = data._core
+        return core.n_cells <= self.quick_cells or core.distinct()[0].n_cells <= self.quick_cells
 
     def fit(self, data: Data, **options: Any) -> Fit[Model]:
         """Fit the variant. `options` add to its own, or replace them."""
@@ -48,7 +54,7 @@ CATALOG: dict[str, Entry] = {
     "generalized-mallows-by-item": Entry(GeneralizedMallows, {"by": "item"}, (100, 100)),
     "plackett-luce": Entry(PlackettLuce),
     "babington-smith": Entry(BabingtonSmith, {}, (15, 14)),
-    "insertion-sort-rank": Entry(InsertionSortRank, {}, (12, 8)),
+    "insertion-sort-rank": Entry(InsertionSortRank, {}, (12, 8), 3e5),
     "noisy-sort": Entry(NoisySort, {}, (10, 9)),
     "noisy-sort-quicksort": Entry(NoisySort, {"sorter": "quicksort"}, (10, 9)),
     "generalized-noisy-sort": Entry(GeneralizedNoisySort, {}, (10, 9)),
@@ -57,9 +63,9 @@ CATALOG: dict[str, Entry] = {
     ),
     "generalized-noisy-sort-affinity": Entry(GeneralizedNoisySort, {"affinity": True}, (10, 9)),
     "recursive-inversion": Entry(RecursiveInversion, {}, (30, 30)),
-    "mixture": Entry(Mixture, {}, (100, 100)),
-    "mixture-generalized-mallows": Entry(Mixture, {"family": GeneralizedMallows}, (30, 30)),
-    "mixture-plackett-luce": Entry(Mixture, {"family": PlackettLuce}, (30, 30)),
+    "mixture": Entry(Mixture, {}, (100, 100), 2e6),
+    "mixture-generalized-mallows": Entry(Mixture, {"family": GeneralizedMallows}, (30, 30), 5e5),
+    "mixture-plackett-luce": Entry(Mixture, {"family": PlackettLuce}, (30, 30), 5e5),
 }
 
 
