@@ -27,7 +27,9 @@ def with_own_labels(frame):
 
 def speed():
     frame, _ = simulate(THETAS, 100_000)
-    for labels, data in (("integers", frame), ("500,000 strings", with_own_labels(frame))):
+    named = with_own_labels(frame)
+    shuffled = named.sample(fraction=1, shuffle=True, seed=0).rechunk()
+    for labels, data in {"integers": frame, "500,000 strings": named, "shuffled": shuffled}.items():
         size = f"100,000 tasks of 5 items and 3 voters, {labels}"
         show(f"Panel, {size}", best_time(partial(fit_panel, data), 2), "target 400")
         show(f"Borda by task, {size}", best_time(partial(consensus_by, data)), "target 5")

@@ -144,3 +144,12 @@ def test_bad_input_is_named(change, options, message):
     frame = {"g": [1, 2], "r": [["a"], ["b"]]} | change
     with pytest.raises(rx.RankmixError, match=message):
         rx.consensus_by(frame, **{"by": "g", "ranking": "r"} | options)
+
+
+def test_labels_that_differ_only_late_or_by_zero_bytes_are_different_items():
+    labels = [
+        stem + end for stem in ("", "x" * 15, "x" * 16) for end in ("", "\0", "\0\0", "é", "y")
+    ]
+    labels = sorted(set(labels))
+    frame = pl.DataFrame({"q": 0, "r": [labels[::-1], labels]})
+    assert rx.consensus_by(frame, by="q", ranking="r").item(0, "consensus").to_list() == labels

@@ -65,7 +65,8 @@ def test_derivatives_equal_enumeration(poll, unlisted, seed):
 
 
 @pytest.mark.parametrize(("exact_items", "tolerance"), [(12, 1e-9), (0, 0.03)])
-def test_a_consensus_has_the_least_expected_distance(exact_items, tolerance):
+def test_a_consensus_has_the_least_expected_distance(exact_items, tolerance, monkeypatch):
+    monkeypatch.setattr(estimate.Estimate, "variances", np.zeros(4))
     items = list("abcde")
     lists = [["b", {"a", "e"}], ["e", "b", "c", "a", "d"], ["d"], [{"a", "b", "c"}, "d"]]
     frame = {"task": np.repeat(range(30), 4), "voter": list(range(4)) * 30, "ranking": lists * 30}
@@ -89,6 +90,14 @@ def test_the_panel_beats_borda_and_knows_its_error():
     assert np.sqrt(np.mean((by_voter(panel, "theta") - THETAS) ** 2)) <= 0.2
     assert panel.converged
     assert panel.voters["n_tasks"].sum() == 6000
+
+
+def test_the_expected_error_counts_the_doubt_about_voters_with_five_tasks():
+    trials = [simulate([0.8] * 60, 100, seed=seed) for seed in range(40)]
+    found = [(fit(frame).tasks, truth) for frame, truth in trials]
+    actual = np.mean([errors(tasks["consensus"], truth) for tasks, truth in found])
+    expected = np.mean([tasks["expected_distance"] for tasks, _ in found])
+    assert expected == pytest.approx(actual, rel=0.06)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +159,8 @@ def test_a_contrary_voter_is_flagged_and_a_newcomer_is_shrunk():
     assert (lone["consensus"], lone["n_voters"]) == (truth[1].tolist(), 1)
     law = oracles.mallows_law(range(5), [by_voter(panel, "theta")[0]])
     expected = sum(p * oracles.kendall(o, range(5), range(5)) for o, p in law.items())
-    assert lone["expected_distance"] == pytest.approx(expected)
+    assert lone["expected_distance"] == pytest.approx(expected, rel=0.01)
+    assert lone["expected_distance"] > expected  # The voter's θ is in some doubt.
     assert "says nothing about 1 voter " in panel.summary()
 
 

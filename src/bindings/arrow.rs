@@ -28,7 +28,7 @@ struct Schema {
 }
 
 #[repr(C)]
-struct Array {
+pub struct Array {
     length: i64,
     null_count: i64,
     offset: i64,
@@ -65,7 +65,7 @@ macro_rules! release_on_drop {
 release_on_drop!(Schema, Array);
 
 /// Takes every chunk of a stream of string views. The capsule itself releases the stream.
-fn chunks(capsule: &Bound<'_, PyCapsule>) -> PyResult<Vec<Array>> {
+pub fn chunks(capsule: &Bound<'_, PyCapsule>) -> PyResult<Vec<Array>> {
     let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?.cast::<Stream>().as_ptr();
     let mut chunks = Vec::new();
     // SAFETY: a capsule of that name holds an ArrowArrayStream, whose callbacks fill the structures
@@ -92,7 +92,7 @@ fn chunks(capsule: &Bound<'_, PyCapsule>) -> PyResult<Vec<Array>> {
 }
 
 /// The buffers of a string view array are its validity, its views, its text, and the text's sizes.
-fn string_views(chunk: &Array) -> StringViews<'_> {
+pub fn string_views(chunk: &Array) -> StringViews<'_> {
     let (first, len) = (chunk.offset as usize, chunk.length as usize);
     // SAFETY: `chunks` found the format to be string views, which fixes the number and the lengths
     // of the buffers. They are immutable, and live until `chunk` is dropped. An empty buffer or an

@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyCapsule;
 
 use super::rankings::unlisted;
-use super::{Vector, elements, run};
+use super::{Vector, arrow, elements, run};
 use crate::consensus::groups::{self, Groups, Layout, Rule};
 use crate::error::require;
 use crate::rankings::Offsets;
+use crate::rankings::labels::SortKey;
 
 #[pyclass(frozen, name = "Groups", module = "rankmix._core")]
 pub struct PyGroups(pub Arc<Groups>);
 
-/// Each cell's label: a number, or its bytes among all the labels' with its length.
+/// Each cell's label: a number, or a string in an Arrow stream of one chunk.
 #[derive(FromPyObject)]
 enum Labels<'py> {
     Numbers(PyReadonlyArray1<'py, i64>),
-    Text(PyBackedBytes, PyReadonlyArray1<'py, u32>),
+    Text(Bound<'py, PyCapsule>),
 }
 
 type Fused<'py> = (Vector<'py, u32>, Vector<'py, f64>, Vector<'py, bool>);
@@ -47,15 +48,14 @@ impl PyGroups {
             Labels::Numbers(numbers) => {
                 let numbers = elements(numbers);
                 require!(numbers.len() == layout.cells.total(), "each cell needs one label");
-                run(py, || Groups::new(layout, |cell| numbers[cell]))?
+                run(py, || Groups::new(layout, |cell| numbers[cell], |number| number))?
             }
-            Labels::Text(text, widths) => {
-                let (text, spans) = (&**text, Offsets::from_lengths(&elements(widths)));
-                require!(
-                    (spans.rows(), spans.total()) == (layout.cells.total(), text.len()),
-                    "each cell needs one label"
-                );
-                run(py, || Groups::new(layout, |cell| &text[spans.span(cell..cell + 1)]))?
+            Labels::Text(stream) => {
+                let chunks = arrow::chunks(stream)?;
+                let strings = chunks.first().map(arrow::string_views).unwrap_or_default();
+                require!(strings.views.len() == layout.cells.total(), "each cell needs one label");
+                let text = |cell: usize| strings.text(&strings.views[cell]).unwrap_or_default();
+                run(py, || Groups::new(layout, text, SortKey::of))?
             }
         };
         Ok(Self(Arc::new(groups)))

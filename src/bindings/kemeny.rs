@@ -20,6 +20,15 @@ fn kemeny_search<'py>(
     Ok((solution.ordering.into_pyarray(py), solution.optimal))
 }
 
+#[pyfunction]
+fn kemeny_bounded<'py>(
+    py: Python<'py>,
+    pairs: &PyPairCounts,
+) -> PyResult<(Vector<'py, u32>, bool)> {
+    let solution = run(py, || kemeny::search::bounded(&pairs.0))?;
+    Ok((solution.ordering.into_pyarray(py), solution.optimal))
+}
+
 #[pyclass(name = "KemenySearch", module = "rankmix._core")]
 struct PySearch(Search);
 
@@ -86,5 +95,6 @@ impl PySearch {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PySearch>()?;
+    module.add_function(wrap_pyfunction!(kemeny_bounded, module)?)?;
     module.add_function(wrap_pyfunction!(kemeny_search, module)?)
 }

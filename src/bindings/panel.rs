@@ -51,9 +51,10 @@ impl PyPanel {
         &self,
         py: Python<'py>,
         thetas: PyReadonlyArray1<'py, f64>,
+        variances: PyReadonlyArray1<'py, f64>,
     ) -> PyResult<(Vector<'py, u32>, Vector<'py, f64>)> {
-        let thetas = elements(&thetas);
-        let (cells, errors) = run(py, || self.0.consensus(&thetas))?;
+        let (thetas, variances) = (elements(&thetas), elements(&variances));
+        let (cells, errors) = run(py, || self.0.consensus(&thetas, &variances))?;
         Ok((cells.into_pyarray(py), errors.into_pyarray(py)))
     }
 }

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::kemeny::search::Search;
-use super::kemeny::{self, Deadline, Solution};
+use super::kemeny::{self, Solution, search};
 use crate::error::{Error, Result, require};
 use crate::numeric::permutation;
 use crate::rankings::pairs::PairCounts;
@@ -12,9 +11,6 @@ use crate::{memory, parallel};
 
 /// Pieces of a group's majority graph up to this size are solved exactly, in under 0.1 s.
 const EXACT_ITEMS: usize = 20;
-
-/// Up to this size they get a lower bound, which often proves the ordering too.
-const RELAXED_ITEMS: usize = 400;
 
 /// How lists lie end to end, and which of them belong together.
 pub struct Layout {
@@ -64,12 +60,16 @@ pub struct Groups {
 }
 
 impl Groups {
-    /// `label(cell)` tells items apart. `Error::Repeated` carries the cell in place of a code.
-    pub fn new<K: Ord>(layout: Layout, label: impl Fn(usize) -> K + Sync) -> Result<Self> {
+    /// `key(label(cell))` tells items apart. `Error::Repeated` carries the cell in place of a code.
+    pub fn new<L, K: Ord>(
+        layout: Layout,
+        label: impl Fn(usize) -> L + Sync,
+        key: impl Fn(L) -> K + Sync,
+    ) -> Result<Self> {
         layout.check()?;
         let lengths = layout.rows.iter().map(|&row| layout.cells_of(row as usize).len() as u32);
         let lists = Offsets::from_lengths(&lengths.collect::<Vec<_>>());
-        memory::ensure(lists.total() as f64 * 40.0, "coding the items of each group")?;
+        memory::ensure(lists.total() as f64 * 80.0, "coding the items of each group")?;
         let mut codes = memory::zeros(lists.total(), 1, "a copy of the rankings")?;
         let count = layout.groups.rows();
         let blocks =
@@ -77,7 +77,7 @@ impl Groups {
         let size = |groups| lists.span(layout.groups.span(groups)).len();
         let outputs = parallel::split(&mut codes, blocks.clone().map(size));
         let parts = parallel::map(blocks.zip(outputs), |(groups, codes)| {
-            encode_block(&layout, groups, &label, codes)
+            encode_block(&layout, groups, &label, &key, codes)
         })?;
         let (label_cells, sizes): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         let (label_cells, items) = (label_cells.concat(), Offsets::from_lengths(&sizes.concat()));
@@ -131,31 +131,40 @@ impl Groups {
 }
 
 /// Writes the codes of these groups' cells; returns a cell for each item, and each group's item count.
-fn encode_block<K: Ord>(
+fn encode_block<L, K: Ord>(
     layout: &Layout,
     groups: Range<usize>,
-    label: impl Fn(usize) -> K,
+    label: impl Fn(usize) -> L,
+    key: impl Fn(L) -> K,
     codes: &mut [u32],
 ) -> Result<(Vec<u32>, Vec<u32>)> {
-    let (mut label_cells, mut sizes, mut entries, mut written) = (vec![], vec![], vec![], 0);
+    // Shuffled rows miss the cache. In loops that do nothing else, the misses overlap.
+    let rows = &layout.rows[layout.groups.span(groups.clone())];
+    let spans: Vec<_> = rows.iter().map(|&row| layout.cells_of(row as usize)).collect();
+    let mut cells = Vec::with_capacity(codes.len());
+    for (&row, span) in rows.iter().zip(spans) {
+        cells.extend(span.map(|cell| (row, cell as u32)));
+    }
+    let labels: Vec<L> = cells.iter().map(|&(_, cell)| label(cell as usize)).collect();
+    let keys: Vec<K> = labels.into_iter().map(key).collect();
+
+    let (mut label_cells, mut sizes, mut order, mut end) = (vec![], vec![], vec![], 0);
     for group in groups {
-        entries.clear();
-        for row in layout.rows_of(group) {
-            for cell in layout.cells_of(row) {
-                entries.push((label(cell), written, row as u32, cell as u32));
-                written += 1;
-            }
-        }
+        let start = end;
+        end += layout.rows_of(group).map(|row| layout.cells_of(row).len()).sum::<usize>();
+        order.clear();
+        order.extend(start..end);
         // The sort is stable, so that an item's mentions by one row end up side by side.
-        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        order.sort_by_key(|&at| &keys[at]);
         let first = label_cells.len();
-        for mentions in entries.chunk_by(|a, b| a.0 == b.0) {
-            if let Some(twice) = mentions.windows(2).find(|pair| pair[0].2 == pair[1].2) {
-                return Err(Error::Repeated { row: twice[0].2 as usize, item: twice[0].3 });
+        for mentions in order.chunk_by(|&a, &b| keys[a] == keys[b]) {
+            if let Some(twice) = mentions.windows(2).find(|at| cells[at[0]].0 == cells[at[1]].0) {
+                let (row, cell) = cells[twice[0]];
+                return Err(Error::Repeated { row: row as usize, item: cell });
             }
             let code = (label_cells.len() - first) as u32;
-            mentions.iter().for_each(|&(_, at, ..): &(_, u32, _, _)| codes[at as usize] = code);
-            label_cells.push(mentions[0].3);
+            mentions.iter().for_each(|&at| codes[at] = code);
+            label_cells.push(cells[mentions[0]].1);
         }
         sizes.push((label_cells.len() - first) as u32);
     }
@@ -270,16 +279,13 @@ impl Tally {
 
 /// Beyond the exact search, a fixed amount of work on a better ordering and a proof.
 fn best_ordering(pairs: &PairCounts, start: Vec<u32>) -> Result<Solution> {
-    if pairs.n_items() <= RELAXED_ITEMS {
+    if pairs.n_items() <= search::BOUNDED_ITEMS {
         let quick = kemeny::solve(pairs, Some(start), EXACT_ITEMS)?;
         if quick.optimal {
             return Ok(quick);
         }
     }
-    let never = Deadline::after(f64::INFINITY);
-    let mut search = Search::new(pairs, RELAXED_ITEMS, never)?;
-    search.advance(5, 5e7, never)?;
-    Ok(Solution { ordering: search.ordering(), optimal: search.gap() <= 0.0 })
+    search::bounded(pairs)
 }
 
 fn pair_counts(groups: &Groups, group: usize, weights: &[f64]) -> Result<PairCounts> {

@@ -15,6 +15,7 @@ const RECENT_BITS: u32 = 12;
 ///
 /// A view is a length of 4 bytes, then the string itself if it fits 12 bytes, or else 4 bytes of it,
 /// the index of a buffer and an offset into that.
+#[derive(Default)]
 pub struct StringViews<'a> {
     pub views: &'a [[u8; 16]],
     pub buffers: Vec<&'a [u8]>,
@@ -28,7 +29,7 @@ impl<'a> StringViews<'a> {
             .is_some_and(|(bits, first)| bits[(first + cell) / 8] >> ((first + cell) % 8) & 1 == 0)
     }
 
-    fn text(&self, view: &'a [u8; 16]) -> Option<&'a [u8]> {
+    pub fn text(&self, view: &'a [u8; 16]) -> Option<&'a [u8]> {
         let field = |at: usize| {
             u32::from_ne_bytes([view[at], view[at + 1], view[at + 2], view[at + 3]]) as usize
         };
@@ -69,6 +70,25 @@ impl<'a> StringViews<'a> {
             *code = slot.1;
         }
         Ok(labels)
+    }
+}
+
+/// A string that sorts as its bytes do, and is quick to compare: the first 16 are one number.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct SortKey<'a> {
+    head: [u64; 2],
+    tail: Option<&'a [u8]>,
+    /// Tells a zero byte from the head's padding.
+    len: usize,
+}
+
+impl<'a> SortKey<'a> {
+    pub fn of(text: &'a [u8]) -> Self {
+        let (mut head, shown) = ([0; 16], text.len().min(16));
+        head[..shown].copy_from_slice(&text[..shown]);
+        let head = u128::from_be_bytes(head);
+        let tail = (text.len() > shown).then(|| &text[shown..]);
+        Self { head: [(head >> 64) as u64, head as u64], tail, len: text.len() }
     }
 }
 

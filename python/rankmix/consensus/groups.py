@@ -167,13 +167,10 @@ def _cells(lists: pl.Series, ranks: pl.Series | None) -> tuple[pl.Series, Codes,
     return labels, parts.core.lengths(), parts.core.ranks()
 
 
-def _comparable(labels: pl.Series) -> Integers | tuple[bytes, Codes]:
-    """Return numbers that sort as the labels do, or all their bytes with each one's length."""
-    labels = labels.cast(pl.String) if isinstance(labels.dtype, pl.Categorical) else labels
-    if labels.dtype == pl.String:
-        widths = labels.str.len_bytes().to_numpy()
-        if widths.sum(dtype=np.int64) < 2**31:  # polars cannot join more.
-            return labels.str.join("").cast(pl.Binary).item(), widths
-    elif not (numbers := labels.to_physical().cast(pl.Int64, strict=False)).has_nulls():
+def _comparable(labels: pl.Series) -> object:
+    """Return numbers that sort as the labels do, or an Arrow stream of the strings themselves."""
+    if isinstance(labels.dtype, pl.String | pl.Categorical):
+        return labels.cast(pl.String).rechunk().__arrow_c_stream__()
+    if not (numbers := labels.to_physical().cast(pl.Int64, strict=False)).has_nulls():
         return numbers.to_numpy()
     return labels.rank("dense").cast(pl.Int64).to_numpy()

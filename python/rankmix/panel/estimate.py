@@ -83,6 +83,11 @@ class Estimate:
     curvature: Curvature
     converged: bool
 
+    @property
+    def variances(self) -> Floats:
+        """Each θ's posterior variance, were the others known."""
+        return 1 / (np.maximum(self.curvature.diagonal, 0.0) + self.population.precisions)
+
 
 def _newton_step(thetas: Floats, at: Curvature, population: Population) -> Floats:
     """Solve for Newton's step by conjugate gradients, whose first direction is EM's step.

@@ -85,7 +85,7 @@ def fit_panel(
     core = _core.Panel(groups.core, voters, sizes, exact_items, _checks.seed(seed))
     found = estimate(core, max(1.0, float(sizes.mean())), is_exact=bool(is_exact.all()))
     low, high, exchangeable = intervals(core, found, level)
-    cells, errors = core.consensus(found.thetas)
+    cells, errors = core.consensus(found.thetas, found.variances)
     names = ids.gather(rows[np.cumsum(counts, dtype=np.int64) - counts])
     voter_table = {
         "voter": names,

@@ -5,7 +5,7 @@
 
 use super::margins::Margins;
 use super::piece::Piece;
-use super::{Deadline, Layout};
+use super::{Deadline, Layout, Solution};
 use crate::error::{Result, require};
 use crate::rankings::pairs::PairCounts;
 
@@ -75,4 +75,14 @@ impl Search {
         }
         ordering
     }
+}
+
+/// In `bounded`, components of up to this many items get a lower bound, which is often a proof.
+pub const BOUNDED_ITEMS: usize = 400;
+
+/// The best ordering that a fixed amount of work finds.
+pub fn bounded(pairs: &PairCounts) -> Result<Solution> {
+    let mut search = Search::new(pairs, BOUNDED_ITEMS, Deadline::NEVER)?;
+    search.advance(5, 5e7, Deadline::NEVER)?;
+    Ok(Solution { ordering: search.ordering(), optimal: search.is_proven() })
 }

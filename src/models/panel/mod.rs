@@ -66,6 +66,16 @@ impl Task<'_> {
         }
         Ok(margins)
     }
+
+    /// Allows for the `variances` of the voters' θs. A pair's log-odds is a signed sum of θs, and
+    /// averaging its probability over a normal error of variance s² is close to dividing the
+    /// log-odds by `√(1 + π s²/8)` (MacKay 1992).
+    fn moderated(mut self, variances: &[f64]) -> Self {
+        let variance: f64 = self.votes.iter().map(|vote| variances[vote.voter as usize]).sum();
+        let divisor = (1.0 + std::f64::consts::FRAC_PI_8 * variance).sqrt();
+        self.votes.iter_mut().for_each(|vote| vote.theta /= divisor);
+        self
+    }
 }
 
 /// The posterior means and covariances of the distances of a batch of votes.
@@ -251,11 +261,16 @@ impl Panel {
 
     /// For each task, the order of its listed items at the least expected distance from the truth
     /// (as cells that hold their labels, end to end), and that distance.
-    pub fn consensus(&self, thetas: &[f64]) -> Result<(Vec<u32>, Vec<f64>)> {
+    pub fn consensus(&self, thetas: &[f64], variances: &[f64]) -> Result<(Vec<u32>, Vec<f64>)> {
+        require!(
+            variances.len() == thetas.len() && variances.iter().all(|&variance| variance >= 0.0),
+            "each voter needs a variance"
+        );
         let parts = parallel::map(self.blocks(thetas)?, |block| {
             let (mut cells, mut errors, mut lattice) = (vec![], vec![], exact::Lattice::default());
             for index in block {
-                let (task, listed) = (self.task(index, thetas), self.groups.n_items(index));
+                let task = self.task(index, thetas).moderated(variances);
+                let listed = self.groups.n_items(index);
                 let before = if task.n <= self.exact_items {
                     lattice.fill(&task)?;
                     lattice.precedences(task.n)
