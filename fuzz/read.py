@@ -27,6 +27,8 @@ OPTIONS = [
     {"skipped": "stop", "overvotes": "skip", "repeats": "error", "write_ins": "merge"},
 ]
 SAMPLES = [
+    b"model_a,model_b,winner\nx,y,model_b\ny,z,tie\n",
+    b'{"models": ["a", "b"], "ranks": [2, null], "r": [{"id": "a", "score": 0.5}]}\n',
     b'id,1st choice,2nd choice,count\n1,a,"b, c",2\n2,NA,a|B,1\n3,B,Write-in,1\n',
     b"sep=;\nTitle\nid;Q [a];Q [b];Q [c]\n1;1,0;2nd;\n2;3;1;1\n",
     b"voter,ranking\n1,a > b = c\n2,\"['a', ['b', 'c']]\"\n",

@@ -23,6 +23,7 @@ def lines(*records):
     [
         {"models": ["x", "y", "z"], "ranks": [2, 3, 1]},
         {"models": ["x", "y", "z"], "ranks": [1, 2, 0]},
+        {"models": ["x", "y", "w", "z"], "ranks": [2, 3, None, 1]},
         {"texts": ["p", "q", "r"], "models": ["x", "y", "z"], "scores": [0.5, 0.1, 2.0]},
         {"ranking": [{"model": m, "rank": r} for m, r in zip("xyz", (2, 3, 1), strict=True)]},
         {"answers": [{"id": m, "score": s} for m, s in zip("xyz", (5, 1, 9), strict=True)]},
@@ -71,6 +72,8 @@ def test_a_contest_may_be_tied():
         ("voter,ranking\n1,a<b<c\n2,c<b<a\n", "best first"),
         ("voter,ranking\n1,a >= b > c\n2,c > b > a\n", "best first"),
         ("voter,wave,item,rank\n1,1,a,1\n1,1,b,2\n1,2,a,2\n1,2,b,1\n", "once for each 'wave'"),
+        ('{"ranks": [2, 3, 1]}\n{"ranks": [1, 3, 2]}\n', "or each item's rank"),
+        ('{"m": ["a"], "ranks": [1]}\n{"m": ["a"], "ranks": [1, 2]}\n', "line 2 has lists of"),
         ("<html><body><table><tr><td>a</td></tr></table></body></html>", "web page"),
     ],
 )
@@ -83,6 +86,17 @@ def test_what_could_be_misread_is_refused(text, message):
 def test_labels_that_ran_together_are_warned_of(odd):
     with pytest.warns(rx.RankmixWarning, match="read as one item"):
         read(f"voter,ranking\n1,a > b > c\n2,{odd}\n3,b > a > c\n")
+
+
+def test_a_label_may_hold_the_arrow_that_is_spaced_between_labels():
+    data = read("voter,ranking\n1,<b> > age >65 > =1+1 = c\n2,age >65 > <b>\n")
+    assert data.to_lists() == [["<b>", "age >65", {"=1+1", "c"}], ["age >65", "<b>"]]
+    assert read("voter,ranking\n1,a > b>c\n2,c > b > a\n").to_lists()[0] == ["a", "b", "c"]
+
+
+def test_a_conversation_is_no_ranking():
+    talk = [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "yo"}]
+    assert read(lines(*[{"messages": talk, "answers": ["a", "b"]}] * 2)).items == ["a", "b"]
 
 
 def test_a_markdown_rule_is_no_voter():
@@ -113,6 +127,7 @@ def test_a_column_for_each_study_is_told(studies, index):
     [
         ("TP53\nNA\nHLA A\n", {}),
         ("Gene symbol\r\nTP53\r\n\r\nNA\r\nHLA A", {}),
+        ('["TP53", "NA", "HLA A"]', {}),
         ("1. TP53\n2. NA\n3. HLA A\n", {}),
         ("gene,log2FC,padj\nTP53,1,1e-9\nNA,-3,1e-5\nHLA A,2,0.1\n", {}),
         ("gene\trank\nNA\t2\nHLA A\t30\nTP53\t1\n", {}),

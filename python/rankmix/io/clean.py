@@ -105,7 +105,7 @@ def _padded(items: Items, n_items: int | None, notes: list[str]) -> Items:
     if n_items < len(items):
         raise RankmixError(
             f"n_items is {n_items:,}, but there are {len(items):,} different items; give at "
-            "least that, or leave n_items out"
+            "least that, or leave out n_items="
         )
     notes.append(f"{n_items - len(items):,} unnamed items were given placeholders.")
     return items.padded(n_items)

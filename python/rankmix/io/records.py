@@ -204,10 +204,9 @@ def _column(name: str, values: list[Any]) -> Column:
     types = set(map(type, values)) - {type(None)}
     if types == {list}:
         types = {type(entry) for value in values for entry in value or ()}
-        is_score = float in types or words.role(words.split_heading(name)[1]) == "score"
-        number = pl.Float64 if is_score else pl.Int64
+        number = pl.Float64 if float in types else pl.Int64
         dtype: Any = pl.List(pl.String if types <= {str} else number)
-        is_typed = types <= {str} or types <= ({int, float, type(None)} if is_score else {int})
+        is_typed = types <= {str} or types <= {int, float, type(None)}
     else:
         dtype = {str: pl.String, int: pl.Int64, bool: pl.Boolean}.get(next(iter(types), str))
         dtype = pl.Float64 if float in types else dtype

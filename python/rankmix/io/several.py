@@ -78,9 +78,12 @@ def _list(source: Source, options: Options) -> tuple[pl.Series, Floats, str]:
     if source.format == "csv" and options.layout is None and (lines := _lines(source, options)):
         return pl.Series(lines), np.arange(1.0, len(lines) + 1), "from the top down"
     table = table_of(source, options)
+    if len(table) == len(table.columns) == 1 and table.columns[0].is_list:
+        table = Table.of(pl.DataFrame({"item": table.columns[0].series()[0]}), table.kind, "entry")
     item = _item(table, options)
     items = item.values.str.strip_chars().gather(item.codes).alias("")
-    if items.filter(items != "").n_unique() < 0.8 * (items != "").sum():
+    filled = items.filter(items != "")
+    if filled.n_unique() < 0.8 * len(filled):
         raise RankmixError(
             f"column {item.title!r} repeats its items, so it is not one voter's list; read one "
             "file at a time, or pass task= if the files rank the items of many tasks"

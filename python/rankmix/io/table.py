@@ -65,6 +65,11 @@ class Column:
         """Whether the column has a type, and it is a list."""
         return self.typed is not None and isinstance(self.typed.dtype, pl.List | pl.Array)
 
+    @property
+    def lists_numbers(self) -> bool:
+        """Whether the column's type is a list of numbers."""
+        return self.is_list and self.typed.dtype.inner.is_numeric()  # type: ignore[union-attr]
+
     @cached_property
     def role(self) -> str | None:
         """What the column's name says that it is for."""

@@ -23,6 +23,7 @@ def find(table: Table, columns: list[Column]) -> list[Question]:
     if winner is None:
         return []
     sides = [column for column in columns if words.side(column.name) is not None]
+    sides = [c for c in sides if (place := words.place(c.name)) is None or place.kind == "number"]
     if loser := next((column for column in columns if words.fold(column.name) == "loser"), None):
         sides = [winner, loser]
     if len(sides) != 2:

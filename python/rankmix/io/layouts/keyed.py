@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from rankmix._types import Mask
 from rankmix.data import layouts as frames
 from rankmix.errors import RankmixError
 from rankmix.io import words
@@ -24,14 +25,14 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
         return []
     stated = options.rank or options.score
     keys = [table.column(stated, "rank" if options.rank else "score")] if stated else listed
-    keys = [key for key in keys if _holds_numbers(key) and (stated or _role(key))]
+    keys = [key for key in keys if key.lists_numbers and (stated or _role(key))]
     if not keys:
         return []
     key = min(keys, key=lambda column: _role(column) == "score")
     items = [table.column(options.item, "item")] if options.item else listed
-    items = [c for c in items if c.is_list and c is not key and _lengths(c).equals(_lengths(key))]
-    items = items if options.item else [column for column in items if not _holds_numbers(column)]
-    is_ordered = any(_role(c) in ("rank", "list") and not _holds_numbers(c) for c in columns)
+    items = [c for c in items if c.is_list and c is not key and _are_uneven(c, key).mean() <= 0.5]
+    items = items if options.item else [column for column in items if not column.lists_numbers]
+    is_ordered = any(_role(c) in ("rank", "list") and not c.lists_numbers for c in columns)
     if not items or (is_ordered and not stated):
         return []
     item = min(items, key=lambda column: words.role(_part(column).removesuffix("s")) != "item")
@@ -57,18 +58,20 @@ def _role(column: Column) -> str | None:
     return role if role in ("rank", "list", "score") else None
 
 
-def _holds_numbers(column: Column) -> bool:
-    inner = getattr(getattr(column.typed, "dtype", None), "inner", None)
-    return inner is not None and inner.is_numeric()
-
-
-def _lengths(column: Column) -> pl.Series:
-    assert column.typed is not None
-    return pl.Series(frames.flatten(column.typed)[1])
+def _are_uneven(item: Column, key: Column) -> Mask:
+    """Tell the rows whose two lists differ in length."""
+    assert item.typed is not None
+    assert key.typed is not None
+    return np.not_equal(frames.flatten(item.typed)[1], frames.flatten(key.typed)[1])
 
 
 def _read(table: Table, item: Column, key: Column, *, is_high: bool, is_score: bool) -> Ballots:
     assert key.typed is not None
+    if (is_uneven := _are_uneven(item, key)).any():
+        raise RankmixError(
+            f"{table.where(int(is_uneven.argmax()))} has lists of different lengths in "
+            f"{item.title!r} and {key.title!r}; give each item a number, or null"
+        )
     ballots = lists.read_typed(table, item)
     numbers = frames.flatten(key.typed)[0].cast(pl.Float64).to_numpy()
     if len(numbers) != len(ballots.columns[0].labels):

@@ -18,7 +18,7 @@ from rankmix.data import layouts as frames
 from rankmix.data.encode import as_labels, encode
 from rankmix.data.items import MISSING
 from rankmix.errors import RankmixError, RowError, warn
-from rankmix.io import marks
+from rankmix.io import marks, words
 from rankmix.io.layouts.question import (
     ASKS_FOR_ORDER,
     RUNS_UPWARD,
@@ -33,7 +33,8 @@ from rankmix.io.table import Column, Table, pack
 
 #: In order of preference: a label may hold a comma, but hardly an arrow.
 _SEPARATORS = ("->", "=>", "→", "≻", ">>", ">", "\n", "\t", ";", "|", ",")
-_ARROWS = _SEPARATORS[:6]
+_SPACED = " > "
+_ARROWS = (*_SEPARATORS[:6], _SPACED)
 #: Stands in for a separator of several bytes.
 _UNIT = "\x1f"
 
@@ -66,6 +67,9 @@ def _question(table: Table, column: Column, options: Options) -> Question | None
         options.layout == "lists" and len(table.columns) == 1
     )
     if column.is_list:
+        record, field = words.split_heading(column.name)
+        if record and not (is_named or is_chosen) and words.role(field) != "item":
+            return None  # Such as the role in each of a conversation's messages.
         evidence, syntax = Evidence.SURE if is_named else Evidence.LIKELY, None
     else:
         is_plain = is_chosen or column.role in ("rank", "list")
@@ -80,7 +84,7 @@ def _question(table: Table, column: Column, options: Options) -> Question | None
         f"column {column.title!r} holds lists, but they never disagree on an order, as with boxes "
         f"that were ticked; if they are rankings, pass column={column.name!r}"
     )
-    if syntax is not None and options.layout is None and _are_rank_vectors(column, syntax):
+    if options.layout is None and _are_rank_vectors(column, syntax):
         evidence, doubt = (
             Evidence.DOUBTFUL,
             (
@@ -101,9 +105,12 @@ def _question(table: Table, column: Column, options: Options) -> Question | None
     return Question(column.name, "lists", [column], evidence, read, doubt)
 
 
-def _are_rank_vectors(column: Column, syntax: Syntax) -> bool:
-    lists = _sampled(column, syntax)
-    return column.name.lower() == "ranks" and all(e.isdecimal() for row in lists for e in row)
+def _are_rank_vectors(column: Column, syntax: Syntax | None) -> bool:
+    if column.name.lower() != "ranks":
+        return False
+    if syntax is None:
+        return column.lists_numbers
+    return all(entry.isdecimal() for row in _sampled(column, syntax) for entry in row)
 
 
 def _syntax(column: Column, options: Options, *, is_plain: bool) -> Syntax | None:
@@ -127,7 +134,7 @@ def _syntax(column: Column, options: Options, *, is_plain: bool) -> Syntax | Non
         if shares[separator] > max(shares.values()) / 2 or (
             shares[separator] and separator != "," and _splits_well(cells, separator)
         ):
-            return Syntax(separator)
+            return Syntax(_SPACED if separator == ">" and _labels_hold_arrows(cells) else separator)
     if not is_plain or (column.is_numeric and options.column is None):
         return None
     for separator in (" - ", "/", " ", "-"):
@@ -147,11 +154,19 @@ def _splits_well(cells: list[str], separator: str) -> bool:
     return bool(parts) and sum(counts[part] > 1 for part in parts) >= 0.7 * len(parts)
 
 
+def _labels_hold_arrows(cells: list[str]) -> bool:
+    """Tell ``age >65 > age 18`` from careless spacing: the label comes again in other lists."""
+    lists = [set(map(str.strip, cell.split(_SPACED))) for cell in set(cells) if '"' not in cell]
+    counts = Counter(part for parts in lists for part in parts if ">" in part)
+    return bool(counts) and min(counts.values()) > 1
+
+
 def _split(values: np.ndarray, packed: bytes, syntax: Syntax) -> marks.Split:
     separator = syntax.separator
     tie = "=" if separator in _ARROWS else None
     if len(separator.encode()) > 1:
-        packed, separator = packed.replace(separator.encode(), _UNIT.encode()), _UNIT
+        unit = separator.replace(separator.strip(), _UNIT)
+        packed, separator = packed.replace(separator.encode(), unit.encode()), _UNIT
     if tie and b"~" in packed:
         packed = packed.replace(b" ~ ", b" = ")
     if tie and b"=" in packed and _equals_is_in_labels(packed, separator):
