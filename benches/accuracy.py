@@ -77,11 +77,12 @@ def coverage():
     for truth, voters, k in (
         (rx.Mallows(range(6), 0.4), 60, 4),
         (rx.Mallows(range(12), 0.15), 100, None),
+        (rx.Mallows(range(10), 0.1), 50, None),
         (rx.PlackettLuce(dict(enumerate(np.linspace(-1, 1, 6)))), 100, 3),
         (rx.ConcentricMallows(range(12), [1.2, 0.2], [0.4, 0.6]), 200, 6),
     ):
         hits, placed, values = [], [], truth.parameters()
-        for seed in range(50 if isinstance(truth, rx.ConcentricMallows) else 200):
+        for seed in range(40 if isinstance(truth, rx.ConcentricMallows) else 300):
             result = type(truth).fit(truth.sample(voters, k=k, seed=seed)).bootstrap(119, seed=seed)
             hits += [low <= values[name] <= high for name, _, low, high in result.parameters.rows()]
             placed += [a <= truth.consensus.index(i) + 1 <= b for i, _, a, b in result.items.rows()]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,7 +32,7 @@ class Bootstrap:
     model : Model
         The estimate that the intervals surround.
     parameters : polars.DataFrame
-        ``name``, ``estimate``, ``low`` and ``high``: bias-corrected percentile intervals.
+        ``name``, ``estimate``, ``low`` and ``high``: percentile intervals, corrected for bias.
     level : float
         The intervals' nominal coverage.
     replicates : int
@@ -186,19 +185,21 @@ def _places(ours: Model, theirs: Model, resample: Rankings, rng: np.random.Gener
 
 
 def _interval(estimate: float, values: Floats, level: float) -> tuple[float | None, float | None]:
-    """Return Efron's bias-corrected percentile interval.
+    """Return the percentile interval, moved back by twice the resamples' median bias.
 
-    A fitted θ is too high when the consensus is uncertain, and higher again in a resample, so plain
-    percentiles would miss the truth.
+    A fitted θ is too high when the consensus is uncertain, and as much higher again in a resample.
+    In simulation, plain and Efron's bias-corrected percentiles then cover as little as 50% and 65%.
     """
     values = np.sort(values[~np.isnan(values)])
     if not len(values):
         return None, None
-    normal = NormalDist()
-    below = (values < estimate).sum() + (values == estimate).sum() / 2
-    bias, z = normal.inv_cdf((below + 0.5) / (len(values) + 1)), normal.inv_cdf((1 + level) / 2)
-    low, high = (values[_rank(normal.cdf(2 * bias + end), len(values))] for end in (-z, z))
-    return min(float(low), estimate), max(float(high), estimate)
+    low, high = (float(values[_rank((1 + end) / 2, len(values))]) for end in (-level, level))
+    bias = float(values[len(values) // 2]) - estimate
+    if math.isfinite(bias):
+        # A bound at 0 or 1 that no resample crosses may be the parameter's own.
+        low = max(low - 2 * bias, 0.0 if values[0] >= 0 else -math.inf)
+        high = min(high - 2 * bias, 1.0 if values[-1] <= 1 else math.inf)
+    return min(low, estimate), max(high, estimate)
 
 
 def _rank(share: float, count: int) -> int:

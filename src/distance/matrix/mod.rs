@@ -129,6 +129,7 @@ fn write_tiles<T: Cell, const LANES: usize>(
                         let origin = tile * LANES;
                         let (start, end) = (first.max(origin), columns.min(origin + LANES));
                         let cells = &mut cells[start - first..end - first];
+                        simd::prefetch(cells);
                         let is_whole = cells.len() == LANES;
                         write(*row, tile, (&mut *cells).try_into().unwrap_or(&mut spare));
                         if !is_whole {
