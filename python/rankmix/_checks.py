@@ -76,6 +76,8 @@ def shares(values: object, count: int, name: str = "weights") -> tuple[float, ..
 
 def choice(value: T, name: str, options: Sequence[T]) -> T:
     """Return one of `options`."""
+    if isinstance(value, np.generic):
+        value = value.item()
     if not any(isinstance(value, type(option)) and value == option for option in options):
         raise RankmixError(f"{name} is {value!r}; give one of {', '.join(map(repr, options))}")
     return value
