@@ -210,3 +210,17 @@ class Fit(Generic[M_co]):
 def percent(share: float) -> str:
     """Write a share for a summary, without rounding a small one to nothing."""
     return f"{share:.1%}" if share >= 0.001 else f"{100 * share:.2g}%"
+
+
+def consensus_notes(data: Source, optimal: bool = True) -> list[str]:
+    """Say which part of a fitted consensus the data does not determine, and if it is unproven."""
+    if not data._profile.voters:
+        return ["No row orders any pair of items, so the data says nothing about the model."]
+    notes = []
+    if (never := int((data._pairs.named() == 0).sum())) > 1:
+        notes.append(
+            f"Nobody lists the last {never:,} items, so their order in the consensus is arbitrary."
+        )
+    if not optimal:
+        notes.append("The consensus comes from local search, and is not proven the best.")
+    return notes

@@ -13,8 +13,7 @@ from rankmix._types import Data, Floats, Label
 from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import RankmixError, RowError, warn
 from rankmix.models.base import Model
-from rankmix.models.fit import Fit, M_co
-from rankmix.models.mallows import consensus_notes
+from rankmix.models.fit import Fit, M_co, consensus_notes
 
 By = Literal["place", "item"]
 CONVENTIONS: tuple[By, ...] = ("place", "item")

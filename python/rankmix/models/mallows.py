@@ -14,7 +14,7 @@ from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings, as_source
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError
-from rankmix.models.fit import Fit
+from rankmix.models.fit import Fit, consensus_notes
 from rankmix.models.mallows_family import MallowsFamily
 
 
@@ -135,17 +135,3 @@ class Mallows(MallowsFamily):
 def histogram(data: Source, order: Codes) -> _core.Histogram:
     """Return the weight at each list shape and distance from `order`, in one pass."""
     return data._fold(partial(_core.histogram, consensus=order))
-
-
-def consensus_notes(data: Source, optimal: bool = True) -> list[str]:
-    """Say which part of a fitted consensus the data does not determine, and if it is unproven."""
-    if not data._profile.voters:
-        return ["No row orders any pair of items, so the data says nothing about the model."]
-    notes = []
-    if (never := int((data._pairs.named() == 0).sum())) > 1:
-        notes.append(
-            f"Nobody lists the last {never:,} items, so their order in the consensus is arbitrary."
-        )
-    if not optimal:
-        notes.append("The consensus comes from local search, and is not proven the best.")
-    return notes

@@ -13,8 +13,8 @@ from rankmix.data.items import Items, kind_of
 from rankmix.data.rankings import as_rankings
 from rankmix.errors import RankmixError, warn
 from rankmix.models.base import Model
-from rankmix.models.fit import Fit
-from rankmix.models.mallows import Mallows, consensus_notes
+from rankmix.models.fit import Fit, consensus_notes
+from rankmix.models.mallows import Mallows
 
 Tree: TypeAlias = "Label | tuple[Tree, Tree, float]"
 

@@ -15,7 +15,8 @@ from rankmix.models.concentric import split
 from rankmix.models.concentric.fit import ConcentricFit
 from rankmix.models.concentric.search import Point, Search
 from rankmix.models.em import MAX_COMPONENTS, Run, require_distinct
-from rankmix.models.mallows import Mallows, consensus_notes, histogram
+from rankmix.models.fit import consensus_notes
+from rankmix.models.mallows import Mallows, histogram
 from rankmix.models.mallows_family import MallowsFamily
 
 

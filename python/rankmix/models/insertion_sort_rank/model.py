@@ -13,10 +13,9 @@ from rankmix._types import Data, Floats, Label
 from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import RankmixError, warn
 from rankmix.models.base import Model
-from rankmix.models.fit import Fit
+from rankmix.models.fit import Fit, consensus_notes
 from rankmix.models.insertion_sort_rank import search
 from rankmix.models.insertion_sort_rank.search import EXACT_ITEMS, PARTICLES, exact_steps
-from rankmix.models.mallows import consensus_notes
 
 #: The most items whose probabilities can be estimated.
 MAX_ITEMS = 128

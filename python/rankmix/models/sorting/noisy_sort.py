@@ -12,8 +12,7 @@ from rankmix import _checks, _core
 from rankmix._types import Data, Floats, Label
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, warn
-from rankmix.models.fit import Fit
-from rankmix.models.mallows import consensus_notes
+from rankmix.models.fit import Fit, consensus_notes
 from rankmix.models.sorting import consensus_search
 from rankmix.models.sorting.base import MAX_PARAMETER, SortingModel
 from rankmix.models.sorting.consensus_search import Solution

@@ -9,7 +9,7 @@ import numpy as np
 from rankmix import _checks
 from rankmix.data.rankings import Rankings, informative_distinct
 from rankmix.errors import RankmixError, warn
-from rankmix.models.mallows import consensus_notes
+from rankmix.models.fit import consensus_notes
 from rankmix.models.sorting import quasi_newton, scaling, stochastic
 from rankmix.models.sorting.engine import Engine, exact_limit, is_exact
 from rankmix.models.sorting.families import PairFamily
