@@ -214,3 +214,9 @@ def test_bad_input_is_named(change, options, message):
     frame = {"task": [7, 7, 7], "voter": list("abc"), "ranking": [[1, 2], [2, 3], [1]]} | change
     with pytest.raises(rx.RankmixError, match=message):
         fit(frame, **options)
+
+
+def test_the_summary_spells_out_control_characters():
+    panel = fit({"task": [0, 0], "voter": ["a\x1b[2J", "b\nc"], "ranking": [[1, 2]] * 2})
+    assert "a\\x1b[2J" in panel.summary()
+    assert "b\\nc" in panel.summary()

@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from rankmix import _checks, _core
+from rankmix._text import counted
 from rankmix._types import Codes, Integers, Unlisted
 from rankmix.consensus.groups import Grouped, id_column
 from rankmix.data import frames, layouts
 from rankmix.errors import RowError, warn
 from rankmix.panel.estimate import estimate
 from rankmix.panel.intervals import intervals
-from rankmix.panel.result import Panel, counted
+from rankmix.panel.result import Panel
 
 #: A sweep of a task's chain takes time and memory in the square of this.
 MAX_TASK_ITEMS = 5000

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from rankmix._text import counted, number, shortened
+
 #: The summary shows this many voters from each end of a longer table.
 SHOWN = 8
+NAME_WIDTH = 48
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +68,7 @@ class Panel:
                 *self._voter_lines(),
                 "",
                 f"On average a task's consensus is expected to have {errors / tasks.height:.2f} "
-                f"of its {round(pairs / tasks.height, 1):,.10g} pairs the wrong way round.",
+                f"of its {number(pairs / tasks.height)} pairs the wrong way round.",
                 *(["Every task was computed exactly."] if self.exact else []),
                 *(f"Note: {note}" for note in self.notes),
             ]
@@ -75,11 +78,14 @@ class Panel:
         ranked = self.voters.sort("theta", descending=True, maintain_order=True)
         hidden = ranked.height - 2 * SHOWN
         shown = pl.concat([ranked.head(SHOWN), ranked.tail(SHOWN)]) if hidden > 1 else ranked
-        width = max(len("voter"), *(len(str(voter)) for voter in shown["voter"]))
+        names = [shortened(voter, NAME_WIDTH) for voter in shown["voter"]]
+        width = max(map(len, ["voter", *names]))
         lines = [
-            f"  {voter!s:<{width}}  {theta:z6.2f}  {low:z6.2f} to {high:z5.2f}  {count:>7,}"
+            f"  {name:<{width}}  {theta:z6.2f}  {low:z6.2f} to {high:z5.2f}  {count:>7,}"
             + "  worse than chance" * is_worse
-            for voter, theta, low, high, count, is_worse in shown.iter_rows()
+            for name, (_, theta, low, high, count, is_worse) in zip(
+                names, shown.rows(), strict=True
+            )
         ]
         if hidden > 1:
             lines.insert(SHOWN, f"  ... {hidden:,} more in .voters")
@@ -103,8 +109,3 @@ class Panel:
     def __repr__(self) -> str:
         method = "exact" if self.exact else "with MCMC"
         return f"<Panel of {self._size()}: {method}{', not converged' * (not self.converged)}>"
-
-
-def counted(count: int, noun: str) -> str:
-    """Write a count with its noun, as in "1 task" and "2,000 tasks"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
