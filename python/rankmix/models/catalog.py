@@ -63,9 +63,9 @@ CATALOG: dict[str, Entry] = {
     ),
     "generalized-noisy-sort-affinity": Entry(GeneralizedNoisySort, {"affinity": True}, (10, 9)),
     "recursive-inversion": Entry(RecursiveInversion, {}, (30, 30)),
-    "mixture": Entry(Mixture, {}, (100, 100), 2e6),
-    "mixture-generalized-mallows": Entry(Mixture, {"family": GeneralizedMallows}, (30, 30), 5e5),
-    "mixture-plackett-luce": Entry(Mixture, {"family": PlackettLuce}, (30, 30), 5e5),
+    "mixture": Entry(Mixture, {}, (100, 100), 1e6),
+    "mixture-generalized-mallows": Entry(Mixture, {"family": GeneralizedMallows}, (30, 30), 1e5),
+    "mixture-plackett-luce": Entry(Mixture, {"family": PlackettLuce}, (30, 30), 3e5),
 }
 
 
