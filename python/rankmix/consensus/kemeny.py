@@ -66,9 +66,7 @@ def kemeny(data: Data, *, time_limit: float | None = 10.0) -> Consensus:
 
 def bounded_search(pairs: _core.PairCounts) -> tuple[Codes, bool]:
     """Return the best ordering that a fixed amount of work finds, and whether it is proven."""
-    search = _core.KemenySearch(pairs, 400, math.inf)
-    search.advance(5, 5e7, math.inf)
-    return search.ordering(), not search.unproven()
+    return _core.kemeny_bounded(pairs)
 
 
 def _search(pairs: _core.PairCounts, seconds: float) -> tuple[_core.KemenySearch, str]:
