@@ -68,7 +68,7 @@ class Panel:
                 *self._voter_lines(),
                 "",
                 f"On average a task's consensus is expected to have {errors / tasks.height:.2f} "
-                f"of its {number(pairs / tasks.height)} pairs the wrong way round.",
+                f"of its {number(float(pairs) / tasks.height)} pairs the wrong way round.",
                 *(["Every task was computed exactly."] if self.exact else []),
                 *(f"Note: {note}" for note in self.notes),
             ]
