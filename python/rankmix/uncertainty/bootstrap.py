@@ -185,7 +185,7 @@ def _places(ours: Model, theirs: Model, resample: Rankings, rng: np.random.Gener
 
 
 def _interval(estimate: float, values: Floats, level: float) -> tuple[float | None, float | None]:
-    """Return the percentile interval, moved back by twice the resamples' median bias.
+    """Return the percentile interval, moved back by twice the resamples' bias.
 
     A fitted θ is too high when the consensus is uncertain, and as much higher again in a resample.
     In simulation, plain and Efron's bias-corrected percentiles then cover as little as 50% and 65%.
@@ -194,11 +194,13 @@ def _interval(estimate: float, values: Floats, level: float) -> tuple[float | No
     if not len(values):
         return None, None
     low, high = (float(values[_rank((1 + end) / 2, len(values))]) for end in (-level, level))
-    bias = float(values[len(values) // 2]) - estimate
-    if math.isfinite(bias):
+    if math.isfinite(high - low + estimate):
+        bias = float(values.clip(low, high).mean()) - estimate
+        # The bias is itself an estimate, so the trailing end moves a little less.
+        down, up = max(2 * bias, 1.5 * bias), min(2 * bias, 1.5 * bias)
         # A bound at 0 or 1 that no resample crosses may be the parameter's own.
-        low = max(low - 2 * bias, 0.0 if values[0] >= 0 else -math.inf)
-        high = min(high - 2 * bias, 1.0 if values[-1] <= 1 else math.inf)
+        low = max(low - down, 0.0 if values[0] >= 0 else -math.inf)
+        high = min(high - up, 1.0 if values[-1] <= 1 else math.inf)
     return min(low, estimate), max(high, estimate)
 
 
