@@ -63,7 +63,9 @@ def test_each_family_finds_two_camps_in_top_k_lists(family):
         c.consensus[:3] for c in truth.components
     ]
     assert fit.model.weights == pytest.approx(truth.weights, abs=0.04)
-    assert (fit.voters["component"].to_numpy() == truth.posteriors(data).argmax(axis=1)).mean() > 0.97
+    assert (
+        fit.voters["component"].to_numpy() == truth.posteriors(data).argmax(axis=1)
+    ).mean() > 0.97
 
 
 @pytest.mark.parametrize("family", ["Mallows", "GeneralizedMallows", "PlackettLuce"])
