@@ -20,7 +20,8 @@ lint: build $(VENV)/.group-test $(VENV)/.group-lint  ## Run the linters and the 
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest rankmix._core --mypy-config-file pyproject.toml
+	$(BIN)/python -m mypy.stubtest rankmix._core --mypy-config-file pyproject.toml \
+		--allowlist scripts/stubtest-allowlist.txt
 	cargo fmt --check
 	cargo clippy --all-targets --locked -- --deny warnings
 

@@ -4,7 +4,6 @@ import ctypes
 import os
 import sys
 import time
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +21,16 @@ def best_time(job, repeats=5, budget=5.0):
     return min(times)
 
 
-@cache
+_yardsticks = []
+
+
 def yardstick():
-    """Return Y, the seconds that numpy takes to draw ten million floats."""
-    return best_time(lambda: np.random.default_rng(0).random((10**6, 10)), repeats=9)
+    """Return Y, the seconds that numpy takes to draw ten million floats.
+
+    It is the least seen so far, so that a slow spell of the machine cannot flatter a ratio.
+    """
+    _yardsticks.append(best_time(lambda: np.random.default_rng(0).random((10**6, 10)), repeats=9))
+    return min(_yardsticks)
 
 
 def show(work, seconds, target=""):

@@ -23,7 +23,9 @@ def row(work, job, target, peer=None, repeats=7):
     memory, ours = peak_megabytes(job), best_time(job, repeats)
     ratio = f"{ours / yardstick():.2f} Y"
     if peer is not None:
-        theirs = best_time(peer, repeats, budget=2.0)
+        # In turns, so that both sides meet the same spells of the machine.
+        turns = [(best_time(peer, 1), best_time(job, 1)) for _ in range(repeats)]
+        theirs, ours = map(min, zip(*turns, strict=True))
         ratio = (
             f"{theirs / ours:.1f} times faster"
             if theirs > 2 * ours
@@ -164,10 +166,10 @@ SECTIONS = {
 
 
 def main():
-    print(f"Y = {yardstick() * 1e3:.1f} ms, on {rx.get_threads()} threads.\n")
     print("| Work | ms | Peak MB | Ratio | Must reach |\n|---|---|---|---|---|")
     for name in sys.argv[1:] or SECTIONS:
         SECTIONS[name]()
+    print(f"\nY = {yardstick() * 1e3:.1f} ms, on {rx.get_threads()} threads.")
 
 
 if __name__ == "__main__":
