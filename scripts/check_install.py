@@ -70,7 +70,7 @@ def check(source: str, options: argparse.Namespace, directory: Path) -> None:
     subprocess.run([options.python, "-m", "venv", directory / "env"], check=True)
     (directory / "pins.txt").write_text("\n".join(oldest_versions() if options.oldest else []))
     install = ["-m", "pip", "install", "--no-compile", "--constraint", "pins.txt"]
-    succeed("python", *install, f"rankmix @ {location(source)}")
+    succeed("python", *install, location(source))
     succeed("python", "-c", MAKE_POLL)
     answer = json.loads(succeed("rankmix", "fit", "poll.csv", "--json"))
     if answer["consensus"] != TRUTH:
