@@ -6,12 +6,8 @@
 mod bindings;
 mod consensus;
 mod distance;
-mod error;
 mod formats;
-mod memory;
 mod models;
 mod numeric;
-mod parallel;
-mod random;
 mod rankings;
-mod simd;
+mod runtime;

@@ -3,10 +3,8 @@ import inspect
 import json
 import math
 import os
-import re
 import subprocess
 import sys
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -16,7 +14,7 @@ from polars.testing import assert_frame_equal
 import rankmix as rx
 from public_data import ROOT, needs_data, reference
 from rankmix import cli
-from rankmix.cli import inputs, options, wording
+from rankmix.cli import inputs, options
 from rankmix.models.catalog import CATALOG
 
 ITEMS = ["tea", "milk", "cola", "juice", "water", "beer"]
@@ -288,10 +286,3 @@ def test_a_panel_of_contests_says_nothing_of_the_items_not_shown(run, tmp_path):
     found = run("panel duels.csv --json").json
     assert found == run("panel duels.csv --json --unlisted unseen").json
     assert found != run("panel duels.csv --json --unlisted below").json
-
-
-def test_each_phrase_that_is_reworded_is_still_in_the_library():
-    modules = [path for path in Path(rx.__file__).parent.rglob("*.py") if path.stem != "wording"]
-    source = "".join(path.read_text(encoding="utf-8") for path in modules)
-    source = re.sub(r"""["']\n\s+f?["']""", "", source)
-    assert [phrase for phrase in wording._PHRASES if phrase not in source] == []

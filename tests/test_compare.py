@@ -10,7 +10,7 @@ from scipy.stats import entropy
 
 import oracles
 import rankmix as rx
-from rankmix.folds import empirical_log_probs, split
+from rankmix.data.units import empirical_log_probs, split
 from rankmix.models.catalog import CATALOG
 
 TWO = [rx.Mallows, rx.PlackettLuce]

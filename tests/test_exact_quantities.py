@@ -7,7 +7,7 @@ import pytest
 
 import oracles
 import rankmix as rx
-from rankmix.models.mallows_family import MallowsFamily
+from rankmix.models.mallows.family import MallowsFamily
 
 CONSENSUS = list("cfagbed")
 SCALES = [

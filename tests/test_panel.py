@@ -14,7 +14,7 @@ import rankmix as rx
 from panels import errors, simulate
 from rankmix import _core
 from rankmix.consensus.groups import Grouped
-from rankmix.panel import estimate, intervals
+from rankmix.models.judges.panel import estimate, intervals
 
 THETAS = np.array([1.5, 0.6, 0.02] * 20)
 

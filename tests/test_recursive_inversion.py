@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 import oracles
 import rankmix as rx
-from rankmix.models import recursive_inversion
+from rankmix.models.mallows import recursive_inversion
 
 RIM = rx.RecursiveInversion
 TREE = (("c", ("f", "a", 0.0), 1.3), (("d", "b", 2.0), "e", 0.4), 0.7)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import rankmix as rx
-from rankmix import saving
+from rankmix.models import saving
 
 VERSION_1 = Path(__file__).parent / "saved_models" / "version_1"
 DRINKS = ["tea", "café", "inf"]

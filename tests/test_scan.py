@@ -92,7 +92,7 @@ def test_many_items_get_sparse_pair_counts_in_a_pass_of_their_own():
 
 
 def test_the_sample_stands_for_sorted_weighted_data_however_it_is_cut(tmp_path, monkeypatch):
-    monkeypatch.setattr("rankmix.scanning.scan.BATCH_ROWS", 4096)
+    monkeypatch.setattr("rankmix.data.scanning.scan.BATCH_ROWS", 4096)
     frame = pl.DataFrame({"ranking": [[0, 1]] * 15_000 + [[1, 0]] * 5000})
     frame.with_columns(weight=np.repeat([1, 6], [15_000, 5000])).write_parquet(tmp_path / "a.pq")
     whole = rx.scan(tmp_path / "a.pq", batch_size=20_000).sample(10**6)

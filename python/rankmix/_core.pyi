@@ -5,7 +5,7 @@ from typing import Any, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from rankmix._types import Codes, Floats, Integers, Mask
+from rankmix._base.types import Codes, Floats, Integers, Mask
 
 __version__: str
 

@@ -11,8 +11,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use super::{Vector, run};
-use crate::error::require;
 use crate::rankings::labels::{self, Codes, StringViews};
+use crate::runtime::error::require;
 
 #[repr(C)]
 struct Schema {

@@ -1,22 +1,13 @@
 //! The Python module `rankmix._core`: conversion, release of the GIL and cancellation. No mathematics.
 
 mod arrow;
-mod concentric;
+mod consensus;
 mod distance;
-mod exact;
-mod generalized_mallows;
-mod groups;
-mod insertion_sort_rank;
-mod kemeny;
-mod mallows;
+mod formats;
+mod models;
 mod pairs;
-mod panel;
-mod plackett_luce;
 mod rankings;
-mod read;
-mod recursive_inversion;
 mod runtime;
-mod sorting;
 
 use std::borrow::Cow;
 
@@ -53,20 +44,11 @@ fn matrix<T: Element>(
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     arrow::register(module)?;
-    concentric::register(module)?;
+    consensus::register(module)?;
     distance::register(module)?;
-    exact::register(module)?;
-    generalized_mallows::register(module)?;
-    groups::register(module)?;
-    insertion_sort_rank::register(module)?;
-    kemeny::register(module)?;
-    mallows::register(module)?;
+    models::register(module)?;
     pairs::register(module)?;
-    panel::register(module)?;
-    plackett_luce::register(module)?;
     rankings::register(module)?;
-    read::register(module)?;
-    recursive_inversion::register(module)?;
-    runtime::register(module)?;
-    sorting::register(module)
+    formats::register(module)?;
+    runtime::register(module)
 }

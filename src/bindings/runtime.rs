@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::error::{Error, Result};
-use crate::memory;
-use crate::parallel::{self, Pool};
+use crate::runtime::error::{Error, Result};
+use crate::runtime::memory;
+use crate::runtime::parallel::{self, Pool};
 
 pyo3::import_exception!(rankmix.errors, RankmixError);
 pyo3::create_exception!(

@@ -1,9 +1,9 @@
 //! Borda's rule: order the items by their mean place.
 
-use crate::error::Result;
-use crate::parallel;
 use crate::rankings::pairs::PairCounts;
 use crate::rankings::{Rankings, Unlisted};
+use crate::runtime::error::Result;
+use crate::runtime::parallel;
 
 /// The row sums of `N − Nᵀ`: how many more comparisons each item won than lost.
 ///

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::kemeny::{self, Solution, search};
-use crate::error::{Error, Result, require};
 use crate::numeric::permutation;
 use crate::rankings::pairs::PairCounts;
 use crate::rankings::{Offsets, Rankings, Row, Unlisted};
-use crate::{memory, parallel};
+use crate::runtime::error::{Error, Result, require};
+use crate::runtime::{memory, parallel};
 
 /// Pieces of a group's majority graph up to this size are solved exactly, in under 0.1 s.
 const EXACT_ITEMS: usize = 20;

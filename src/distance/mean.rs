@@ -2,10 +2,10 @@
 //!
 //! Divided by the weight of the others, this is δ of Collas & Irurozki (2021, Eq. 5).
 
-use crate::error::{Result, require};
-use crate::parallel;
 use crate::rankings::pairs::PairCounts;
 use crate::rankings::{Rankings, Unlisted};
+use crate::runtime::error::{Result, require};
+use crate::runtime::parallel;
 
 /// `Σ N[j][i]` over the pairs (i before j) that each row orders: O(k²) a row.
 ///

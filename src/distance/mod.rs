@@ -3,10 +3,10 @@
 pub mod matrix;
 pub mod mean;
 
-use crate::error::Result;
 use crate::numeric::permutation::{self, inversions};
 use crate::rankings::{Rankings, Row, Unlisted};
-use crate::simd;
+use crate::runtime::error::Result;
+use crate::runtime::simd;
 
 /// Measures rankings against one complete ordering.
 #[derive(Clone)]

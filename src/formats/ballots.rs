@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::error::{Result, require};
 use crate::rankings::{MISSING, Offsets, Rankings};
-use crate::{memory, parallel};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel};
 
 /// In place of an item: the file says that several were marked here, but not which.
 const OVERVOTE: u32 = MISSING - 1;

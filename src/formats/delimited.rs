@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::texts::{self, Texts, find};
-use crate::error::{Error, Result, require};
-use crate::{memory, parallel};
+use crate::runtime::error::{Error, Result, require};
+use crate::runtime::{memory, parallel};
 
 pub const MAX_COLUMNS: usize = 50_000;
 

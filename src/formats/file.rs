@@ -5,8 +5,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::texts::{self, BLOCK};
-use crate::error::{Error, Result};
-use crate::parallel;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::parallel;
 
 /// Fills `output` from the start of a file.
 pub fn read(path: &Path, output: &mut [u8]) -> Result<()> {

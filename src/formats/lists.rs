@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::texts::{self, Texts, find};
-use crate::error::{Result, require};
-use crate::{memory, parallel};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel};
 
 /// The entries of some lists, end to end.
 #[derive(Default)]

@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::error::Result;
-use crate::parallel;
+use crate::runtime::error::Result;
+use crate::runtime::parallel;
 
 /// Bytes of text in one parallel task.
 pub const BLOCK: usize = 1 << 20;

@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use crate::random::Generator;
+use crate::runtime::random::Generator;
 
 pub struct Alias {
     /// For each cell of equal chance: the share of 2⁶⁴ that keeps it, and the value to take otherwise.

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Sub};
 use rand::RngExt;
 use rand_distr::Exp1;
 
-use crate::random::Generator;
+use crate::runtime::random::Generator;
 
 /// The log-normaliser of a distance's law, and its first two derivatives in −θ.
 /// All three add over independent stages.

@@ -1,6 +1,6 @@
 //! Orderings, places and inversions.
 
-use crate::error::{Result, require};
+use crate::runtime::error::{Result, require};
 
 /// Each item's place in `ordering`, which must hold each of `0..n` once.
 pub fn places(ordering: &[u32], n: usize) -> Result<Vec<u32>> {

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Lists, Rankings, Row, Unlisted};
-use crate::error::{Error, Result, require};
-use crate::{memory, parallel, simd};
+use crate::runtime::error::{Error, Result, require};
+use crate::runtime::{memory, parallel, simd};
 
 /// The code of an empty cell, which `Rankings::from_cells` passes over.
 pub const MISSING: u32 = u32::MAX;

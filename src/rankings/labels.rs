@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::MISSING;
-use crate::error::{Error, Result, require};
-use crate::{memory, parallel};
+use crate::runtime::error::{Error, Result, require};
+use crate::runtime::{memory, parallel};
 
 /// Cells in a task. Its own codes then fit 16 bits, with one to spare for a null.
 const BLOCK: usize = u16::MAX as usize;

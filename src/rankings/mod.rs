@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 pub use build::{MISSING, Offsets, RowWriter};
 
-use crate::error::{Result, require};
-use crate::{memory, parallel};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel};
 
 /// What a ranking says about the items that it leaves out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

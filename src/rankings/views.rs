@@ -4,9 +4,9 @@ use rand::seq::SliceRandom;
 use rustc_hash::FxHashMap;
 
 use super::{MISSING, Rankings, Row, RowWriter};
-use crate::error::{Result, require};
 use crate::numeric::permutation;
-use crate::{memory, parallel, random};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel, random};
 
 impl Rankings {
     fn mean_length(&self) -> usize {

@@ -12,8 +12,9 @@ import typer
 from polars.exceptions import PolarsError
 
 from rankmix import RankmixError, RankmixWarning, __version__
-from rankmix.cli import compare, consensus, fit, inspect, panel, sample, terminal, wording
+from rankmix.cli import compare, consensus, fit, inspect, panel, sample, terminal
 from rankmix.cli.options import Command, examples, option
+from rankmix.errors import for_shell
 
 FAILED, INTERRUPTED = 1, 130
 
@@ -66,7 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             finally:
                 sys.stdout.flush()
     except RankmixError as error:
-        _fail(wording.for_shell(str(error)))
+        _fail(for_shell(error.message))
     except MemoryError:
         _fail("there is not enough memory for this; use less data, or stream it from Parquet")
     except KeyboardInterrupt:
@@ -94,4 +95,5 @@ class _Warnings:
     def __call__(self, message: Warning | str, *_: object, **__: object) -> None:
         if str(message) not in self.seen:
             self.seen.add(str(message))
-            terminal.tell("Warning:", wording.for_shell(str(message)), "bold yellow")
+            text = message.args[0] if isinstance(message, RankmixWarning) else str(message)
+            terminal.tell("Warning:", for_shell(text), "bold yellow")

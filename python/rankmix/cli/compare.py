@@ -7,9 +7,10 @@ from typing import Annotated, Any
 import polars as pl
 
 import rankmix as rx
-from rankmix import _text
-from rankmix.cli import inputs, options, outputs, terminal, wording
+from rankmix._base.text import shared_notes
+from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.options import option
+from rankmix.errors import for_shell
 
 EXAMPLES = options.examples(
     "rankmix compare ballots.csv",
@@ -68,7 +69,7 @@ def _describe(data: rx.Rankings, table: pl.DataFrame, folds: int) -> str:
     verdict = f"Best: {table['model'][0]}."
     if len(close):
         verdict += f" The data cannot tell it from {', '.join(close)}."
-    notes = _text.shared_notes(table.select("model", "note").drop_nulls().rows())
+    notes = shared_notes(table.select("model", "note").drop_nulls().rows())
     return "\n".join(
         [
             f"Models compared on {data.describe()}.",
@@ -78,7 +79,7 @@ def _describe(data: rx.Rankings, table: pl.DataFrame, folds: int) -> str:
             terminal.frame(fitted.select("model", *HEADINGS).rename(HEADINGS), decimals=1),
             "",
             verdict,
-            *(f"Note: {wording.for_shell(note)}" for note in notes),
+            *(f"Note: {for_shell(note)}" for note in notes),
             *inputs.note_lines(data),
         ]
     )

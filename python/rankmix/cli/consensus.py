@@ -9,9 +9,11 @@ import polars as pl
 import typer
 
 import rankmix as rx
-from rankmix import _text, io
-from rankmix.cli import inputs, options, outputs, terminal, wording
+from rankmix import io
+from rankmix._base.text import counted, number
+from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.options import option
+from rankmix.errors import for_shell
 
 EXAMPLES = options.examples(
     "rankmix consensus ballots.csv",
@@ -128,21 +130,19 @@ def _fused(data: rx.Rankings) -> rx.Consensus:
 def _describe(found: rx.Consensus, data: Any) -> str:
     notes = list(found.notes)
     if unranked := found.table.height - found.n_ranked:
-        notes.append(f"Nobody lists the other {_text.counted(unranked, 'item')}.")
+        notes.append(f"Nobody lists the other {counted(unranked, 'item')}.")
     cost = []
     if found.cost is not None and found.lower_bound is not None:
-        proof = (
-            f"It is not proven the best, which costs at least {_text.number(found.lower_bound)}."
-        )
+        proof = f"It is not proven the best, which costs at least {number(found.lower_bound)}."
         proof = "No order does better." if found.optimal else proof
-        cost = ["", f"Cost: {_text.number(found.cost)} pairs reversed, over all voters. {proof}"]
+        cost = ["", f"Cost: {number(found.cost)} pairs reversed, over all voters. {proof}"]
     return "\n".join(
         [
             f"{found.method} consensus of {data.describe()}.",
             "",
             terminal.frame(found.table.head(found.n_ranked).rename(lambda n: n.replace("_", " "))),
             *cost,
-            *(f"Note: {wording.with_flags(note)}" for note in notes),
+            *(f"Note: {for_shell(note)}" for note in notes),
             *inputs.note_lines(data),
         ]
     )
@@ -159,6 +159,6 @@ def _of_groups(
         table = rx.consensus_by(rows, by="task", ranking="ranking", method=rule, unlisted=unlisted)
     if depth:
         table = table.with_columns(pl.col("consensus").list.head(depth))
-    heading = f"Consensus by {rule} of each of {_text.counted(len(table), 'task')}."
+    heading = f"Consensus by {rule} of each of {counted(len(table), 'task')}."
     document = {"method": rule, "tasks": table}
     return outputs.Result(lambda: f"{heading}\n\n{terminal.frame(table)}", document, table)

@@ -9,9 +9,10 @@ from typing import Any
 import polars as pl
 
 import rankmix as rx
-from rankmix import _text
-from rankmix.cli import inputs, terminal, wording
+from rankmix._base.text import visible
+from rankmix.cli import inputs, terminal
 from rankmix.consensus.result import chain
+from rankmix.errors import for_shell
 
 #: The summary's line of ``a > b > c`` becomes a numbered list if it would wrap.
 CONSENSUS, LONGEST_CHAIN, PLACES = "Consensus, best first:", 80, 30
@@ -41,11 +42,11 @@ class Findings:
         line = f"{CONSENSUS} {chain(self.fit.model.consensus, PLACES)}"
         if len(line) > LONGEST_CHAIN:
             summary = summary.replace(line, self._numbered(), 1)
-        return "\n".join([wording.with_flags(summary), *inputs.note_lines(self.fit.data)])
+        return "\n".join([for_shell(summary), *inputs.note_lines(self.fit.data)])
 
     def _numbered(self) -> str:
         order = self.fit.model.consensus
-        rows = [f"  {n:>2}. {_text.visible(item)}" for n, item in enumerate(order[:PLACES], 1)]
+        rows = [f"  {n:>2}. {visible(item)}" for n, item in enumerate(order[:PLACES], 1)]
         more = [f"  ... and {len(order) - PLACES:,} more; --out writes all"] * (len(order) > PLACES)
         return "\n".join([CONSENSUS, *rows, *more])
 

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 import rankmix as rx
-from rankmix import _extras, io
+from rankmix import io
+from rankmix._base import extras
 from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.findings import Findings
 from rankmix.cli.options import option
@@ -83,7 +84,7 @@ def fit(
     """
     outputs.check(inputs.files(files), report=report, voters=voters, save=save, out=out)
     if report:
-        _extras.require("plot", "jinja2", "matplotlib")
+        extras.require("plot", "jinja2", "matplotlib")
     elif compare or title:
         raise typer.BadParameter("--compare and --title are for the report; add --report FILE")
     entry = lookup(model)

@@ -12,9 +12,10 @@ import polars as pl
 
 import rankmix as rx
 from rankmix import io
-from rankmix._types import Unlisted
-from rankmix.cli import terminal, wording
+from rankmix._base.types import Unlisted
+from rankmix.cli import terminal
 from rankmix.data.source import Source
+from rankmix.errors import for_shell
 
 #: Parquet with more rows than this is streamed.
 STREAM_ROWS = 2_000_000
@@ -59,7 +60,7 @@ def note_lines(data: Source) -> list[str]:
     notes = data.notes
     if isinstance(data, rx.Scan):
         notes = [f"Streamed in {data.passes} passes, with the labels exactly as stored.", *notes]
-    return ["", "Reading:", *(f"  {wording.for_shell(note)}" for note in notes)] if notes else []
+    return ["", "Reading:", *(f"  {for_shell(note)}" for note in notes)] if notes else []
 
 
 def files(names: list[str]) -> list[str]:

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 import rankmix as rx
-from rankmix import _text
+from rankmix._base.text import number
 from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.options import option
-from rankmix.report.notebook import first_rows
+from rankmix.present.notebook import first_rows
 
 EXAMPLES = options.examples(
     "rankmix inspect survey.xlsx",
@@ -79,7 +79,7 @@ def _lengths(data: rx.Rankings) -> list[str]:
         return []
     voters = np.bincount(data.lengths, data.weights)
     commonest = np.sort(np.argsort(-voters, kind="stable")[:8])
-    counts = [f"{k:,} by {_text.number(voters[k])}" for k in commonest if voters[k]]
+    counts = [f"{k:,} by {number(voters[k])}" for k in commonest if voters[k]]
     counts += ["and other lengths"] * int(np.count_nonzero(voters) > len(counts))
     meaning = {
         "below": "below all listed ones. If voters saw only some items, pass --unlisted unseen.",

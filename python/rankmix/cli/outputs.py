@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import RankmixError, io
-from rankmix._files import atomic
+from rankmix._base.files import atomic
 from rankmix.cli import terminal
 
 Writer = Callable[[Path], object]

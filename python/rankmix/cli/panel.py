@@ -9,8 +9,9 @@ import typer
 
 import rankmix as rx
 from rankmix import io
-from rankmix.cli import inputs, options, outputs, terminal, wording
+from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.options import option
+from rankmix.errors import for_shell
 
 EXAMPLES = options.examples(
     "rankmix panel judgements.jsonl --task prompt --voter judge --ranking answers",
@@ -65,7 +66,7 @@ def panel(
         )
     fields = ("typical_theta", "level", "converged", "exact", "notes", "voters", "tasks")
     document = {name: getattr(found, name) for name in fields}
-    result = outputs.Result(lambda: wording.with_flags(found.summary()), document, found.tasks)
+    result = outputs.Result(lambda: for_shell(found.summary()), document, found.tasks)
     outputs.write_all({out: result.write, voters: lambda path: io.write_table(found.voters, path)})
     result.show(as_json)
     outputs.announce(out, voters)

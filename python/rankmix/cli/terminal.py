@@ -20,7 +20,7 @@ from rich.progress import (
 )
 from rich.text import Text
 
-from rankmix import _text
+from rankmix._base.text import cell, visible
 
 #: A terminal shows this many rows of a table. A pipe gets them all.
 SCREEN_ROWS = 40
@@ -32,7 +32,7 @@ Callback = Callable[[int, int | None], None]
 
 def show(text: str) -> None:
     """Print to standard output. A terminal gets bold leads and lines wrapped between words."""
-    lines = list(map(_text.visible, text.split("\n")))
+    lines = list(map(visible, text.split("\n")))
     if not sys.stdout.isatty():
         print("\n".join(lines))
         return
@@ -49,7 +49,7 @@ def show(text: str) -> None:
 
 def tell(lead: str, message: str, style: str) -> None:
     """Print a message to standard error, on one line unless a terminal wraps it."""
-    text = Text.assemble((lead, style), " ", _text.visible(message))
+    text = Text.assemble((lead, style), " ", visible(message))
     Console(stderr=True).print(text, soft_wrap=not sys.stderr.isatty())
 
 
@@ -68,8 +68,8 @@ def table(columns: Mapping[str, Sequence[str]], words: Collection[str] = ()) -> 
 def frame(rows: pl.DataFrame, decimals: int = 3) -> str:
     """Align a frame. A terminal gets a screenful."""
     shown = rows.head(SCREEN_ROWS) if sys.stdout.isatty() else rows
-    columns = {_text.visible(column.name): _cells(column, decimals) for column in shown}
-    words = [_text.visible(column.name) for column in shown if not column.dtype.is_numeric()]
+    columns = {visible(column.name): _cells(column, decimals) for column in shown}
+    words = [visible(column.name) for column in shown if not column.dtype.is_numeric()]
     rest = rows.height - shown.height
     return table(columns, words) + f"\n  ... and {rest:,} more; --out writes all" * (rest > 0)
 
@@ -78,10 +78,10 @@ def _cells(column: pl.Series, decimals: int) -> list[str]:
     """Write a column, with the same number of decimals all the way down."""
     values = column.to_list()
     if not column.dtype.is_float():
-        return list(map(_text.cell, values))
+        return list(map(cell, values))
     finite = column.filter(column.is_finite())
     if len(finite) and not 0.01 <= finite.abs().sort()[-1] < 1e15:
-        return list(map(_text.cell, values))
+        return list(map(cell, values))
     decimals = 0 if (finite == finite.round()).all() else decimals
     return ["" if value is None else f"{value:z,.{decimals}f}" for value in values]
 

@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from rankmix import _checks, _core
-from rankmix._types import Codes, Data, Floats
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Codes, Data, Floats
 from rankmix.consensus.result import Consensus
 from rankmix.data.rankings import as_source
 from rankmix.data.source import Source
@@ -45,7 +46,7 @@ def borda(data: Data, *, tail: Tail = "mean") -> Consensus:
 
 def mean_places(data: Source, tail: Tail) -> Floats:
     """Return each item's mean place from 1, by code."""
-    _checks.choice(tail, "tail", ("mean", "next"))
+    checks.choice(tail, "tail", ("mean", "next"))
     pairs, n = data._pairs, data.n_items
     if tail == "next" and data.unlisted == "unseen":
         raise RankmixError(

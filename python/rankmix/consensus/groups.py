@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from rankmix import _checks, _core
-from rankmix._types import Codes, Integers, Unlisted
-from rankmix.data import construct, frames, layouts
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Codes, Integers, Unlisted
+from rankmix.data import construct, flat, frames
 from rankmix.data.rankings import nest
 from rankmix.errors import RankmixError, RowError, some, warn
 
@@ -56,8 +57,8 @@ def consensus_by(
     >>> consensus_by(frame, by="q", ranking="r").rows()
     [(1, ['b', 'a', 'c']), (2, ['y', 'x'])]
     """
-    _checks.choice(method, "method", ("borda", "kemeny", "rrf"))
-    offset = _checks.number(rrf_k, "rrf_k", 0.0, 1e6)
+    checks.choice(method, "method", ("borda", "kemeny", "rrf"))
+    offset = checks.number(rrf_k, "rrf_k", 0.0, 1e6)
     groups = Grouped(frames.to_frame(frame), by, "by", ranking, weight, unlisted)
     totals = np.add.reduceat(groups.weights[groups.rows], groups.starts)
     if not totals.all():
@@ -109,7 +110,7 @@ class Grouped:
         weight: object,
         unlisted: str | None,
     ) -> None:
-        names = [by] if isinstance(by, str | int) else _checks.sequence(by, role, "column names")
+        names = [by] if isinstance(by, str | int) else checks.sequence(by, role, "column names")
         ids = [id_column(frame, name, role) for name in names]
         if not ids or len({column.name for column in ids}) < len(ids):
             raise RankmixError(f"{role} is {by!r}; give one column's name, or different ones")
@@ -118,14 +119,14 @@ class Grouped:
             raise RankmixError(construct.NO_ROWS)
         keys = pl.DataFrame(ids)
         #: The row numbers, one group after another, and how many each group has.
-        self.rows, self.sizes = layouts.group_rows(ids[0] if len(ids) == 1 else keys.to_struct())
+        self.rows, self.sizes = flat.group_rows(ids[0] if len(ids) == 1 else keys.to_struct())
         self.starts: Integers = np.cumsum(self.sizes, dtype=np.int64) - self.sizes
         self.first_rows: Integers = self.rows[self.starts]
         self.keys = keys[self.first_rows]
         options = construct.Options(None, None, None, weight, unlisted)
         beside = construct._adopt_own_columns(frame, options) if ranking == "ranking" else None
         given = "below" if options.unlisted is None else options.unlisted
-        self.unseen = _checks.choice(given, "unlisted", ("below", "unseen")) == "unseen"
+        self.unseen = checks.choice(given, "unlisted", ("below", "unseen")) == "unseen"
         self.weights = np.ones(frame.height)
         if options.weight is not None:
             weights = frames.per_row(frame, options.weight, "weight", frame.height)
@@ -153,8 +154,8 @@ def _cells(lists: pl.Series, ranks: pl.Series | None) -> tuple[pl.Series, Codes,
 
     Plain lists skip the table of all labels that `Rankings` builds, which here may be millions.
     """
-    if ranks is None and layouts.is_list(lists.dtype):
-        labels, lengths = layouts.flatten(lists)
+    if ranks is None and flat.is_list(lists.dtype):
+        labels, lengths = flat.flatten(lists)
         is_text = isinstance(labels.dtype, pl.String | pl.Enum | pl.Categorical)
         if (is_text or labels.dtype.is_integer()) and not labels.has_nulls():
             return labels, lengths, None

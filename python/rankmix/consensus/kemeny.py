@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import time
 
-from rankmix import _checks, _core
-from rankmix._types import Codes, Data
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Codes, Data
 from rankmix.consensus.result import Consensus
 from rankmix.data.rankings import as_source
 from rankmix.errors import warn
@@ -47,7 +48,7 @@ def kemeny(data: Data, *, time_limit: float | None = 10.0) -> Consensus:
     >>> kemeny([["a", "b", "c"], ["b", "c", "a"], ["a", "c", "b"]])
     <Consensus by Kemeny: a > b > c; cost 3, optimal>
     """
-    seconds = math.inf if time_limit is None else _checks.number(time_limit, "time_limit", 0.0)
+    seconds = math.inf if time_limit is None else checks.number(time_limit, "time_limit", 0.0)
     source = as_source(data)
     search, obstacle = _search(source._pairs, seconds)
     order, optimal = search.ordering(), not search.unproven()

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankmix._types import Codes, Label
+from rankmix._base.types import Codes, Label
 from rankmix.data.items import Items
 from rankmix.data.source import Source
-from rankmix.distance import distances
+from rankmix.distance.kendall import distances
 
 
 @dataclass(frozen=True, eq=False, repr=False)

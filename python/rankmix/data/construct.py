@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from rankmix import _checks, _core
-from rankmix._types import Floats
-from rankmix.data import frames, layouts
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Floats
+from rankmix.data import flat, frames
 from rankmix.data.items import Items
 from rankmix.errors import RankmixError, RowError
 
@@ -60,15 +61,15 @@ def from_lists(source: object, column: str | None, options: Options) -> Parts:
     frame = table if isinstance(table, pl.DataFrame) else None
     ranks = None
     if frame is not None or column is not None:
-        name = layouts.list_column(frame.schema) if frame is not None and column is None else column
+        name = flat.list_column(frame.schema) if frame is not None and column is None else column
         table = frames.column(frame, name)
         if frame is not None and name == "ranking":
             ranks = _adopt_own_columns(frame, options)
     if isinstance(table, pl.Series):
         if table.is_empty():
             raise RankmixError(NO_ROWS)
-        return _finish(layouts.list_series(table, ranks, options.declared), frame, options)
-    return _finish(layouts.python_lists(source, options.declared), None, options)
+        return _finish(flat.list_series(table, ranks, options.declared), frame, options)
+    return _finish(flat.python_lists(source, options.declared), None, options)
 
 
 def _adopt_own_columns(frame: pl.DataFrame, options: Options) -> pl.Series | None:
@@ -82,23 +83,23 @@ def _adopt_own_columns(frame: pl.DataFrame, options: Options) -> pl.Series | Non
         if frame["unlisted"].n_unique() > 1:
             raise RankmixError("column 'unlisted' has several values; choose one with unlisted=")
         options.unlisted = frame["unlisted"][0]
-    return frame["ranks"] if "ranks" in schema and layouts.is_list(schema["ranks"]) else None
+    return frame["ranks"] if "ranks" in schema and flat.is_list(schema["ranks"]) else None
 
 
 def from_ranks(source: object, columns: object, best: str, options: Options) -> Parts:
     """See `Rankings.from_ranks`."""
-    _checks.choice(best, "best", ("low", "high"))
+    checks.choice(best, "best", ("low", "high"))
     if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
         keys = dict.fromkeys(chain.from_iterable(source))
         source = {key: [row.get(key) for row in source] for key in keys}
     is_table = (
         frames.to_polars(source) is not None if not isinstance(source, pl.LazyFrame) else True
     )
-    frame, names = layouts.wide_frame(source)
+    frame, names = flat.wide_frame(source)
     if frame.is_empty():
         raise RankmixError(NO_ROWS)
     if is_table:
-        names = layouts.chosen_columns(names, columns, options.voter, options.weight)
+        names = flat.chosen_columns(names, columns, options.voter, options.weight)
         labels = Items.of(names, "columns")
     else:
         labels = Items.of(columns, "columns") if columns is not None else options.declared  # type: ignore[arg-type, assignment]
@@ -108,7 +109,7 @@ def from_ranks(source: object, columns: object, best: str, options: Options) -> 
                 f"there are {len(labels):,} labels for {len(names):,} columns of ranks; give "
                 "columns= one label for each"
             )
-    cells = layouts.ranks(frame, names, labels, options.declared)
+    cells = flat.ranks(frame, names, labels, options.declared)
     if best == "high" and cells.keys is not None:
         np.negative(cells.keys, out=cells.keys)
     return _finish(cells, frame if is_table else None, options)
@@ -116,11 +117,11 @@ def from_ranks(source: object, columns: object, best: str, options: Options) -> 
 
 def from_places(source: object, columns: object, options: Options) -> Parts:
     """See `Rankings.from_places`."""
-    frame, names = layouts.wide_frame(source)
+    frame, names = flat.wide_frame(source)
     if frame.is_empty():
         raise RankmixError(NO_ROWS)
-    names = layouts.chosen_columns(names, columns, options.voter, options.weight)
-    return _finish(layouts.places(frame, names, options.declared), frame, options)
+    names = flat.chosen_columns(names, columns, options.voter, options.weight)
+    return _finish(flat.places(frame, names, options.declared), frame, options)
 
 
 def from_long(
@@ -143,8 +144,8 @@ def from_long(
         raise RowError(
             voters.is_null().arg_true()[0], "has a null voter; name one, or drop the row"
         )
-    order, lengths = layouts.group_rows(voters)
-    cells = layouts.long(labels, keys, order, lengths, options.declared)
+    order, lengths = flat.group_rows(voters)
+    cells = flat.long(labels, keys, order, lengths, options.declared)
     if score is not None and cells.keys is not None:
         np.negative(cells.keys, out=cells.keys)
     starts = np.cumsum(lengths, dtype=np.int64) - lengths
@@ -173,14 +174,14 @@ class _RepeatedError(RowError):
     code: int
 
 
-def _finish(cells: layouts.Cells, frame: pl.DataFrame | None, options: Options) -> Parts:
+def _finish(cells: flat.Cells, frame: pl.DataFrame | None, options: Options) -> Parts:
     rows, items = len(cells.lengths), cells.items
     if not rows:
         raise RankmixError(NO_ROWS)
     unlisted = "below" if options.unlisted is None else options.unlisted
-    unseen = _checks.choice(unlisted, "unlisted", ("below", "unseen")) == "unseen"
+    unseen = checks.choice(unlisted, "unlisted", ("below", "unseen")) == "unseen"
     if options.n_items is not None:
-        n_items = _checks.integer(options.n_items, "n_items", 1, _checks.MAX_ITEMS)
+        n_items = checks.integer(options.n_items, "n_items", 1, checks.MAX_ITEMS)
         if n_items < len(items):
             raise RankmixError(
                 f"n_items is {n_items:,}, but there are {len(items):,} different items; give at "

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._types import Label
+from rankmix._base.types import Label
 from rankmix.data.items import MISSING, Items, plain_labels
 from rankmix.errors import RankmixError, RowError
 

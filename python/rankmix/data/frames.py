@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankmix import _checks
-from rankmix._types import Floats
+from rankmix._base import checks
+from rankmix._base.types import Floats
 from rankmix.errors import RankmixError, RowError, some
 
 _CONVERSION_ERRORS = (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError)
@@ -102,7 +102,7 @@ def per_row(frame: pl.DataFrame | None, given: object, role: str, rows: int) -> 
     values = to_polars(given)
     if not isinstance(values, pl.Series):
         is_plain = isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype != object
-        listed: Any = given if is_plain else _checks.sequence(given, role, "values, one a row")
+        listed: Any = given if is_plain else checks.sequence(given, role, "values, one a row")
         try:
             values = pl.Series(listed, strict=False)
         except _CONVERSION_ERRORS:
@@ -138,11 +138,11 @@ def weights(values: pl.Series) -> Floats:
     def fault(value: object) -> str:
         return (
             f"has the weight {value!r}; a weight counts voters, so give a number from 0 to "
-            f"{_checks.MAX_WEIGHT:g}"
+            f"{checks.MAX_WEIGHT:g}"
         )
 
     floats = numbers(values, fault)
-    is_valid = (floats >= 0) & (floats <= _checks.MAX_WEIGHT)
+    is_valid = (floats >= 0) & (floats <= checks.MAX_WEIGHT)
     if not is_valid.all():
         row = int(np.argmin(is_valid))
         raise RowError(row, fault(values[row]))

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankmix import _checks
-from rankmix._lazy import cached_property
-from rankmix._types import Codes, Label
+from rankmix._base import checks
+from rankmix._base.caching import cached_property
+from rankmix._base.types import Codes, Label
 from rankmix.errors import RankmixError, some
 
 #: The code of an empty cell, or of an item that another set lacks.
@@ -87,9 +87,9 @@ class Items:
 
     def __init__(self, labels: pl.Series | list[Label]) -> None:
         self._count = len(labels)
-        if self._count > _checks.MAX_ITEMS:
+        if self._count > checks.MAX_ITEMS:
             raise RankmixError(
-                f"there are {self._count:,} items, and the limit is {_checks.MAX_ITEMS:,}; "
+                f"there are {self._count:,} items, and the limit is {checks.MAX_ITEMS:,}; "
                 "leave out the rarest"
             )
         if isinstance(labels, list):
@@ -103,12 +103,12 @@ class Items:
         if isinstance(labels, Items):
             return labels
         if isinstance(labels, range):
-            _checks.integer(len(labels[: 2**62]), f"the length of {name}", 1, _checks.MAX_ITEMS)
+            checks.integer(len(labels[: 2**62]), f"the length of {name}", 1, checks.MAX_ITEMS)
         is_array = isinstance(labels, np.ndarray | pl.Series) and getattr(labels, "ndim", 1) == 1
         given: Any = labels
         if is_array:
             given = given.tolist() if isinstance(given, np.ndarray) else given.to_list()
-        values = _checks.sequence(given, name, "items, in order")
+        values = checks.sequence(given, name, "items, in order")
         if not values:
             raise RankmixError(f"{name} is empty; give at least one item")
         if bad := first_bad_label(values):

@@ -9,14 +9,15 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from rankmix import _checks, _core
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.caching import cached_property
+from rankmix._base.types import Data, Floats, Integers, Label, Unlisted
 from rankmix._core import Rankings as CodedRankings
-from rankmix._lazy import cached_property
-from rankmix._types import Data, Floats, Integers, Label, Unlisted
 from rankmix.data import construct
 from rankmix.data.construct import Options
+from rankmix.data.flat import row_of_cell
 from rankmix.data.items import MISSING, Items
-from rankmix.data.layouts import row_of_cell
 from rankmix.data.source import Profile, Source, Summary
 from rankmix.errors import RankmixError, RowError
 
@@ -245,11 +246,11 @@ class Rankings(Source):
 
     def top(self, k: int) -> Rankings:
         """Keep each row's first `k` places, and the whole of a tie that starts within them."""
-        return self._with(self._core.top(_checks.list_length(k, self.n_items)))
+        return self._with(self._core.top(checks.list_length(k, self.n_items)))
 
     def break_ties(self, seed: int | None = None) -> Rankings:
         """Put each tie among listed items in a random order."""
-        return self._with(self._core.break_ties(_checks.seed(seed)))
+        return self._with(self._core.break_ties(checks.seed(seed)))
 
     def take(self, rows: Any) -> Rankings:
         """Return some rows, over the same items: by a boolean mask, indices or a slice."""
@@ -316,7 +317,7 @@ class Rankings(Source):
         return f"<Rankings: {self.describe()}>"
 
     def _repr_html_(self) -> str:
-        from rankmix.report.notebook import rankings_html
+        from rankmix.present.notebook import rankings_html
 
         return rankings_html(self)
 
@@ -329,33 +330,6 @@ def nest(flat: pl.Series, lengths: Integers) -> pl.Series:
     groups = pl.DataFrame([rows, flat.alias("v")]).group_by("row", maintain_order=True).agg("v")
     lists = pl.concat([groups["v"], flat.clear().implode().alias("v")])
     return lists.gather(np.where(lengths > 0, np.cumsum(lengths > 0) - 1, len(groups)))
-
-
-def informative_distinct(rows: CodedRankings) -> CodedRankings:
-    """Return each informative ranking once, so that row order and repeats change nothing."""
-    distinct, _ = rows.distinct()
-    return distinct.take(
-        np.flatnonzero(distinct.informative() & (np.asarray(distinct.weights()) > 0))
-    )
-
-
-def counted_once(data: Source, draws: int, seed: int) -> Rankings:
-    """Subsample, counting each draw as one voter, so that it looks no surer than it is."""
-    sample = data._subsample(draws, seed)
-    total = sample._core.total_weight
-    if sample is data or total <= draws:
-        return sample
-    return sample._with(sample._core.with_weights(sample.weights * (draws / total)))
-
-
-def one_row_a_voter(data: Source, limit: int, seed: int) -> Rankings:
-    """Return the informative voters unweighted, a row each; or a subsample of `limit` of them."""
-    rows = informative_distinct(data._subsample(20 * limit, seed)._core)
-    count = min(max(round(rows.total_weight), 2), limit)
-    drawn = subsample(rows, count, seed)
-    repeats = np.rint(np.asarray(drawn.weights()) / drawn.total_weight * count).astype(np.int64)
-    voters = drawn.take(np.repeat(np.arange(len(drawn)), repeats)).with_weights(None)
-    return Rankings._wrap(voters, data._items)
 
 
 def subsample(data: CodedRankings, rows: int, seed: int) -> CodedRankings:

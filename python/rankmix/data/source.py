@@ -6,9 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
-from rankmix import _checks, _core
-from rankmix._lazy import cached_property
-from rankmix._types import Label, Unlisted
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.caching import cached_property
+from rankmix._base.types import Label, Unlisted
 from rankmix.data.items import Items
 
 if TYPE_CHECKING:
@@ -91,9 +92,7 @@ class Source(ABC):
 
     def sample(self, rows: int, *, seed: int = 0) -> Rankings:
         """Return about `rows` of the rankings, or all if fewer, weighted to stand for the whole."""
-        return self._subsample(
-            _checks.integer(rows, "rows", 1, _checks.MAX_ROWS), _checks.seed(seed)
-        )
+        return self._subsample(checks.integer(rows, "rows", 1, checks.MAX_ROWS), checks.seed(seed))
 
     @cached_property
     def _pairs(self) -> _core.PairCounts:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from rankmix import _core
-from rankmix._text import counted
+from rankmix._base.text import counted
 from rankmix.data.items import MISSING, Items
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError

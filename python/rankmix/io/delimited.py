@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 
 from rankmix import _core
-from rankmix._types import Codes
+from rankmix._base.types import Codes
 from rankmix.errors import RankmixError
 from rankmix.io import header, words
 from rankmix.io.header import Rows

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankmix import _checks, _core
-from rankmix._types import Floats
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Floats
 from rankmix.data import frames
 from rankmix.errors import RankmixError, RowError, some
 from rankmix.io import marks, words
@@ -153,7 +154,7 @@ def _alternatives(fields: dict[str, tuple[int, str]], size: int) -> tuple[list[s
     count = len(named)
     if "NUMBER ALTERNATIVES" in fields:
         line, text = fields["NUMBER ALTERNATIVES"]
-        count = _whole(text, line, "NUMBER ALTERNATIVES", min(size, _checks.MAX_ITEMS))
+        count = _whole(text, line, "NUMBER ALTERNATIVES", min(size, checks.MAX_ITEMS))
         if named and count != len(named):
             raise RankmixError(
                 f"line {line} gives NUMBER ALTERNATIVES as {count:,}, but {len(named):,} are "

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rankmix._text import counted
+from rankmix._base.text import counted
 from rankmix.errors import RankmixError
 from rankmix.io import words
 from rankmix.io.options import Options

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._lazy import cached_property
-from rankmix._text import counted
-from rankmix._types import Codes, Integers, Mask
+from rankmix._base.caching import cached_property
+from rankmix._base.text import counted
+from rankmix._base.types import Codes, Integers, Mask
 from rankmix.data.items import MISSING, Items
 from rankmix.errors import RankmixError, some
 from rankmix.io import words

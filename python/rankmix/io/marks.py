@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._types import Codes, Floats, Integers, Mask
+from rankmix._base.types import Codes, Floats, Integers, Mask
 from rankmix.data.items import Items
 from rankmix.io.table import unpack
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from rankmix import _checks
+from rankmix._base import checks
 from rankmix.data import construct
 from rankmix.errors import RankmixError
 
@@ -60,19 +60,19 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            _checks.choice(getattr(self, name), name, choices)
+            checks.choice(getattr(self, name), name, choices)
         self.items = construct.Options(self.items, None, None, None, None).declared
         if self.n_items is not None:
-            self.n_items = _checks.integer(self.n_items, "n_items", 1, _checks.MAX_ITEMS)
+            self.n_items = checks.integer(self.n_items, "n_items", 1, checks.MAX_ITEMS)
         if self.header is not None:
             rows = int(self.header) if isinstance(self.header, bool) else self.header
-            self.header = _checks.integer(rows, "header", 0, 100)
+            self.header = checks.integer(rows, "header", 0, 100)
         if self.columns is not None:
-            self.columns = _checks.sequence(self.columns, "columns", "column names")
+            self.columns = checks.sequence(self.columns, "columns", "column names")
             if not self.columns:
                 raise RankmixError("columns is empty; give at least one, or leave it out")
         given = [self.missing] if isinstance(self.missing, str) else self.missing or ()
-        markers = _checks.sequence(given, "missing", "markers")
+        markers = checks.sequence(given, "missing", "markers")
         self.missing = frozenset(str(marker).strip().lower() for marker in markers)
         self.separator = _separator(self.separator, "separator")
         self.list_separator = _separator(self.list_separator, "list_separator")

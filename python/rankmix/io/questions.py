@@ -7,8 +7,8 @@ import json
 import numpy as np
 import polars as pl
 
-from rankmix._text import counted, number
-from rankmix._types import Floats
+from rankmix._base.text import counted, number
+from rankmix._base.types import Floats
 from rankmix.data import frames
 from rankmix.data.items import Items
 from rankmix.errors import RankmixError, RowError, some

@@ -9,13 +9,13 @@ from typing import IO, Any, Literal, TypeAlias
 
 import polars as pl
 
-from rankmix._types import Label, Unlisted
+from rankmix._base.types import Label, Unlisted
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, some
 from rankmix.io import clean, delimited, elections, header, questions, records, subsets, trec, words
+from rankmix.io.contents import Source, name_of, naming
 from rankmix.io.marks import Ballots
 from rankmix.io.options import Options
-from rankmix.io.source import Source, name_of, naming
 from rankmix.io.table import Column, Table
 from rankmix.io.workbook import Workbook
 

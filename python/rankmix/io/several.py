@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankmix import _checks, _core
-from rankmix._types import Floats
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Floats
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError
 from rankmix.io import clean, subsets, words
+from rankmix.io.contents import Source, name_of, naming
 from rankmix.io.marks import Ballots, Marks, starts_of
 from rankmix.io.options import Options
 from rankmix.io.reader import File, table_of
-from rankmix.io.source import Source, name_of, naming
 from rankmix.io.table import Column, Table, pack, titles, unpack
 
 
@@ -41,7 +42,7 @@ def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
     >>> read_lists([io.StringIO("MYC\nTP53\n"), io.StringIO("gene\nTP53\n")]).to_lists()
     [['MYC', 'TP53'], ['TP53']]
     """
-    checked, files = Options(**options), _checks.sequence(paths, "paths", "files")
+    checked, files = Options(**options), checks.sequence(paths, "paths", "files")
     if not files:
         raise RankmixError("paths is empty; give at least one file")
     for name in ("voter", "weight", "column", "columns", "question"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from rankmix._types import Floats, Integers
+from rankmix._base.types import Floats, Integers
 from rankmix.data.rankings import Rankings
 from rankmix.errors import warn
 

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._lazy import cached_property
-from rankmix._types import Codes, Floats
+from rankmix._base.caching import cached_property
+from rankmix._base.types import Codes, Floats
 from rankmix.errors import RankmixError, some
 from rankmix.io import words
 

@@ -13,9 +13,9 @@ import polars as pl
 from rankmix.data.rankings import Rankings, nest
 from rankmix.errors import RankmixError, warn
 from rankmix.io import clean, questions, trec
+from rankmix.io.contents import Source, name_of, naming
 from rankmix.io.options import Options
 from rankmix.io.reader import File, table_of
-from rankmix.io.source import Source, name_of, naming
 from rankmix.io.table import Column, Table, titles
 
 

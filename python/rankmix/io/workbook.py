@@ -15,8 +15,8 @@ import polars as pl
 from rankmix import _core
 from rankmix.errors import RankmixError, some
 from rankmix.io import header, words
+from rankmix.io.contents import ensure_unpacks
 from rankmix.io.options import Options
-from rankmix.io.source import ensure_unpacks
 from rankmix.io.table import Column, Table
 
 #: Cells in the rectangle that a sheet spans, for each byte of the sheet, beyond the first million.

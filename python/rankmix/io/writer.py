@@ -13,8 +13,10 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from rankmix import _checks, _core, _files
-from rankmix._types import Data
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.files import atomic
+from rankmix._base.types import Data
 from rankmix.data.rankings import Rankings, as_rankings, nest
 from rankmix.errors import RankmixError, some
 from rankmix.io import labels, words
@@ -49,7 +51,7 @@ def write(
         tables have lists.
     """
     data = as_rankings(data)
-    _checks.choice(layout, "layout", (*LAYOUTS, None))
+    checks.choice(layout, "layout", (*LAYOUTS, None))
     suffix = _suffix(path, (*_SEPARATORS, *_TYPED, *_PREFLIB))
     if "" in data.items:
         raise RankmixError("an item's label is empty, and would be read as no item; name it")
@@ -59,7 +61,7 @@ def write(
         raise RankmixError("PrefLib files have one layout; leave layout= out")
     else:
         text = _preflib(data, Path(path))
-        with _files.atomic(path) as draft:
+        with atomic(path) as draft:
             draft.write_bytes(text.encode())
 
 
@@ -205,7 +207,7 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | os.PathLike[str]
         for index, batch in enumerate(table.collect().iter_slices(100_000)):
             sys.stdout.write(batch.write_csv(include_header=not index))
         return
-    with _files.atomic(path) as draft, draft.open("wb") as file:
+    with atomic(path) as draft, draft.open("wb") as file:
         if suffix in _SEPARATORS:
             table.sink_csv(file, separator=_SEPARATORS[suffix])
         elif suffix in (".parquet", ".pq"):
@@ -253,5 +255,5 @@ def write_trec(frame: pl.DataFrame, path: str | os.PathLike[str], tag: str = "ra
             raise RankmixError(
                 f"the {name} {bad[0]!r} is empty or has a space, which a run cannot hold"
             )
-    with _files.atomic(path) as draft, draft.open("wb") as file:
+    with atomic(path) as draft, draft.open("wb") as file:
         run.write_csv(file, separator=" ", include_header=False, quote_style="never")

@@ -1,1 +1,1 @@
-"""Probability models of rankings. They share `Model` and `Fit`."""
+"""Probability models of rankings, a folder for each family."""

@@ -7,21 +7,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rankmix._checks import MAX_ITEMS
-from rankmix._types import Data
+from rankmix._base.checks import MAX_ITEMS
+from rankmix._base.types import Data
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError
-from rankmix.models.base import Model
-from rankmix.models.concentric.model import ConcentricMallows
-from rankmix.models.fit import Fit
-from rankmix.models.generalized_mallows import GeneralizedMallows
-from rankmix.models.insertion_sort_rank import InsertionSortRank
-from rankmix.models.mallows import Mallows
+from rankmix.fitting.fit import Fit
+from rankmix.fitting.model import Model
+from rankmix.models.mallows.concentric.model import ConcentricMallows
+from rankmix.models.mallows.generalized import GeneralizedMallows
+from rankmix.models.mallows.model import Mallows
+from rankmix.models.mallows.recursive_inversion import RecursiveInversion
 from rankmix.models.mixture.model import Mixture
-from rankmix.models.plackett_luce import PlackettLuce
-from rankmix.models.recursive_inversion import RecursiveInversion
+from rankmix.models.sorting.insertion_sort_rank.model import InsertionSortRank
 from rankmix.models.sorting.noisy_sort import NoisySort
 from rankmix.models.sorting.pairwise import BabingtonSmith, GeneralizedNoisySort
+from rankmix.models.worth.model import PlackettLuce
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from rankmix import _extras, _text
+from rankmix._base import extras
+from rankmix._base.text import shortened
 from rankmix.errors import RankmixError
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def height_for(rows: int) -> float:
 
 def axes(ax: Axes | None, height: float) -> Axes:
     """Return the user's axes, or those of a new pyplot figure."""
-    _extras.require("plot", "matplotlib")
+    extras.require("plot", "matplotlib")
     from matplotlib.axes import Axes
 
     if ax is None:
@@ -72,7 +73,7 @@ def name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[object]) -> N
     room = 0.95 * height if side == "y" else width_left(ax)
     step = max(math.ceil(len(labels) * needs / room), 1)
     letters = min(max(round(7 * width), 20), 48)
-    shown = [_text.shortened(label, letters) for label in labels[::step]]
+    shown = [shortened(label, letters) for label in labels[::step]]
     axis = ax.yaxis if side == "y" else ax.xaxis
     axis.set_ticks(range(0, len(labels), step), shown, parse_math=False, usetex=False)
     ax.tick_params(side, length=0)

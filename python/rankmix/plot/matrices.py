@@ -7,20 +7,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from rankmix import _checks, _core
-from rankmix._types import Data, Floats, Label, Mask
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Data, Floats, Label, Mask
 from rankmix.consensus.borda import borda
 from rankmix.data.rankings import as_source
 from rankmix.errors import RankmixError
-from rankmix.models.base import Model
-from rankmix.models.fit import Fit
+from rankmix.fitting.fit import Fit
+from rankmix.fitting.model import Model
 from rankmix.plot import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from rankmix.data.source import Source
-    from rankmix.uncertainty.bootstrap import Bootstrap
+    from rankmix.fitting.bootstrap import Bootstrap
 
 TOP = 30
 #: Exact rank marginals are a table of every item by every place; past this size, draws are used.
@@ -109,7 +110,7 @@ def win_shares(data: Source, items: list[Label]) -> Floats:
 
 
 def _leading(order: list[Label], top: int | None) -> list[Label]:
-    shown = order if top is None else order[: _checks.integer(top, "top", 1)]
+    shown = order if top is None else order[: checks.integer(top, "top", 1)]
     _core.ensure_memory(200.0 * len(shown) ** 2, "a heat map of so many items (lower top=)")
     return shown
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from rankmix import _text, distance
-from rankmix._types import Floats, Label
+from rankmix._base.text import percent
+from rankmix._base.types import Floats, Label
 from rankmix.data.rankings import Rankings
+from rankmix.distance import kendall as distance
 from rankmix.errors import RankmixError
-from rankmix.models.base import Model
-from rankmix.models.fit import Fit
+from rankmix.fitting.fit import Fit
+from rankmix.fitting.model import Model
 from rankmix.plot import canvas
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def distances(fit: Fit[Model], *, ax: Axes | None = None) -> Axes:
         colours = cycle([canvas.BLUE, canvas.VERMILION, canvas.GREEN, canvas.PURPLE, canvas.ORANGE])
         dashes = cycle(["--", ":", "-."])
         for (name, weight, _), curve in zip(groups, curves, strict=True):
-            label = f"{name} ({_text.percent(weight)})"
+            label = f"{name} ({percent(weight)})"
             ax.plot(centres, curve, next(dashes), color=next(colours), lw=1.8, label=label)
 
     if is_relative:

@@ -4,9 +4,9 @@
 //! alone. Top-k lists give nearly n²/2 arcs, but between items that share no list the one listed more
 //! often wins. So the arcs are never written out, and the search is nearly linear in the pair counts.
 
-use crate::error::Result;
-use crate::parallel;
 use crate::rankings::pairs::PairCounts;
+use crate::runtime::error::Result;
+use crate::runtime::parallel;
 
 /// Groups `ordering` by component, best first, and returns the components' sizes (Kosaraju's
 /// method). Items keep their order within a component, and an ordering that already fits is unchanged.

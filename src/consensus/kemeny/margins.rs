@@ -1,8 +1,8 @@
 //! The margins `N[i][j] − N[j][i]` within one component, its items numbered from 0.
 
-use crate::error::Result;
 use crate::rankings::pairs::PairCounts;
-use crate::{memory, parallel};
+use crate::runtime::error::Result;
+use crate::runtime::{memory, parallel};
 
 /// Up to this many items a table is small, however few pairs share a list.
 const SMALL: usize = 128;

@@ -16,10 +16,10 @@ use std::time::{Duration, Instant};
 use margins::Margins;
 
 use super::borda;
-use crate::error::Result;
 use crate::numeric::permutation;
-use crate::parallel;
 use crate::rankings::pairs::PairCounts;
+use crate::runtime::error::Result;
+use crate::runtime::parallel;
 
 pub struct Solution {
     pub ordering: Vec<u32>,

@@ -3,9 +3,9 @@
 use super::margins::Margins;
 use super::relaxation::Relaxation;
 use super::{Deadline, local, subsets};
-use crate::error::Result;
 use crate::numeric::permutation;
-use crate::random::{self, Generator};
+use crate::runtime::error::Result;
+use crate::runtime::random::{self, Generator};
 
 /// Rounds double in length up to this one.
 const LONGEST_ROUND: usize = 8;

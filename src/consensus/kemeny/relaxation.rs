@@ -12,9 +12,9 @@
 use rand::seq::SliceRandom;
 
 use super::Deadline;
-use crate::error::Result;
-use crate::random::Generator;
-use crate::{parallel, simd};
+use crate::runtime::error::Result;
+use crate::runtime::random::Generator;
+use crate::runtime::{parallel, simd};
 
 /// Proximal steps between two looks for violated triangles, and passes over the triangles in each.
 const STEPS: usize = 9;

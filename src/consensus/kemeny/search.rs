@@ -6,8 +6,8 @@
 use super::margins::Margins;
 use super::piece::Piece;
 use super::{Deadline, Layout, Solution};
-use crate::error::{Result, require};
 use crate::rankings::pairs::PairCounts;
+use crate::runtime::error::{Result, require};
 
 /// The relaxations of all the components have at most this many cells, of about 100 bytes each.
 const RELAXED_CELLS: usize = 1500 * 1500;

@@ -1,7 +1,7 @@
 //! Kemeny's ordering exactly, by a recursion over subsets: O(2ⁿ n) time and 2ⁿ floats.
 
-use crate::error::Result;
-use crate::{memory, parallel};
+use crate::runtime::error::Result;
+use crate::runtime::{memory, parallel};
 
 pub const MAX_ITEMS: usize = 24;
 

@@ -4,9 +4,9 @@
 //! row's digit picks a line of it, and one byte shuffle then looks up 32 or 64 columns at once.
 
 use super::{Aligned, Cell, Line};
-use crate::error::Result;
 use crate::rankings::{Rankings, Unlisted};
-use crate::{memory, parallel};
+use crate::runtime::error::Result;
+use crate::runtime::{memory, parallel};
 
 /// Rankings stored side by side: as many as leave a tile for 30 items in a level-1 cache.
 const LANES: usize = 128;
@@ -154,10 +154,10 @@ impl Counter {
     #[inline(always)]
     fn sums(&self, ours: &[u8], theirs: &[Lanes]) -> [u8; LANES] {
         #[cfg(target_arch = "x86_64")]
-        if crate::simd::has_avx512() {
+        if crate::runtime::simd::has_avx512() {
             // SAFETY: the CPU has AVX-512BW, the function's only requirement.
             return unsafe { shuffles::by_64(&self.table, ours, theirs) };
-        } else if crate::simd::has_avx2() {
+        } else if crate::runtime::simd::has_avx2() {
             // SAFETY: the CPU has AVX2, the function's only requirement.
             return unsafe { shuffles::by_32(&self.table, ours, theirs) };
         }

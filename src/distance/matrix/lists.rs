@@ -1,10 +1,10 @@
 //! Distances from the lists themselves: O(k log k) each, however many items there are.
 
 use super::{Cell, Line};
-use crate::error::Result;
 use crate::numeric::permutation::inversions;
 use crate::rankings::{Rankings, Row, Unlisted};
-use crate::{parallel, simd};
+use crate::runtime::error::Result;
+use crate::runtime::{parallel, simd};
 
 /// About how many operations the matrix takes.
 pub fn cost(a: &Rankings, b: &Rankings) -> f64 {

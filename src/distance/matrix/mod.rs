@@ -11,9 +11,9 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use crate::error::{Result, require};
 use crate::rankings::Rankings;
-use crate::{memory, parallel, simd};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel, simd};
 
 /// A number type of the output. The caller makes sure that every distance fits it.
 pub trait Cell: Zeroable + Copy + Send {

@@ -5,9 +5,9 @@
 //! only pairs of listed items that the column orders as the row does, or that the row ties.
 
 use super::{Aligned, Cell, Line};
-use crate::error::Result;
 use crate::rankings::{Rankings, Unlisted};
-use crate::{memory, parallel};
+use crate::runtime::error::Result;
+use crate::runtime::{memory, parallel};
 
 /// Rankings stored side by side, one in each byte of two vectors.
 const LANES: usize = 2 * VECTOR;

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use crate::distance::Ruler;
-use crate::error::{Result, require};
 use crate::numeric::geometric::Moments;
 use crate::numeric::{energy, permutation};
 use crate::rankings::shapes::{Shape, ShapeLaw};
 use crate::rankings::{Rankings, Unlisted};
-use crate::{parallel, simd};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{parallel, simd};
 
 #[derive(Clone, Copy)]
 pub struct Cell {

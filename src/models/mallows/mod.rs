@@ -4,8 +4,10 @@
 //! A single Mallows model is the mixture of one component.
 
 pub mod exact;
+pub mod generalized;
 pub mod histogram;
 pub mod moves;
+pub mod recursive_inversion;
 pub mod scales;
 pub mod stage_code;
 
@@ -13,12 +15,12 @@ use rand::RngExt;
 use stage_code::CodeSampler;
 
 use crate::distance::Ruler;
-use crate::error::{Result, require};
 use crate::numeric::{energy, normalise_logs, permutation};
-use crate::random::Generator;
 use crate::rankings::shapes::{Shape, ShapeLaw};
 use crate::rankings::{Rankings, Unlisted};
-use crate::{memory, parallel, simd};
+use crate::runtime::error::{Result, require};
+use crate::runtime::random::Generator;
+use crate::runtime::{memory, parallel, simd};
 
 /// All that a concentric mixture has besides its consensus: a θ and a weight for each component.
 #[derive(Clone, Debug, PartialEq)]

@@ -5,12 +5,12 @@ use super::scales::{self, ScaleFit};
 use super::{Scales, Scorer};
 use crate::consensus::kemeny;
 use crate::distance::Ruler;
-use crate::error::{Result, require};
 use crate::numeric::permutation;
 use crate::rankings::pairs::PairCounts;
 use crate::rankings::shapes::Shape;
 use crate::rankings::{Rankings, Row, Unlisted};
-use crate::{memory, parallel, simd};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel, simd};
 
 /// Stands in for θ = ∞ where a θ weighs a ranking.
 const LARGE_THETA: f64 = 40.0;

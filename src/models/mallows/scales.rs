@@ -5,10 +5,10 @@
 
 use super::Scales;
 use super::histogram::Histogram;
-use crate::error::Result;
 use crate::numeric::linear::solve_positive_definite;
 use crate::numeric::{energy, normalise_logs};
-use crate::parallel;
+use crate::runtime::error::Result;
+use crate::runtime::parallel;
 
 #[derive(Clone)]
 pub struct ScaleFit {

@@ -1,13 +1,13 @@
 //! The stage code (Lehmer code) of a list: entry j counts the items not yet listed that the
 //! consensus prefers to the j-th. Under Mallows the entries are independent.
 
-use crate::error::{Result, require};
 use crate::numeric::alias::Alias;
 use crate::numeric::geometric::Sampler;
 use crate::numeric::{energy, permutation};
-use crate::random::{self, Generator};
 use crate::rankings::{Offsets, Rankings};
-use crate::{memory, parallel, simd};
+use crate::runtime::error::{Result, require};
+use crate::runtime::random::{self, Generator};
+use crate::runtime::{memory, parallel, simd};
 
 /// Lists decoded side by side, one in each vector lane.
 const LANES: usize = 32;

@@ -10,10 +10,10 @@ use super::chain::{Chain, Moves};
 use super::diagnostics::variance;
 use super::enumerate::{Rest, Scratch};
 use super::{Law, balanced_tasks};
-use crate::error::{Result, require};
 use crate::numeric::normalise_logs;
 use crate::rankings::Rankings;
-use crate::{parallel, random};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{parallel, random};
 
 /// Summing over the completions of this many items is quicker than estimating the sum.
 const ENUMERATED_ITEMS: usize = 8;

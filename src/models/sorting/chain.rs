@@ -5,10 +5,10 @@ use rand::seq::SliceRandom;
 
 use super::Law;
 use super::lanes::{self, LANES, Lanes};
-use crate::error::Result;
 use crate::numeric::geometric::Sampler;
-use crate::random::Generator;
-use crate::{parallel, simd};
+use crate::runtime::error::Result;
+use crate::runtime::random::Generator;
+use crate::runtime::{parallel, simd};
 
 /// What a sweep consists of. Each kind costs O(n³), or O(n²) for local moves under a flat law.
 #[derive(Clone, Copy)]

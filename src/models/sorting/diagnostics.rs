@@ -2,9 +2,9 @@
 //! monotone sequence (Gelman et al., Bayesian Data Analysis, 3rd edition, sections 11.4 and 11.5).
 
 use super::Law;
-use crate::error::{Result, require};
-use crate::parallel;
 use crate::rankings::Rankings;
+use crate::runtime::error::{Result, require};
+use crate::runtime::parallel;
 
 /// Longer chains are judged by this many of their draws, which is ample and bounds the work.
 const MAX_DRAWS: usize = 4096;

@@ -3,10 +3,10 @@
 use super::enumerate::{self, FACTORIAL, Rest, Sampler, Scratch};
 use super::subsets::{self, Table};
 use super::{Law, balanced_tasks, gather};
-use crate::error::{Result, require};
-use crate::random::{self, Generator};
 use crate::rankings::{Offsets, Rankings};
-use crate::{memory, parallel, simd};
+use crate::runtime::error::{Result, require};
+use crate::runtime::random::{self, Generator};
+use crate::runtime::{memory, parallel, simd};
 
 /// The most items for which a law's sums are exact.
 pub fn limit(is_flat: bool) -> usize {

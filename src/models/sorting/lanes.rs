@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use crate::random::Generator;
+use crate::runtime::random::Generator;
 
 pub const LANES: usize = 8;
 pub type Lanes = [f64; LANES];

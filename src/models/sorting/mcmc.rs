@@ -3,9 +3,9 @@
 use super::chain::Chain;
 pub use super::chain::Moves;
 use super::{Law, balanced_tasks, gather};
-use crate::error::{Result, require};
 use crate::rankings::{Offsets, Rankings};
-use crate::{memory, parallel, random};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel, random};
 
 /// `warmup` and `thin` count sweeps: before the first draw, and for each draw.
 pub struct Plan {

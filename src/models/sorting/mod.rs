@@ -10,15 +10,16 @@ mod chain;
 pub mod diagnostics;
 mod enumerate;
 pub mod exact;
+pub mod insertion_sort_rank;
 mod lanes;
 pub mod mcmc;
 mod subsets;
 
 use std::ops::Range;
 
-use crate::error::{Result, require};
 use crate::rankings::Rankings;
-use crate::{memory, parallel};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel};
 
 /// Far above any meaningful score, and far below where sums of squared scores overflow.
 const MAX_SCORE: f64 = 1e101;

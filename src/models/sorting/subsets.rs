@@ -7,9 +7,9 @@
 
 use super::Law;
 use super::lanes::{self, LANES, Lanes};
-use crate::error::Result;
-use crate::random::Generator;
-use crate::{parallel, simd};
+use crate::runtime::error::Result;
+use crate::runtime::random::Generator;
+use crate::runtime::{parallel, simd};
 
 pub const MAX_ITEMS: usize = 20;
 const LOW_BITS: usize = 10;

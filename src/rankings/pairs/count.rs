@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::{Entry, Inside};
-use crate::error::Result;
 use crate::rankings::{Rankings, Row, Unlisted};
-use crate::{memory, parallel, simd};
+use crate::runtime::error::Result;
+use crate::runtime::{memory, parallel, simd};
 
 /// The places whose items `inside` counts as ahead of the members of `group` (under `Below`, the
 /// members themselves too).

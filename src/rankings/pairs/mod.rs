@@ -9,8 +9,8 @@ mod count;
 use count::{count_dense, count_sparse, merge_entries};
 
 use super::{Rankings, Unlisted};
-use crate::error::{Result, require};
-use crate::{memory, parallel};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel};
 
 /// A square table for this many items takes 32 MB. Beyond it, only pairs that share a list are kept.
 const DENSE_ITEMS: usize = 2048;

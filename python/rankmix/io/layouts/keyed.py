@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from rankmix._types import Mask
-from rankmix.data import layouts as frames
+from rankmix._base.types import Mask
+from rankmix.data import flat
 from rankmix.errors import RankmixError
 from rankmix.io import words
 from rankmix.io.layouts import lists
@@ -62,7 +62,7 @@ def _are_uneven(item: Column, key: Column) -> Mask:
     """Tell the rows whose two lists differ in length."""
     assert item.typed is not None
     assert key.typed is not None
-    return np.not_equal(frames.flatten(item.typed)[1], frames.flatten(key.typed)[1])
+    return np.not_equal(flat.flatten(item.typed)[1], flat.flatten(key.typed)[1])
 
 
 def _read(table: Table, item: Column, key: Column, *, is_high: bool, is_score: bool) -> Ballots:
@@ -73,7 +73,7 @@ def _read(table: Table, item: Column, key: Column, *, is_high: bool, is_score: b
             f"{item.title!r} and {key.title!r}; give each item a number, or null"
         )
     ballots = lists.read_typed(table, item)
-    numbers = frames.flatten(key.typed)[0].cast(pl.Float64).to_numpy()
+    numbers = flat.flatten(key.typed)[0].cast(pl.Float64).to_numpy()
     if len(numbers) != len(ballots.columns[0].labels):
         raise RankmixError(f"column {item.title!r} holds lists of lists; give one item a number")
     ballots.are_scores = is_high or is_score

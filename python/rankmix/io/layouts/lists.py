@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rankmix.data import layouts as frames
+from rankmix.data import flat
 from rankmix.data.encode import as_labels, encode
 from rankmix.data.items import MISSING
 from rankmix.errors import RankmixError, RowError, warn
@@ -303,10 +303,10 @@ def _unquote(label: str) -> str:
 def read_typed(table: Table, column: Column) -> Ballots:
     """Read a column whose type is a list."""
     assert column.typed is not None
-    entries, lengths = frames.flatten(column.typed)
+    entries, lengths = flat.flatten(column.typed)
     starts, ranks = marks.starts_of(lengths), None
-    if frames.is_list(entries.dtype):
-        entries, sizes = frames.flatten(entries)
+    if flat.is_list(entries.dtype):
+        entries, sizes = flat.flatten(entries)
         places = marks.dense_ranks(np.ones(len(sizes), np.bool_), starts)
         starts, ranks = marks.starts_of(sizes)[starts], np.repeat(places, sizes)
 
@@ -336,6 +336,6 @@ def _ranks_beside(table: Table, column: Column, read: Marks) -> np.ndarray | Non
     assert beside.typed is not None
     assert read.starts is not None
     try:
-        return frames._keys_beside(beside.typed, np.diff(read.starts))
+        return flat._keys_beside(beside.typed, np.diff(read.starts))
     except RowError as error:
         raise RankmixError(f"{table.where(error.row)} {error.problem}") from None

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._text import counted
-from rankmix._types import Codes, Integers
+from rankmix._base.text import counted
+from rankmix._base.types import Codes, Integers
 from rankmix.errors import RankmixError
 from rankmix.io.layouts.question import Evidence, Question, without
 from rankmix.io.marks import Ballots, Marks, Rows

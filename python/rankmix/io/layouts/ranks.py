@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from rankmix._text import counted
-from rankmix._types import Floats
+from rankmix._base.text import counted
+from rankmix._base.types import Floats
 from rankmix.errors import RankmixError, some
 from rankmix.io import marks, words
 from rankmix.io.layouts.question import (

@@ -9,8 +9,8 @@ import numpy as np
 
 from rankmix.consensus.result import chain
 from rankmix.data.rankings import Rankings
-from rankmix.models.em import FEWEST_VOTERS, Run
-from rankmix.models.fit import Fit, percent
+from rankmix.fitting.em import FEWEST_VOTERS, Run
+from rankmix.fitting.fit import Fit, percent
 from rankmix.models.mixture.search import Groups, Search
 
 if TYPE_CHECKING:

@@ -8,14 +8,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rankmix import _checks, _core
-from rankmix._types import Data, Floats
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Data, Floats
 from rankmix.data.items import MISSING
 from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import RankmixError, quietly, warn
-from rankmix.models.base import Model
-from rankmix.models.em import MAX_COMPONENTS, Run, require_distinct
-from rankmix.models.mallows import Mallows
+from rankmix.fitting.em import MAX_COMPONENTS, Run, require_distinct
+from rankmix.fitting.model import Model
+from rankmix.models.mallows.model import Mallows
 from rankmix.models.mixture.fit import MixtureFit
 from rankmix.models.mixture.search import Groups, Search, posteriors
 
@@ -47,8 +48,8 @@ class Mixture(Model):
     _weights: tuple[float, ...]
 
     def __init__(self, components: Iterable[Model], weights: Iterable[float]) -> None:
-        models = tuple(_checks.sequence(components, "components", "models"))
-        _checks.integer(len(models), "the number of components", 1, MAX_COMPONENTS)
+        models = tuple(checks.sequence(components, "components", "models"))
+        checks.integer(len(models), "the number of components", 1, MAX_COMPONENTS)
         for c, model in enumerate(models):
             if not isinstance(model, Model) or isinstance(model, Mixture):
                 raise RankmixError(
@@ -60,7 +61,7 @@ class Mixture(Model):
                 raise RankmixError(
                     f"components 0 and {c} have different items; give them all the same"
                 )
-        shares = _checks.shares(weights, len(models))
+        shares = checks.shares(weights, len(models))
         self._set(_components=models, _weights=shares, _items=items, _order=models[0]._order)
 
     @property
@@ -150,14 +151,14 @@ class Mixture(Model):
         """
         rows = as_rankings(data)
         _check_family(family, options)
-        is_auto = isinstance(components, str) and _checks.choice(components, "components", ["auto"])
+        is_auto = isinstance(components, str) and checks.choice(components, "components", ["auto"])
         most = (
             MAX_COMPONENTS
             if is_auto
-            else _checks.integer(components, "components", 1, MAX_COMPONENTS)
+            else checks.integer(components, "components", 1, MAX_COMPONENTS)
         )
-        options = {"seed": _checks.seed(seed), **options}
-        starts = _checks.integer(starts, "starts", 1, 10_000)
+        options = {"seed": checks.seed(seed), **options}
+        starts = checks.integer(starts, "starts", 1, 10_000)
         with quietly():
             single = family.fit(rows, **options).model
         if not is_auto and most > 1:

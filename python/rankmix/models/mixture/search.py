@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rankmix import _core
-from rankmix._types import Floats
-from rankmix.data.rankings import Rankings, counted_once, informative_distinct
-from rankmix.models.base import Model
-from rankmix.models.em import FEWEST_VOTERS, Run, climb
+from rankmix._base.types import Floats
+from rankmix.data.rankings import Rankings
+from rankmix.data.units import counted_once, informative_distinct
+from rankmix.fitting.em import FEWEST_VOTERS, Run, climb
+from rankmix.fitting.model import Model
 
 #: Distinct rankings on which the starts are explored.
 _EXPLORED_ROWS = 3_000

@@ -10,13 +10,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from rankmix import _checks, _core
-from rankmix._lazy import cached_property
-from rankmix._types import Data, Floats
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.caching import cached_property
+from rankmix._base.types import Data, Floats
 from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import RankmixError, warn
-from rankmix.models.base import Model
-from rankmix.models.fit import Fit
+from rankmix.fitting.fit import Fit
+from rankmix.fitting.model import Model
 from rankmix.models.sorting.chains import Chains, Kernel, Moves, draw
 from rankmix.models.sorting.engine import (
     Engine,
@@ -67,7 +68,7 @@ class SortingModel(Model):
 
     def _annealing(self, engine: Engine, sweeps: int | None, seed: int) -> tuple[int, int] | None:
         """Return the checked sweeps and seed of annealing, or None if the sums are to be exact."""
-        annealing = annealing_sweeps(sweeps, len(self._items)), _checks.seed(seed)
+        annealing = annealing_sweeps(sweeps, len(self._items)), checks.seed(seed)
         return None if self._is_exact(engine) else annealing
 
     def _normaliser(self, annealing: tuple[int, int] | None) -> Estimate:
@@ -146,11 +147,11 @@ class SortingModel(Model):
         """
         if not self._is_exact(engine):
             return self.mcmc(m, k=k, seed=seed).rankings
-        return Rankings._wrap(self._law.sample(*self._shape(m, k), _checks.seed(seed)), self._items)
+        return Rankings._wrap(self._law.sample(*self._shape(m, k), checks.seed(seed)), self._items)
 
     def _shape(self, m: int, k: int | None) -> tuple[int, int]:
-        m = _checks.integer(m, "m", 1, _checks.MAX_ROWS)
-        return m, _checks.list_length(k, len(self._items))
+        m = checks.integer(m, "m", 1, checks.MAX_ROWS)
+        return m, checks.list_length(k, len(self._items))
 
     def mcmc(
         self,
@@ -190,20 +191,20 @@ class SortingModel(Model):
         (1000, True, True)
         """
         shape = self._shape(m, k)
-        moves = _checks.choice(moves, "moves", ("insertion", "adjacent", "mallows"))
+        moves = checks.choice(moves, "moves", ("insertion", "adjacent", "mallows"))
         if proposal_theta is None:
             proposal_theta = math.log1p(len(self._items) / 2)
         elif moves != "mallows":
             raise RankmixError('proposal_theta is for moves="mallows"; pass that, or leave it out')
-        kernel = Kernel(self._law, moves, _checks.number(proposal_theta, "proposal_theta", 0, 20))
+        kernel = Kernel(self._law, moves, checks.number(proposal_theta, "proposal_theta", 0, 20))
         return draw(
             kernel,
             self._items,
             shape,
-            _checks.seed(seed),
-            None if chains is None else _checks.integer(chains, "chains", 1, 4096),
-            None if warmup is None else _checks.integer(warmup, "warmup", 0, 10**9),
-            None if thin is None else _checks.integer(thin, "thin", 1, 10**6),
+            checks.seed(seed),
+            None if chains is None else checks.integer(chains, "chains", 1, 4096),
+            None if warmup is None else checks.integer(warmup, "warmup", 0, 10**9),
+            None if thin is None else checks.integer(thin, "thin", 1, 10**6),
         )
 
     @classmethod

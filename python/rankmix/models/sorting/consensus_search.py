@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankmix._types import Codes
+from rankmix._base.types import Codes
 from rankmix.models.sorting import stochastic
 from rankmix.models.sorting.engine import kemeny_order
 from rankmix.models.sorting.families import BetaFamily

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from rankmix import _checks, _core
-from rankmix._types import Codes, Floats, Integers, Mask
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Codes, Floats, Integers, Mask
 from rankmix.consensus.kemeny import bounded_search
 from rankmix.errors import RankmixError
 from rankmix.models.sorting.sorters import Sorter
@@ -65,7 +66,7 @@ def exact_limit(sorter: Sorter | None) -> int:
 def is_exact(engine: Engine, sorter: Sorter | None, n: int) -> bool:
     """Return whether to use exact sums, and refuse them past their limit."""
     limit = exact_limit(sorter)
-    if _checks.choice(engine, "engine", ("auto", "exact", "mcmc")) == "exact" and n > limit:
+    if checks.choice(engine, "engine", ("auto", "exact", "mcmc")) == "exact" and n > limit:
         raise RankmixError(
             f"exact sums over the orderings take at most {limit} items, and there are {n}; "
             'use MCMC, with engine="mcmc" or engine="auto"'
@@ -83,7 +84,7 @@ def annealing_sweeps(sweeps: int | None, n: int) -> int:
     """Return the effort to spend on a normaliser; the default is a second or two of work."""
     if sweeps is None:
         return min(200_000, 3_000_000_000 // n**3)
-    return _checks.integer(sweeps, "sweeps", 1, 10**10)
+    return checks.integer(sweeps, "sweeps", 1, 10**10)
 
 
 def kemeny_order(counts: Floats) -> tuple[Codes, bool]:

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from rankmix._types import Codes, Floats
+from rankmix._base.types import Codes, Floats
 from rankmix.models.sorting.sorters import Sorter, runs
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankmix import _core
-from rankmix._types import Floats
+from rankmix._base.types import Floats
 from rankmix.data.rankings import Rankings
 from rankmix.models.sorting.engine import empty_list
 from rankmix.models.sorting.families import Family

@@ -8,11 +8,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from rankmix import _checks, _core
-from rankmix._types import Data, Floats, Label
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Data, Floats, Label
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, warn
-from rankmix.models.fit import Fit, consensus_notes
+from rankmix.fitting.fit import Fit, consensus_notes
 from rankmix.models.sorting import consensus_search
 from rankmix.models.sorting.base import MAX_PARAMETER, SortingModel
 from rankmix.models.sorting.consensus_search import Solution
@@ -60,7 +61,7 @@ class NoisySort(SortingModel):
     ) -> None:
         self._set_consensus(consensus)
         check_size(len(self._items), MAX_ITEMS, "NoisySort")
-        beta = _checks.theta(beta, "beta")
+        beta = checks.theta(beta, "beta")
         if MAX_PARAMETER < beta < math.inf:
             raise RankmixError(f"beta is {beta:g}; give at most {MAX_PARAMETER:g}, or infinity")
         self._set(_beta=beta, _sorter=check_sorter(sorter))
@@ -68,7 +69,7 @@ class NoisySort(SortingModel):
     @classmethod
     def from_p(cls, consensus: Iterable[Label], p: float, sorter: Sorter = "insertion") -> Self:
         """Build the model from the chance, from 0.5 to 1, that one comparison is right."""
-        p, ordering = _checks.number(p, "p", 0.5, 1.0), cls(consensus, 0.0, sorter).consensus
+        p, ordering = checks.number(p, "p", 0.5, 1.0), cls(consensus, 0.0, sorter).consensus
         beta = math.inf if p == 1 else runs(sorter, len(ordering)) * 2 * math.atanh(2 * p - 1)
         return cls(ordering, beta, sorter)
 
@@ -135,14 +136,14 @@ class NoisySort(SortingModel):
         """
         rows = cls._training_data(data, MAX_FIT_ITEMS)
         options = {"seed": seed, "sorter": sorter, "method": method, "engine": engine}
-        method = _checks.choice(method, "method", ("kemeny", "hill-climbing"))
+        method = checks.choice(method, "method", ("kemeny", "hill-climbing"))
         exact = is_exact(engine, check_sorter(sorter), rows.n_items)
         if method == "hill-climbing" and not exact:
             raise RankmixError(
                 f"hill climbing needs exact sums, which take at most {exact_limit(sorter)} items; "
                 'use method="kemeny", which finds beta by MCMC'
             )
-        found = _search(rows, sorter, method, exact, _checks.seed(seed))
+        found = _search(rows, sorter, method, exact, checks.seed(seed))
         notes = consensus_notes(rows, found.is_proven)
         if not found.converged:
             warn("the search for beta did not settle; try another seed")

@@ -6,10 +6,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rankmix import _checks
-from rankmix.data.rankings import Rankings, informative_distinct
+from rankmix._base import checks
+from rankmix.data.rankings import Rankings
+from rankmix.data.units import informative_distinct
 from rankmix.errors import RankmixError, warn
-from rankmix.models.fit import consensus_notes
+from rankmix.fitting.fit import consensus_notes
 from rankmix.models.sorting import quasi_newton, scaling, stochastic
 from rankmix.models.sorting.engine import Engine, exact_limit, is_exact
 from rankmix.models.sorting.families import PairFamily
@@ -22,8 +23,8 @@ def search(
     data: Rankings, family: PairFamily, seed: int, penalty: float, method: Method, engine: Engine
 ) -> tuple[Optimum, list[str]]:
     """Maximise the penalised likelihood, and warn of whatever kept the search from a maximum."""
-    seed, penalty = _checks.seed(seed), _checks.number(penalty, "penalty", 0.0, _checks.MAX_WEIGHT)
-    method = _checks.choice(method, "method", ("quasi-newton", "iterative-scaling"))
+    seed, penalty = checks.seed(seed), checks.number(penalty, "penalty", 0.0, checks.MAX_WEIGHT)
+    method = checks.choice(method, "method", ("quasi-newton", "iterative-scaling"))
     exact = is_exact(engine, family.sorter, family.n)
     if method == "iterative-scaling" and not exact:
         raise RankmixError(

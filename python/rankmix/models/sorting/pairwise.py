@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankmix import _checks
-from rankmix._lazy import cached_property
-from rankmix._types import Codes, Data, Floats, Label
+from rankmix._base import checks
+from rankmix._base.caching import cached_property
+from rankmix._base.types import Codes, Data, Floats, Label
 from rankmix.data.items import Items
 from rankmix.errors import RankmixError
-from rankmix.models.fit import Fit
+from rankmix.fitting.fit import Fit
 from rankmix.models.sorting.base import MAX_PARAMETER, SortingModel
 from rankmix.models.sorting.engine import Engine, empty_list, kemeny_order
 from rankmix.models.sorting.families import PairFamily, sigmoid
@@ -223,7 +223,7 @@ class GeneralizedNoisySort(PairwiseModel):
         rows = cls._training_data(data, MAX_FIT_ITEMS)
         shared = {"seed": seed, "penalty": penalty, "method": method, "engine": engine}
         options = {**shared, "sorter": sorter, "affinity": affinity}
-        has_affinity = _checks.choice(affinity, "affinity", (False, True))
+        has_affinity = checks.choice(affinity, "affinity", (False, True))
         family = PairFamily(rows.n_items, check_sorter(sorter), has_affinity)
         optimum, notes = search(rows, family, seed, penalty, method, engine)
         logits, affinities = family.matrices(family.centred(optimum.parameters))
@@ -256,4 +256,4 @@ def pair_matrix(values: Any, name: str, items: Items, sign: int) -> Floats:
         raise RankmixError(f"{entry(i, j)}{other}; make {name} {rule}")
     matrix = (matrix + sign * matrix.T) / 2
     np.fill_diagonal(matrix, 0.0)
-    return _checks.frozen(matrix)
+    return checks.frozen(matrix)

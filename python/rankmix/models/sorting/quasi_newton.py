@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankmix._types import Floats
+from rankmix._base.types import Floats
 from rankmix.models.sorting.families import Family
 from rankmix.models.sorting.likelihood import Likelihood, Optimum
 

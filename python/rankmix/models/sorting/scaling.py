@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from rankmix._types import Floats
+from rankmix._base.types import Floats
 from rankmix.models.sorting.families import PairFamily
 from rankmix.models.sorting.likelihood import Likelihood, Optimum
 

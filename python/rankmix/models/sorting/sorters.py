@@ -10,8 +10,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from rankmix import _checks
-from rankmix._types import Floats, Label
+from rankmix._base import checks
+from rankmix._base.types import Floats, Label
 from rankmix.data.items import Items
 from rankmix.errors import RankmixError
 
@@ -23,7 +23,7 @@ MAX_ITEMS = 200
 
 def check_sorter(sorter: Sorter) -> Sorter:
     """Return the name of a known sorter."""
-    return _checks.choice(sorter, "sorter", ("insertion", "quicksort"))
+    return checks.choice(sorter, "sorter", ("insertion", "quicksort"))
 
 
 def check_size(n: int, limit: int, subject: str) -> None:
@@ -50,7 +50,7 @@ def gap_weight(sorter: Sorter | None, gap: int) -> Fraction:
 @cache
 def gap_weights(sorter: Sorter | None, n: int) -> Floats:
     """Return the weights of the gaps from 1 to `n`."""
-    return _checks.frozen(np.array([float(gap_weight(sorter, gap)) for gap in range(1, n + 1)]))
+    return checks.frozen(np.array([float(gap_weight(sorter, gap)) for gap in range(1, n + 1)]))
 
 
 def runs(sorter: Sorter | None, n: int) -> float:

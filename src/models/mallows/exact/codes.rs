@@ -1,10 +1,10 @@
 //! From lists to their stage codes (inversion vectors, Lehmer codes), and back.
 
-use crate::error::{Result, require};
 use crate::models::mallows::stage_code::Decoder;
 use crate::numeric::permutation;
 use crate::rankings::{Offsets, Rankings};
-use crate::{memory, parallel, simd};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel, simd};
 
 /// Up to this length, comparing all pairs beats the tree.
 const SHORT_LIST: usize = 128;

@@ -3,8 +3,8 @@
 use bytemuck::Zeroable;
 
 use super::ensure_steps;
-use crate::error::{Result, require};
-use crate::{memory, parallel};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel};
 
 /// `value · STEP^scale`. The counts run from 1 to nearly n!, which no one scale of a float spans.
 #[derive(Clone, Copy)]

@@ -4,13 +4,13 @@
 //! an independent Mallows draw with the same θ.
 
 use super::codes::Encoder;
-use crate::error::{Result, require};
 use crate::models::mallows::stage_code::{CodeSampler, Decoder};
 use crate::models::mallows::{Scales, pick, posteriors};
 use crate::numeric::permutation;
-use crate::random::{self, Generator};
 use crate::rankings::{Offsets, Rankings, Row};
-use crate::{memory, parallel, simd};
+use crate::runtime::error::{Result, require};
+use crate::runtime::random::{self, Generator};
+use crate::runtime::{memory, parallel, simd};
 
 /// A complete ranking for each row, drawn from the model given that row. In a mixture the
 /// component is drawn first, from the row's posterior.

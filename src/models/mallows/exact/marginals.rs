@@ -4,10 +4,10 @@
 //! number of items. Their terms are all positive, which keeps tiny probabilities accurate.
 
 use super::ensure_steps;
-use crate::error::{Result, require};
 use crate::numeric::energy;
 use crate::numeric::geometric::Stages;
-use crate::{memory, parallel, simd};
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel, simd};
 
 /// The unnormalised chances of a stage: `power[a] = e^{−θa}`, and `below[a]` sums those before `a`.
 struct Masses {

@@ -9,8 +9,8 @@ pub mod marginals;
 pub mod planning;
 
 use super::histogram::solve_theta;
-use crate::error::{Result, require};
 use crate::numeric::geometric::{Moments, Stages};
+use crate::runtime::error::{Result, require};
 
 /// The law of the distance from a top-`k` list of `n` items to the consensus.
 pub fn moments(n: usize, k: usize, theta: f64) -> Moments {

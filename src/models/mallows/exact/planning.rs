@@ -1,11 +1,11 @@
 //! How often Borda's rule is right, by simulation.
 
-use crate::error::{Result, require};
 use crate::models::mallows::stage_code::Decoder;
 use crate::models::mallows::{Scales, pick};
 use crate::numeric::geometric::Sampler;
-use crate::random::{self, Generator};
-use crate::{parallel, simd};
+use crate::runtime::error::{Result, require};
+use crate::runtime::random::{self, Generator};
+use crate::runtime::{parallel, simd};
 
 /// Voters are drawn in batches of about this many listed items.
 const BATCH: usize = 1 << 14;

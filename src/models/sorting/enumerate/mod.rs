@@ -11,8 +11,8 @@ pub use sampler::Sampler;
 
 use super::Law;
 use super::lanes::{self, LANES, Lanes};
-use crate::error::Result;
-use crate::{parallel, simd};
+use crate::runtime::error::Result;
+use crate::runtime::{parallel, simd};
 
 pub const MAX_ITEMS: usize = 10;
 const HALF: usize = MAX_ITEMS / 2;

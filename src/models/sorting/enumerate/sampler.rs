@@ -1,12 +1,12 @@
 //! Exact draws, from a table of every ordering's mass.
 
 use super::{FACTORIAL, ORDERS, Rest, Scratch, Split, arrange};
-use crate::error::Result;
 use crate::models::sorting::Law;
 use crate::models::sorting::lanes::{self, accumulate};
 use crate::numeric::normalise_logs;
-use crate::random::Generator;
-use crate::{memory, parallel, simd};
+use crate::runtime::error::Result;
+use crate::runtime::random::Generator;
+use crate::runtime::{memory, parallel, simd};
 
 /// Draws orderings by inverting the cumulative masses: first of the heads, then of one head's tails.
 pub struct Sampler {

@@ -1,0 +1,98 @@
+"""A weighted sample of bounded size that is drawn in one pass, and adds over batches.
+
+This is priority sampling (Duffield, Lund & Thorup 2007). A row of weight w has the priority w/u,
+with u uniform. The highest are kept, and each then stands for at least the highest priority that
+was dropped, which makes every weighted sum unbiased.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rankmix import _core
+from rankmix._base.types import Floats, Integers
+from rankmix.data.items import Items
+
+
+class Part(NamedTuple):
+    """The rows that are kept from one batch, coded by its own items."""
+
+    core: _core.Rankings
+    items: Items
+    priorities: Floats
+
+    def above(self, floor: float) -> Part:
+        """Keep the rows whose priority is over `floor`."""
+        if floor < 0:
+            return self
+        kept: Integers = np.flatnonzero(self.priorities > floor)
+        core = self.core.take(kept)
+        weights = np.maximum(_weights(core), floor)
+        return Part(core.with_weights(weights), self.items, self.priorities[kept])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """About `size` rows, or all the rows in their order if there are no more than that."""
+
+    size: int
+    parts: tuple[Part, ...]
+    #: No row of this priority or less can be among the highest `size`.
+    floor: float = -1.0
+
+    @classmethod
+    def of(
+        cls, core: _core.Rankings, items: Items, file: int, start: int, size: int, share: float
+    ) -> Sample:
+        """Sample a batch that is `share` of all the rows, and starts at row `start` of a file."""
+        # A row's draw depends on its place alone, and not on how the file is cut.
+        draws = np.random.Generator(np.random.PCG64(file).advance(start)).random(len(core))
+        whole = Part(core, items, _weights(core) / (1 - draws))
+        # Twice its share is nearly surely enough, and keeps what a worker sends back small.
+        quota = min(size, int(2 * share * size) + 64)
+        return cls(size, (whole.above(_highest_dropped(whole.priorities, quota)),))
+
+    def __add__(self, other: Sample) -> Sample:
+        added = (part.above(self.floor) for part in other.parts)
+        total = Sample(self.size, (*self.parts, *(p for p in added if len(p.core))), self.floor)
+        is_full = sum(len(part.core) for part in total.parts) > 2 * self.size
+        return total._trimmed() if is_full else total
+
+    def _trimmed(self) -> Sample:
+        priorities = np.concatenate([part.priorities for part in self.parts])
+        floor = max(self.floor, _highest_dropped(priorities, self.size))
+        parts = (part.above(floor) for part in self.parts)
+        return Sample(self.size, tuple(part for part in parts if len(part.core)), floor)
+
+    def rankings(self, items: Items) -> _core.Rankings:
+        """Join the rows, coded by `items`."""
+        parts = self._trimmed().parts
+        cores = [part.core.relabel(items.codes_of(part.items), len(items)) for part in parts]
+        has_ties = any(core.has_ties for core in cores)
+        weights = np.concatenate([_weights(core) for core in cores])
+        return _core.Rankings(
+            len(items),
+            np.concatenate([core.codes() for core in cores]),
+            np.concatenate([core.lengths() for core in cores]),
+            np.concatenate([_keys(core) for core in cores]) if has_ties else None,
+            None if (weights == 1).all() else weights,
+            cores[0].unseen,
+        )
+
+
+def _highest_dropped(priorities: Floats, kept: int) -> float:
+    dropped = len(priorities) - kept
+    return float(np.partition(priorities, dropped - 1)[dropped - 1]) if dropped > 0 else -1.0
+
+
+def _weights(core: _core.Rankings) -> Floats:
+    weights = core.weights()
+    return np.ones(len(core)) if weights is None else weights
+
+
+def _keys(core: _core.Rankings) -> Floats:
+    ranks = core.ranks()
+    return (np.arange(core.n_cells) if ranks is None else ranks).astype(np.float64)

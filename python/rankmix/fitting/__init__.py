@@ -1,0 +1,1 @@
+"""What every model shares: its interface, its fit, and how sure that fit is."""

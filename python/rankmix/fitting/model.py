@@ -1,0 +1,192 @@
+"""What every model offers, and what a new one must supply."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.types import Codes, Data, Floats, Label
+from rankmix.data.items import Items
+from rankmix.data.rankings import Rankings, as_rankings
+from rankmix.data.source import Source
+from rankmix.errors import RankmixError
+
+if TYPE_CHECKING:
+    from rankmix.fitting.fit import Fit
+
+
+class Model(ABC):
+    """A probability law over the rankings of a fixed set of items.
+
+    Models are immutable values: they compare equal, hash, pickle and save by their constructor's
+    arguments. Data is aligned to a model by label, and the model's items that the data never names
+    count as unlisted.
+    """
+
+    #: The model's name in a sentence.
+    _title: ClassVar[str]
+    #: Whether it can score tied listed items, and rankings of subsets.
+    _takes_ties: ClassVar[bool] = False
+    _takes_subsets: ClassVar[bool] = False
+
+    _items: Items
+    #: The consensus, as codes of `_items`.
+    _order: Codes
+
+    @abstractmethod
+    def _state(self) -> dict[str, Any]:
+        """Return the constructor's arguments by name: labels, numbers, lists, dicts and models."""
+
+    @abstractmethod
+    def _log_prob(self, data: _core.Rankings) -> Floats:
+        """Score rankings that are coded by `_items` and have passed `_check_data`."""
+
+    @abstractmethod
+    def _sample(self, m: int, k: int, seed: int) -> _core.Rankings:
+        """Draw top-k lists, coded by `_items`."""
+
+    @property
+    @abstractmethod
+    def n_parameters(self) -> int:
+        """The number of free continuous parameters. A consensus is discrete, and not counted."""
+
+    @abstractmethod
+    def parameters(self) -> dict[str, float]:
+        """Return the continuous parameters by name, such as ``{"theta": 0.4}``."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, data: Data, *, seed: int = 0) -> Fit[Self]:
+        """Estimate the model by maximum likelihood."""
+
+    def _improve(self, data: Rankings) -> Self:
+        """Return a model no less likely on `data`, which is coded by `_items`: EM's M-step."""
+        raise RankmixError(
+            f"a mixture of {type(self).__name__} models cannot be fitted; use Mallows, "
+            "GeneralizedMallows or PlackettLuce components"
+        )
+
+    def _centres(self) -> tuple[Model, ...]:
+        """Return the parts that each have a consensus of their own."""
+        return (self,)
+
+    def _set(self, **fields: object) -> None:
+        """Store a constructor's checked arguments."""
+        vars(self).update(fields)
+
+    def _set_consensus(self, consensus: Any) -> None:
+        """Store a consensus, with the items ascending so that a sample does not give it away."""
+        items, order = Items.of(consensus, "consensus").sorted()
+        self._set(_items=items, _order=order)
+
+    @classmethod
+    def _check_data(cls, data: Source) -> None:
+        """Refuse a kind of data that the model cannot take, and name what can."""
+        profile = data._profile
+        is_subsets = data.unlisted == "unseen" and profile.shortest < data.n_items
+        if is_subsets and not cls._takes_subsets:
+            raise RankmixError(
+                f'{cls.__name__} cannot take rankings of subsets (unlisted="unseen"); use '
+                'PlackettLuce, borda or kemeny, or unlisted="below" if these are top-k lists'
+            )
+        if profile.has_ties and not cls._takes_ties:
+            raise RankmixError(
+                f"{cls.__name__} cannot take ties; use Mallows or ConcentricMallows, or "
+                "data.break_ties(seed=0)"
+            )
+
+    def _align(self, data: Data) -> Rankings:
+        """Accept `data`, code it by the model's items, and check that the model can take it."""
+        aligned = as_rankings(data, self._items)
+        self._check_data(aligned)
+        return aligned
+
+    @property
+    def title(self) -> str:
+        """The model's name in a sentence, such as "Mallows model"."""
+        return self._title
+
+    @property
+    def items(self) -> list[Label]:
+        """The labels of the items."""
+        return self._items.labels()
+
+    @property
+    def consensus(self) -> list[Label]:
+        """The model's central ordering, best first."""
+        return self._items.labels(self._order)
+
+    def log_prob(self, data: Data) -> Floats:
+        """Return each row's log-probability, unweighted. Its length and ties are taken as given."""
+        return self._log_prob(self._align(data)._core)
+
+    def sample(self, m: int, *, k: int | None = None, seed: int | None = None) -> Rankings:
+        """Draw `m` complete rankings, or top-`k` lists. A seed gives the same on any machine."""
+        m = checks.integer(m, "m", 1, checks.MAX_ROWS)
+        k = checks.list_length(k, len(self._items))
+        return Rankings._wrap(self._sample(m, k, checks.seed(seed)), self._items)
+
+    def sample_like(self, data: Data, *, seed: int | None = None) -> Rankings:
+        """Draw a ranking for each row, with that row's length, ties, subset, weight and voter."""
+        rows = as_rankings(data, self._items)
+        profile = rows._profile
+        k = len(self._items) if rows.unlisted == "unseen" else profile.longest
+        drawn = self._sample(len(rows), k, checks.seed(seed)).shaped_like(rows._core)
+        return Rankings._wrap(drawn, self._items, rows._voters)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, atomically. `rankmix.load` reads it back."""
+        from rankmix.models.saving import save
+
+        save(self, path)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a {type(self).__name__} never changes; make a new one")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"a {type(self).__name__} never changes; make a new one")
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Model):
+            return NotImplemented
+        return type(self) is type(other) and self._state() == other._state()
+
+    def __hash__(self) -> int:
+        return hash((type(self).__name__, frozenset(self.items)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (type(self), self._state())
+
+    def __repr__(self) -> str:
+        arguments = (f"{name}={_brief(value)}" for name, value in self._state().items())
+        return f"{type(self).__name__}({', '.join(arguments)})"
+
+    def _repr_html_(self) -> str:
+        from rankmix.present.notebook import model_html
+
+        return model_html(self)
+
+
+def _rebuild(cls: type[Model], state: dict[str, Any]) -> Model:
+    return cls(**state)
+
+
+def _brief(value: object, limit: int = 12, depth: int = 6) -> str:
+    """Write an argument as `repr` does, with short floats and long lists cut."""
+    if isinstance(value, float | np.floating):
+        return repr(float(f"{value:.4g}"))
+    if not isinstance(value, dict | list | tuple):
+        return repr(value)
+    if not depth:
+        return "..."
+    if isinstance(value, dict):
+        parts = [f"{key!r}: {_brief(value[key])}" for key in list(value)[:limit]]
+    else:
+        parts = [_brief(part, limit // 2 + 1, depth - 1) for part in value[:limit]]
+    ends = "{}" if isinstance(value, dict) else "[]" if isinstance(value, list) else "()"
+    return ends[0] + ", ".join(parts + ["..."] * (len(value) > limit)) + ends[1]

@@ -1,0 +1,1 @@
+"""Models that rate each voter over many rows."""

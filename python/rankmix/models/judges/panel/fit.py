@@ -1,0 +1,195 @@
+"""From a frame of tasks, voters and rankings to a `Panel`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.text import counted
+from rankmix._base.types import Codes, Integers, Unlisted
+from rankmix.consensus.groups import Grouped, id_column
+from rankmix.data import flat, frames
+from rankmix.errors import RowError, warn
+from rankmix.models.judges.panel.estimate import estimate
+from rankmix.models.judges.panel.intervals import intervals
+from rankmix.models.judges.panel.result import Panel
+
+#: A sweep of a task's chain takes time and memory in the square of this.
+MAX_TASK_ITEMS = 5000
+MAX_EXACT_ITEMS = 16
+NOT_CONVERGED = "The search did not converge, so treat these figures as rough."
+
+
+def fit_panel(
+    frame: Any,
+    *,
+    task: str | Sequence[str],
+    voter: str,
+    ranking: str,
+    n_items: int | str | None = None,
+    unlisted: Unlisted | None = None,
+    level: float = 0.95,
+    exact_items: int = 12,
+    seed: int = 0,
+) -> Panel:
+    """Estimate each voter's reliability, and each task's true order, from many small tasks.
+
+    Each task has its own items and an unknown order, and each voter ranks by a Mallows model
+    about that order, with one θ in all their tasks. No task needs a known answer.
+
+    Parameters
+    ----------
+    frame : polars, pandas or Arrow table
+        A row for each task and voter.
+    task, voter : str
+        The columns of ids. Several columns may name a task; ``task`` is then a struct of them.
+    ranking : str
+        A column of lists, best first: complete, top-k, or with ties as in `Rankings.from_lists`.
+    n_items : int or column name, optional
+        How many items each task has, where top-k lists leave some that nobody names. By default
+        a task's items are those that its voters list.
+    unlisted : {"below", "unseen"}
+        An item that a row leaves out is below all that it lists (the default), or was not shown.
+    level : float
+        The coverage of the intervals.
+    exact_items : int
+        Tasks of up to this many items, at most 16, are computed exactly, and the rest by MCMC.
+    seed : int
+        For MCMC.
+
+    Examples
+    --------
+    >>> good, bad = ["x", "y", "z"], ["z", "y", "x"]
+    >>> rows = [(t, v, bad if v == "d" else good) for t in range(9) for v in "abcd"]
+    >>> frame = pl.DataFrame(rows, ["prompt", "judge", "answers"], orient="row")
+    >>> panel = fit_panel(frame, task="prompt", voter="judge", ranking="answers")
+    >>> panel.voters.filter("worse_than_chance")["voter"].to_list()
+    ['d']
+    >>> panel.tasks["consensus"].to_list()[0]
+    ['x', 'y', 'z']
+    """
+    level = checks.number(level, "level", 0.5, 0.999999)
+    exact_items = max(1, checks.integer(exact_items, "exact_items", 0, MAX_EXACT_ITEMS))
+    frame = frames.to_frame(frame)
+    ids = id_column(frame, voter, "voter")
+    groups = Grouped(frame, task, "task", ranking, None, unlisted)
+    tasks = groups.keys.to_series() if groups.keys.width == 1 else groups.keys.to_struct()
+    rows, counts = flat.group_rows(ids)
+    voters, task_of = _group_of_row(rows, counts), _group_of_row(groups.rows, groups.sizes)
+    _check_one_ranking_each(ids, voters, tasks, task_of)
+    sizes = _task_sizes(frame, n_items, groups, task_of)
+    is_exact = sizes <= exact_items
+    core = _core.Panel(groups.core, voters, sizes, exact_items, checks.seed(seed))
+    found = estimate(core, max(1.0, float(sizes.mean())), is_exact=bool(is_exact.all()))
+    low, high, exchangeable = intervals(core, found, level)
+    cells, errors = core.consensus(found.thetas, found.variances)
+    names = ids.gather(rows[np.cumsum(counts, dtype=np.int64) - counts])
+    voter_table = {
+        "voter": names,
+        "theta": found.thetas,
+        "theta_low": low,
+        "theta_high": high,
+        "n_tasks": counts.astype(np.int64),
+        "worse_than_chance": high < 0,
+    }
+    task_table = {
+        "task": tasks,
+        "consensus": groups.orderings(cells),
+        "expected_distance": errors,
+        "n_voters": groups.sizes.astype(np.int64),
+        "exact": is_exact,
+    }
+    notes = list(_notes(core, groups, int((~is_exact).sum()), is_sized=n_items is not None))
+    if len(exchangeable):
+        first, second = names.gather(exchangeable[0])
+        more = f" (likewise {counted(len(exchangeable) - 1, 'more pair')})"
+        notes.append(
+            f"The data cannot tell which of {first!r} and {second!r} is the more reliable"
+            f"{more * (len(exchangeable) > 1)}, so their tasks may be less sure than they seem; "
+            "another good voter on those tasks would settle it."
+        )
+    if not found.converged:
+        warn(NOT_CONVERGED)
+        notes.insert(0, NOT_CONVERGED)
+    typical = found.population.centre(found.thetas)
+    tables = pl.DataFrame(voter_table), pl.DataFrame(task_table)
+    return Panel(*tables, typical, level, found.converged, tuple(notes))
+
+
+def _group_of_row(rows: Integers, sizes: Codes) -> Codes:
+    """Invert `flat.group_rows`."""
+    groups = np.empty(len(rows), np.uint32)
+    groups[rows] = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
+    return groups
+
+
+def _check_one_ranking_each(
+    ids: pl.Series, voters: Codes, tasks: pl.Series, task_of: Codes
+) -> None:
+    pairs = task_of.astype(np.uint64) << np.uint64(32) | voters
+    repeats = (~pl.Series(pairs).is_first_distinct()).arg_true()
+    if len(repeats):
+        row = repeats[0]
+        raise RowError(
+            row,
+            f"has voter {ids[row]!r} rank task {tasks[int(task_of[row])]!r} twice (also in row "
+            f"{np.argmax(pairs == pairs[row])}); keep one of the two"
+            + f", and likewise for {counted(len(repeats) - 1, 'later row')}"
+            * (len(repeats) > 1),
+        )
+
+
+def _task_sizes(frame: pl.DataFrame, n_items: object, groups: Grouped, task_of: Codes) -> Codes:
+    """Return each task's number of items, with those that nobody lists."""
+    sizes = groups.n_items.astype(np.float64)
+    if isinstance(n_items, str):
+        column = frames.column(frame, n_items, "n_items")
+        given = frames.numbers(column, lambda value: f"has {value!r} items; give a whole number")
+        sizes = given[groups.first_rows]
+        if len(bad := np.flatnonzero((given != sizes[task_of]) | (given != np.floor(given)))):
+            raise RowError(
+                int(bad[0]),
+                f"has {column[int(bad[0])]!r} in column {n_items!r}; give all the rows of a task "
+                "the same whole number",
+            )
+    elif n_items is not None:
+        sizes.fill(checks.integer(n_items, "n_items", 1, MAX_TASK_ITEMS))
+    if len(bad := np.flatnonzero(sizes < groups.n_items)):
+        raise RowError(
+            int(groups.first_rows[bad[0]]),
+            f"starts a task whose voters list {groups.n_items[bad[0]]:,} different items, but "
+            f"n_items is {sizes[bad[0]]:g}; give at least that, or leave n_items out",
+        )
+    if sizes.max() > MAX_TASK_ITEMS:
+        raise RowError(
+            int(groups.first_rows[sizes.argmax()]),
+            f"starts a task of {sizes.max():,.0f} items, and the limit is {MAX_TASK_ITEMS:,}; "
+            "shorten its lists with list.head, or use consensus_by",
+        )
+    return sizes.astype(np.uint32)
+
+
+def _notes(core: _core.Panel, groups: Grouped, sampled: int, *, is_sized: bool) -> Iterator[str]:
+    if sampled:
+        yield (
+            f"{counted(sampled, 'task')} had too many items to compute exactly, so the results "
+            "are estimates from MCMC, and vary a little with the seed."
+        )
+    if alone := int((core.shared_tasks() == 0).sum()):
+        yield (
+            f"The data says nothing about {counted(alone, 'voter')} who never ranked a task beside "
+            "another voter; their theta is the typical one, with a wide interval."
+        )
+    longest = np.maximum.reduceat(groups.lengths[groups.rows], groups.starts)
+    if not is_sized and not groups.unseen and (longest < groups.n_items).any():
+        yield (
+            "Some tasks have only top-k lists. If they have items that nobody listed, give "
+            "n_items, or theta comes out too low."
+        )
+    if (groups.weights != 1).any():
+        yield "The column 'weight' was not used: in a panel, a row is one ranking by one voter."

@@ -1,0 +1,1 @@
+"""The insertion sort rank model."""

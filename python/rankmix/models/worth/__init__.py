@@ -1,0 +1,1 @@
+"""Plackett-Luce models, in which each item has a worth."""

@@ -1,0 +1,1 @@
+"""One self-contained HTML page, to send to a colleague."""

@@ -1,1 +1,0 @@
-"""How sure a fit is, and whether its model describes the data."""

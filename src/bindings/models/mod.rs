@@ -1,0 +1,15 @@
+//! The models, a folder for each family.
+
+pub mod judges;
+pub mod mallows;
+pub mod sorting;
+pub mod worth;
+
+use pyo3::prelude::*;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    judges::register(module)?;
+    mallows::register(module)?;
+    sorting::register(module)?;
+    worth::register(module)
+}

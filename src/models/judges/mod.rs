@@ -1,0 +1,3 @@
+//! Models that rate each voter over many rows.
+
+pub mod panel;

@@ -1,0 +1,99 @@
+//! A large task's posterior, by Gibbs sampling: O(n²) steps a sweep.
+
+use rand::RngExt;
+
+use super::{BATCH, Distances, Task};
+use crate::distance::Ruler;
+use crate::runtime::error::Result;
+use crate::runtime::random::Generator;
+use crate::runtime::{memory, parallel, simd};
+
+/// Sweeps that are thrown away while the chain forgets its start.
+const WARM_UP: usize = 30;
+
+/// A place this much less likely than the best, in logs, is lost in the rounding of their sum.
+const NEGLIGIBLE: f64 = -37.0;
+
+/// Calls `visit` with each item's place after each of `sweeps` sweeps. The chain starts from the
+/// weighted Borda order, and a sweep draws each item's place anew given the order of the others.
+fn run(
+    task: &Task,
+    sweeps: usize,
+    mut rng: Generator,
+    mut visit: impl FnMut(&[u32]),
+) -> Result<()> {
+    let (n, margins) = (task.n, task.margins()?);
+    let scores: Vec<f64> = margins.chunks(n).map(|row| row.iter().sum()).collect();
+    let mut order: Vec<u32> = (0..n as u32).collect();
+    order.sort_by(|&a, &b| scores[b as usize].total_cmp(&scores[a as usize]));
+    let (mut weights, mut places) = (vec![0.0; n], vec![0; n]);
+    for sweep in 0..WARM_UP + sweeps {
+        parallel::check()?;
+        for (item, margins) in (0..).zip(margins.chunks(n)) {
+            order.retain(|&other| other != item);
+            let place = draw_place(&order, margins, &mut weights, &mut rng);
+            order.insert(place, item);
+        }
+        if sweep >= WARM_UP {
+            (0..).zip(&order).for_each(|(place, &item)| places[item as usize] = place);
+            visit(&places);
+        }
+    }
+    Ok(())
+}
+
+/// Where an item with these `margins` goes among `others`: passing one costs its margin over it.
+fn draw_place(others: &[u32], margins: &[f64], weights: &mut [f64], rng: &mut Generator) -> usize {
+    let (mut level, mut high) = (0.0, 0.0);
+    weights[0] = 0.0;
+    for (weight, &other) in weights[1..].iter_mut().zip(others) {
+        level -= margins[other as usize];
+        *weight = level;
+        high = if level > high { level } else { high };
+    }
+    let mut total = 0.0;
+    for weight in weights.iter_mut() {
+        if *weight - high > NEGLIGIBLE {
+            total += (*weight - high).exp();
+        }
+        *weight = total;
+    }
+    let point = rng.random::<f64>() * total;
+    weights.partition_point(|&reached| reached <= point).min(others.len())
+}
+
+/// The moments of the distances of each batch of the task's votes, by Welford's updates.
+pub fn distances(task: &Task, sweeps: usize, rng: Generator) -> Result<Vec<Distances>> {
+    let mut batches: Vec<_> = task.votes.chunks(BATCH).map(|v| Distances::zero(v.len())).collect();
+    let (mut seen, mut deviations) = (0.0, [0.0; BATCH]);
+    run(task, sweeps, rng, |places| {
+        seen += 1.0;
+        let mut ruler = Ruler::new(places, task.unlisted);
+        for (votes, batch) in task.votes.chunks(BATCH).zip(&mut batches) {
+            for (v, vote) in votes.iter().enumerate() {
+                deviations[v] = ruler.distance(vote.row) as f64 - batch.means[v];
+                batch.means[v] += deviations[v] / seen;
+            }
+            let weight = (seen - 1.0) / seen / (sweeps - 1) as f64;
+            batch.add_products(weight, &deviations[..votes.len()]);
+        }
+    })?;
+    Ok(batches)
+}
+
+/// Row-major: the share of the sweeps in which item `i` precedes item `j`.
+pub fn precedences(task: &Task, sweeps: usize, rng: Generator) -> Result<Vec<f64>> {
+    memory::ensure(28.0 * (task.n as f64).powi(2), "the table of a task's pairs")?;
+    let mut counts = vec![0_u32; task.n * task.n];
+    run(task, sweeps, rng, |places| {
+        simd::dispatch(
+            #[inline(always)]
+            || {
+                for (counts, place) in counts.chunks_mut(task.n).zip(places) {
+                    counts.iter_mut().zip(places).for_each(|(sum, p)| *sum += u32::from(place < p));
+                }
+            },
+        );
+    })?;
+    Ok(counts.iter().map(|&count| f64::from(count) / sweeps as f64).collect())
+}

@@ -1,0 +1,102 @@
+//! The observed information: minus the Hessian of the log-likelihood in the log-worths.
+//!
+//! Off the diagonal it is `−w_i w_j G_ij`, where `G_ij` sums `1/D²` over the stages at which both
+//! items are in the running. Each row of the matrix sums to 0, which gives the diagonal.
+
+use super::stages::{Stages, Worths};
+use crate::rankings::Rankings;
+use crate::runtime::error::Result;
+use crate::runtime::{memory, parallel};
+
+/// Its sums hold G's entries for pairs, in either order, and then a band for each item and one for
+/// all: entry r of a band is a term shared by every partner from rank r down.
+pub struct Information<'a> {
+    worths: &'a Worths<'a>,
+    plain: &'a [f64],
+    /// Weights are scaled to sum to 1, which keeps every product in range.
+    total_weight: f64,
+}
+
+impl<'a> Information<'a> {
+    /// `None` if the worths are too far apart to square.
+    pub fn new(worths: &'a Worths<'a>, data: &Rankings) -> Option<Self> {
+        let total_weight = data.total_weight().max(f64::MIN_POSITIVE);
+        Some(Self { worths, plain: worths.plain.as_ref()?, total_weight })
+    }
+
+    /// The number of items, and the length of a band.
+    fn shape(&self) -> (usize, usize) {
+        (self.plain.len(), self.worths.depth() + 1)
+    }
+
+    pub fn size(&self) -> usize {
+        let (n, width) = self.shape();
+        n * n + (n + 1) * width
+    }
+
+    /// Adds a list that `stages` has walked. `through` is left with `Σ 1/D²` up to each place.
+    #[inline(always)]
+    pub fn add(
+        &self,
+        stages: &Stages,
+        items: &[u32],
+        weight: f64,
+        through: &mut Vec<f64>,
+        sums: &mut [f64],
+    ) {
+        let ((n, width), share) = (self.shape(), weight / self.total_weight);
+        let (pairs, bands) = sums.split_at_mut(n * n);
+        let mut all = 0.0;
+        through.clear();
+        through.extend(items.iter().zip(&stages.stages).map(|(&item, stage)| {
+            all += share * (stage.chosen / self.plain[item as usize]).powi(2);
+            all
+        }));
+        let Some(tail) = stages.tail else {
+            for (place, (&item, &so_far)) in items.iter().zip(&*through).enumerate() {
+                let row = &mut pairs[item as usize * n..][..n];
+                items[place + 1..].iter().for_each(|&later| row[later as usize] += so_far);
+            }
+            return;
+        };
+        // The bands treat all items from the tail's rank down as unlisted; pairs set that right.
+        let in_band = |item: u32| f64::from(self.worths.rank(item) > tail.rank);
+        bands[n * width + tail.rank] += all;
+        for (place, (&item, &so_far)) in items.iter().zip(&*through).enumerate() {
+            let own = in_band(item);
+            bands[item as usize * width + tail.rank] += so_far - own * all;
+            let row = &mut pairs[item as usize * n..][..n];
+            for (&later, &further) in items[place + 1..].iter().zip(&through[place + 1..]) {
+                let other = in_band(later);
+                row[later as usize] += (1.0 - other) * so_far + own * (other * all - further);
+            }
+        }
+    }
+
+    /// Turns the sums into the matrix, row-major.
+    pub fn finish(&self, sums: &mut [f64]) -> Result<Vec<f64>> {
+        let ((n, width), worths) = (self.shape(), self.worths);
+        let (pairs, bands) = sums.split_at_mut(n * n);
+        for band in bands.chunks_mut(width) {
+            (1..width).for_each(|rank| band[rank] += band[rank - 1]);
+        }
+        let rank =
+            |i: usize| if worths.has_tails() { worths.rank(i as u32).min(width - 1) } else { 0 };
+        let mut matrix = memory::zeros(n, n, "the information matrix")?;
+        for i in 0..n {
+            parallel::check()?;
+            for j in 0..i {
+                let banded = bands[i * width + rank(j)]
+                    + bands[j * width + rank(i)]
+                    + bands[n * width + rank(i).min(rank(j))];
+                let both = (pairs[i * n + j] + pairs[j * n + i] + banded).max(0.0);
+                let entry = both * self.plain[i] * self.plain[j] * self.total_weight;
+                (matrix[i * n + j], matrix[j * n + i]) = (-entry, -entry);
+            }
+        }
+        for (i, row) in matrix.chunks_mut(n).enumerate() {
+            row[i] = -row.iter().sum::<f64>();
+        }
+        Ok(matrix)
+    }
+}

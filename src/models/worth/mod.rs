@@ -1,0 +1,148 @@
+//! The Plackett-Luce model: each place goes to a remaining item, in proportion to its worth.
+//!
+//! `ln P(o) = Σ_j ln(w[o_j] / D_j)`, where `D_j` sums the worths `w = e^θ` still in the running
+//! (Plackett 1975). Under `Unlisted::Below` that includes every unlisted item.
+
+mod information;
+mod sample;
+mod stages;
+
+use std::ops::Range;
+
+use information::Information;
+pub use sample::sample;
+use stages::{Stages, Worths};
+
+use crate::rankings::Rankings;
+use crate::runtime::error::{Result, require};
+use crate::runtime::{memory, parallel};
+
+fn worths_for<'a>(data: &Rankings, log_worth: &'a [f64]) -> Result<Worths<'a>> {
+    require!(log_worth.len() == data.n_items(), "each item needs a log-worth");
+    require!(!data.has_ties(), "a Plackett-Luce model cannot score ties");
+    let (shortest, longest) = data.length_range();
+    let has_tails = shortest < data.n_items() && !data.has_subsets();
+    Worths::new(log_worth, has_tails.then_some(longest))
+}
+
+/// O(k) a row, whatever the number of items.
+pub fn log_probs(data: &Rankings, log_worth: &[f64]) -> Result<Vec<f64>> {
+    let worths = worths_for(data, log_worth)?;
+    data.map_blocks(|rows, output| {
+        let mut stages = Stages::default();
+        for (row, log_prob) in rows.zip(output) {
+            *log_prob = stages.walk(&worths, data.row(row).items);
+        }
+        Ok(())
+    })
+}
+
+/// Sums `size` figures over the rows of positive weight. `add(row, weight, scratch, sums)` takes
+/// about `cost` steps. Tasks are few and long, since each has sums of its own.
+fn accumulate<S: Default>(
+    data: &Rankings,
+    size: usize,
+    cost: usize,
+    add: impl Fn(&[u32], f64, &mut S, &mut [f64]) + Sync,
+) -> Result<Vec<f64>> {
+    let between_checks = parallel::rows_per_task(cost);
+    let tasks = ((1 << 25) / size.max(1)).clamp(1, 64);
+    let rows = between_checks.max(16 * size / cost.max(1)).max(data.len().div_ceil(tasks));
+    let task = |rows: Range<usize>| {
+        let mut sums = memory::zeros(size, 1, "summing over the items of a Plackett-Luce model")?;
+        let mut scratch = S::default();
+        for block in parallel::ranges(rows.len(), between_checks) {
+            parallel::check()?;
+            for row in rows.start + block.start..rows.start + block.end {
+                if data.weight(row) > 0.0 {
+                    add(data.row(row).items, data.weight(row), &mut scratch, &mut sums);
+                }
+            }
+        }
+        Ok(sums)
+    };
+    let total = parallel::blocks(data.len(), rows, task)?.into_iter().reduce(|mut total, part| {
+        total.iter_mut().zip(part).for_each(|(sum, value)| *sum += value);
+        total
+    });
+    Ok(total.unwrap_or_else(|| vec![0.0; size]))
+}
+
+/// The weighted log-likelihood and its derivatives.
+pub struct Slope {
+    pub log_likelihood: f64,
+    pub gradient: Vec<f64>,
+    /// A close upper bound on the diagonal of the information.
+    pub curvature: Vec<f64>,
+    /// Row-major. `None` unless it is asked for, and the worths are close enough to square.
+    pub information: Option<Vec<f64>>,
+}
+
+/// One pass: O(k) a list, or `with_information` O(k²) a list and O(n²) once.
+pub fn slope(data: &Rankings, log_worth: &[f64], with_information: bool) -> Result<Slope> {
+    let (worths, n) = (worths_for(data, log_worth)?, data.n_items());
+    let information = Information::new(&worths, data).filter(|_| with_information);
+    let (first, k) = (2 * n + worths.depth() + 2, data.flat_items().len() / data.len().max(1) + 1);
+    let (second, pairs) = information.as_ref().map_or((0, 0), |matrix| (matrix.size(), k * k / 2));
+    let add = |items: &[u32], weight: f64, scratch: &mut (Stages, Vec<f64>), sums: &mut [f64]| {
+        let ((stages, through), (sums, matrix_sums)) = (scratch, sums.split_at_mut(first));
+        sums[2 * n] += weight * stages.walk(&worths, items);
+        add_gradient(&worths, stages, items, weight, sums);
+        if let Some(matrix) = &information {
+            matrix.add(stages, items, weight, through, matrix_sums);
+        }
+    };
+    let mut sums = accumulate(data, first + second, 16 * k + pairs, add)?;
+    let (sums, matrix_sums) = sums.split_at_mut(first);
+    let (by_item, rest) = sums.split_at_mut(2 * n);
+    worths.spread(&mut rest[1..], |item, lost| {
+        by_item[2 * item] -= lost;
+        by_item[2 * item + 1] += lost;
+    });
+    Ok(Slope {
+        log_likelihood: rest[0],
+        gradient: by_item.iter().step_by(2).copied().collect(),
+        curvature: by_item.iter().skip(1).step_by(2).map(|value| value.max(0.0)).collect(),
+        information: information.map(|matrix| matrix.finish(matrix_sums)).transpose()?,
+    })
+}
+
+/// An item gains `1 − p` at the stage that it wins, and loses its chance `p` at each one before.
+///
+/// An unlisted item loses `w · Σ_j 1/D_j`. A row charges that once, to all the items from its best
+/// unlisted one down, and refunds those among them that it lists: O(k), and no term exceeds k.
+/// `sums` holds each item's gradient and curvature, the log-likelihood, and the charges by rank.
+#[inline(always)]
+fn add_gradient(worths: &Worths, stages: &Stages, items: &[u32], weight: f64, sums: &mut [f64]) {
+    // Before stage j this is `Σ_{l<j} D_j / D_l`.
+    let mut earlier = 0.0;
+    for (&item, stage) in items.iter().zip(&stages.stages) {
+        let lost = stage.chosen * earlier;
+        let sums = &mut sums[2 * item as usize..][..2];
+        sums[0] += weight * (stage.passed - lost);
+        sums[1] += weight * (stage.chosen * stage.passed + lost);
+        earlier = stage.passed * (earlier + 1.0);
+    }
+    let Some(tail) = stages.tail else { return };
+    let charge = weight * earlier / tail.relative_sum;
+    sums[2 * worths.log.len() + 1 + tail.rank] += charge;
+    for &item in items {
+        let refund = charge * worths.share_below(item, tail.rank);
+        sums[2 * item as usize] += refund;
+        sums[2 * item as usize + 1] -= refund;
+    }
+}
+
+/// The best place at which a row of positive weight lists each item, or `u32::MAX`.
+pub fn best_places(data: &Rankings) -> Result<Vec<u32>> {
+    let mut best = vec![u32::MAX; data.n_items()];
+    for rows in parallel::ranges(data.len(), data.rows_per_task()) {
+        parallel::check()?;
+        for row in rows.filter(|&row| data.weight(row) > 0.0) {
+            for (place, &item) in (0..).zip(data.row(row).items) {
+                best[item as usize] = best[item as usize].min(place);
+            }
+        }
+    }
+    Ok(best)
+}

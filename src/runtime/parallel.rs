@@ -1,0 +1,171 @@
+//! Parallel loops that can be cancelled, survive `fork`, and give the same answer on any number of
+//! threads.
+//!
+//! Kernels use these functions, never rayon's global pool, which deadlocks in a forked child. Work
+//! is cut into tasks by the size of the data alone, and results come back in task order. A loop of
+//! one task runs on the calling thread, so small calls never start the pool.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use crate::runtime::error::{Error, Result};
+
+/// How often the calling thread asks whether it should stop.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Worker threads, started on first use.
+pub struct Pool {
+    threads: usize,
+    process: u32,
+    workers: OnceLock<Option<rayon::ThreadPool>>,
+}
+
+impl Pool {
+    pub fn new(threads: usize) -> Self {
+        Self { threads, process: std::process::id(), workers: OnceLock::new() }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Whether this is a forked child's copy, whose threads stayed behind in the parent.
+    pub fn is_inherited(&self) -> bool {
+        self.process != std::process::id()
+    }
+
+    /// `None` when there is one thread, or the system refuses more: the caller then does the work.
+    fn workers(&self) -> Option<&rayon::ThreadPool> {
+        let start = || {
+            let builder = rayon::ThreadPoolBuilder::new().thread_name(|i| format!("rankmix-{i}"));
+            (self.threads > 1).then(|| builder.num_threads(self.threads).build().ok())?
+        };
+        self.workers.get_or_init(start).as_ref()
+    }
+}
+
+struct Job {
+    pool: Arc<Pool>,
+    cancelled: AtomicBool,
+}
+
+/// What a thread is doing for a job. Only the thread that started the job has a `poll`.
+struct Context {
+    job: Arc<Job>,
+    poll: Option<(fn() -> bool, Instant)>,
+}
+
+thread_local! {
+    static CONTEXT: RefCell<Option<Context>> = const { RefCell::new(None) };
+}
+
+fn with_context<T>(context: Context, work: impl FnOnce() -> T) -> T {
+    struct Restore(Option<Context>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            CONTEXT.set(self.0.take());
+        }
+    }
+    let _restore = Restore(CONTEXT.replace(Some(context)));
+    work()
+}
+
+/// Runs `work` as a job on `pool`. `should_stop` is called now and then, on this thread only.
+pub fn run_job<T>(pool: Arc<Pool>, should_stop: fn() -> bool, work: impl FnOnce() -> T) -> T {
+    let job = Arc::new(Job { pool, cancelled: AtomicBool::new(false) });
+    with_context(Context { job, poll: Some((should_stop, Instant::now())) }, work)
+}
+
+/// Fails once the job is cancelled. A loop that can outlast a tenth of a second calls this; it costs
+/// about as much as reading the clock.
+pub fn check() -> Result<()> {
+    let due = CONTEXT.with_borrow_mut(|context| {
+        let (should_stop, last) = context.as_mut()?.poll.as_mut()?;
+        (last.elapsed() >= POLL_INTERVAL).then(|| {
+            *last = Instant::now();
+            *should_stop
+        })
+    });
+    // Outside the borrow: a signal handler may itself call a kernel.
+    let stop = due.is_some_and(|should_stop| should_stop());
+    CONTEXT.with_borrow(|context| match context {
+        Some(Context { job, .. }) if stop || job.cancelled.load(Relaxed) => {
+            job.cancelled.store(true, Relaxed);
+            Err(Error::Cancelled)
+        }
+        _ => Ok(()),
+    })
+}
+
+/// Applies `work` to each task in parallel. Of several errors, the earliest task's is returned.
+pub fn map<I: Send, T: Send>(
+    tasks: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let tasks: Vec<I> = tasks.into_iter().collect();
+    let checked = |task| check().and_then(|()| work(task));
+    let job = CONTEXT.with_borrow(|context| Some(context.as_ref()?.job.clone()));
+    let job = job.filter(|_| tasks.len() > 1);
+    let Some((job, workers)) = job.as_ref().and_then(|job| Some((job, job.pool.workers()?))) else {
+        return tasks.into_iter().map(checked).collect();
+    };
+    let on_worker = |task| with_context(Context { job: job.clone(), poll: None }, || checked(task));
+    let all = || tasks.into_par_iter().with_max_len(1).map(on_worker).collect::<Vec<_>>();
+    if workers.current_thread_index().is_some() {
+        return all().into_iter().collect();
+    }
+    let (sender, receiver) = mpsc::channel();
+    let results = workers.in_place_scope(|scope| {
+        scope.spawn(move |_| drop(sender.send(all())));
+        loop {
+            match receiver.recv_timeout(POLL_INTERVAL) {
+                Err(mpsc::RecvTimeoutError::Timeout) => drop(check()),
+                finished => break finished,
+            }
+        }
+    });
+    check()?;
+    results.map_err(|_| Error::Cancelled)?.into_iter().collect()
+}
+
+/// Cuts `0..len` into ranges of `size`.
+pub fn ranges(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    let size = size.max(1);
+    (0..len).step_by(size).map(move |start| start..len.min(start + size))
+}
+
+/// Applies `work` to each range of `size` in `0..len`.
+pub fn blocks<T: Send>(
+    len: usize,
+    size: usize,
+    work: impl Fn(Range<usize>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    map(ranges(len, size), work)
+}
+
+/// Lets `work(offset, chunk)` write each chunk of `size` elements of `output`.
+pub fn fill<T: Send>(
+    output: &mut [T],
+    size: usize,
+    work: impl Fn(usize, &mut [T]) -> Result<()> + Sync,
+) -> Result<()> {
+    let size = size.max(1);
+    map(output.chunks_mut(size).enumerate(), |(index, chunk)| work(index * size, chunk)).map(drop)
+}
+
+/// Cuts `output` into consecutive pieces of the given lengths, for tasks that write unequal amounts.
+pub fn split<T>(mut output: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
+    let cut = |length| output.split_off_mut(..length).expect("the lengths fit the output");
+    lengths.into_iter().map(cut).collect()
+}
+
+/// Rows in a task, when a row takes about `cost` steps: enough to dwarf the scheduling, and few
+/// enough to share the work evenly and to stop soon when cancelled.
+pub fn rows_per_task(cost: usize) -> usize {
+    ((1 << 17) / cost.max(8)).max(1)
+}
