@@ -4,6 +4,8 @@ import ctypes
 import os
 import sys
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -51,3 +53,38 @@ def peak_megabytes(job):
     before = status("VmRSS")
     job()
     return max(status("VmHWM") - before, 0.0)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row of the speed table. See `row`."""
+
+    work: str
+    prepare: Callable
+    limit: float | None
+    against: str | None
+    is_slow: bool
+
+
+ROWS = {}
+
+
+def row(work, *, limit=None, against=None, slow=False):
+    """Offer a row to `make bench`, under the name of the decorated function.
+
+    That function makes the data and checks the answer, untimed. It returns the job to time; or,
+    with `against` naming a peer, our job and the peer's; or a text, if it measures for itself.
+    `limit` is the most time allowed, in yardsticks or else as a multiple of the peer's time.
+    A `slow` row runs only when it is named.
+    """
+
+    def offer(prepare):
+        ROWS[prepare.__name__] = Row(work, prepare, limit, against, slow)
+        return prepare
+
+    return offer
+
+
+def fresh(data):
+    """Return the same rankings without their cached pair counts."""
+    return data._with(data._core)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import rankmix as rx
-from harness import best_time, peak_megabytes, yardstick
+from harness import best_time, fresh, peak_megabytes, yardstick
 
 N, K, M = 30, 10, 10**6
 LABELS = [f"item {i:02}" for i in np.random.default_rng(0).permutation(N)]
@@ -32,11 +32,6 @@ def row(work, job, target, peer=None, repeats=7):
             else f"{ours / theirs:.2f} times its time"
         )
     print(f"| {work} | {ours * 1e3:,.1f} | {memory:,.0f} | {ratio} | {target} |", flush=True)
-
-
-def fresh(data):
-    """Return the same rankings without their cached pair counts."""
-    return data._with(data._core)
 
 
 def pair_indicators(data):
