@@ -13,6 +13,7 @@ from rankmix import io
 from rankmix._base.text import counted, number
 from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.options import option
+from rankmix.consensus.groups import reciprocal_rank_fusion
 from rankmix.errors import for_shell
 
 EXAMPLES = options.examples(
@@ -111,20 +112,13 @@ def _of_all(
             case Method.EXPERT_BORDA:
                 found = rx.expert_borda(data, seed=seed)
             case Method.RRF:
-                found = _fused(data)
+                found = reciprocal_rank_fusion(data)
     document: dict[str, Any] = {"method": method.value, "consensus": found.ordering}
     document["n_ranked"] = found.n_ranked
     if found.cost is not None:
         document |= {"cost": found.cost, "lower_bound": found.lower_bound, "optimal": found.optimal}
     document |= {"table": found.table, "notes": found.notes, "data": inputs.facts(data)}
     return outputs.Result(lambda: _describe(found, data), document, found.table)
-
-
-def _fused(data: rx.Rankings) -> rx.Consensus:
-    rows = data.to_polars().with_columns(all=0)
-    fused = rx.consensus_by(rows, by="all", ranking="ranking", method="rrf", details=True)
-    table = pl.DataFrame({"item": fused["consensus"][0], "score": fused["score"][0]})
-    return rx.Consensus("Reciprocal rank fusion", table.with_row_index("place", 1), len(table))
 
 
 def _describe(found: rx.Consensus, data: Any) -> str:

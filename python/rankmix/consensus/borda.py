@@ -12,7 +12,7 @@ from rankmix._base.types import Codes, Data, Floats
 from rankmix.consensus.result import Consensus
 from rankmix.data.rankings import as_source
 from rankmix.data.source import Source
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, cure
 
 Tail = Literal["mean", "next"]
 
@@ -50,7 +50,8 @@ def mean_places(data: Source, tail: Tail) -> Floats:
     pairs, n = data._pairs, data.n_items
     if tail == "next" and data.unlisted == "unseen":
         raise RankmixError(
-            'tail="next" gives a place to unlisted items, but here they are unseen; use tail="mean"'
+            "tail='next' gives a place to unlisted items, but here they are unseen; "
+            + cure("use {tail}", tail="mean")
         )
     totals = (pairs.total_weight * (n + 1) - pairs.net_wins()) / 2
     if tail == "next":

@@ -11,9 +11,13 @@ import polars as pl
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Codes, Integers, Unlisted
+from rankmix.consensus.result import Consensus
 from rankmix.data import construct, flat, frames
-from rankmix.data.rankings import nest
-from rankmix.errors import RankmixError, RowError, some, warn
+from rankmix.data.rankings import Rankings, nest
+from rankmix.errors import RankmixError, RowError, either, some, warn
+
+#: The constant of Cormack, Clarke & Büttcher (2009).
+RRF_K = 60
 
 
 def consensus_by(
@@ -24,7 +28,7 @@ def consensus_by(
     method: Literal["borda", "kemeny", "rrf"] = "borda",
     weight: str | Iterable[float] | None = None,
     unlisted: Unlisted | None = None,
-    rrf_k: float = 60,
+    rrf_k: float = RRF_K,
     details: bool = False,
 ) -> pl.DataFrame:
     """Merge the rankings of each group of rows. A group's items are those that its rows list.
@@ -75,12 +79,24 @@ def consensus_by(
     elif not optimal.all():
         warn(
             f"the orderings of {(~optimal).sum():,} of {len(optimal):,} groups come from local "
-            "search, and are not proven the best; details=True says which, and rankmix.kemeny "
-            "can prove one group's"
+            "search, and are not proven the best"
+            + either("; details=True says which, and rankmix.kemeny can prove one group's", "")
         )
     if taken := [column.name for column in columns if column.name in groups.keys.columns]:
         raise RankmixError(f"by holds {some(taken)}, a column of the result; rename it")
     return groups.keys.with_columns(columns)
+
+
+def reciprocal_rank_fusion(data: Rankings) -> Consensus:
+    """Fuse all the rows as one group. An item that nobody lists scores 0."""
+    core, codes = data._core, data._core.codes()
+    rows, sizes = np.arange(len(data), dtype=np.uint32), np.array([len(data)], np.uint32)
+    group = _core.Groups(codes.astype(np.int64), core.lengths(), core.ranks(), rows, sizes, False)
+    cells, figures, _ = group.consensus(data.weights, "rrf", RRF_K)
+    listed, scores = codes[cells], np.zeros(data.n_items)
+    scores[listed] = figures
+    order = np.append(listed, np.setdiff1d(np.arange(data.n_items, dtype=np.uint32), listed))
+    return Consensus._of("Reciprocal rank fusion", data, order, {"score": scores})
 
 
 def id_column(frame: pl.DataFrame, name: object, role: str) -> pl.Series:

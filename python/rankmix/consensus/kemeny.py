@@ -10,7 +10,7 @@ from rankmix._base import checks
 from rankmix._base.types import Codes, Data
 from rankmix.consensus.result import Consensus
 from rankmix.data.rankings import as_source
-from rankmix.errors import warn
+from rankmix.errors import either, warn
 
 #: The most items in a component that gets a lower bound, and in one that HiGHS is given when time
 #: is limited. A larger one is better served by more annealing.
@@ -56,9 +56,10 @@ def kemeny(data: Data, *, time_limit: float | None = 10.0) -> Consensus:
     bound = max(cost - search.gap(), 0.0)
     notes = (obstacle,) if obstacle and not optimal else ()
     if not optimal:
+        longer = "a longer " + either("time_limit", "--time-limit") + " may close the gap"
         warn(
             f"the Kemeny ordering is not proven optimal: it costs {cost:,.12g}, and the best costs "
-            f"at least {bound:,.12g}; {obstacle or 'a longer time_limit may close the gap'}"
+            f"at least {bound:,.12g}; " + (obstacle or longer)
         )
     return Consensus._of(
         "Kemeny", source, order, {}, notes=notes, cost=cost, lower_bound=bound, optimal=optimal
