@@ -15,7 +15,7 @@ from rankmix._base import checks
 from rankmix._base.types import Floats
 from rankmix.data import flat, frames
 from rankmix.data.items import Items
-from rankmix.errors import RankmixError, RowError
+from rankmix.errors import RankmixError, RowError, cure
 
 NO_ROWS = "the data has no rows; give at least one ranking"
 
@@ -81,7 +81,9 @@ def _adopt_own_columns(frame: pl.DataFrame, options: Options) -> pl.Series | Non
         options.weight = "weight"
     if options.unlisted is None and "unlisted" in schema and frame.height:
         if frame["unlisted"].n_unique() > 1:
-            raise RankmixError("column 'unlisted' has several values; choose one with unlisted=")
+            raise RankmixError(
+                cure("column 'unlisted' has several values; choose one with {unlisted}")
+            )
         options.unlisted = frame["unlisted"][0]
     return frame["ranks"] if "ranks" in schema and flat.is_list(schema["ranks"]) else None
 
@@ -107,7 +109,7 @@ def from_ranks(source: object, columns: object, best: str, options: Options) -> 
         if len(labels) != len(names):
             raise RankmixError(
                 f"there are {len(labels):,} labels for {len(names):,} columns of ranks; give "
-                "columns= one label for each"
+                + cure("{columns} one label for each")
             )
     cells = flat.ranks(frame, names, labels, options.declared)
     if best == "high" and cells.keys is not None:
@@ -130,7 +132,9 @@ def from_long(
     """See `Rankings.from_long`."""
     frame = frames.to_frame(source)
     if (rank is None) == (score is None):
-        raise RankmixError("give exactly one of rank= (low is best) and score= (high is best)")
+        raise RankmixError(
+            cure("give exactly one of {rank} (low is best) and {score} (high is best)")
+        )
     voters = frames.per_row(frame, options.voter, "voter", frame.height)
     labels = frames.column(frame, item, "item")
     keys = (
@@ -184,8 +188,8 @@ def _finish(cells: flat.Cells, frame: pl.DataFrame | None, options: Options) -> 
         n_items = checks.integer(options.n_items, "n_items", 1, checks.MAX_ITEMS)
         if n_items < len(items):
             raise RankmixError(
-                f"n_items is {n_items:,}, but there are {len(items):,} different items; give at "
-                "least that, or leave n_items out"
+                f"n_items is {n_items:,}, but there are {len(items):,} different items; "
+                + cure("give at least that, or leave out {n_items}")
             )
         if n_items > len(items):
             cells.notes.append(f"{n_items - len(items):,} unnamed items were given placeholders.")

@@ -11,7 +11,7 @@ import polars as pl
 from rankmix import _core
 from rankmix._base.types import Label
 from rankmix.data.items import MISSING, Items, plain_labels
-from rankmix.errors import RankmixError, RowError
+from rankmix.errors import RankmixError, RowError, cure
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -87,7 +87,8 @@ def _onto(
                 row_of(cell),
                 f"lists {found.series[int(codes[cell])]!r}, which is not among the "
                 f"{len(declared):,} declared items "
-                f"(such as {declared.series[0]!r}); add it to items=, or correct the label",
+                f"(such as {declared.series[0]!r}); "
+                + cure("add it to {items}, or correct the label"),
             )
     return declared, recoded
 

@@ -17,7 +17,7 @@ from rankmix._base.types import Codes, Floats, Integers
 from rankmix.data import frames
 from rankmix.data.encode import as_labels, encode, encode_list
 from rankmix.data.items import MISSING, Items, first_bad_label, label_series
-from rankmix.errors import RankmixError, RowError, some, warn
+from rankmix.errors import RankmixError, RowError, cure, either, some, warn
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -58,7 +58,9 @@ def list_column(schema: Mapping[str, pl.DataType]) -> str:
     if set(names) == {"ranking", "ranks"}:
         return "ranking"
     if names:
-        raise RankmixError(f"{some(names)} are all list columns; choose one with column=")
+        raise RankmixError(
+            f"{some(names)} are all list columns; " + cure("choose one with {column}")
+        )
     raise RankmixError(
         f"none of the columns {some(list(schema))} holds lists; use Rankings.from_ranks for a "
         "column per item, Rankings.from_places for a column per place, or Rankings.from_long"
@@ -179,8 +181,8 @@ def chosen_columns(names: list[Any], columns: object, *used: object) -> list[Any
         chosen = [name for name in names if not any(isinstance(u, str) and u == name for u in used)]
         if doubtful := [name for name in chosen if name in {"voter", "weight", "count", "id"}]:
             warn(
-                f"{some(doubtful)} is read as part of the rankings; if it is not, pass "
-                "voter=, weight= or columns="
+                f"{some(doubtful)} is read as part of the rankings; "
+                + cure("if it is not, pass {voter}, {weight} or {columns}")
             )
     if not chosen:
         raise RankmixError("the table has no columns of rankings; give at least one")
@@ -205,8 +207,8 @@ def ranks(frame: pl.DataFrame, names: list[Any], labels: Items, declared: Items 
         codes = as_text.codes_of(Items(labels.series.cast(pl.String)))
         if (codes == MISSING).any():
             raise RankmixError(
-                f"column {names[int(np.argmax(codes))]!r} is not among the declared items; add it "
-                "to items=, or leave it out with columns="
+                f"column {names[int(np.argmax(codes))]!r} is not among the declared items; "
+                + cure("add it to {items}, or leave it out with {columns}")
             )
     lengths = np.full(frame.height, len(names), np.uint32)
     return Cells(declared or labels, np.tile(codes, frame.height), lengths, keys.ravel())
@@ -214,8 +216,10 @@ def ranks(frame: pl.DataFrame, names: list[Any], labels: Items, declared: Items 
 
 def _not_a_rank(name: object, value: object) -> str:
     return (
-        f"holds {value!r:.80} in column {name!r}, where a rank should be; choose the item columns "
-        "with columns=, or use Rankings.from_places if the cells are items"
+        f"holds {value!r:.80} in column {name!r}, where a rank should be; "
+        + cure("choose the item columns with {columns}, or use ")
+        + either("Rankings.from_places", "--layout places")
+        + " if the cells are items"
     )
 
 

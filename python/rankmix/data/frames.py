@@ -12,7 +12,7 @@ import polars as pl
 
 from rankmix._base import checks
 from rankmix._base.types import Floats
-from rankmix.errors import RankmixError, RowError, some
+from rankmix.errors import Message, RankmixError, RowError, either, some
 
 _CONVERSION_ERRORS = (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError)
 
@@ -87,12 +87,16 @@ def to_frame(source: object, name: str = "frame") -> pl.DataFrame:
 def column(frame: pl.DataFrame | None, name: object, role: str = "column") -> pl.Series:
     """Return the column that an argument names."""
     if frame is None:
-        raise RankmixError(f"{role}={name!r} names a column, but the data is not a table")
+        raise RankmixError(_naming(role, name) + " names a column, but the data is not a table")
     if not isinstance(name, str | int) or str(name) not in frame.columns:
         raise RankmixError(
-            f"{role}={name!r} is not a column; the columns are {some(frame.columns, 12)}"
+            _naming(role, name) + f" is not a column; the columns are {some(frame.columns, 12)}"
         )
     return frame[str(name)]
+
+
+def _naming(role: str, name: object) -> Message:
+    return either(f"{role}={name!r}", f"--{role.replace('_', '-')} {name!r}")
 
 
 def per_row(frame: pl.DataFrame | None, given: object, role: str, rows: int) -> pl.Series:

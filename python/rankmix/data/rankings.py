@@ -19,7 +19,7 @@ from rankmix.data.construct import Options
 from rankmix.data.flat import row_of_cell
 from rankmix.data.items import MISSING, Items
 from rankmix.data.source import Profile, Source, Summary
-from rankmix.errors import RankmixError, RowError
+from rankmix.errors import RankmixError, RowError, cure
 
 
 class Rankings(Source):
@@ -75,7 +75,9 @@ class Rankings(Source):
     @classmethod
     def _from_parts(cls, parts: construct.Parts) -> Rankings:
         if not len(parts.items):
-            raise RankmixError("no row ranks any item; give some rankings, or declare items=")
+            raise RankmixError(
+                cure("no row ranks any item; give some rankings, or declare {items}")
+            )
         if parts.core.total_weight == 0:
             raise RankmixError("every row has the weight 0; give at least one a positive weight")
         return cls._wrap(*parts)

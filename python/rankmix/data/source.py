@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.caching import cached_property
+from rankmix._base.text import counted
 from rankmix._base.types import Label, Unlisted
 from rankmix.data.items import Items
 
@@ -78,17 +79,11 @@ class Source(ABC):
             kind = (
                 f"{'top-k lists' if self.unlisted == 'below' else 'rankings of subsets'} of {span}"
             )
-        voters = f"{total:,.0f}" if total.is_integer() and total < 1e15 else f"{total:,.6g}"
-        return (
-            f"{voters} voter{'s' * (total != 1)}"
-            + (
-                f" in {profile.rows:,} row{'s' * (profile.rows != 1)}"
-                if total != profile.rows
-                else ""
-            )
-            + f", {self.n_items:,} item{'s' * (self.n_items != 1)}, {kind}"
-            + (", with ties" if profile.has_ties else "")
-        )
+        is_whole = total.is_integer() and total < 1e15
+        voters = counted(total, "voter") if is_whole else f"{total:,.6g} voters"
+        rows = "" if total == profile.rows else f" in {counted(profile.rows, 'row')}"
+        ties = ", with ties" if profile.has_ties else ""
+        return f"{voters}{rows}, {counted(self.n_items, 'item')}, {kind}{ties}"
 
     def sample(self, rows: int, *, seed: int = 0) -> Rankings:
         """Return about `rows` of the rankings, or all if fewer, weighted to stand for the whole."""

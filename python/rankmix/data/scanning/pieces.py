@@ -158,9 +158,9 @@ class Piece:
             yield
         except RowError as error:
             row = self.start + error.row
-            raise RankmixError(f"{self.name}: row {row} {error.problem}") from None
+            raise RankmixError(f"{self.name}: row {row} " + error.problem) from None
         except RankmixError as error:
-            raise RankmixError(f"{self.name}: {error}") from None
+            raise RankmixError(f"{self.name}: " + error.message) from None
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             rows = f" in rows {self.start} to {self.start + self.rows - 1}" if self.rows else ""
             cause = str(error).partition("\n")[0]

@@ -239,7 +239,8 @@ class Scan(Source):
     def __repr__(self) -> str:
         first, others = self._sources[0].name, len(self._sources) - 1
         state = self.describe() if "_first_pass" in vars(self) else "not read yet"
-        return f"<Scan of {first}{f' and {others:,} more' * (others > 0)}: {state}>"
+        more = f" and {others:,} more" if others else ""
+        return f"<Scan of {first}{more}: {state}>"
 
 
 def _summarise_piece(

@@ -14,7 +14,7 @@ from rankmix.data.items import Items
 from rankmix.data.scanning.pieces import Piece
 from rankmix.data.scanning.sample import Sample
 from rankmix.data.source import Profile
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, cure
 
 #: Beyond this many items the pair counts are large, and get a pass of their own if asked for.
 PAIR_ITEMS = 2048
@@ -65,7 +65,7 @@ class Survey:
         if self.unseen != other.unseen:
             raise RankmixError(
                 f"{other.origin} and {self.origin} disagree on what an unlisted item means (the "
-                "column 'unlisted'); choose one meaning with unlisted="
+                "column 'unlisted'); " + cure("choose one meaning with {unlisted}")
             )
         items = self._union(other)
         a, b = self.over(items), other.over(items)
