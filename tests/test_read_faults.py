@@ -100,6 +100,6 @@ def test_options_that_do_not_fit_the_file():
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (tmp_path / "x.csv").write_text("old")
-    with pytest.raises(pl.exceptions.PolarsError):
+    with pytest.raises(rx.RankmixError, match="cannot write"):
         rx.io.write_table(pl.LazyFrame({"a": ["x"]}).cast(pl.Int64), tmp_path / "x.csv")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

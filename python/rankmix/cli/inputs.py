@@ -15,7 +15,7 @@ from rankmix import io
 from rankmix._base.types import Unlisted
 from rankmix.cli import terminal
 from rankmix.data.source import Source
-from rankmix.errors import for_shell
+from rankmix.errors import cure, for_shell
 
 #: Parquet with more rows than this is streamed.
 STREAM_ROWS = 2_000_000
@@ -38,7 +38,7 @@ def read_tasks(
 ) -> tuple[pl.DataFrame, Unlisted | None]:
     """Read the columns ``task``, ``voter`` and ``ranking``, and what leaving an item out means."""
     if unused := sorted(reading.keys() & {"weight", "items", "n_items"}):
-        raise rx.RankmixError(f"{unused[0]}= does not apply to many tasks; leave it out")
+        raise rx.RankmixError(cure(f"{{{unused[0]}}} does not apply to many tasks; leave it out"))
     rows = io.read_tasks(files(names), task=task, **reading)
     return rows, reading.get("unlisted", "unseen" if "unlisted" in rows.columns else None)
 
@@ -115,7 +115,9 @@ class Stream:
         if not all(map(_is_parquet, paths)):
             raise rx.RankmixError("only Parquet files can be streamed, or read several at a time")
         if extra := sorted(reading.keys() - STREAM_OPTIONS):
-            raise rx.RankmixError(f"a stream takes its lists as they are; leave out {extra[0]}=")
+            raise rx.RankmixError(
+                cure(f"a stream takes its lists as they are; leave out {{{extra[0]}}}")
+            )
         try:
             first = pl.scan_parquet(paths[0], glob=False).head(SAMPLE_ROWS).collect()
         except (pl.exceptions.PolarsError, OSError) as error:
@@ -124,7 +126,7 @@ class Stream:
         if (column := found.get("column")) is None:
             raise rx.RankmixError(f"{paths[0]} has no column of lists, so it cannot be streamed")
         if found["weight"] is None and column == "ranking" and "weight" in first.columns:
-            raise rx.RankmixError("a stream always counts by its 'weight'; leave out weight=")
+            raise rx.RankmixError("a stream always counts by its 'weight'; leave out --weight")
         rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False, extra_columns="ignore")
         return cls(paths, rows, column, found["voter"], found["weight"])
 
@@ -165,7 +167,7 @@ def _integer(label: str) -> int:
     try:
         return int(label)
     except ValueError:
-        raise rx.RankmixError(f"items= holds {label!r}, but the file's are integers") from None
+        raise rx.RankmixError(f"--items holds {label!r}, but the file's are integers") from None
 
 
 def stream_of(

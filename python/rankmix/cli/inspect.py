@@ -68,7 +68,7 @@ def _describe(files: list[str], data: rx.Rankings, listed: pl.DataFrame, rows: i
             "",
             "Items:",
             terminal.frame(items),
-            *[f"  ... and {data.n_items - ITEMS:,} more"] * (data.n_items > ITEMS),
+            *([f"  ... and {data.n_items - ITEMS:,} more"] if data.n_items > ITEMS else []),
         ]
     )
 
@@ -80,7 +80,8 @@ def _lengths(data: rx.Rankings) -> list[str]:
     voters = np.bincount(data.lengths, data.weights)
     commonest = np.sort(np.argsort(-voters, kind="stable")[:8])
     counts = [f"{k:,} by {number(voters[k])}" for k in commonest if voters[k]]
-    counts += ["and other lengths"] * int(np.count_nonzero(voters) > len(counts))
+    if np.count_nonzero(voters) > len(counts):
+        counts.append("and other lengths")
     meaning = {
         "below": "below all listed ones. If voters saw only some items, pass --unlisted unseen.",
         "unseen": "never shown to the voter. If these are top-k lists, pass --unlisted below.",

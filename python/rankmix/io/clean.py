@@ -8,7 +8,7 @@ from rankmix import _core
 from rankmix._base.text import counted
 from rankmix.data.items import MISSING, Items
 from rankmix.data.rankings import Rankings
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, cure, some
 from rankmix.io import labels
 from rankmix.io.marks import Ballots
 from rankmix.io.options import SKIP_RULES, Options
@@ -52,7 +52,7 @@ def rankings(ballots: Ballots, options: Options) -> Rankings:
     """Clean the ballots, and count in the notes all that this changed."""
     items, codes = labels.resolve(ballots, options)
     if not len(items):
-        raise RankmixError("no row ranks any item; give some rankings, or declare items=")
+        raise RankmixError(cure("no row ranks any item; give some rankings, or declare {items}"))
     items = _padded(items, options.n_items, ballots.notes)
     stop = np.inf if ballots.are_scores else SKIP_RULES[options.skipped]
     core, found = _core.clean_ballots(ballots.columns, codes, len(items), stop, options.overvotes)
@@ -65,11 +65,11 @@ def rankings(ballots: Ballots, options: Options) -> Rankings:
             row = int(np.argmax(found & bit))
             if bit == _REPEATS:
                 what = f"{items.series[_repeated(ballots, codes, row)]!r} ranked twice"
-            others = f", or pass {option}= one of {', '.join(map(repr, outcomes))}"
-            raise RankmixError(
-                f"{ballots.where(row)} has {what}; mend it{'' if is_forbidden else others}"
-            )
-        ballots.notes.append(f"{_have(count)} {what}; {outcomes[rule]} ({option}={rule!r}).")
+            others = cure(f", or pass {{{option}}} with one of {some(list(outcomes))}")
+            problem = f"{ballots.where(row)} has {what}; mend it"
+            raise RankmixError(problem if is_forbidden else problem + others)
+        stated = cure(f" ({{{option}}}).", **{option: rule})
+        ballots.notes.append(f"{_have(count)} {what}; {outcomes[rule]}" + stated)
         if bit in (_REPEATS, _OVERVOTES):
             ballots.losses.append(ballots.notes[-1])
     if core.length_range()[0] == 0:
@@ -105,7 +105,7 @@ def _padded(items: Items, n_items: int | None, notes: list[str]) -> Items:
     if n_items < len(items):
         raise RankmixError(
             f"n_items is {n_items:,}, but there are {len(items):,} different items; give at "
-            "least that, or leave out n_items="
+            + cure("least that, or leave out {n_items}")
         )
     notes.append(f"{n_items - len(items):,} unnamed items were given placeholders.")
     return items.padded(n_items)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
 import io
+import json
 import os
 import re
 import sys
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from rankmix import _core
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, cure
 from rankmix.io.options import Options
 
 #: Of a file, and of what it unpacks to.
@@ -32,11 +32,15 @@ EXTENSIONS = {
     ".blt": "blt",
     ".trec": "trec",
 }
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "latin-1",
 )
 #: How each format begins, for files whose name does not tell.
 _OPENINGS = (
@@ -46,9 +50,6 @@ _OPENINGS = (
     ("trec", rb"\S+[ \t]+(?:[Qq]0|0)[ \t]+\S+[ \t]+\d+[ \t]+[-+.\deE]+[ \t]+\S+[ \t]*(?:\r?\n|$)"),
     ("json", rb'\{\s*["}]|\[\s*[\[{"\]\d]'),
 )
-_STRAY_BYTES = {
-    0xDC00 + b: bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(128, 256)
-}
 
 
 class Source:
@@ -81,24 +82,14 @@ class Source:
         return "csv" if is_named_table and b"Q0" not in opening[:200] else found
 
     def _as_utf8(self, encoding: str | None) -> bytes:
+        """Return the text as the kernels take it: in UTF-8, with no byte-order mark."""
         data = self.data
-        encoding = encoding or _wide_encoding(data)
-        if encoding is not None:
-            data = _decode(data, encoding)
-        is_text, is_plain = _core.check_text(data)
-        if not is_text or len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:4096])) > 8:
-            raise RankmixError(
-                "the file is binary, and neither an xlsx workbook nor Parquet; save it as CSV or "
-                "xlsx, or pass encoding= if it is text"
-            )
-        if not is_plain:
-            data = data.replace(codecs.BOM_UTF8, b"")
-            if not _core.check_text(data)[1]:
-                data = data.decode(errors="surrogateescape").translate(_STRAY_BYTES).encode()
-                self.notes.append(
-                    "The text is not valid UTF-8, and was read as Windows-1252; if accents look "
-                    "wrong, pass encoding=."
-                )
+        if encoding is not None or not all(_core.check_text(data)):
+            used = encoding or _detect(data)
+            data = _decode(data, used).replace("\ufeff", "").encode()
+            if encoding is None and not used.lower().startswith("utf"):
+                note = f"The text is not valid UTF-8, and was read as {used}; "
+                self.notes.append(note + cure("if accents look wrong, pass {encoding}."))
         return data.removesuffix(b"\x1a")
 
 
@@ -116,7 +107,7 @@ def naming(path: Any) -> Iterator[None]:
     try:
         yield
     except RankmixError as error:
-        raise RankmixError(f"{name_of(path)}: {error}") from None
+        raise RankmixError(f"{name_of(path)}: " + error.message) from None
 
 
 def _load(path: Any) -> bytes:
@@ -190,33 +181,35 @@ def _binary_format(data: bytes, named: str | None) -> str | None:
         )
     if data and named in ("xlsx", "parquet"):
         raise RankmixError(
-            f"it does not begin as {named} files do; save it again, or pass format= if it is "
-            "something else, such as format='csv'"
+            f"it does not begin as {named} files do; save it again, or "
+            + cure("name its format, as with {format}", format="csv")
         )
     return None
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    """Tell UTF-16 and UTF-32 by their mark, or UTF-16 by the zero half of each Latin letter."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[:400:2].count(0), data[1:400:2].count(0)
-    if max(even, odd) > min(len(data), 400) / 4 and min(even, odd) * 10 <= max(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+def _detect(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(
+        data, include_encodings=_ENCODINGS, max_bytes=len(data), prefer_superset=True
+    )
+    # It calls two kinds of table binary: unmarked UTF-16 of digits, and one headed "BMW,Audi".
+    return found["encoding"] or (json.detect_encoding(data) if b"\0" in data else "Windows-1252")
 
 
-def _decode(data: bytes, encoding: str) -> bytes:
+def _decode(data: bytes, encoding: str) -> str:
     try:
-        return data.decode(encoding).encode()
+        text = data.decode(encoding)
+        if "\0" not in text:
+            return text
+        line = text.count("\n", 0, text.index("\0")) + 1
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise RankmixError(
-            f"line {line} is not valid {encoding}; the file may be cut short, or need another "
-            "encoding="
-        ) from None
     except (LookupError, TypeError, ValueError):
         raise RankmixError(
             f"encoding is {encoding!r}; give one that Python knows, such as 'utf-8' or 'cp1252'"
         ) from None
+    raise RankmixError(
+        f"line {line} is not {encoding} text, so the file may be binary or cut short; "
+        + cure("save it as CSV or xlsx, or pass its {encoding}")
+    )

@@ -48,7 +48,7 @@ def _orders(
     lines = body["line"]
 
     def fault(row: Any, problem: str) -> RankmixError:
-        return RankmixError(f"line {lines[int(row)]} {problem}")
+        return RankmixError(f"line {lines[int(row)]} " + problem)
 
     parts = body["text"].str.extract_groups(pattern).struct.unnest()
     counts = parts["count"].cast(pl.Float64, strict=False)

@@ -271,7 +271,7 @@ def _without_footer(table: Table) -> Table:
 def transposed(table: Table) -> Table:
     """Turn a table in which each voter has a column into one in which each has a row."""
     if len(table) > MAX_COLUMNS:
-        raise RankmixError(f"transpose= takes at most {MAX_COLUMNS:,} rows; use the long layout")
+        raise RankmixError(f"at most {MAX_COLUMNS:,} rows can be transposed; use the long layout")
     first, rest = table.columns[0], table.columns[1:]
     is_index = first.role in ("rank", "other") and first.is_numeric
     names_items = not is_index and bool(rest) and all(c.is_numeric or not c.filled for c in rest)

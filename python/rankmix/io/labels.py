@@ -10,7 +10,7 @@ from rankmix._base.caching import cached_property
 from rankmix._base.text import counted
 from rankmix._base.types import Codes, Integers, Mask
 from rankmix.data.items import MISSING, Items
-from rankmix.errors import RankmixError, some
+from rankmix.errors import RankmixError, cure, some
 from rankmix.io import words
 from rankmix.io.marks import Ballots
 from rankmix.io.options import Options
@@ -64,10 +64,12 @@ class _Labels:
     def uses(self) -> Integers:
         return self.ballots.uses()
 
-    def note(self, chosen: Mask, what: str) -> None:
+    def note(self, chosen: Mask, what: str, advice: str = "") -> None:
         if chosen.any() and (count := int(self.uses[chosen].sum())):
             shown = some(self.spelt.filter(chosen).str.head(60).to_list(), 3)
-            self.ballots.notes.append(what.format(marks=counted(count, "mark"), labels=shown))
+            self.ballots.notes.append(
+                what.format(marks=counted(count, "mark"), labels=shown) + advice
+            )
 
     def among(self, texts: frozenset[str] | tuple[str, ...]) -> Mask:
         is_among: Mask = self.folded.is_in(list(texts)).to_numpy()
@@ -103,7 +105,7 @@ class _Labels:
         if is_bad.any():
             raise RankmixError(
                 f"two items are both called {self.names.filter(is_bad)[0]!r}; rename one, or "
-                "leave it out with columns="
+                + cure("leave it out with {columns}")
             )
 
     def set_markers_aside(self) -> None:
@@ -122,8 +124,8 @@ class _Labels:
         self.note(is_blank & (self.names != "").to_numpy(), "Read {labels} as blank: {marks}.")
         self.note(
             likely & ~is_blank,
-            "Read {labels} as an item, since it is ranked like one; if it means no answer, pass "
-            "it in missing=.",
+            "Read {labels} as an item, since it is ranked like one; ",
+            cure("if it means no answer, pass it in {missing}."),
         )
 
     def is_ranked_like_an_item(self, label: int, is_marker: Mask) -> bool:
@@ -153,8 +155,8 @@ class _Labels:
         if rule == "error" and self.uses[is_write_in].any():
             label = int(np.argmax(is_write_in & (self.uses > 0)))
             raise RankmixError(
-                f"{self.ballots.first_with(label)} ranks the write-in {self.spelt[label]!r}; pass "
-                "write_ins='keep', 'merge' or 'drop'"
+                f"{self.ballots.first_with(label)} ranks the write-in {self.spelt[label]!r}; "
+                + cure("pass {write_ins}, or 'merge' or 'drop'", write_ins="keep")
             )
         if rule == "drop":
             self.codes[is_write_in] = DROPPED
@@ -162,11 +164,8 @@ class _Labels:
             self.names = self.names.scatter(np.flatnonzero(is_write_in), "Write-in")
             self.folded, self.is_exact = fold(self.names), self.is_exact | is_write_in
         done = {"drop": "were left out", "merge": "were merged as 'Write-in'"}
-        self.note(
-            is_write_in,
-            f"Write-ins {done.get(rule, 'were kept as items')} (write_ins={rule!r}): "
-            "{marks} for {labels}.",
-        )
+        what = f"Write-ins {done.get(rule, 'were kept as items')}: {{marks}} for {{labels}}"
+        self.note(is_write_in, what, cure(" ({write_ins}).", write_ins=rule))
 
     def merge_spellings(self, is_item: Mask) -> None:
         """Give labels that fold alike their commonest spelling, unless a row has two of them."""
@@ -215,7 +214,7 @@ class _Labels:
             raise RankmixError(
                 f"{self.ballots.first_with(label)} lists {self.spelt[label]!r:.80}, which is not "
                 f"among the {len(declared):,} declared items (such as {declared.series[0]!r}); add "
-                "it to items=, or correct the label"
+                + cure("it to {items}, or correct the label")
             )
         return np.where(is_item, codes, self.codes)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from rankmix._base import checks
 from rankmix.data import construct
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, cure
 
 LAYOUTS = ("lists", "ranks", "places", "long")
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "preflib", "blt", "trec")
@@ -84,7 +84,9 @@ class Options:
 
     def _settle_layout(self) -> None:
         if self.rank is not None and self.score is not None:
-            raise RankmixError("give only one of rank= (low is best) and score= (high is best)")
+            raise RankmixError(
+                cure("give only one of {rank} (low is best) and {score} (high is best)")
+            )
         implied = {
             "column": ("lists",),
             "list_separator": ("lists",),
@@ -99,8 +101,7 @@ class Options:
                 self.layout = layouts[0]
             elif self.layout is not None and self.layout not in layouts:
                 raise RankmixError(
-                    f"{name}= is for the layout {' or '.join(map(repr, layouts))}, not "
-                    f"{self.layout!r}; leave one of them out"
+                    cure(f"{{{name}}} is not for the layout {self.layout!r}; leave one of them out")
                 )
 
 

@@ -11,8 +11,8 @@ from rankmix._base.text import counted, number
 from rankmix._base.types import Floats
 from rankmix.data import frames
 from rankmix.data.items import Items
-from rankmix.errors import RankmixError, RowError, some
-from rankmix.io import words
+from rankmix.errors import RankmixError, RowError, cure, some
+from rankmix.io import trec, words
 from rankmix.io.layouts import boxes, duels, keyed, lists, long, places, ranks
 from rankmix.io.layouts.question import Question, without
 from rankmix.io.marks import Ballots
@@ -76,7 +76,7 @@ def _as_written(table: Table, options: Options) -> Question | None:
 def _given(table: Table, options: Options) -> Question:
     columns = [table.column(name, "columns") for name in options.columns]
     if len(set(columns)) < len(columns):
-        raise RankmixError("columns= names a column twice; give each once")
+        raise RankmixError(cure("{columns} names a column twice; give each once"))
     layout = options.layout or ("ranks" if options.best else None)
     if layout is None and all(column.is_numeric or not column.filled for column in columns):
         found = places.find(table, columns, options)
@@ -99,16 +99,18 @@ def choose(table: Table, questions: list[Question], asked: str | int | None) -> 
     if not questions:
         raise RankmixError(
             f"found no rankings in the {table.kind} with the columns {titles(table.columns, 12)}; "
-            "say where they are: column= for lists in a cell, columns= with layout='ranks' or "
-            "layout='places', or voter=, item= and rank= for a row for each voter and item"
+            + cure(
+                "say where they are: {column} for lists in a cell, {columns} with {layout} for "
+                "ranks or places, or {voter}, {item} and {rank} for a row for each voter and item"
+            )
         )
     chosen = best(questions) if asked is None else _matching(questions, asked)
     if not chosen[0].evidence and (asked is None or chosen[0].layout != "lists"):
         raise RankmixError(chosen[0].doubt)
     if len(chosen) > 1:
         raise RankmixError(
-            f"there are {len(chosen)} ranking questions, {_listed(questions, chosen)}; pass "
-            "question= with the name or the number of one"
+            f"there are {len(chosen)} ranking questions, {_listed(questions, chosen)}; "
+            + cure("pass {question} with the name or the number of one")
         )
     return chosen[0]
 
@@ -120,7 +122,7 @@ def _numbered(questions: list[Question]) -> list[Question]:
 def _listed(questions: list[Question], shown: list[Question]) -> str:
     numbered = enumerate(_numbered(questions), 1)
     names = [f"({n}) {' '.join(q.title.split())[:80]!r}" for n, q in numbered if q in shown]
-    return ", ".join(names[:20]) + " and more" * (len(names) > 20)
+    return ", ".join(names if len(names) <= 20 else [*names[:20], "and more"])
 
 
 def _matching(questions: list[Question], asked: str | int) -> list[Question]:
@@ -136,8 +138,7 @@ def _matching(questions: list[Question], asked: str | int) -> list[Question]:
     ]
     if not found:
         raise RankmixError(
-            f"question={asked!r} is not a ranking question here; there are "
-            f"{_listed(questions, questions)}"
+            f"{asked!r} is not a ranking question here; there are {_listed(questions, questions)}"
         )
     return best(found)
 
@@ -161,14 +162,16 @@ def read(table: Table, options: Options) -> Ballots:
     ballots.notes += _cautions(table, ballots)
     _adopt_own_columns(table, ballots, question)
     if others := [q for q in questions if q is not question and q.evidence]:
-        ballots.notes.append(f"To read {_listed(questions, others)} instead, pass question=.")
+        ballots.notes.append(
+            f"To read {_listed(questions, others)} instead" + cure(", pass {question}.")
+        )
     elif question.layout == "ranks" and question.title == span(question.columns):
         spare = without(table.columns, [*question.columns, *filter(None, (voter, weight))])
         spare = [column for column in spare if column.is_numeric and not column.role]
         if spare and options.columns is None:
             ballots.notes.append(
-                f"The numbers in {titles(spare)} do not fit the ranks, and were left out; pass "
-                "columns= if they are items."
+                f"The numbers in {titles(spare)} do not fit the ranks, and were left out; "
+                + cure("pass {columns} if they are items.")
             )
     return ballots
 
@@ -208,11 +211,12 @@ def _one_task(table: Table, options: Options) -> tuple[Table, str | int | None]:
     if (count := names.n_unique()) > 1 and is_long and options.voter != tasks.name:
         raise RankmixError(
             f"column {tasks.title!r} holds {count:,} tasks, "
-            f"{some(names.unique(maintain_order=True).to_list())}; pass question= to read one, or "
-            "use rankmix.io.read_tasks for them all"
+            f"{some(names.unique(maintain_order=True).to_list())}; " + trec.ONE_OR_ALL
         )
     if count > 1:
-        table.notes.append(f"Pooled the {count:,} values of {tasks.title!r}; question= picks one.")
+        table.notes.append(
+            f"Pooled the {count:,} values of {tasks.title!r}" + cure("; {question} picks one.")
+        )
     return table, options.question
 
 
@@ -252,14 +256,14 @@ def weight_column(table: Table, question: Question, options: Options) -> Column 
             numbers = [words.number(cell) or 0 for cell in column.filled]
             if column.is_numeric and numbers != sorted(set(numbers)):
                 raise RankmixError(
-                    f"{column.title} has no heading, and could hold counts or ids; pass "
-                    f"weight={column.name!r} or voter={column.name!r}"
+                    f"{column.title} has no heading, and could hold counts or ids; "
+                    + cure("pass {weight} or {voter}", weight=column.name, voter=column.name)
                 )
     named = [column for column in spare if column.role == "weight" and column.is_numeric]
     if len(named) > 1:
         raise RankmixError(
-            f"{span(named)} could each say how many voters a row stands for; pass weight= with "
-            "one of them, or weight='' for none"
+            f"{span(named)} could each say how many voters a row stands for; "
+            + cure("pass {weight} with one of them, or '' for none")
         )
     return named[0] if named else None
 
@@ -293,7 +297,7 @@ def _weights(
     if len(other := np.flatnonzero(ordered != np.repeat(values[firsts], np.diff(starts)))):
         raise RankmixError(
             f"{table.where(other[0] if order is None else order[other[0]])} gives its voter a "
-            f"second {weight.title!r}; give each voter one, or pass weight='' to use none"
+            f"second {weight.title!r}; give each voter one, or " + cure("pass {weight}", weight="")
         )
     return values[firsts]
 
@@ -318,7 +322,7 @@ def checked_weights(table: Table, column: Column) -> Floats:
     try:
         return frames.weights(pl.Series(values).fill_nan(None))
     except RowError as error:
-        raise RankmixError(f"{table.where(error.row)} {error.problem}") from None
+        raise RankmixError(f"{table.where(error.row)} " + error.problem) from None
 
 
 def _adopt_own_columns(table: Table, ballots: Ballots, question: Question) -> None:

@@ -11,7 +11,7 @@ import polars as pl
 
 from rankmix._base.types import Label, Unlisted
 from rankmix.data.rankings import Rankings
-from rankmix.errors import RankmixError, some
+from rankmix.errors import RankmixError, cure, some
 from rankmix.io import clean, delimited, elections, header, questions, records, subsets, trec, words
 from rankmix.io.contents import Source, name_of, naming
 from rankmix.io.marks import Ballots
@@ -128,8 +128,11 @@ def ballots_of(source: Source, options: Options) -> Ballots:
         return questions.read(table_of(source, options), options)
     if given := [name for name in _TABLE_OPTIONS if getattr(options, name) is not None]:
         raise RankmixError(
-            f"a {source.format} file has no columns to choose; leave out {given[0]}= and the "
-            "like, or pass format='csv' if it is a table"
+            cure(
+                f"a {source.format} file has no columns; leave out {{{given[0]}}} and the "
+                "like, or pass {format} if it is a table",
+                format="csv",
+            )
         )
     if source.format == "trec":
         return trec.read(source.data, options.question)
@@ -172,7 +175,9 @@ def _sheet(workbook: Workbook, options: Options) -> Table:
     most = max(evidence for evidence, _ in tables.values())
     names = [name for name, (evidence, _) in tables.items() if evidence == most]
     if len(names) > 1 and most > 0:
-        raise RankmixError(f"the sheets {some(names, 12)} all hold rankings; pass sheet= with one")
+        raise RankmixError(
+            f"the sheets {some(names, 12)} all hold rankings; " + cure("pass {sheet} with one")
+        )
     return max((tables[name][1] for name in names), key=len)
 
 

@@ -14,7 +14,7 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Floats
 from rankmix.data.rankings import Rankings
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, cure
 from rankmix.io import clean, subsets, words
 from rankmix.io.contents import Source, name_of, naming
 from rankmix.io.marks import Ballots, Marks, starts_of
@@ -47,13 +47,13 @@ def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
         raise RankmixError("paths is empty; give at least one file")
     for name in ("voter", "weight", "column", "columns", "question"):
         if getattr(checked, name) is not None:
-            raise RankmixError(f"{name}= does not apply to a file for each voter; leave it out")
+            raise RankmixError(cure(f"{{{name}}} is not for a file for each voter; leave it out"))
     lists, notes = [], []
     for path in files:
         with naming(path):
             source = Source(path, checked)
             lists.append(_list(source, checked))
-            notes += [f"{name_of(path)}: {note}" for note in source.notes]
+            notes += [f"{name_of(path)}: " + note for note in source.notes]
     items, ranks, orders = zip(*lists, strict=True)
     names = pl.Series([name_of(path) for path in files])
     stems = pl.Series([Path(name).stem for name in names])
@@ -87,7 +87,7 @@ def _list(source: Source, options: Options) -> tuple[pl.Series, Floats, str]:
     if filled.n_unique() < 0.8 * len(filled):
         raise RankmixError(
             f"column {item.title!r} repeats its items, so it is not one voter's list; read one "
-            "file at a time, or pass task= if the files rank the items of many tasks"
+            + cure("file at a time, or pass {task} if the files rank the items of many tasks")
         )
     return items, *_ranks(table, item, options)
 
@@ -116,7 +116,8 @@ def _item(table: Table, options: Options) -> Column:
     if not named:
         raise RankmixError(
             f"each of several files is read as one voter's list, but none of the columns "
-            f"{titles(table.columns, 12)} plainly holds its items; pass item=, or read one file"
+            f"{titles(table.columns, 12)} plainly holds its items; "
+            + cure("pass {item}, or read one file")
         )
     return named[0]
 
@@ -137,8 +138,8 @@ def _ranks(table: Table, item: Column, options: Options) -> tuple[Floats, str]:
     measures = [column for column in numeric if column.name]
     if measures and not any(_is_sorted(numbers(column)) for column in measures):
         raise RankmixError(
-            f"the rows are sorted by none of {titles(measures)}; pass rank= with a column in "
-            "which low is best, or score= with one in which high is"
+            f"the rows are sorted by none of {titles(measures)}; "
+            + cure("pass {rank} with a column in which low is best, or {score} where high is")
         )
     return np.arange(1.0, len(table) + 1), "from the top down"
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from rankmix._base.types import Floats, Integers
 from rankmix.data.rankings import Rankings
-from rankmix.errors import warn
+from rankmix.errors import cure, warn
 
 NOTE = (
     "These lists look like rankings of subsets, but were read as top-k lists, which put every "
-    "unlisted item last. If voters saw only the items that they list, pass unlisted='unseen'; if "
-    "not, unlisted='below'."
+    "unlisted item last. If voters saw only the items that they list, "
+    + cure("pass {unlisted}; ", unlisted="unseen")
+    + cure("if not, {unlisted}.", unlisted="below")
 )
 #: Rows that are looked at, fewer if they are long, and the most that one row's weight counts for.
 _ROWS, _CELLS, _MAX_WEIGHT = 3000, 100_000, 50
@@ -21,7 +22,7 @@ def flagged(data: Rankings, stated: str | None, name: str) -> Rankings:
     """Warn and add `NOTE` if lists look like subsets, unless their meaning was `stated`."""
     if stated is not None or not look_like_subsets(data):
         return data
-    warn(f"{name}: {NOTE}")
+    warn(f"{name}: " + NOTE)
     return data._with(data._core, NOTE)
 
 

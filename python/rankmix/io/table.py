@@ -12,7 +12,7 @@ import polars as pl
 from rankmix import _core
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Codes, Floats
-from rankmix.errors import RankmixError, some
+from rankmix.errors import RankmixError, cure, some
 from rankmix.io import words
 
 MAX_COLUMNS = 50_000
@@ -25,7 +25,7 @@ def pack(texts: pl.Series) -> bytes:
     if texts.str.contains("\0", literal=True).any():
         raise RankmixError(f"column {texts.name!r} holds a zero byte; remove it")
     joined: str = texts.fill_null("").str.join("\0").item()
-    return joined.encode() + b"\0" * bool(len(texts))
+    return joined.encode() + b"\0" if len(texts) else b""
 
 
 def unpack(packed: bytes) -> pl.Series:
@@ -178,12 +178,14 @@ class Table:
             if found:
                 numbers = [self.columns.index(column) + 1 for column in found]
                 raise RankmixError(
-                    f"{option}={name!r} fits the columns numbered {some(numbers)}; give a number"
+                    f"{name!r} fits the columns numbered {some(numbers)}; "
+                    + cure(f"give {{{option}}} a number")
                 )
         if text.isdecimal() and len(text) < 9 and 1 <= int(text) <= len(self.columns):
             return self.columns[int(text) - 1]
         raise RankmixError(
-            f"{option}={name!r} is not a column; the columns are {titles(self.columns, 12)}"
+            cure(f"{{{option}}} names ")
+            + f"{name!r}, which is not a column; the columns are {titles(self.columns, 12)}"
         )
 
     def numbers(self, column: Column, what: str, missing: Iterable[str] = ()) -> Floats:
@@ -200,8 +202,8 @@ class Table:
             if known[text] is None:
                 raise RankmixError(
                     f"{self.where(int(np.argmax(column.codes == code)))} holds {text!r:.80} in "
-                    f"column {column.title!r}, where {what} should be; correct it, or pass it in "
-                    "missing= if it means no answer"
+                    f"column {column.title!r}, where {what} should be; correct it, or "
+                    + cure("pass {missing} if it means no answer", missing=[*missing, text[:80]])
                 )
             numbers[code] = known[text]
         return numbers
@@ -215,5 +217,7 @@ def titles(columns: Sequence[Column], limit: int = 5) -> str:
 def span(columns: Sequence[Column]) -> str:
     """Name the columns of a question, as in "the 4 columns 'a' to 'd'"."""
     if len(columns) <= 2:
-        return f"column{'s' * (len(columns) - 1)} " + " and ".join(repr(c.title) for c in columns)
+        return ("columns " if len(columns) > 1 else "column ") + " and ".join(
+            repr(c.title) for c in columns
+        )
     return f"the {len(columns):,} columns {columns[0].title!r} to {columns[-1].title!r}"

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from rankmix.data.rankings import Rankings, nest
-from rankmix.errors import RankmixError, warn
+from rankmix.errors import Message, RankmixError, cure, either, warn
 from rankmix.io import clean, questions, trec
 from rankmix.io.contents import Source, name_of, naming
 from rankmix.io.options import Options
@@ -69,7 +69,9 @@ def read_tasks(
         with naming(path):
             source = Source(path, checked)
             if source.format in ("preflib", "blt"):
-                raise RankmixError("it holds one task only; use rankmix.read")
+                raise RankmixError(
+                    "it holds one task only; use " + either("rankmix.read", "rankmix fit")
+                )
             if source.format == "trec":
                 frames.append(trec.lists(source.data).drop("line"))
             else:
@@ -96,7 +98,9 @@ def _role(table: Table, name: str | None, role: str) -> Column | None:
     named = [column for column in table.columns if column.role == role and column.filled]
     named = [column for column in named if column.name.lower() != "id"]
     if len(named) > 1 and role == "voter":
-        raise RankmixError(f"{titles(named)} could each name the voter; pass voter= with one")
+        raise RankmixError(
+            f"{titles(named)} could each name the voter; " + cure("pass {voter} with one")
+        )
     return min(named, key=lambda column: not column.name.lower().endswith("id"), default=None)
 
 
@@ -106,14 +110,15 @@ def _tasks(
     tasks, voters = _role(table, task, "task"), _role(table, voter, "voter")
     if tasks is None:
         raise RankmixError(
-            f"none of the columns {titles(table.columns, 12)} plainly names the task; pass task="
+            f"none of the columns {titles(table.columns, 12)} plainly names the task; "
+            + cure("pass {task}")
         )
     ids = [tasks] if voters is None else [tasks, voters]
     question = questions.choose(table, questions.find(table, options, ids), options.question)
     ballots = question.read()
     data = clean.rankings(ballots, options)
     if ballots.losses:
-        warn(f"{name}: {' '.join(ballots.losses)}")
+        warn(f"{name}: " + Message(" ").join(ballots.losses))
     rows = np.arange(len(table)) if ballots.rows is None else ballots.rows.firsts
     for column in ids:
         if (is_blank := column.series().is_null()).any():

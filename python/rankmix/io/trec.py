@@ -6,10 +6,13 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix.errors import RankmixError, some
+from rankmix.errors import RankmixError, cure, either, some
 from rankmix.io.marks import Ballots, Marks, starts_of
 from rankmix.io.table import Column, Table, pack, unpack
 
+ONE_OR_ALL = cure("pass {question} with one of them, or use ") + either(
+    "rankmix.io.read_tasks", "rankmix consensus or panel"
+)
 _NAMES = ("topic", "iteration", "document", "rank", "score", "tag")
 
 
@@ -66,10 +69,7 @@ def read(data: bytes, topic: str | int | None) -> Ballots:
     frame = lists(data)
     topics = frame["task"].unique(maintain_order=True).to_list()
     if (topic is None and len(topics) > 1) or (topic is not None and str(topic) not in topics):
-        raise RankmixError(
-            f"the run has {len(topics):,} topics, {some(topics)}; pass question= with one of them, "
-            "or use rankmix.io.read_tasks for them all"
-        )
+        raise RankmixError(f"the run has {len(topics):,} topics, {some(topics)}; " + ONE_OR_ALL)
     topic = topics[0] if topic is None else str(topic)
     frame = frame.filter(pl.col("task") == topic)
     labels, packed = _core.distinct_texts(pack(frame["ranking"].explode(empty_as_null=False)))

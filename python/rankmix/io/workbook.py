@@ -42,7 +42,7 @@ class Workbook:
             return found[:1]
         if str(sheet) in map(str, range(1, len(self.names) + 1)):
             return [self.names[int(sheet) - 1]]
-        raise RankmixError(f"sheet={sheet!r} is not a sheet; they are {some(self.names, 12)}")
+        raise RankmixError(f"there is no sheet {sheet!r}; they are {some(self.names, 12)}")
 
     def table(self, name: str, options: Options) -> Table | None:
         """Read a sheet, unless it is empty, or hidden and not asked for."""

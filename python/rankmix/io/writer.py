@@ -7,8 +7,10 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 import numpy as np
 import polars as pl
@@ -18,7 +20,7 @@ from rankmix._base import checks
 from rankmix._base.files import atomic
 from rankmix._base.types import Data
 from rankmix.data.rankings import Rankings, as_rankings, nest
-from rankmix.errors import RankmixError, some
+from rankmix.errors import RankmixError, cure, some
 from rankmix.io import labels, words
 from rankmix.io.options import LAYOUTS
 from rankmix.io.subsets import look_like_subsets
@@ -58,11 +60,20 @@ def write(
     if suffix not in _PREFLIB:
         write_table(_frame(data, layout, is_text=suffix in _SEPARATORS), path)
     elif layout is not None:
-        raise RankmixError("PrefLib files have one layout; leave layout= out")
+        raise RankmixError(cure("PrefLib files have one layout; leave {layout} out"))
     else:
         text = _preflib(data, Path(path))
-        with atomic(path) as draft:
-            draft.write_bytes(text.encode())
+        with _created(path) as file:
+            file.write(text.encode())
+
+
+@contextmanager
+def _created(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    with atomic(path) as draft, draft.open("wb") as file:
+        try:
+            yield file
+        except pl.exceptions.PolarsError as error:
+            raise OSError(str(error).partition("\n")[0]) from None
 
 
 def _suffix(path: str | os.PathLike[str], known: tuple[str, ...]) -> str:
@@ -117,7 +128,7 @@ def _needs_declaring(data: Rankings) -> bool:
 
 def _places(data: Rankings) -> list[pl.Series]:
     if data.has_ties:
-        raise RankmixError("a column for each place cannot hold ties; pass layout='ranks'")
+        raise RankmixError(cure("places cannot hold ties; pass {layout}", layout="ranks"))
     width = max(int(data.lengths.max()), 1)
     _core.ensure_memory(32.0 * len(data) * width, "a column for each place")
     lists = lists_of(data)["ranking"].list
@@ -207,7 +218,7 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | os.PathLike[str]
         for index, batch in enumerate(table.collect().iter_slices(100_000)):
             sys.stdout.write(batch.write_csv(include_header=not index))
         return
-    with atomic(path) as draft, draft.open("wb") as file:
+    with _created(path) as file:
         if suffix in _SEPARATORS:
             table.sink_csv(file, separator=_SEPARATORS[suffix])
         elif suffix in (".parquet", ".pq"):
@@ -255,5 +266,5 @@ def write_trec(frame: pl.DataFrame, path: str | os.PathLike[str], tag: str = "ra
             raise RankmixError(
                 f"the {name} {bad[0]!r} is empty or has a space, which a run cannot hold"
             )
-    with atomic(path) as draft, draft.open("wb") as file:
+    with _created(path) as file:
         run.write_csv(file, separator=" ", include_header=False, quote_style="never")

@@ -9,7 +9,7 @@ import polars as pl
 
 from rankmix._base.types import Mask
 from rankmix.data import flat
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, cure
 from rankmix.io import words
 from rankmix.io.layouts import lists
 from rankmix.io.layouts.question import Evidence, Question
@@ -44,7 +44,8 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
         return [question]
     doubt = (
         f"the numbers in column {key.title!r} could be the ranks of the items in {item.title!r}, "
-        f"or items themselves, best first; pass rank={key.name!r} or column={key.name!r}"
+        f"or items themselves, best first; "
+        + cure("pass {rank} or {column}", rank=key.name, column=key.name)
     )
     return [question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)]
 

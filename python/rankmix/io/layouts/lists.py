@@ -17,7 +17,7 @@ import polars as pl
 from rankmix.data import flat
 from rankmix.data.encode import as_labels, encode
 from rankmix.data.items import MISSING
-from rankmix.errors import RankmixError, RowError, warn
+from rankmix.errors import RankmixError, RowError, cure, warn
 from rankmix.io import marks, words
 from rankmix.io.layouts.question import (
     ASKS_FOR_ORDER,
@@ -82,22 +82,20 @@ def _question(table: Table, column: Column, options: Options) -> Question | None
         evidence = judged or Evidence.DOUBTFUL
     doubt = (
         f"column {column.title!r} holds lists, but they never disagree on an order, as with boxes "
-        f"that were ticked; if they are rankings, pass column={column.name!r}"
+        f"that were ticked; " + cure("if they are rankings, pass {column}", column=column.name)
     )
     if options.layout is None and _are_rank_vectors(column, syntax):
-        evidence, doubt = (
-            Evidence.DOUBTFUL,
-            (
-                f"column {column.title!r} holds lists of the numbers 1 to n, which could be "
-                "items, best first, or each item's rank; pass layout='lists' if they are items, or "
-                "else give each item a column"
-            ),
+        evidence = Evidence.DOUBTFUL
+        doubt = (
+            f"column {column.title!r} holds lists of the numbers 1 to n, which could be items, "
+            "best first, or each item's rank; give each item a column, or "
+            + cure("pass {layout} if they are items", layout="lists")
         )
     elif not is_chosen and RUNS_UPWARD.search(f"{column.above} {column.name}"):
         evidence = Evidence.DOUBTFUL
         doubt = (
             f"the heading {column.title!r} suggests that its lists run from worst to best; "
-            f"reverse them in the file, or pass column={column.name!r} if they run best first"
+            + cure("reverse them, or pass {column} if they run best first", column=column.name)
         )
     elif is_chosen or options.layout == "lists":
         evidence = max(evidence, Evidence.LIKELY)
@@ -316,7 +314,7 @@ def read_typed(table: Table, column: Column) -> Ballots:
     try:
         entries = as_labels(entries, row_of, floats=True)
     except RowError as error:
-        raise RankmixError(f"{table.where(error.row)} {error.problem}") from None
+        raise RankmixError(f"{table.where(error.row)} " + error.problem) from None
     items, codes = encode(entries, None, row_of)
     labels = pl.concat([items.series.cast(pl.String), pl.Series("item", [""])])
     codes = codes.astype(np.uint32)
@@ -338,4 +336,4 @@ def _ranks_beside(table: Table, column: Column, read: Marks) -> np.ndarray | Non
     try:
         return flat._keys_beside(beside.typed, np.diff(read.starts))
     except RowError as error:
-        raise RankmixError(f"{table.where(error.row)} {error.problem}") from None
+        raise RankmixError(f"{table.where(error.row)} " + error.problem) from None

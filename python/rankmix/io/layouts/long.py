@@ -11,7 +11,7 @@ import polars as pl
 from rankmix import _core
 from rankmix._base.text import counted
 from rankmix._base.types import Codes, Integers
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, cure
 from rankmix.io.layouts.question import Evidence, Question, without
 from rankmix.io.marks import Ballots, Marks, Rows
 from rankmix.io.options import Options
@@ -37,7 +37,7 @@ def find(
         if is_stated:
             raise RankmixError(
                 f"none of the columns {titles(table.columns, 12)} is plainly a rank or a score; "
-                "pass rank= or score="
+                + cure("pass {rank} or {score}")
             )
         return []
     rest = [
@@ -69,7 +69,7 @@ def find(
     if ids is None or item is None:
         doubt = (
             f"column {key.title!r} suggests a row for each voter and item, but it is not clear "
-            f"which of {titles(table.columns, 12)} they are; pass voter= and item="
+            f"which of {titles(table.columns, 12)} they are; " + cure("pass {voter} and {item}")
         )
         if is_stated:
             raise RankmixError(doubt)
@@ -86,16 +86,15 @@ def find(
         partial(read, table, roles, options),
     )
     if key.role is None and not (options.best or options.rank or options.score):
-        doubt = (
-            f"column {key.title!r} could hold ranks or scores; pass rank={key.name!r} if low is "
-            f"best, or score={key.name!r} if high is"
+        doubt = f"column {key.title!r} could hold ranks or scores; " + cure(
+            "pass {rank} if low is best, or {score} if high is", rank=key.name, score=key.name
         )
         question = question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
     return [question]
 
 
 def _unreadable() -> Ballots:
-    raise RankmixError("pass voter= and item= to read a row for each voter and item")
+    raise RankmixError(cure("pass {voter} and {item} to read a row for each voter and item"))
 
 
 def _key(table: Table, columns: list[Column], options: Options) -> Column | None:
@@ -163,8 +162,8 @@ def _check_ids(table: Table, roles: Roles, rows: Integers) -> None:
         if is_grouping and distinct(*roles.ids, roles.item, other) == len(rows):
             raise RankmixError(
                 f"each item is ranked several times under one {titles(roles.ids)}, once for each "
-                f"{other.title!r}; pass voter={other.name!r} if that names the voter, or keep the "
-                "rows of one, or read the file as tasks with task="
+                f"{other.title!r}; keep the rows of one, or "
+                + cure("pass {voter} if that names the voter", voter=other.name)
             )
 
 

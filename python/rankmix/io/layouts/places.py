@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
+from rankmix.errors import cure
 from rankmix.io import marks, words
 from rankmix.io.layouts import ranks
 from rankmix.io.layouts.question import (
@@ -52,8 +53,7 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
         if options.layout is None and _may_not_be_places(run):
             doubt = (
                 f"{span(run)} hold items, but perhaps not from the best down; if they are places, "
-                "pass columns= in order, best first, with unlisted='unseen' if the other items do "
-                "not rank below them"
+                + cure("pass {columns}, best first, with {unlisted} for subsets", unlisted="unseen")
             )
             question = question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
         questions.append(question)
@@ -199,8 +199,8 @@ def ambiguity(columns: list[Column]) -> str:
     """Ask whether numbers are ranks or items."""
     return (
         f"{span(columns)} hold numbers that could be ranks or items, and rankmix never guesses; "
-        "pass layout='ranks' if each column is an item and its cells are ranks, or "
-        "layout='places' if each column is a place and its cells are items"
+        + cure("pass {layout} if each column is an item and its cells are ranks, ", layout="ranks")
+        + cure("or {layout} if each column is a place and its cells are items", layout="places")
     )
 
 
@@ -219,7 +219,7 @@ def _run_down(columns: list[Column]) -> bool:
 def _transposed(question: Question) -> Question:
     doubt = (
         f"each of {span(question.columns)} looks like one voter's list, running down the column; "
-        "if so pass transpose=True, or if each row is a voter, layout='places'"
+        + cure("if so pass {transpose}, or else {layout}", transpose=True, layout="places")
     )
     return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from rankmix._base.text import counted
 from rankmix._base.types import Floats
-from rankmix.errors import RankmixError, some
+from rankmix.errors import RankmixError, cure, some
 from rankmix.io import marks, words
 from rankmix.io.layouts.question import (
     ASKS_FOR_ORDER,
@@ -30,6 +30,7 @@ from rankmix.io.table import Column, Table, span
 _SURE, _GAIN = 0.75, 0.04
 #: Among more columns than this, no search is made for those that are not items.
 _MAX_SEARCHED = 60
+_WHICH_END = cure("pass {best} for scores, ", best="high") + cure("or {best} for ranks", best="low")
 _PREFIX = re.compile(r"(?i)(rank of |(?:q\d+[a-z]?|\w*?rank(?:ing)?s?\d*)(?:[_.:]+ ?| ))(?=\S)")
 _SUFFIX = re.compile(r"(?i)(?:[_. ]| - )\(?rank(?:ing)?\)?$")
 _SCORES = re.compile(r"(?i)(?<![a-z])(scores?|ratings?|rate|points|stars)(?![a-z])")
@@ -192,15 +193,15 @@ def _judged(table: Table, title: str, columns: list[Column], options: Options) -
     is_stated = options.best is not None or options.layout == "ranks"
     if options.layout is None and _runs_down(grid):
         doubt = (
-            f"the ranks in {span(columns)} run down each column, as if it were a voter; if so pass "
-            "transpose=True, or if each row is a voter, layout='ranks'"
+            f"the ranks in {span(columns)} run down each column, as if it were a voter; "
+            + cure("if so pass {transpose}, or else {layout}", transpose=True, layout="ranks")
         )
         return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
     wording = {f"{text} {columns[0].above}", *columns[0].filled, *columns[-1].filled}
     if options.best is None and any(map(RUNS_UPWARD.search, wording)):
         doubt = (
-            f"the wording of {span(columns)} suggests that the highest number is best; pass "
-            "best='high' if so, or best='low'"
+            f"the wording of {span(columns)} suggests that the highest number is best; "
+            + _WHICH_END
         )
         return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
     if (is_worded or score >= (0.4 if asks_order else _SURE)) and (is_stated or not asks_scores):
@@ -209,8 +210,9 @@ def _judged(table: Table, title: str, columns: list[Column], options: Options) -
     if is_stated or (score >= 0.58 and not asks_scores and _are_distinct(grid)):
         return question._replace(evidence=Evidence.LIKELY)
     doubt = (
-        f"{span(columns)} hold numbers, but not plainly ranks from 1; pass best='high' if they are "
-        "scores or best='low' if they are ranks, with columns= if only some of them are items"
+        f"{span(columns)} hold numbers, but not plainly ranks from 1; "
+        + _WHICH_END
+        + cure(", with {columns} if only some are items")
     )
     return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
 
@@ -286,7 +288,7 @@ def _read(table: Table, columns: list[Column], options: Options) -> Ballots:
     names = _item_names(columns)
     if "" in names:
         number = table.columns.index(columns[names.index("")]) + 1
-        raise RankmixError(f"column {number} has no heading; name its item, or pass columns=")
+        raise RankmixError(f"column {number} has no heading; " + cure("name it, or pass {columns}"))
     read = [_marks(table, column, label, options) for label, column in enumerate(columns)]
     grid, is_high = sampled(columns), options.best == "high"
     holding = "scores (highest is best)" if is_high else "ranks (lowest is best)"
