@@ -2,6 +2,7 @@
 
 pub mod alias;
 pub mod geometric;
+pub mod lanes;
 pub mod linear;
 pub mod permutation;
 

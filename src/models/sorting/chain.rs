@@ -4,8 +4,8 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use super::Law;
-use super::lanes::{self, LANES, Lanes};
 use crate::numeric::geometric::Sampler;
+use crate::numeric::lanes::{self, LANES, Lanes};
 use crate::runtime::error::Result;
 use crate::runtime::random::Generator;
 use crate::runtime::{parallel, simd};

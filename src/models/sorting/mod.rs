@@ -11,7 +11,6 @@ pub mod diagnostics;
 mod enumerate;
 pub mod exact;
 pub mod insertion_sort_rank;
-mod lanes;
 pub mod mcmc;
 mod subsets;
 

@@ -6,7 +6,7 @@
 //! O(2ⁿ n), and the blocks whose high parts have equal size are independent tasks.
 
 use super::Law;
-use super::lanes::{self, LANES, Lanes};
+use crate::numeric::lanes::{self, LANES, Lanes};
 use crate::runtime::error::Result;
 use crate::runtime::random::Generator;
 use crate::runtime::{parallel, simd};

@@ -10,7 +10,7 @@ mod sampler;
 pub use sampler::Sampler;
 
 use super::Law;
-use super::lanes::{self, LANES, Lanes};
+use crate::numeric::lanes::{self, LANES, Lanes};
 use crate::runtime::error::Result;
 use crate::runtime::{parallel, simd};
 

@@ -2,7 +2,7 @@
 
 use super::{FACTORIAL, ORDERS, Rest, Scratch, Split, arrange};
 use crate::models::sorting::Law;
-use crate::models::sorting::lanes::{self, accumulate};
+use crate::numeric::lanes::{self, accumulate};
 use crate::numeric::normalise_logs;
 use crate::runtime::error::Result;
 use crate::runtime::random::Generator;

@@ -1,4 +1,4 @@
-//! Eight floats side by side, in plain loops that the compiler vectorises.
+//! Floats side by side, in plain loops that the compiler vectorises.
 
 use rand::RngExt;
 
@@ -8,8 +8,8 @@ pub const LANES: usize = 8;
 pub type Lanes = [f64; LANES];
 
 #[inline(always)]
-pub fn each(value: impl Fn(usize) -> f64) -> Lanes {
-    let mut lanes = [0.0; LANES];
+pub fn each<const N: usize>(value: impl Fn(usize) -> f64) -> [f64; N] {
+    let mut lanes = [0.0; N];
     for (lane, slot) in lanes.iter_mut().enumerate() {
         *slot = value(lane);
     }
@@ -65,7 +65,7 @@ pub fn exponentiate(rows: &mut [Lanes], shift: f64) {
 /// The library's `exp` is a call, which does not vectorise. Here `x = k ln 2 + r` with
 /// `|r| ≤ ½ ln 2`, and `e^r` is its Taylor polynomial of degree 12, by Estrin's scheme.
 #[inline(always)]
-fn exp(x: f64) -> f64 {
+pub fn exp(x: f64) -> f64 {
     const FLOOR: f64 = -500.0;
     // Adding this rounds to a whole number, and leaves it plus the exponent's bias in the low bits.
     const ROUNDER: f64 = (3_u64 << 51) as f64 + 1023.0;
