@@ -11,7 +11,7 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.units import informative_distinct
 from rankmix.errors import RankmixError, warn
 from rankmix.fitting.fit import consensus_notes
-from rankmix.models.sorting import quasi_newton, scaling, stochastic
+from rankmix.models.sorting import bfgs, scaling, stochastic
 from rankmix.models.sorting.engine import Engine, exact_limit, is_exact
 from rankmix.models.sorting.families import PairFamily
 from rankmix.models.sorting.likelihood import Likelihood, Optimum
@@ -39,7 +39,7 @@ def search(
     elif method == "iterative-scaling":
         optimum = scaling.maximise(likelihood, family)
     else:
-        optimum = quasi_newton.maximise(likelihood, family)
+        optimum = bfgs.maximise(likelihood, family)
 
     if not penalty and is_unbounded(data, family, optimum):
         problem = (
