@@ -19,5 +19,5 @@ def require(extra: str, *packages: str) -> None:
         except ImportError as error:
             raise MissingExtraError(
                 f"this needs {package}, from the {extra} extra; install it with "
-                f'pip install "rankmix[{extra}]" (in a checkout: pip install ".[{extra}]")'
+                f'pip install {" ".join(packages)} (in a checkout: pip install ".[{extra}]")'
             ) from error
