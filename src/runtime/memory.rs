@@ -1,6 +1,9 @@
 //! Large allocations that fail with an error, where the allocator would abort the process or the
 //! operating system would kill it later.
 
+use std::fs::read_to_string;
+use std::path::{Path, PathBuf};
+
 use bytemuck::Zeroable;
 
 use crate::runtime::error::{Error, Result};
@@ -15,7 +18,7 @@ pub fn ensure(bytes: f64, what: &str) -> Result<()> {
     if bytes < UNCHECKED_BYTES {
         return Ok(());
     }
-    let free = available();
+    let free = available(Path::new("/"));
     // The reservation touches no page; it meets address-space limits, which `available` does not see.
     if free.is_some_and(|free| bytes > free)
         || Vec::<u8>::new().try_reserve_exact(bytes as usize).is_err()
@@ -48,23 +51,33 @@ fn refusal(bytes: f64, what: &str, free: Option<f64>) -> Error {
     ))
 }
 
-/// Bytes that the machine and the process's control group can still give, where Linux tells.
-fn available() -> Option<f64> {
-    let read = |path: &str| std::fs::read_to_string(path).ok();
-    let field = |path: &str, name: &str| -> Option<f64> {
-        let text = read(path)?;
+/// Bytes that the machine and the process's control groups can still give, where Linux tells.
+///
+/// `root` is the directory that holds `proc` and `sys`. A limit binds all the groups below it, so
+/// each group from the process's own up to the top counts. In a container, whose own group is
+/// mounted as the top, the lower directories are absent.
+fn available(root: &Path) -> Option<f64> {
+    let field = |path: PathBuf, name: &str| -> Option<f64> {
+        let text = read_to_string(path).ok()?;
         let line = text.lines().find_map(|line| line.strip_prefix(name))?;
         line.split_whitespace().next()?.parse().ok()
     };
-    let machine = field("/proc/meminfo", "MemAvailable:").map(|kib| kib * 1024.0);
-    let group = |limit: &str, stat: &str, used: &str| Some(field(limit, "")? - field(stat, used)?);
-    let v2 = group("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon ");
-    let v1 = group(
-        "/sys/fs/cgroup/memory/memory.limit_in_bytes",
-        "/sys/fs/cgroup/memory/memory.stat",
-        "total_rss ",
-    );
-    [machine, v2, v1].into_iter().flatten().reduce(f64::min)
+    let mut free = vec![field(root.join("proc/meminfo"), "MemAvailable:").map(|kib| kib * 1024.0)];
+    for line in read_to_string(root.join("proc/self/cgroup")).unwrap_or_default().lines() {
+        let [_, controllers, group] = line.splitn(3, ':').collect::<Vec<_>>()[..] else { continue };
+        let (mount, limit, used) = match controllers {
+            "" => ("sys/fs/cgroup", "memory.max", "anon "),
+            _ if controllers.split(',').any(|controller| controller == "memory") => {
+                ("sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss ")
+            }
+            _ => continue,
+        };
+        free.extend(Path::new(group.trim_start_matches('/')).ancestors().map(|group| {
+            let folder = root.join(mount).join(group);
+            Some(field(folder.join(limit), "")? - field(folder.join("memory.stat"), used)?)
+        }));
+    }
+    free.into_iter().flatten().reduce(f64::min)
 }
 
 /// Page faults on 4 kB pages cost more than most kernels do, so ask for 2 MB ones, as numpy does.
@@ -83,3 +96,50 @@ pub fn prefer_huge_pages<T>(buffer: &mut [T]) {
 
 #[cfg(not(target_os = "linux"))]
 pub fn prefer_huge_pages<T>(_buffer: &mut [T]) {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What is available on a machine with 8,192 bytes free, given the files under `sys/fs/cgroup`.
+    fn available_in(membership: &str, groups: &[(&str, &str)]) -> Option<f64> {
+        let (process, thread) = (std::process::id(), std::thread::current().id());
+        let root = std::env::temp_dir().join(format!("rankmix-{process}-{thread:?}"));
+        let write = |path: PathBuf, text: &str| {
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
+        };
+        write(root.join("proc/meminfo"), "MemTotal: 16 kB\nMemAvailable: 8 kB\n");
+        write(root.join("proc/self/cgroup"), membership);
+        groups.iter().for_each(|(path, text)| write(root.join("sys/fs/cgroup").join(path), text));
+        let free = available(&root);
+        std::fs::remove_dir_all(root).unwrap();
+        free
+    }
+
+    #[test]
+    fn the_tightest_of_the_own_group_and_those_above_it_binds() {
+        let groups = [
+            ("jobs/memory.max", "5000"),
+            ("jobs/memory.stat", "anon_thp 7\nanon 1000"),
+            ("jobs/small/memory.max", "900"),
+            ("jobs/small/memory.stat", "anon 200"),
+            ("jobs/open/memory.max", "max"),
+            ("jobs/open/memory.stat", "anon 200"),
+        ];
+        assert_eq!(available_in("0::/jobs/small\n", &groups), Some(700.0));
+        assert_eq!(available_in("0::/jobs/open\n", &groups), Some(4000.0));
+        assert_eq!(available_in("0::/elsewhere\n", &groups), Some(8192.0));
+    }
+
+    #[test]
+    fn version_1_is_read_also_where_a_container_sees_its_group_as_the_top() {
+        let membership = "5:cpu,cpuacct:/other\n4:memory:/job:7\n0::/\n";
+        for folder in ["memory/job:7", "memory"] {
+            let limit = format!("{folder}/memory.limit_in_bytes");
+            let stat = format!("{folder}/memory.stat");
+            let groups = [(&*limit, "3000"), (&*stat, "rss 1\ntotal_rss 500")];
+            assert_eq!(available_in(membership, &groups), Some(2500.0));
+        }
+    }
+}
