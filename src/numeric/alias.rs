@@ -37,3 +37,31 @@ impl Alias {
         std::hint::select_unpredictable((product as u64) < keep, cell as u32, other)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_holds_each_values_share_of_the_weights() {
+        for weights in [&[3.0][..], &[1.0, 1.0, 1.0], &[0.0, 5.0, 1e-9, 2.0, 0.0, 0.25]] {
+            let mut chances = vec![0.0; weights.len()];
+            for (cell, &(keep, other)) in Alias::new(weights).cells.iter().enumerate() {
+                let kept = keep as f64 / 2_f64.powi(64);
+                chances[cell] += kept / weights.len() as f64;
+                chances[other as usize] += (1.0 - kept) / weights.len() as f64;
+            }
+            let total: f64 = weights.iter().sum();
+            for (chance, weight) in chances.iter().zip(weights) {
+                assert!((chance - weight / total).abs() < 1e-15, "{weights:?}: {chances:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn draws_follow_the_weights() {
+        let weights = [0.0, 5.0, 1.0, 2.0, 0.25];
+        let table = Alias::new(&weights);
+        crate::numeric::tests::assert_draws_follow(&weights, |rng| table.draw(rng));
+    }
+}

@@ -151,3 +151,54 @@ impl Sampler {
         (draw as u32).min(choices - 1)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::energy;
+    use crate::numeric::tests::assert_draws_follow;
+
+    fn weights(theta: f64, choices: usize) -> Vec<f64> {
+        (0..choices).map(|r| (-energy(theta, r as f64)).exp()).collect()
+    }
+
+    #[test]
+    fn moments_equal_the_direct_sums_on_both_sides_of_each_switch() {
+        for theta in
+            [0.0, 1e-300, 1e-9, 4.99e-4, 5.01e-4, 0.249, 0.251, 3.0, 39.9, 40.1, f64::INFINITY]
+        {
+            for choices in [1, 2, 7, 1000] {
+                let weights = weights(theta, choices);
+                let others: f64 = weights[1..].iter().sum();
+                let expect = |value: &dyn Fn(f64) -> f64| {
+                    (0..choices).map(|r| weights[r] * value(r as f64)).sum::<f64>() / (1.0 + others)
+                };
+                let mean = expect(&|r| r);
+                let found = Stages::new(theta).moments(choices);
+                for (ours, direct) in [
+                    (found.log_z, others.ln_1p()),
+                    (found.mean, mean),
+                    (found.variance, expect(&|r| (r - mean).powi(2))),
+                ] {
+                    assert!(
+                        (ours - direct).abs() <= 1e-12 * direct,
+                        "θ {theta}, {choices}: {found:?}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn draws_follow_the_truncated_law() {
+        for theta in [0.0, 1e-7, 1e-5, 0.3, 2.0, f64::INFINITY] {
+            assert_draws_follow(&weights(theta, 5), |rng| Sampler::new(theta).draw(5, rng));
+        }
+    }
+
+    #[test]
+    fn a_tiny_theta_still_tilts_a_long_stage() {
+        let sampler = Sampler::new(5e-7);
+        assert_draws_follow(&weights(0.5, 4), |rng| sampler.draw(4_000_000, rng) / 1_000_000);
+    }
+}

@@ -21,3 +21,23 @@ pub fn solve_positive_definite(a: &mut [f64], b: &mut [f64]) -> bool {
     }
     true
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_known_solution_comes_back() {
+        let mut a = [4.0, 2.0, -2.0, 2.0, 10.0, 5.0, -2.0, 5.0, 6.0];
+        let mut b = [-6.0, -3.0, 6.0];
+        assert!(solve_positive_definite(&mut a, &mut b));
+        assert!(b.iter().zip([1.0, -2.0, 3.0]).all(|(x, known)| (x - known).abs() < 1e-14));
+    }
+
+    #[test]
+    fn singular_indefinite_and_undefined_matrices_are_refused() {
+        for corner in [1.0, 0.5, f64::NAN, f64::INFINITY] {
+            assert!(!solve_positive_definite(&mut [1.0, 1.0, 1.0, corner], &mut [1.0, 1.0]));
+        }
+    }
+}

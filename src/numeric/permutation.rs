@@ -56,3 +56,31 @@ fn merge_count(values: &mut [u32], scratch: &mut Vec<u32>) -> u64 {
     values[a + b - scratch.len()..b].copy_from_slice(&scratch[a..]);
     count
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rand::RngExt;
+
+    #[test]
+    fn places_invert_an_ordering_and_refuse_anything_else() {
+        assert_eq!(places(&[2, 0, 1], 3), Ok(vec![1, 2, 0]));
+        for wrong in [&[0, 1][..], &[0, 1, 1], &[0, 1, 3]] {
+            assert!(places(wrong, 3).is_err());
+        }
+    }
+
+    #[test]
+    fn inversions_equal_a_count_of_pairs_at_any_length_and_with_ties() {
+        let mut rng = crate::runtime::random::stream(0, 0);
+        for length in [0, 1, 2, SHORT_RUN, SHORT_RUN + 1, 333] {
+            for distinct in [3, u32::MAX] {
+                let mut values: Vec<u32> =
+                    (0..length).map(|_| rng.random_range(0..distinct)).collect();
+                let pairs = (0..length).flat_map(|b| (0..b).map(move |a| (a, b)));
+                let expected = pairs.filter(|&(a, b)| values[a] > values[b]).count();
+                assert_eq!(inversions(&mut values, &mut Vec::new()), expected as u64);
+            }
+        }
+    }
+}

@@ -163,3 +163,26 @@ fn merge_decode(entries: &mut [(u32, u32)], scratch: &mut Vec<(u32, u32)>) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rand::RngExt;
+
+    #[test]
+    fn both_decoders_equal_taking_items_from_a_list() {
+        let mut rng = random::stream(0, 0);
+        for (n, k) in [(1, 1), (30, 10), (30, 30), (256, 9), (257, 9), (600, SHORT_LIST + 1)] {
+            let mut codes: Vec<u32> = (0..(LANES + 3) * k)
+                .map(|cell| rng.random_range(0..n - (cell % k) as u32))
+                .collect();
+            let mut expected = Vec::new();
+            for code in codes.chunks(k) {
+                let mut left: Vec<u32> = (0..n).collect();
+                expected.extend(code.iter().map(|&entry| left.remove(entry as usize)));
+            }
+            Decoder::default().decode_rows(&mut codes, k);
+            assert_eq!(codes, expected);
+        }
+    }
+}
