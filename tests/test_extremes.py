@@ -1,4 +1,7 @@
-"""Every model and function on extreme but valid input: an answer that makes sense, or a refusal."""
+"""Every model and function on extreme but valid input: an answer that makes sense.
+
+A refusal fails the test, unless the input is of a kind for which the test allows one.
+"""
 
 import pickle
 from itertools import permutations
@@ -7,7 +10,7 @@ from math import inf, isfinite
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import oracles
@@ -19,6 +22,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::rankmix.RankmixWarning")
 WEIGHTS = st.sampled_from([1.0, 1.0, 2.5, 0.0, 1e-300, 1e-9, 1e12, 1e100])
 THETAS = st.sampled_from([0.0, 5e-324, 1e-12, 0.7, 50.0, 800.0, 1e308, inf])
 LABEL_TYPES = [pl.String, pl.Categorical, pl.Int8, pl.UInt16, pl.Int64, pl.UInt64]
+TAKE_TIES = {"mallows", "concentric", "mixture"}
+TAKE_SUBSETS = {"plackett-luce", "mixture-plackett-luce"}
+#: Every model, interval and check must take this.
+PLAIN = rx.Rankings.from_lists([[1, 2, 3], [3, 1, 2], [2, 1, 3]], weight=[1e12, 2.5, 1e-300])
 
 
 @st.composite
@@ -31,18 +38,41 @@ def extreme_data(draw):
     return rx.Rankings.from_lists(lists, items=items, weight=weights, unlisted=unlisted)
 
 
-def unless_refused(call):
+def answer(call, *, required):
+    """Return the call's result, or None for a refusal where no answer is required."""
     try:
         return call()
     except rx.RankmixError:
+        if required:
+            raise
         return None
+
+
+def must_be_fitted(name, data):
+    """Say, without asking the model, whether the manual promises a fit."""
+    is_complete = data.lengths.min() >= data.n_items - 1
+    has_ties = any(isinstance(group, set) for row in data.to_lists() for group in row)
+    if data.unlisted == "unseen" and data.lengths.min() < data.n_items and name not in TAKE_SUBSETS:
+        return False
+    if has_ties and name not in TAKE_TIES:
+        return False
+    if name.startswith("mixture"):
+        return distinct_opinions(data) >= 2
+    return is_complete or name != "generalized-mallows-by-item"
+
+
+def distinct_opinions(data):
+    """Count the different sets of pairs that rows of some weight order."""
+    rows = (data.take([row]) for row in np.flatnonzero(data.weights))
+    return len({(row.pairwise() > 0).tobytes() for row in rows if row.pairwise().any()})
 
 
 @pytest.mark.parametrize("name", CATALOG)
 @settings(max_examples=30)
 @given(extreme_data())
+@example(PLAIN)
 def test_a_fit_is_a_law_that_gives_its_own_likelihood(name, data):
-    fit = unless_refused(lambda: CATALOG[name].fit(data))
+    fit = answer(lambda: CATALOG[name].fit(data), required=must_be_fitted(name, data))
     if fit is None:
         return
     model, counted = fit.model, data.weights > 0
@@ -60,9 +90,11 @@ def test_a_fit_is_a_law_that_gives_its_own_likelihood(name, data):
 
 @given(extreme_data())
 def test_consensus_rules_and_distances_take_anything(data):
+    has_others = data.weights.sum() > 1
+    takes = must_be_fitted("concentric", data)
     by_split = (
-        unless_refused(lambda m=m: rx.expert_borda(data, experts=m))
-        for m in ("likelihood", "2-means")
+        answer(lambda: rx.expert_borda(data), required=takes),
+        answer(lambda: rx.expert_borda(data, experts="2-means"), required=takes and has_others),
     )
     for result in (rx.borda(data), rx.kemeny(data), *filter(None, by_split)):
         assert sorted(result.ordering) == sorted(data.items)
@@ -72,19 +104,25 @@ def test_consensus_rules_and_distances_take_anything(data):
     matrix = rx.distance_matrix(data, p=0.5)
     assert (matrix == matrix.T).all()
     assert not matrix.diagonal().any()
-    delta = unless_refused(lambda: rx.mean_distances(data))
+    delta = answer(lambda: rx.mean_distances(data), required=has_others)
     assert delta is None or (delta >= 0).all()
 
 
 @pytest.mark.parametrize("name", ["mallows", "concentric", "plackett-luce", "mixture"])
 @settings(max_examples=25)
 @given(extreme_data())
+@example(PLAIN)
 def test_intervals_and_checks_take_anything(name, data):
-    intervals = unless_refused(lambda: CATALOG[name].fit(data).bootstrap(3))
+    fit = answer(lambda: CATALOG[name].fit(data), required=must_be_fitted(name, data))
+    if fit is None:
+        return
+    # Both draw as many voters as the weights stand for.
+    is_countable = 1 <= fit.n_voters < 2**63
+    intervals = answer(lambda: fit.bootstrap(3), required=is_countable)
     if intervals is not None:
         assert intervals.items.select((pl.col("place_low") <= pl.col("place_high")).all()).item()
         assert pickle.loads(pickle.dumps(intervals)).summary() == intervals.summary()
-    check = unless_refused(lambda: CATALOG[name].fit(data).check(2))
+    check = answer(lambda: fit.check(2), required=is_countable)
     if check is not None:
         assert 0 < pickle.loads(pickle.dumps(check)).p_value <= 1
         assert check.discrepancies["z"].is_finite().all()

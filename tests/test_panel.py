@@ -137,11 +137,11 @@ def test_the_intervals_of_very_many_voters_match_the_whole_inverse(monkeypatch):
 
 
 def test_large_tasks_are_sampled_and_the_same_on_any_threads(on_threads):
-    thetas = [0.5, 0.2, 0.1, 0.02, 0.3, -0.2]
-    frame, truth = simulate(thetas, 24, items=20, voters=4)
+    thetas = [0.5, 0.2, 0.12, 0.0, 0.3, -0.2]
+    frame, truth = simulate(thetas, 72, items=20, voters=4)
     panel, again = on_threads(lambda: fit(frame))
     assert panel == again == pickle.loads(pickle.dumps(panel))
-    assert by_voter(panel, "theta") == pytest.approx(thetas, abs=0.12)
+    assert by_voter(panel, "theta") == pytest.approx(thetas, rel=0.25, abs=0.03)
     actual = errors(panel.tasks["consensus"], truth).mean()
     assert panel.tasks["expected_distance"].mean() == pytest.approx(actual, rel=0.25)
     assert not panel.tasks["exact"].any()

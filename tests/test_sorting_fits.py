@@ -127,10 +127,10 @@ def test_noisy_sort_is_recovered(n):
 )
 def test_logits_are_recovered(kind, n):
     model = random_model(kind, n, 0.5)
-    fit = refit(kind, model.sample(3000, seed=1))
+    fit = refit(kind, model.sample(10_000, seed=1))
     assert fit.converged
     # The logits' own root mean square is 0.5.
-    assert np.sqrt(np.mean((fit.model.logits - model.logits) ** 2)) < 0.15
+    assert np.sqrt(np.mean((fit.model.logits - model.logits) ** 2)) < 0.10
 
 
 @pytest.mark.parametrize("kind", ["babington-smith", "cns insertion", "affinity quicksort"])
@@ -248,3 +248,10 @@ SUBSETS = rx.Rankings.from_lists([[1, 2], [2, 3]], unlisted="unseen")
 def test_bad_requests_name_the_cure(model, data, options, message):
     with pytest.raises(rx.RankmixError, match=message):
         model.fit(data, **options)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_complete_rankings_mean_the_same_when_unlisted_items_would_be_unseen(model):
+    for rows in [[1]], [[1, 2, 3], [2, 1, 3], [3, 1, 2]]:
+        unseen = rx.Rankings.from_lists(rows, unlisted="unseen")
+        assert model.fit(unseen).model == model.fit(rows).model

@@ -91,7 +91,7 @@ impl Law {
     fn check(&self, data: &Rankings) -> Result<()> {
         require!(data.n_items() == self.n, "the rankings and the model have different items");
         require!(
-            !data.has_ties() && !data.has_subsets(),
+            data.len() == 0 || (!data.has_ties() && !data.has_subsets()),
             "the rankings must be untied top-k lists"
         );
         Ok(())
