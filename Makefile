@@ -6,13 +6,14 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test lint bench dist check-wheel check-installs build clean
+.PHONY: demo test lint docs bench dist check-wheel check-installs build clean
 
 demo: build  ## Build, and fit a small generated poll.
 	$(BIN)/python examples/demo.py
 
 # The tests run side by side, where BLAS threads would only wait for each other.
 test: build $(VENV)/.group-test  ## Run the tests, and every example in the docs.
+	cargo test --locked --quiet
 	scripts/ensure-browser.sh $(BIN)/python
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
 
@@ -20,10 +21,14 @@ lint: build $(VENV)/.group-test $(VENV)/.group-lint  ## Run the linters and the 
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/python -m mypy.stubtest rankmix._core --mypy-config-file pyproject.toml \
 		--allowlist scripts/stubtest-allowlist.txt
 	cargo fmt --check
 	cargo clippy --all-targets --locked -- --deny warnings
+
+docs: build $(VENV)/.group-docs  ## Build the manual in out/manual.
+	$(BIN)/mkdocs build
 
 bench: build $(VENV)/.group-bench  ## Time every kernel beside its peer.
 	$(BIN)/python benches/table.py

@@ -9,12 +9,8 @@ import rankmix as rx
 N, K = 30, 10
 
 
-def thetas_at(*distances):
-    return [rx.Mallows.from_expected_distance(range(N), d).theta for d in distances]
-
-
 def trials(thetas, counts, repeats):
-    """Yield top-k lists from groups of these sizes, the truth, and who is in the first group."""
+    """Yield top-k lists from groups of these sizes, one group after another."""
     for seed in range(1000, 1000 + repeats):
         rng = np.random.default_rng(seed)
         truth, lists = rng.permutation(N).tolist(), []
@@ -22,37 +18,11 @@ def trials(thetas, counts, repeats):
             lists += (
                 rx.Mallows(truth, theta).sample(count, k=K, seed=rng.integers(2**32)).to_lists()
             )
-        yield (
-            rx.Rankings.from_lists(lists, items=range(N)),
-            truth,
-            np.arange(len(lists)) < counts[0],
-        )
+        yield rx.Rankings.from_lists(lists, items=range(N))
 
 
 def experts():
-    for distances in ((3, 27), (8, 72), (13, 39), (48, 144)):
-        thetas = thetas_at(*distances)
-        wrong = [
-            [
-                np.mean(marked != is_expert)
-                for marked in (
-                    rx.separate(data),
-                    rx.ConcentricMallows(truth, thetas, [0.4, 0.6]).p_expert(data) > 0.5,
-                    rx.separate(data, "2-means"),
-                )
-            ]
-            for data, truth, is_expert in trials(thetas, [40, 60], 100)
-        ]
-        print(
-            f"Misassigned at E[d] {distances}: ours, known truth, 2-means",
-            100 * np.mean(wrong, axis=0),
-        )
-    errors = [
-        rx.distances([rx.expert_borda(data).ordering[:K], rx.borda(data).ordering[:K]], truth)
-        for data, truth, _ in trials(thetas_at(10, 75), [4, 40], 300)
-    ]
-    print("Top-10 error with 4 experts among 44: expert Borda, Borda", np.mean(errors, axis=0))
-    marks = [rx.separate(data) for data, _, _ in trials([0.6, 0.0], [5, 95], 100)]
+    marks = [rx.separate(data) for data in trials([0.6, 0.0], [5, 95], 100)]
     print(
         "5 experts among 100 are marked exactly:",
         np.mean([m[:5].all() and m.sum() == 5 for m in marks]),
@@ -65,7 +35,7 @@ def invented():
             np.mean(
                 [
                     rx.ConcentricMallows.fit(data).has_experts
-                    for data, _, _ in trials([theta], [voters], 60)
+                    for data in trials([theta], [voters], 60)
                 ]
             )
             for theta in (0.0, 0.02, 0.05, 0.2, 1.0)

@@ -10,7 +10,7 @@ permissions:
 
 jobs:
   checks:
-    name: Tests, linters and the wheel
+    name: Tests, linters, the manual and the wheel
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:

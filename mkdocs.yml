@@ -1,0 +1,62 @@
+site_name: rankmix
+site_description: Consensus, trustworthy voters and uncertainty from ranking data
+site_dir: out/manual
+strict: true
+use_directory_urls: false # So that the pages also open from disk.
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - tutorial.md
+  - Guides:
+      - reading.md
+      - models.md
+      - uncertainty.md
+      - panels.md
+      - kemeny.md
+      - planning.md
+      - reports.md
+      - command-line.md
+      - scale.md
+  - Methods:
+      - mathematics.md
+      - concentric-paper.md
+      - noisy-sorting.md
+  - Reference:
+      - reference.md
+      - limits.md
+      - performance.md
+  - contributing.md
+
+theme:
+  name: mkdocs
+  highlightjs: false # It would be fetched from another site.
+
+markdown_extensions:
+  - pymdownx.highlight: { noclasses: true }
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+hooks: [scripts/reference_hook.py]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            filters: ["!^_"]
+            inherited_members: true
+            merge_init_into_class: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
