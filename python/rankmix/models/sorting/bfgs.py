@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -36,10 +36,10 @@ def maximise(likelihood: Likelihood, family: Family) -> Optimum:
         value, gradient = evaluate(tuple(parameters))
         return -value, -gradient
 
-    points = [np.zeros(family.size)]
+    points: list[Floats] = [np.zeros(family.size)]
     values = [-loss(points[0])[0]]
 
-    def record(intermediate_result: OptimizeResult[float]) -> None:
+    def record(intermediate_result: OptimizeResult[Any]) -> None:
         points.append(intermediate_result.x)
         values.append(-intermediate_result.fun)
         if values[-1] - values[-2] < ROUNDING:
@@ -49,7 +49,7 @@ def maximise(likelihood: Likelihood, family: Family) -> Optimum:
     for steps in RUNS[-1:] if is_plain else RUNS:
         start = points[-1]
         inverse = 4 * np.eye(family.size) if is_plain else _inverse(likelihood, family, start)
-        options = {"hess_inv0": inverse, "maxiter": steps, "gtol": 1e-8}
+        options: Any = {"hess_inv0": inverse, "maxiter": steps, "gtol": 1e-8}
         result = minimize(loss, start, jac=True, method="BFGS", callback=record, options=options)
         if result.nit < steps:
             break
