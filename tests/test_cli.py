@@ -201,7 +201,7 @@ def test_labels_stay_text(run, tmp_path):
     [
         ("fit none.csv", 1, "none.csv"),
         ("fit empty.csv --json", 1, "empty"),
-        ("fit poll.csv --weight nope", 1, "--weight nope"),
+        ("fit poll.csv --weight nope", 1, "--weight names 'nope'"),
         ("fit poll.csv --model nope", 1, "plackett-luce"),
         ("fit poll.csv --unlisted unseen", 1, "--model plackett-luce"),
         ("fit poll.csv --components many", 1, "components"),
@@ -286,3 +286,30 @@ def test_a_panel_of_contests_says_nothing_of_the_items_not_shown(run, tmp_path):
     found = run("panel duels.csv --json").json
     assert found == run("panel duels.csv --json --unlisted unseen").json
     assert found != run("panel duels.csv --json --unlisted below").json
+
+
+@pytest.mark.parametrize(
+    ("flags", "name", "expected"),
+    [
+        ("-m noisy-sort-quicksort --sorter insertion", "noisy-sort", "insertion"),
+        ("-m noisy-sort --sorter quicksort", "noisy-sort-quicksort", "quicksort"),
+    ],
+)
+def test_a_model_is_named_for_what_was_fitted(run, flags, name, expected):
+    found = run(f"fit poll.csv {flags} --json").json
+    assert (found["model"], found["sorter"]) == (name, expected)
+
+
+def test_a_family_keeps_its_variant(run):
+    rx.write(TRUTH.sample(100, seed=1), "full.csv")
+    found = run("fit full.csv -m mixture --family generalized-mallows-by-item --json").json
+    assert [component["by"] for component in found["components"]] == ["item", "item"]
+
+
+@pytest.mark.parametrize("flags", ["-m mallows --bootstrap 40", "-m plackett-luce", "--check 19"])
+def test_labels_are_printed_as_typed_and_within_their_line(run, flags):
+    labels = ["more in model.parameters()", "pass layout='ranks'", "two\nlines"]
+    rx.write(rx.Mallows(labels, 1.0).sample(50, seed=1), "odd.parquet")
+    printed = run(f"fit odd.parquet {flags}").out
+    assert all(label.replace("\n", "\\n") in printed for label in labels)
+    assert "two\n" not in printed

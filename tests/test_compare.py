@@ -139,7 +139,7 @@ def test_models_are_given_as_classes_names_pairs_or_a_mapping():
         ({"models": [WORTHS]}, "give a class"),
         ({"models": []}, "empty"),
         ({"models": ["mallows", rx.Mallows]}, "twice"),
-        ({"models": [(rx.Mallows, {"penalty": 1})]}, "'penalty'"),
+        ({"models": [(rx.Mallows, {"penalty": 1})]}, "no option penalty="),
         ({"folds": 1}, "folds is 1"),
         ({"folds": 401}, "number 400"),
         ({"progress": True}, "progress is True"),

@@ -75,3 +75,12 @@ def test_bad_input_is_named():
     for engine in ("in-memory", "streaming"):
         with pytest.raises(rx.RankmixError, match=r"the row \['a', 'z'\] lists 'z'"):
             pl.LazyFrame({"r": [["a"], ["a", "z"]]}).select(**SCORES).collect(engine=engine)
+
+
+@pytest.mark.parametrize("thetas", [[2.0, 0.1], [0.5, 0.5]])
+def test_a_fit_scores_rows_as_its_voters_table_does(thetas):
+    data = rx.ConcentricMallows(list("abcdef"), thetas, [0.4, 0.6]).sample(300, seed=1)
+    fit = rx.ConcentricMallows.fit(data)
+    scored = data.to_polars().select(pl.col("ranking").ranking.p_expert(fit)).to_series()
+    assert scored.to_list() == pytest.approx(fit.voters["p_expert"].to_list())
+    assert (scored.max() > 0) == (thetas[0] > thetas[1])

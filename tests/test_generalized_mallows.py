@@ -147,7 +147,7 @@ def test_models_and_fits_pickle():
         (lambda: rx.GeneralizedMallows(CONSENSUS, [1.0]), "give 6"),
         (lambda: rx.GeneralizedMallows([1, 2], [-1.0]), r"thetas\[0\] is -1"),
         (lambda: rx.GeneralizedMallows([1, 2], [1.0], "rank"), "'place', 'item'"),
-        (lambda: rx.GeneralizedMallows.fit([[1, 2, 3], [2]], by="item"), 'row 1 .*by="place"'),
+        (lambda: rx.GeneralizedMallows.fit([[1, 2, 3], [2]], by="item"), "row 1.*leave by= out"),
         (lambda: rx.GeneralizedMallows.fit([[1, {2, 3}]]), "ties"),
     ],
 )

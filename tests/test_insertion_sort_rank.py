@@ -147,7 +147,7 @@ def test_a_light_dissenter_beside_a_heavy_voter_stays_possible(n, light):
         (lambda: ISR.fit([["a", {"b", "c"}]]), "cannot take ties"),
         (lambda: ISR(range(14), 0.8).log_prob([[1, 2]]), "short as 2 of 14.*PlackettLuce"),
         (lambda: ISR.fit([list(range(30)), [3]]), "short as 1 of 30"),
-        (lambda: ISR.fit([list(range(129))]), "up to 128 items"),
+        (lambda: ISR.fit([list(range(129))]), "over 128 items"),
     ],
 )
 def test_bad_input_names_the_cause(job, message):

@@ -225,7 +225,7 @@ def test_threads_change_no_bit(on_threads):
         (lambda: rx.PlackettLuce([1.0, 2.0]), "mapping of item"),
         (lambda: rx.PlackettLuce({}), "empty"),
         (lambda: rx.PlackettLuce({"a": float("inf")}), r"log_worth\['a'\] is inf"),
-        (lambda: rx.PlackettLuce.fit([["a", {"b", "c"}]]), "cannot take ties; use Mallows"),
+        (lambda: rx.PlackettLuce.fit([["a", {"b", "c"}]]), "cannot take ties.*row 0.*use Mallows"),
         (lambda: rx.PlackettLuce.fit([["a", "b"]], penalty=-1), "penalty is -1"),
         (lambda: rx.PlackettLuce.fit([["a", "b"]]).worths("c"), "reference is 'c'"),
     ],

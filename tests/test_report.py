@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import rankmix as rx
-from rankmix.present.report import evidence
+from rankmix.present import evidence
 
 ITEMS = ["tea", "milk", "cola", "juice", "water"]
 HOSTILE = ["<script>alert(1)</script>", "[/bold]", "$x^{$", "=1+1", "{{ 7*7 }}", '緑茶 & "more"']

@@ -1,5 +1,6 @@
 import json
 import math
+import pickle
 import re
 from pathlib import Path
 
@@ -114,3 +115,14 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(rx.RankmixError, match="No space left"):
         rx.Mallows(DRINKS, 1.0).save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_released_pickles_open():
+    folder = Path(__file__).parent / "saved_models"
+    saved = pickle.loads((folder / "pickles" / "0.1.0.pickle").read_bytes())
+    for name, model in saved["models"].items():
+        assert model == rx.load(folder / "version_1" / f"{name}.json")
+    for fit in saved["fits"]:
+        assert fit.data == saved["data"]
+        assert fit.log_likelihood == pytest.approx(fit.model.log_prob(saved["data"]).sum())
+        assert fit.model.title in fit.summary()

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from rankmix.errors import Message
+
+NOT_CONVERGED = "The search did not converge, so treat these figures as rough."
 #: Control characters, which would steer a terminal or break an SVG file, and text-direction marks.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -28,8 +31,9 @@ def ordering(entries: Iterable[object], limit: int = 12) -> str:
         " = ".join(map(visible, sorted(entry))) if isinstance(entry, set) else visible(entry)
         for entry in places[:limit]
     ]
-    more = [f"… ({len(places) - limit:,} more)"] * (len(places) > limit)
-    return " > ".join(shown + more) or "(ranks nothing)"
+    if len(places) > limit:
+        shown.append(f"… ({len(places) - limit:,} more)")
+    return " > ".join(shown) or "(ranks nothing)"
 
 
 def number(value: float) -> str:
@@ -43,11 +47,18 @@ def number(value: float) -> str:
     return f"{value:,.1f}" if abs(value) >= 100 else f"{value:#.3g}".rstrip(".")
 
 
-def percent(share: float) -> str:
+def percent(share: float, decimals: int = 0) -> str:
     """Write a share, without rounding a few to none or most to all."""
-    if 0 < share < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+    step = 10.0 ** -(decimals + 2)
+    if 0 < share < step / 2:
+        return f"<{step:.{decimals}%}"
+    is_nearly_all = 1 - step / 2 <= share < 1 - 1e-12
+    return f">{1 - step:.{decimals}%}" if is_nearly_all else f"{share:.{decimals}%}"
+
+
+def span(low: int, high: int) -> str:
+    """Write "3" or "3 to 5"."""
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
 def cell(value: object) -> str:
@@ -61,14 +72,13 @@ def cell(value: object) -> str:
     return ordering(value) if isinstance(value, list) else visible(value)
 
 
-def shared_notes(notes: Iterable[tuple[str, str]]) -> list[str]:
-    """Write each distinct note once, after the names of all that it applies to."""
-    names: dict[str, list[str]] = {}
-    for name, note in notes:
-        names.setdefault(note, []).append(name)
-    return [f"{', '.join(named)}: {note}" for note, named in names.items()]
+def listed(words: Sequence[str], last: str = "and") -> str:
+    """Write "a, b and c"."""
+    if len(words) < 2:
+        return Message(*words)
+    return Message(", ").join(words[:-1]) + f" {last} " + words[-1]
 
 
 def counted(count: float, noun: str) -> str:
     """Write "1 voter" or "1,200 voters"."""
-    return f"{number(count)} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{number(count)} {noun}s"

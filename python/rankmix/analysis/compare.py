@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from rankmix._base import checks
+from rankmix._base.text import listed
 from rankmix._base.types import Data, Floats
 from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.data.units import Fold, empirical_log_probs, split
@@ -143,11 +144,8 @@ def entry_for(model: Any) -> Entry:
             f"models holds {model!r:.80}; give a class such as rankmix.Mallows, a name such as "
             "'mallows', or a pair of one and its options"
         )
-    entry = Entry(entry.model, {**entry.options, **options})
-    try:
-        inspect.signature(entry.model.fit).bind(None, **entry.options)
-    except TypeError as error:
-        raise RankmixError(f"{entry.model.__name__}.fit: {error}; correct its options") from None
+    entry = entry.with_options(**options)
+    entry.support.require_options(entry.options, entry.model.__name__)
     return entry
 
 
@@ -165,13 +163,13 @@ class Trial:
 
     def fit_all(self, data: Rankings, *, only_if_quick: bool) -> None:
         """Fit to all the data, or note why not."""
+        if obstacles := self.entry.support.obstacles(data):
+            self.notes = [f"It cannot take {listed(obstacles, 'or')}."]
+            return
+        if only_if_quick and not self.entry.is_quick(data):
+            self.notes = ["Left out as slow on data of this size; ask for it by name to run it."]
+            return
         try:
-            self.entry.model._check_data(data)
-            if only_if_quick and not self.entry.is_quick(data):
-                self.notes = [
-                    "Left out as slow on data of this size; ask for it by name to run it."
-                ]
-                return
             with quietly():
                 self.fit = self._fit(data)
             self.notes = list(self.fit.notes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -15,6 +15,9 @@ from rankmix.data.items import Items
 from rankmix.distance.kendall import distances
 from rankmix.errors import RankmixError, RowError
 from rankmix.fitting.model import Model
+
+if TYPE_CHECKING:
+    from rankmix.fitting.fit import Fit
 
 
 @pl.api.register_expr_namespace("ranking")
@@ -53,22 +56,35 @@ class RankingNamespace:
         return self._map(score, pl.Int64(), ranks, unlisted)
 
     def log_prob(
-        self, model: Model, *, ranks: str | pl.Expr | None = None, unlisted: Unlisted | None = None
+        self,
+        model: Model | Fit[Any],
+        *,
+        ranks: str | pl.Expr | None = None,
+        unlisted: Unlisted | None = None,
     ) -> pl.Expr:
-        """Return each list's log-probability under a model."""
-        if not isinstance(model, Model):
-            raise RankmixError(f"model is {model!r:.80}; give a model, such as fit.model")
-        return self._map(model.log_prob, pl.Float64(), ranks, unlisted)
+        """Return each list's log-probability under a model, or under a fit's."""
+        law = getattr(model, "model", model)
+        if not isinstance(law, Model):
+            raise RankmixError(f"model is {model!r:.80}; give a model, or its fit")
+        return self._map(law.log_prob, pl.Float64(), ranks, unlisted)
 
     def p_expert(
-        self, model: Model, *, ranks: str | pl.Expr | None = None, unlisted: Unlisted | None = None
+        self,
+        model: Model | Fit[Any],
+        *,
+        ranks: str | pl.Expr | None = None,
+        unlisted: Unlisted | None = None,
     ) -> pl.Expr:
-        """Return the probability that each list is an expert's, under a `ConcentricMallows`."""
-        if not isinstance(model, Model) or not hasattr(model, "p_expert"):
-            raise RankmixError(
-                f"model is {model!r:.80}; give a ConcentricMallows, such as its fit.model"
-            )
-        return self._map(model.p_expert, pl.Float64(), ranks, unlisted)
+        """Return the probability that each list is an expert's, under a `ConcentricMallows` fit.
+
+        Give the fit: as in its ``voters``, every row then scores 0 unless it ``has_experts``. A
+        bare model is taken at its word, and its first component counts as the experts.
+        """
+        law = getattr(model, "model", model)
+        if not isinstance(law, Model) or not hasattr(law, "p_expert"):
+            raise RankmixError(f"model is {model!r:.80}; give a ConcentricMallows fit")
+        chances = self._map(law.p_expert, pl.Float64(), ranks, unlisted)
+        return chances if getattr(model, "has_experts", True) else chances * 0.0
 
     def _map(
         self,

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import inspect
 import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
+import polars as pl
 import typer
 
 import rankmix as rx
 from rankmix import io
 from rankmix._base import extras
 from rankmix.cli import inputs, options, outputs, terminal
-from rankmix.cli.findings import Findings
 from rankmix.cli.options import option
 from rankmix.models.catalog import CATALOG, Entry, lookup
 
@@ -26,8 +25,6 @@ EXAMPLES = f"{MODELS}\n\n" + options.examples(
     "rankmix fit races.csv --unlisted unseen --model plackett-luce --json",
     "rankmix fit ballots.csv --model mixture --components auto --save model.json",
 )
-#: The models whose fits run on a scan.
-STREAMING = (rx.Mallows, rx.ConcentricMallows, rx.PlackettLuce)
 
 
 @options.reads
@@ -87,21 +84,18 @@ def fit(
         extras.require("plot", "jinja2", "matplotlib")
     elif compare or title:
         raise typer.BadParameter("--compare and --title are for the report; add --report FILE")
-    entry = lookup(model)
-    settings = _settings(
-        model,
-        entry,
+    entry = _variant(
+        lookup(model),
         components=int(components) if components and components.isdecimal() else components,
         method=method,
-        family=lookup(family).model if family else None,
+        family=lookup(family) if family else None,
         by=by,
         sorter=sorter,
         affinity=affinity,
         penalty=penalty,
     )
     needs_rows = {
-        f"--model {model}": entry.model not in STREAMING,
-        f"--method {method}": method not in (None, "likelihood"),
+        f"--method {method}" if method else f"--model {model}": not entry.support.scans,
         "--bootstrap": bootstrap,
         "--check": check,
         "--compare": compare,
@@ -113,20 +107,30 @@ def fit(
     with terminal.progress("Fitting") as advance:
         data = batches.scan(reading, advance) if batches else data
         data = data.break_ties(seed) if break_ties else data
-        found = Findings(model, entry.fit(data, seed=seed, **settings))
-    found.simulate(bootstrap, check, seed)
+        found = entry.fit(data, seed=seed)
+    intervals = test = None
+    if bootstrap:
+        with terminal.progress("Resampling") as advance:
+            intervals = found.bootstrap(bootstrap, seed=seed, progress=advance)
+    if check:
+        with terminal.progress("Checking the fit") as advance:
+            test = found.check(check, seed=seed, progress=advance)
+    table = pl.DataFrame({"item": found.model.consensus}).with_row_index("place", 1)
+    if intervals is not None:
+        table = intervals.items.select("place", pl.exclude("place"))
     with terminal.progress("Weighing the evidence"):
-        text = found.text()
-    result = outputs.Result(lambda: text, found.document(), found.table())
+        findings = [*found._findings(), *filter(None, (intervals, test))]
+    facts = {"model": entry.name, "data": inputs.facts(data)}
+    result = outputs.Result.of(findings, table, inputs.note_lines(data), **facts)
 
     def write_voters(path: Path) -> None:
-        io.write_table(batches.voters(found.fit) if batches else found.fit.voters, path)
+        io.write_table(batches.voters(found) if batches else found.voters, path)
 
     def write_report(path: Path) -> None:
-        found.fit.report(
+        found.report(
             path,
-            bootstrap=False if bootstrap == 0 else found.bootstrap,
-            check=False if check == 0 else found.check,
+            bootstrap=False if bootstrap == 0 else intervals,
+            check=False if check == 0 else test,
             comparison=rx.compare(data, seed=seed) if compare else None,
             title=title or _title(files),
         )
@@ -135,7 +139,7 @@ def fit(
         outputs.write_all(
             {
                 out: result.write,
-                save: found.fit.model.save,
+                save: found.model.save,
                 voters: write_voters,
                 report: write_report,
             }
@@ -148,17 +152,14 @@ def _title(files: list[str]) -> str | None:
     return f"Rankings in {Path(files[0]).name}" if len(files) == 1 and files != ["-"] else None
 
 
-def _settings(name: str, entry: Entry, **flags: Any) -> dict[str, Any]:
-    """Return the flags that were given, and refuse any that the model would ignore."""
+def _variant(entry: Entry, **flags: Any) -> Entry:
+    """Apply the flags that were given, and refuse any that the model would ignore."""
     given = {flag: value for flag, value in flags.items() if value is not None}
+    variant = entry.with_options(**given)
     for flag in given:
-        takers = [
-            other
-            for other, known in CATALOG.items()
-            if flag in inspect.signature(known.model.fit).parameters
-        ]
-        if all(CATALOG[other] != entry for other in takers):
+        if flag not in variant.support.options:
+            takers = [name for name, known in CATALOG.items() if flag in known.support.options]
             raise typer.BadParameter(
-                f"--{flag} does not apply to the {name} model; it is for {', '.join(takers)}"
+                f"--{flag} does not apply to the {entry.name} model; it is for {', '.join(takers)}"
             )
-    return given
+    return variant

@@ -9,18 +9,20 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rankmix import RankmixError, io
+from rankmix import RankmixError, io, present
 from rankmix._base.files import atomic
 from rankmix.cli import terminal
+from rankmix.errors import for_shell
 
 Writer = Callable[[Path], object]
 
@@ -32,6 +34,18 @@ class Result:
     text: Callable[[], str]
     document: Mapping[str, Any]
     table: pl.DataFrame
+
+    @classmethod
+    def of(
+        cls, findings: Iterable[object], table: pl.DataFrame, after: Sequence[str] = (), **more: Any
+    ) -> Result:
+        """Word findings for the shell, with lines `after` the summary and `more` fields."""
+        found = list(findings)
+
+        def text() -> str:
+            return "\n".join([for_shell(present.text(found)), *after])
+
+        return cls(text, present.document(found) | more, table)
 
     def write(self, path: Path) -> None:
         """Write the whole document to a ``.json`` file, and the table to any other."""
@@ -119,8 +133,12 @@ def write_all(writers: Mapping[Path | None, Writer]) -> None:
             try:
                 write(draft)
             except RankmixError as error:
-                message = str(error).replace(str(draft), str(path))
-                raise RankmixError(message.replace(draft.name, path.name)) from error
+                raise RankmixError(error.message.map(partial(_named, draft, path))) from error
+
+
+def _named(draft: Path, path: Path, text: str) -> str:
+    """Call a draft, whose random name is nobody's label, by the name that it was to get."""
+    return text.replace(str(draft), str(path)).replace(draft.name, path.name)
 
 
 def print_file(write: Writer) -> None:

@@ -11,7 +11,6 @@ import rankmix as rx
 from rankmix import io
 from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.options import option
-from rankmix.errors import for_shell
 
 EXAMPLES = options.examples(
     "rankmix panel judgements.jsonl --task prompt --voter judge --ranking answers",
@@ -64,9 +63,7 @@ def panel(
             level=level,
             seed=seed,
         )
-    fields = ("typical_theta", "level", "converged", "exact", "notes", "voters", "tasks")
-    document = {name: getattr(found, name) for name in fields}
-    result = outputs.Result(lambda: for_shell(found.summary()), document, found.tasks)
+    result = outputs.Result.of(found._findings(), found.tasks)
     outputs.write_all({out: result.write, voters: lambda path: io.write_table(found.voters, path)})
     result.show(as_json)
     outputs.announce(out, voters)

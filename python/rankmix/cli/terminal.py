@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import polars as pl
-from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import (
     BarColumn,
@@ -20,7 +19,8 @@ from rich.progress import (
 )
 from rich.text import Text
 
-from rankmix._base.text import cell, visible
+from rankmix._base.text import visible
+from rankmix.present.tables import aligned, frame_lines
 
 #: A terminal shows this many rows of a table. A pipe gets them all.
 SCREEN_ROWS = 40
@@ -55,35 +55,16 @@ def tell(lead: str, message: str, style: str) -> None:
 
 def table(columns: Mapping[str, Sequence[str]], words: Collection[str] = ()) -> str:
     """Align columns of text under their headings: `words` to the left, figures to the right."""
-    padded = []
-    for name, cells in columns.items():
-        texts = [name, *cells]
-        width = max(map(cell_len, texts))
-        gaps = (" " * (width - cell_len(text)) for text in texts)
-        pairs = zip(texts, gaps, strict=True)
-        padded.append([text + gap if name in words else gap + text for text, gap in pairs])
-    return "\n".join(("  " + "  ".join(row)).rstrip() for row in zip(*padded, strict=True))
+    return "\n".join(aligned(columns, words))
 
 
 def frame(rows: pl.DataFrame, decimals: int = 3) -> str:
     """Align a frame. A terminal gets a screenful."""
     shown = rows.head(SCREEN_ROWS) if sys.stdout.isatty() else rows
-    columns = {visible(column.name): _cells(column, decimals) for column in shown}
-    words = [visible(column.name) for column in shown if not column.dtype.is_numeric()]
-    rest = rows.height - shown.height
-    return table(columns, words) + f"\n  ... and {rest:,} more; --out writes all" * (rest > 0)
-
-
-def _cells(column: pl.Series, decimals: int) -> list[str]:
-    """Write a column, with the same number of decimals all the way down."""
-    values = column.to_list()
-    if not column.dtype.is_float():
-        return list(map(cell, values))
-    finite = column.filter(column.is_finite())
-    if len(finite) and not 0.01 <= finite.abs().sort()[-1] < 1e15:
-        return list(map(cell, values))
-    decimals = 0 if (finite == finite.round()).all() else decimals
-    return ["" if value is None else f"{value:z,.{decimals}f}" for value in values]
+    lines = frame_lines(shown, decimals)
+    if rest := rows.height - shown.height:
+        lines.append(f"  ... and {rest:,} more; --out writes all")
+    return "\n".join(lines)
 
 
 @contextmanager

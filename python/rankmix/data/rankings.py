@@ -12,6 +12,7 @@ import polars as pl
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.caching import cached_property
+from rankmix._base.presented import present
 from rankmix._base.types import Data, Floats, Integers, Label, Unlisted
 from rankmix._core import Rankings as CodedRankings
 from rankmix.data import construct
@@ -319,9 +320,7 @@ class Rankings(Source):
         return f"<Rankings: {self.describe()}>"
 
     def _repr_html_(self) -> str:
-        from rankmix.present.notebook import rankings_html
-
-        return rankings_html(self)
+        return str(present().html(self))
 
 
 def nest(flat: pl.Series, lengths: Integers) -> pl.Series:

@@ -1,14 +1,16 @@
-"""Splitting voters, not rows, into folds for cross-validation."""
+"""The one place that merges, resamples and splits rows, by the units that are independent."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rankmix import _core
+from rankmix._base.caching import cached_property
 from rankmix._base.types import Floats, Integers
 from rankmix.data.rankings import Rankings, nest, subsample
 from rankmix.data.source import Source
@@ -45,6 +47,48 @@ def one_row_a_voter(data: Source, limit: int, seed: int) -> Rankings:
     repeats = np.rint(np.asarray(drawn.weights()) / drawn.total_weight * count).astype(np.int64)
     voters = drawn.take(np.repeat(np.arange(len(drawn)), repeats)).with_weights(None)
     return Rankings._wrap(voters, data._items)
+
+
+@dataclass(frozen=True)
+class Units:
+    """Informative rows, and which of them stand or fall together: a voter's, or a task's.
+
+    Where each voter has one row, equal rows are merged, and a row of weight 2 is two units.
+    """
+
+    rows: Rankings
+    #: Each row's unit from 0, or None if the rows are merged.
+    unit_of: Integers | None = None
+
+    @classmethod
+    def of(cls, data: Rankings, ids: pl.Series | None = None) -> Units:
+        """Take as a unit the rows that share one of `ids`, or without them each voter of a row."""
+        if ids is None:
+            return cls(Rankings._wrap(informative_distinct(data._core), data._items))
+        kept = np.flatnonzero(data._core.informative() & (data.weights > 0))
+        return cls(data.take(kept), ids.gather(kept).rank("dense").to_numpy().astype(np.int64) - 1)
+
+    @cached_property
+    def count(self) -> int:
+        """How many units there are."""
+        if self.unit_of is not None:
+            return int(self.unit_of.max()) + 1
+        if not 1 <= round(total := self.rows._core.total_weight) < 2**63:
+            raise RankmixError(
+                f"the weights of the rows that rank anything sum to {total:g}, but the bootstrap "
+                "draws that many voters; scale them to sum to the number of voters"
+            )
+        return round(total)
+
+    def resample(self, rng: np.random.Generator) -> Rankings:
+        """Draw as many units as there are, with replacement. The rows keep their ids."""
+        weights = self.rows.weights
+        if self.unit_of is None:
+            weights = rng.multinomial(self.count, weights / weights.sum()).astype(np.float64)
+        else:
+            drawn = rng.multinomial(self.count, np.full(self.count, 1 / self.count))
+            weights = weights * drawn[self.unit_of]
+        return self.rows._with(self.rows._core.with_weights(weights))
 
 
 class Fold(NamedTuple):

@@ -13,12 +13,14 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
+from rankmix._base.text import span
 from rankmix._base.types import Codes, Floats
 from rankmix.data.items import MISSING
 from rankmix.data.rankings import Rankings
 from rankmix.data.units import informative_distinct, one_row_a_voter
 from rankmix.errors import RankmixError, quietly, warn
 from rankmix.fitting import replicates as replication
+from rankmix.fitting.draws import Evidence
 
 if TYPE_CHECKING:
     from rankmix.fitting.fit import Fit
@@ -31,7 +33,7 @@ _DISTANCE_BINS = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FitCheck:
+class FitCheck(Evidence):
     """The result of `Fit.check`.
 
     Attributes
@@ -62,24 +64,6 @@ class FitCheck:
     def n_failed(self) -> int:
         """How many simulated samples could not be fitted."""
         return sum(self.failures.values())
-
-    def summary(self) -> str:
-        """Give the verdict and the worst discrepancies as text."""
-        is_rejected = self.p_value <= 0.05
-        verdict = "the data departs from the model" if is_rejected else "no clear sign of misfit"
-        lines = [
-            f"Check of fit: {verdict} (p = {self.p_value:.3g}, {self.replicates:,} simulations).",
-            *(
-                f"  {what}: {observed:.1%} of voters, where the model expects {expected:.1%}"
-                for _, what, observed, expected, _ in self.discrepancies.head(
-                    3 * is_rejected
-                ).rows()
-            ),
-        ]
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
-
-    def __str__(self) -> str:
-        return self.summary()
 
     def __repr__(self) -> str:
         return f"<FitCheck: p = {self.p_value:.3g} from {self.replicates:,} simulations>"
@@ -125,7 +109,13 @@ def check(fit: Fit[Any], count: int, seed: int, progress: replication.Progress |
     by_kind = dict(zip(KINDS, (misfits >= misfits[0]).mean(axis=0).tolist(), strict=True))
     table = _table(shares, model._items.labels(items), edges)
     return FitCheck(
-        float((worst >= worst[0]).mean()), by_kind, table, count, done.failures, tuple(notes)
+        float((worst >= worst[0]).mean()),
+        by_kind,
+        table,
+        count,
+        done.failures,
+        tuple(notes),
+        _fit=fit,
     )
 
 
@@ -185,9 +175,7 @@ def _table(shares: list[_Shares], labels: list[Any], edges: Floats) -> pl.DataFr
         ],
         [f"{label} first" for label in labels],
         [
-            f"distance {low}"
-            + (" or more" if high is None else f" to {high}" * (high > low))
-            + " from the consensus"
+            f"distance {f'{low} or more' if high is None else span(low, high)} from the consensus"
             for low, high in zip(lows, highs, strict=True)
         ],
     ]

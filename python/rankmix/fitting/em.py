@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from rankmix._base.text import counted
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError, some
@@ -66,11 +67,11 @@ def count_distinct(data: Source, enough: int) -> tuple[int, list[int]]:
     # A subsample nearly always settles it, and all the rows are searched only if it does not.
     for size in (2_000, len(data) if isinstance(data, Rankings) else 100_000):
         rows = data._subsample(size, 0)
-        counted = np.flatnonzero(rows._core.informative() & (rows.weights > 0))
-        distinct, index = rows._core.take(counted).distinct()
+        kept = np.flatnonzero(rows._core.informative() & (rows.weights > 0))
+        distinct, index = rows._core.take(kept).distinct()
         if len(distinct) >= enough:
             return enough, []
-    first_rows = np.sort(counted[np.unique(index, return_index=True)[1]]).tolist()
+    first_rows = np.sort(kept[np.unique(index, return_index=True)[1]]).tolist()
     return len(distinct), first_rows if rows is data else []
 
 
@@ -80,6 +81,6 @@ def require_distinct(data: Source, components: int) -> None:
     if count < components:
         where = f" (first in rows {some(first_rows)})" if first_rows else ""
         raise RankmixError(
-            f"components is {components}, but the data has only {count} distinct "
-            f"ranking{'s' * (count != 1)}{where}; ask for fewer components"
+            f"components is {components}, but the data has only "
+            f"{counted(count, 'distinct ranking')}{where}; ask for fewer components"
         )

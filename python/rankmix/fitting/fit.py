@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
@@ -12,22 +12,24 @@ import polars as pl
 
 from rankmix._base import checks
 from rankmix._base.caching import cached_property
-from rankmix.consensus.result import chain
+from rankmix._base.presented import Presented, present
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError
+from rankmix.fitting import findings
+from rankmix.fitting.bootstrap import Bootstrap, bootstrap
+from rankmix.fitting.check import FitCheck, check
+from rankmix.fitting.draws import Draws
+from rankmix.fitting.replicates import Progress
 
 if TYPE_CHECKING:
-    from rankmix.fitting.bootstrap import Bootstrap
-    from rankmix.fitting.check import FitCheck
     from rankmix.fitting.model import Model
-    from rankmix.fitting.replicates import Progress
 
 M_co = TypeVar("M_co", bound="Model", covariant=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Generic[M_co]):
+class Fit(Presented, Generic[M_co]):
     """The result of ``Model.fit``.
 
     Attributes
@@ -93,7 +95,7 @@ class Fit(Generic[M_co]):
         if not isinstance(self.data, Rankings):
             raise RankmixError(
                 f"a fit on a scan has no {purpose}; score its rows in a lazy query with "
-                "pl.col(...).ranking.log_prob(fit.model), .p_expert(fit.model) or "
+                "pl.col(...).ranking.log_prob(fit.model), .p_expert(fit) or "
                 ".distance(fit.model.consensus)"
             )
         return self.data
@@ -123,8 +125,6 @@ class Fit(Generic[M_co]):
         >>> fit.bootstrap(200).items.row(0, named=True)
         {'item': 'a', 'place': 1, 'place_low': 1, 'place_high': 1}
         """
-        from rankmix.fitting.bootstrap import bootstrap
-
         return bootstrap(self, replicates, seed, level, progress)
 
     def check(
@@ -135,50 +135,36 @@ class Fit(Generic[M_co]):
         The p-value comes from a parametric bootstrap: `replicates` samples with the data's list
         shapes are drawn from the model, and each is refitted.
         """
-        from rankmix.fitting.check import check
-
         return check(self, replicates, checks.seed(seed), progress)
 
-    def summary(self, *, bootstrap: Bootstrap | None = None, check: FitCheck | None = None) -> str:
-        """Say in plain words what was found, with a `bootstrap` and a `check` if given."""
-        lines = [
-            f"{self.model.title} fitted to {self.data.describe()}.",
-            "",
-            *self._consensus_lines(),
-            *self._findings(),
-            "",
-            self._score_line(),
-        ]
-        notes = self.notes
-        if not self.converged:
-            notes = ("The search did not converge, so treat these figures as rough.", *notes)
-        text = "\n".join([*lines, *(f"Note: {note}" for note in notes)])
-        return "\n\n".join([text, *(extra.summary() for extra in (bootstrap, check) if extra)])
-
-    def _consensus_lines(self) -> list[str]:
-        return [f"Consensus, best first: {chain(self.model.consensus, 30)}"]
-
-    def _findings(self) -> list[str]:
-        """Return the summary's lines about the parameters."""
-        parameters = list(self.model.parameters().items())
-        shown = ", ".join(f"{name} = {value:.3g}" for name, value in parameters[:8])
-        more = f", and {len(parameters) - 8:,} more in model.parameters()" * (len(parameters) > 8)
-        return [f"Parameters: {shown or 'none'}{more}"]
-
-    def _score_line(self) -> str:
+    def _findings(self) -> Iterator[object]:
+        yield findings.Fitted(self.model, self.data)
+        yield findings.Order(self.model.consensus, self)
+        yield from self._particulars()
+        yield findings.Spread(self)
         error = self.log_likelihood_error
-        return (
-            f"Log-likelihood {self.log_likelihood:,.2f}"
-            + (f" (estimated, standard error {error:.2g})" if error else "")
-            + f", BIC {self.bic:,.2f}, {self.n_parameters:,} "
-            + f"parameter{'s' * (self.n_parameters != 1)}."
-        )
+        yield findings.Scores(self.log_likelihood, error, self.n_parameters, self.aic, self.bic)
+        yield findings.Cautions(self.converged, self.notes)
+        yield findings.Reading(self.data)
+
+    def _particulars(self) -> Iterator[object]:
+        """Yield the findings that differ from family to family."""
+        yield findings.Parameters(self.model.parameters())
+
+    def summary(self, *, bootstrap: Draws | None = None, check: FitCheck | None = None) -> str:
+        """Say in plain words what was found, with this fit's `bootstrap` and `check` if given."""
+        found = list(self._findings())
+        for kind, given, name in ((Draws, bootstrap, "bootstrap"), (FitCheck, check, "check")):
+            if given:
+                kind._require(given, self, name)
+                found.append(given)
+        return str(present().text(found))
 
     def report(
         self,
         path: str | os.PathLike[str],
         *,
-        bootstrap: Bootstrap | Literal[False] | None = None,
+        bootstrap: Draws | Literal[False] | None = None,
         check: FitCheck | Literal[False] | None = None,
         comparison: pl.DataFrame | None = None,
         title: str | None = None,
@@ -188,28 +174,12 @@ class Fit(Generic[M_co]):
         A `bootstrap` or a `check` that is not given is computed if that is quick; False leaves it
         out. `comparison` is a table from `rankmix.compare`.
         """
-        from rankmix.present.report.page import write_report
-
-        write_report(
-            self, path, bootstrap=bootstrap, check=check, comparison=comparison, title=title
-        )
-
-    def __str__(self) -> str:
-        return self.summary()
+        found = present().with_evidence(self, bootstrap, check, comparison)
+        present().write_report(found, path, title)
 
     def __repr__(self) -> str:
         state = "" if self.converged else ", not converged"
         return f"<Fit of {self.model!r}: log-likelihood {self.log_likelihood:,.2f}{state}>"
-
-    def _repr_html_(self) -> str:
-        from rankmix.present.notebook import fit_html
-
-        return fit_html(self)
-
-
-def percent(share: float) -> str:
-    """Write a share for a summary, without rounding a small one to nothing."""
-    return f"{share:.1%}" if share >= 0.001 else f"{100 * share:.2g}%"
 
 
 def consensus_notes(data: Source, optimal: bool = True) -> list[str]:

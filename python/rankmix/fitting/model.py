@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from rankmix import _core
 from rankmix._base import checks
+from rankmix._base.presented import present
 from rankmix._base.types import Codes, Data, Floats, Label
 from rankmix.data.items import Items
-from rankmix.data.rankings import Rankings, as_rankings
-from rankmix.data.source import Source
-from rankmix.errors import RankmixError
+from rankmix.data.rankings import Rankings, as_rankings, as_source
+from rankmix.errors import cure
+from rankmix.fitting.support import Support
 
 if TYPE_CHECKING:
     from rankmix.fitting.fit import Fit
@@ -30,9 +33,10 @@ class Model(ABC):
 
     #: The model's name in a sentence.
     _title: ClassVar[str]
-    #: Whether it can score tied listed items, and rankings of subsets.
-    _takes_ties: ClassVar[bool] = False
-    _takes_subsets: ClassVar[bool] = False
+    #: The data and the options that its `fit` takes.
+    support: ClassVar[Support] = Support()
+    #: Whether the consensus is a parameter, which BIC must pay for, and not implied by others.
+    _has_free_consensus: ClassVar[bool] = True
 
     _items: Items
     #: The consensus, as codes of `_items`.
@@ -44,7 +48,7 @@ class Model(ABC):
 
     @abstractmethod
     def _log_prob(self, data: _core.Rankings) -> Floats:
-        """Score rankings that are coded by `_items` and have passed `_check_data`."""
+        """Score rankings that are coded by `_items` and have passed `_align`."""
 
     @abstractmethod
     def _sample(self, m: int, k: int, seed: int) -> _core.Rankings:
@@ -66,10 +70,7 @@ class Model(ABC):
 
     def _improve(self, data: Rankings) -> Self:
         """Return a model no less likely on `data`, which is coded by `_items`: EM's M-step."""
-        raise RankmixError(
-            f"a mixture of {type(self).__name__} models cannot be fitted; use Mallows, "
-            "GeneralizedMallows or PlackettLuce components"
-        )
+        raise NotImplementedError
 
     def _centres(self) -> tuple[Model, ...]:
         """Return the parts that each have a consensus of their own."""
@@ -85,26 +86,38 @@ class Model(ABC):
         self._set(_items=items, _order=order)
 
     @classmethod
-    def _check_data(cls, data: Source) -> None:
-        """Refuse a kind of data that the model cannot take, and name what can."""
-        profile = data._profile
-        is_subsets = data.unlisted == "unseen" and profile.shortest < data.n_items
-        if is_subsets and not cls._takes_subsets:
-            raise RankmixError(
-                f'{cls.__name__} cannot take rankings of subsets (unlisted="unseen"); use '
-                'PlackettLuce, borda or kemeny, or unlisted="below" if these are top-k lists'
-            )
-        if profile.has_ties and not cls._takes_ties:
-            raise RankmixError(
-                f"{cls.__name__} cannot take ties; use Mallows or ConcentricMallows, or "
-                "data.break_ties(seed=0)"
-            )
+    def _support_for(cls, options: Mapping[str, Any]) -> Support:
+        """Return what a fit with these options takes."""
+        return cls.support
+
+    @classmethod
+    def _accept(cls, data: Data, **options: Any) -> Any:
+        """Return the data of a fit, as `Rankings` or a scan, or refuse it."""
+        source, support = as_source(data), cls._support_for(options)
+        if support.obstacles(source):
+            for name, value in options.items():
+                others = {key: options[key] for key in options.keys() - {name}}
+                if not cls._support_for(others).obstacles(source):
+                    given = cure(f"{{{name}}}", **{name: getattr(value, "__name__", value)})
+                    advice = cure(f"leave {{{name}}} out, or ")
+                    support.require(source, f"{cls.__name__} with " + given, advice)
+        support.require(source, cls.__name__)
+        return source
+
+    def _check_scorable(self, data: Rankings) -> None:
+        """Refuse rankings that have no probability under this model."""
+        replace(self.support, max_items=data.n_items).require(data, type(self).__name__)
 
     def _align(self, data: Data) -> Rankings:
         """Accept `data`, code it by the model's items, and check that the model can take it."""
         aligned = as_rankings(data, self._items)
-        self._check_data(aligned)
+        self._check_scorable(aligned)
         return aligned
+
+    def _log_likelihood(self, data: Rankings) -> float:
+        """Return the weighted total. A row of weight 0 adds nothing, even if it is impossible."""
+        weights = data.weights
+        return float(np.sum(self.log_prob(data)[weights > 0] * weights[weights > 0]))
 
     @property
     def title(self) -> str:
@@ -167,9 +180,7 @@ class Model(ABC):
         return f"{type(self).__name__}({', '.join(arguments)})"
 
     def _repr_html_(self) -> str:
-        from rankmix.present.notebook import model_html
-
-        return model_html(self)
+        return str(present().html(self))
 
 
 def _rebuild(cls: type[Model], state: dict[str, Any]) -> Model:
@@ -189,4 +200,4 @@ def _brief(value: object, limit: int = 12, depth: int = 6) -> str:
     else:
         parts = [_brief(part, limit // 2 + 1, depth - 1) for part in value[:limit]]
     ends = "{}" if isinstance(value, dict) else "[]" if isinstance(value, list) else "()"
-    return ends[0] + ", ".join(parts + ["..."] * (len(value) > limit)) + ends[1]
+    return ends[0] + ", ".join([*parts, "..."] if len(value) > limit else parts) + ends[1]

@@ -13,6 +13,7 @@ from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.model import Model
+from rankmix.fitting.support import Support
 from rankmix.models.mallows.concentric.model import ConcentricMallows
 from rankmix.models.mallows.generalized import GeneralizedMallows
 from rankmix.models.mallows.model import Mallows
@@ -34,6 +35,27 @@ class Entry:
     quick_items: tuple[int, int] = field(default=(MAX_ITEMS, MAX_ITEMS), compare=False)
     #: Likewise the most items listed in all, with equal rankings counted once.
     quick_cells: float = field(default=math.inf, compare=False)
+
+    @property
+    def support(self) -> Support:
+        """What the variant's fit takes."""
+        return self.model._support_for(self.options)
+
+    def with_options(self, **options: Any) -> Entry:
+        """Return the variant with more options, which replace its own. A family may be an entry."""
+        if isinstance(family := options.get("family"), Entry):
+            options = {**family.options, **options, "family": family.model}
+        return Entry(self.model, {**self.options, **options})
+
+    @property
+    def name(self) -> str:
+        """The most specific name in the catalog that is true of the variant."""
+        names = [
+            name
+            for name, known in CATALOG.items()
+            if known.model is self.model and known.options.items() <= self.options.items()
+        ]
+        return max(names, key=lambda name: len(CATALOG[name].options), default=self.model.__name__)
 
     def is_quick(self, data: Rankings) -> bool:
         """Say whether a fit is likely to take seconds at most."""

@@ -13,6 +13,7 @@ from rankmix import _core
 from rankmix._base.files import atomic
 from rankmix.errors import RankmixError, some
 from rankmix.fitting.model import Model
+from rankmix.models.catalog import CATALOG
 
 FORMAT = "rankmix-model"
 VERSION = 1
@@ -84,14 +85,7 @@ def _checked(path: Any) -> Any:
 
 def _classes() -> dict[str, type[Model]]:
     """Return the public models by name: the only things that a file can ask for."""
-    import rankmix
-
-    classes = {name: getattr(rankmix, name) for name in dir(rankmix) if name[0].isupper()}
-    return {
-        name: value
-        for name, value in classes.items()
-        if isinstance(value, type) and issubclass(value, Model) and not inspect.isabstract(value)
-    }
+    return {entry.model.__name__: entry.model for entry in CATALOG.values()}
 
 
 def _encode(value: Any) -> Any:

@@ -13,6 +13,7 @@ from rankmix._base.types import Data, Floats, Label, Mask
 from rankmix.consensus.borda import borda
 from rankmix.data.rankings import as_source
 from rankmix.errors import RankmixError
+from rankmix.fitting.draws import Draws
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.model import Model
 from rankmix.plot import canvas
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from rankmix.data.source import Source
-    from rankmix.fitting.bootstrap import Bootstrap
 
 TOP = 30
 #: Exact rank marginals are a table of every item by every place; past this size, draws are used.
@@ -33,7 +33,7 @@ DENSE_ITEMS = 2000
 def consensus(
     fit: Fit[Model] | Model,
     *,
-    bootstrap: Bootstrap | None = None,
+    bootstrap: Draws | None = None,
     top: int | None = TOP,
     ax: Axes | None = None,
 ) -> Axes:
@@ -68,6 +68,8 @@ def consensus(
     ax.set_xlabel("Place, under the model" if is_exact else f"Place, in {DRAWS:,} model draws")
     _title(ax, "Consensus", len(shown), len(order))
     if bootstrap is not None:
+        if isinstance(fit, Fit):
+            Draws._require(bootstrap, fit, "bootstrap")
         _intervals(ax, bootstrap, shown)
     else:
         _write_shares(ax, shares, shares > 0.6 * shares.max())
@@ -152,7 +154,7 @@ def _write_shares(ax: Axes, shares: Floats, is_dark: Mask) -> None:
         ax.text(column, row, text, ha="center", va="center", size=8, color=colour, in_layout=False)
 
 
-def _intervals(ax: Axes, bootstrap: Bootstrap, items: list[Label]) -> None:
+def _intervals(ax: Axes, bootstrap: Draws, items: list[Label]) -> None:
     from matplotlib.patheffects import withStroke
 
     table = getattr(bootstrap, "items", None)
@@ -168,4 +170,6 @@ def _intervals(ax: Axes, bootstrap: Bootstrap, items: list[Label]) -> None:
 
 
 def _title(ax: Axes, title: str, shown: int, total: int) -> None:
-    ax.set_title(title + f": top {shown:,} of {total:,}" * (shown < total), loc="left", size=11)
+    ax.set_title(
+        f"{title}: top {shown:,} of {total:,}" if shown < total else title, loc="left", size=11
+    )

@@ -1,15 +1,15 @@
-"""What `Rankings`, models and fits show in a notebook. It needs no extra, and fits either theme."""
+"""What `Rankings`, models and results show in a notebook. It needs no extra, and fits any theme."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import singledispatch
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Any
 
 from rankmix._base.text import cell, counted, number, ordering, visible
-
-if TYPE_CHECKING:
-    from rankmix import Fit, Model, Rankings
+from rankmix.data.rankings import Rankings
+from rankmix.fitting.model import Model
 
 ROWS = 8
 PLACES = 30
@@ -22,15 +22,24 @@ def first_rows(data: Rankings, count: int) -> list[tuple[str, str, str]]:
     return [(cell(v), number(w), ordering(ranking)) for v, w, ranking in rows]
 
 
-def rankings_html(data: Rankings) -> str:
+@singledispatch
+def html(result: Any) -> str:
+    """Show a result's summary."""
+    heading, _, body = result.summary().partition("\n")
+    return _block(type(result).__name__, heading, *map(_paragraph, body.strip("\n").split("\n\n")))
+
+
+@html.register
+def _rankings_html(data: Rankings) -> str:
     """Show what the data is, its first rows, and what reading it changed."""
     rest = len(data) - ROWS
-    more = [f"… and {counted(rest, 'more row')}."] * (rest > 0)
+    more = [f"… and {counted(rest, 'more row')}."] if rest > 0 else []
     table = _table(["voter", "weight", "ranking, best first"], first_rows(data, ROWS))
     return _block("Rankings", data.describe(), table, *map(_paragraph, more + data.notes))
 
 
-def model_html(model: Model) -> str:
+@html.register
+def _model_html(model: Model) -> str:
     """Show a model's consensus and parameters."""
     parameters = list(model.parameters().items())
     rows = [(visible(name), number(value)) for name, value in parameters[:ROWS]]
@@ -42,12 +51,6 @@ def model_html(model: Model) -> str:
         _table(["parameter", "value"], rows) if rows else "",
         _paragraph(f"… and {rest:,} more in model.parameters().") if rest > 0 else "",
     )
-
-
-def fit_html(fit: Fit[Model]) -> str:
-    """Show a fit's summary."""
-    heading, _, body = fit.summary().partition("\n")
-    return _block("Fit", heading, *map(_paragraph, body.strip().split("\n\n")))
 
 
 def _block(name: str, detail: str, *parts: str) -> str:

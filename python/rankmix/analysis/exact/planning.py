@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from rankmix._base import checks
+from rankmix._base.text import counted
 from rankmix._base.types import Floats, Integers
 from rankmix.analysis.exact.study import Study, failure_rate
 from rankmix.consensus.borda import Tail
@@ -109,7 +110,7 @@ class Plan:
     def __repr__(self) -> str:
         digits = max(1, math.ceil(-math.log10(self.epsilon)) - 1)
         return (
-            f"<Plan: with {self.voters:,} voter{'s' * (self.voters != 1)} Borda gets {self.goal} "
+            f"<Plan: with {counted(self.voters, 'voter')} Borda gets {self.goal} "
             f"right in {self.success_rate:.{digits}%} of polls "
             f"(standard error {self.standard_error:.{digits}%})>"
         )

@@ -21,8 +21,6 @@ class MallowsFamily(Model):
     complete rankings.
     """
 
-    _takes_ties = True
-
     _thetas: tuple[float, ...]
     _weights: tuple[float, ...]
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
-
-import numpy as np
 
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Data, Floats, Label
-from rankmix.data.rankings import Rankings, as_rankings
-from rankmix.errors import RankmixError, RowError, warn
+from rankmix.data.rankings import Rankings
+from rankmix.errors import RankmixError, warn
 from rankmix.fitting.fit import Fit, M_co, consensus_notes
 from rankmix.fitting.model import Model
+from rankmix.fitting.support import Support
 
 By = Literal["place", "item"]
 CONVENTIONS: tuple[By, ...] = ("place", "item")
@@ -46,6 +45,7 @@ class GeneralizedMallows(Model):
     """
 
     _title = "Generalized Mallows model"
+    support = Support(mixing=True, options=("by",))
 
     _thetas: tuple[float, ...]
     _by: By
@@ -96,6 +96,10 @@ class GeneralizedMallows(Model):
         return _core.generalized_mallows_sample(self._order, self._thetas, by_item, m, k, seed)
 
     @classmethod
+    def _support_for(cls, options: Mapping[str, Any]) -> Support:
+        return replace(cls.support, top_k=options.get("by") != "item")
+
+    @classmethod
     def fit(cls, data: Data, *, seed: int = 0, by: By = "place") -> Fit[Self]:
         """Estimate the consensus and the θs together, by maximum likelihood.
 
@@ -110,10 +114,8 @@ class GeneralizedMallows(Model):
         >>> fit.model.consensus, [round(theta, 1) for theta in fit.model.thetas]
         (['a', 'b', 'c', 'd'], [2.0, 1.0, 0.0])
         """
-        rows, options = as_rankings(data), {"seed": seed, "by": by}
-        cls._check_data(rows)
-        if checks.choice(by, "by", CONVENTIONS) == "item":
-            _require_complete(rows)
+        options = {"seed": seed, "by": checks.choice(by, "by", CONVENTIONS)}
+        rows = cls._accept(data, by=by)
         start, _ = _core.kemeny_search(rows._pairs, None, 12)
         order, thetas, log_likelihood, optimal, converged = _core.generalized_mallows_fit(
             rows._core, start, by == "item", checks.seed(seed)
@@ -146,15 +148,3 @@ class StagesFit(Fit[M_co]):
     def n_parameters(self) -> int:
         """The number of θs that the data bears on."""
         return self.n_stages
-
-
-def _require_complete(data: Rankings) -> None:
-    """Refuse a list that orders some pairs but not all. One item short, a list orders all."""
-    lengths = data.lengths
-    partial = np.flatnonzero((lengths > 0) & (lengths < data.n_items - 1) & (data.weights > 0))
-    if len(partial):
-        raise RowError(
-            int(partial[0]),
-            f"lists {lengths[partial[0]]:,} of {data.n_items:,} items, and GeneralizedMallows with "
-            'by="item" is fitted to complete rankings; use by="place" for top-k lists',
-        )

@@ -10,12 +10,12 @@ from typing import Any, Self
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Codes, Data, Label
-from rankmix.consensus.kemeny import bounded_search
 from rankmix.data.items import Items
-from rankmix.data.rankings import Rankings, as_source
+from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError
 from rankmix.fitting.fit import Fit, consensus_notes
+from rankmix.fitting.support import Support
 from rankmix.models.mallows.family import MallowsFamily
 
 
@@ -42,6 +42,7 @@ class Mallows(MallowsFamily):
     """
 
     _title = "Mallows model"
+    support = Support(ties=True, scans=True, mixing=True)
 
     def __init__(self, consensus: Iterable[Label], theta: float) -> None:
         self._set_consensus(consensus)
@@ -120,9 +121,8 @@ class Mallows(MallowsFamily):
         `seed` changes nothing. The search for the ordering does a bounded amount of work; if that
         ends without a proof, ``fit.notes`` says so, and `rankmix.kemeny` can search for longer.
         """
-        source = as_source(data)
-        cls._check_data(source)
-        order, optimal = bounded_search(source._pairs)
+        source = cls._accept(data)
+        order, optimal = _core.kemeny_bounded(source._pairs)
         theta, log_likelihood = histogram(source, order).fit_single()
         notes = consensus_notes(source, optimal)
         model = cls._of(source._items, order, theta)

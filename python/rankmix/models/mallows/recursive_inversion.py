@@ -11,16 +11,16 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Data, Floats, Label
 from rankmix.data.items import Items, kind_of
-from rankmix.data.rankings import as_rankings
 from rankmix.errors import RankmixError, warn
 from rankmix.fitting.fit import Fit, consensus_notes
 from rankmix.fitting.model import Model
+from rankmix.fitting.support import Support
 from rankmix.models.mallows.model import Mallows
 
 Tree: TypeAlias = "Label | tuple[Tree, Tree, float]"
 
 #: Comparing, pickling and saving a tree all recurse. A fit to this many items is never deeper.
-MAX_DEPTH = MAX_FIT_ITEMS = 200
+MAX_DEPTH = 200
 #: Up to this many items, a fit tries every tree over every order.
 EXACT_ITEMS = 14
 #: The steps that a local search may take, where an order of n items costs about n⁴.
@@ -49,6 +49,7 @@ class RecursiveInversion(Model):
     """
 
     _title = "Recursive inversion model"
+    support = Support(max_items=MAX_DEPTH)
 
     #: For each node in preorder, the number of leaves of its left child, and its θ.
     _left_sizes: list[int]
@@ -100,13 +101,7 @@ class RecursiveInversion(Model):
         Up to 14 items the result is the best of all trees. Up to 200, it comes from a local search,
         which `seed` steers, and is never less likely than the Mallows fit.
         """
-        rows, seed = as_rankings(data), checks.seed(seed)
-        cls._check_data(rows)
-        if rows.n_items > MAX_FIT_ITEMS:
-            raise RankmixError(
-                f"RecursiveInversion can be fitted to {MAX_FIT_ITEMS} items, and there are "
-                f"{rows.n_items:,}; use GeneralizedMallows or PlackettLuce"
-            )
+        rows, seed = cls._accept(data), checks.seed(seed)
         notes, converged = consensus_notes(rows), True
         if rows.n_items <= EXACT_ITEMS:
             parts = _core.best_tree(rows._core)
@@ -117,9 +112,9 @@ class RecursiveInversion(Model):
         if not converged:
             warn("the search for a tree stopped at its limit of work, so a better one may exist")
         model = cls(nested(rows._items.labels(np.array(parts[0], np.uint32)), *parts[1:]))
-        weights = rows.weights
-        total = float(np.sum(model.log_prob(rows)[weights > 0] * weights[weights > 0]))
-        return Fit(model, rows, total, converged, {"seed": seed}, tuple(notes))
+        return Fit(
+            model, rows, model._log_likelihood(rows), converged, {"seed": seed}, tuple(notes)
+        )
 
 
 def flatten(tree: Any) -> tuple[list[Label], list[int], list[float]]:

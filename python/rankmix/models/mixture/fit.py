@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rankmix.consensus.result import chain
 from rankmix.data.rankings import Rankings
+from rankmix.fitting import findings
 from rankmix.fitting.em import FEWEST_VOTERS, Run
-from rankmix.fitting.fit import Fit, percent
+from rankmix.fitting.fit import Fit
 from rankmix.models.mixture.search import Groups, Search
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class MixtureFit(Fit["Mixture"]):
         A freely chosen consensus is worth that much. Without the charge, two groups beat one on
         data from a single population.
         """
-        centres = sum("consensus" in model._state() for model in self.model.components[1:])
+        centres = sum(model._has_free_consensus for model in self.model.components[1:])
         return super().bic + 2 * centres * math.lgamma(self.data.n_items + 1)
 
     def _refit(self, data: Rankings, seed: int) -> Fit[Mixture]:
@@ -72,20 +73,12 @@ class MixtureFit(Fit["Mixture"]):
             "p_component": shares.max(axis=1),
         }
 
-    def _consensus_lines(self) -> list[str]:
-        return describe_groups(self.model)
+    def _groups(self) -> findings.Groups:
+        parts = [
+            findings.Component(model, weight, model.parameters().get("theta"))
+            for model, weight in zip(self.model.components, self.model.weights, strict=True)
+        ]
+        return findings.Groups(parts, self.model, self.log_likelihood)
 
-    def _findings(self) -> list[str]:
-        return []
-
-
-def describe_groups(model: Mixture) -> list[str]:
-    """Return a line about each group's size and opinion."""
-    lines = []
-    for c, (component, weight) in enumerate(zip(model.components, model.weights, strict=True)):
-        theta = component.parameters().get("theta")
-        agreement = "" if theta is None else f", theta = {theta:.3g}"
-        lines.append(
-            f"Group {c}, {percent(weight)} of voters{agreement}: {chain(component.consensus, 30)}"
-        )
-    return lines
+    def _particulars(self) -> Iterator[object]:
+        yield self._groups()

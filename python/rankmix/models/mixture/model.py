@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from rankmix import _core
 from rankmix._base import checks
+from rankmix._base.text import listed
 from rankmix._base.types import Data, Floats
 from rankmix.data.items import MISSING
-from rankmix.data.rankings import Rankings, as_rankings
-from rankmix.errors import RankmixError, quietly, warn
+from rankmix.data.rankings import Rankings
+from rankmix.errors import RankmixError, cure, either, quietly, warn
 from rankmix.fitting.em import MAX_COMPONENTS, Run, require_distinct
 from rankmix.fitting.model import Model
+from rankmix.fitting.support import Support, models_that
 from rankmix.models.mallows.model import Mallows
 from rankmix.models.mixture.fit import MixtureFit
 from rankmix.models.mixture.search import Groups, Search, posteriors
@@ -41,8 +43,7 @@ class Mixture(Model):
     """
 
     _title = "Mixture of opinions"
-    # Each component has its own say, in `_align`.
-    _takes_ties = _takes_subsets = True
+    support = Support(ties=True, options=("family", "components", "starts"))
 
     _components: tuple[Model, ...]
     _weights: tuple[float, ...]
@@ -93,11 +94,9 @@ class Mixture(Model):
     def _centres(self) -> tuple[Model, ...]:
         return self._components
 
-    def _align(self, data: Data) -> Rankings:
-        aligned = as_rankings(data, self._items)
+    def _check_scorable(self, data: Rankings) -> None:
         for model in self._components:
-            model._check_data(aligned)
-        return aligned
+            model._check_scorable(data)
 
     def _scores(self, data: Rankings) -> tuple[Floats, Floats]:
         """Return each row's log-probability, and the posteriors at ``[component, row]``."""
@@ -121,6 +120,16 @@ class Mixture(Model):
                 drawn = model._sample(count, k, int(rng.integers(2**63))).codes()
                 codes[group == c] = self._items.codes_of(model._items)[drawn].reshape(count, k)
         return _core.Rankings(len(self._items), codes.ravel(), np.full(m, k, np.uint32))
+
+    @classmethod
+    def _support_for(cls, options: Mapping[str, Any]) -> Support:
+        family = options.get("family", Mallows)
+        if not (isinstance(family, type) and issubclass(family, Model) and family.support.mixing):
+            names = listed(models_that(lambda support: support.mixing, "family"), "or")
+            problem = f"cannot fit a mixture of {getattr(family, '__name__', family)!r:.80}; "
+            raise RankmixError(problem + either("give the class ", "give ") + names)
+        own = family._support_for(options)
+        return replace(own, scans=False, mixing=False, options=cls.support.options + own.options)
 
     @classmethod
     def fit(
@@ -149,8 +158,12 @@ class Mixture(Model):
         **options
             For the family's own fit, such as ``by="item"``. Components have no penalty.
         """
-        rows = as_rankings(data)
-        _check_family(family, options)
+        rows = cls._accept(data, family=family, **options)
+        family.support.require_options(options, family.__name__)
+        if options.get("penalty"):
+            raise RankmixError(
+                cure("the components of a mixture have no penalty; leave {penalty} out")
+            )
         is_auto = isinstance(components, str) and checks.choice(components, "components", ["auto"])
         most = (
             MAX_COMPONENTS
@@ -181,18 +194,3 @@ class Mixture(Model):
         if not fit.converged:
             warn("the mixture's fit did not converge; try fewer components")
         return fit
-
-
-def _check_family(family: object, options: dict[str, Any]) -> None:
-    if (
-        not (isinstance(family, type) and issubclass(family, Model))
-        or family._improve is Model._improve
-    ):
-        raise RankmixError(
-            f"cannot fit a mixture of {getattr(family, '__name__', family)!r:.80}; give the class "
-            "Mallows, GeneralizedMallows or PlackettLuce"
-        )
-    for name in options.keys() - inspect.signature(family.fit).parameters.keys():
-        raise RankmixError(f"{family.__name__}.fit has no option {name}=; leave it out")
-    if options.get("penalty"):
-        raise RankmixError("the components of a mixture have no penalty; leave penalty= out")

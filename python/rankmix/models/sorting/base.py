@@ -14,7 +14,7 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Data, Floats
-from rankmix.data.rankings import Rankings, as_rankings
+from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, warn
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.model import Model
@@ -27,7 +27,7 @@ from rankmix.models.sorting.engine import (
     empty_list,
     is_exact,
 )
-from rankmix.models.sorting.sorters import Sorter, check_size, gap_weights
+from rankmix.models.sorting.sorters import Sorter, gap_weights
 
 #: The greatest finite parameter. Sums of squared scores must stay far from overflow.
 MAX_PARAMETER = 1e100
@@ -206,14 +206,6 @@ class SortingModel(Model):
             None if warmup is None else checks.integer(warmup, "warmup", 0, 10**9),
             None if thin is None else checks.integer(thin, "thin", 1, 10**6),
         )
-
-    @classmethod
-    def _training_data(cls, data: Data, limit: int) -> Rankings:
-        """Accept the data of a fit, of at most `limit` items."""
-        rows = as_rankings(data)
-        cls._check_data(rows)
-        check_size(rows.n_items, limit, f"{cls.__name__}.fit")
-        return rows
 
     def _as_fit(
         self,

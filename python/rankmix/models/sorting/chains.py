@@ -127,7 +127,8 @@ def draw(
     ]
     if problems:
         cure = "raise thin= and warmup= in model.mcmc"
-        cure += ', or use moves="insertion"' * (kernel.moves != "insertion")
+        if kernel.moves != "insertion":
+            cure += ', or use moves="insertion"'
         notes.append(f"The chains have not mixed well: {', and '.join(problems)}; {cure}.")
         warn(notes[-1])
     rankings = Rankings._wrap(lists.top(k) if k < len(items) else lists, items, notes=notes)

@@ -12,8 +12,9 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Data, Floats, Label
 from rankmix.data.rankings import Rankings
-from rankmix.errors import RankmixError, warn
+from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting.fit import Fit, consensus_notes
+from rankmix.fitting.support import Support
 from rankmix.models.sorting import consensus_search
 from rankmix.models.sorting.base import MAX_PARAMETER, SortingModel
 from rankmix.models.sorting.consensus_search import Solution
@@ -21,8 +22,6 @@ from rankmix.models.sorting.engine import Engine, exact_limit, is_exact
 from rankmix.models.sorting.families import BetaFamily, sigmoid
 from rankmix.models.sorting.likelihood import Likelihood
 from rankmix.models.sorting.sorters import MAX_ITEMS, Sorter, check_size, check_sorter, runs
-
-MAX_FIT_ITEMS = 100
 
 
 class NoisySort(SortingModel):
@@ -53,6 +52,7 @@ class NoisySort(SortingModel):
     """
 
     _title = "Noisy-sorting model"
+    support = Support(max_items=100, options=("sorter", "method", "engine"))
     _sorter: Sorter
     _beta: float
 
@@ -134,14 +134,14 @@ class NoisySort(SortingModel):
             and find β by golden-section search; that needs exact sums, and can stop short.
         engine : {"auto", "exact", "mcmc"}
         """
-        rows = cls._training_data(data, MAX_FIT_ITEMS)
+        rows = cls._accept(data)
         options = {"seed": seed, "sorter": sorter, "method": method, "engine": engine}
         method = checks.choice(method, "method", ("kemeny", "hill-climbing"))
         exact = is_exact(engine, check_sorter(sorter), rows.n_items)
         if method == "hill-climbing" and not exact:
             raise RankmixError(
                 f"hill climbing needs exact sums, which take at most {exact_limit(sorter)} items; "
-                'use method="kemeny", which finds beta by MCMC'
+                + cure("use {method}, which finds beta by MCMC", method="kemeny")
             )
         found = _search(rows, sorter, method, exact, checks.seed(seed))
         notes = consensus_notes(rows, found.is_proven)

@@ -9,7 +9,7 @@ import numpy as np
 from rankmix._base import checks
 from rankmix.data.rankings import Rankings
 from rankmix.data.units import informative_distinct
-from rankmix.errors import RankmixError, warn
+from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting.fit import consensus_notes
 from rankmix.models.sorting import bfgs, scaling, stochastic
 from rankmix.models.sorting.engine import Engine, exact_limit, is_exact
@@ -29,7 +29,9 @@ def search(
     if method == "iterative-scaling" and not exact:
         raise RankmixError(
             f"iterative scaling needs exact sums, which take at most {exact_limit(family.sorter)} "
-            'items; use method="quasi-newton", which takes its gradients from MCMC'
+            + cure(
+                "items; use {method}, which takes its gradients from MCMC", method="quasi-newton"
+            )
         )
     likelihood, zeros = Likelihood(data, family.sorter, penalty), np.zeros(family.size)
     if not likelihood.voters:

@@ -13,6 +13,7 @@ from rankmix._base.types import Codes, Data, Floats, Label
 from rankmix.data.items import Items
 from rankmix.errors import RankmixError
 from rankmix.fitting.fit import Fit
+from rankmix.fitting.support import Support
 from rankmix.models.sorting.base import MAX_PARAMETER, SortingModel
 from rankmix.models.sorting.engine import Engine, empty_list, kemeny_order
 from rankmix.models.sorting.families import PairFamily, sigmoid
@@ -26,6 +27,8 @@ MAX_FIT_ITEMS = 50
 
 class PairwiseModel(SortingModel):
     """A logit for each pair of items, and perhaps an affinity."""
+
+    _has_free_consensus = False
 
     _logits: Floats
     _affinity: Floats | None
@@ -102,6 +105,7 @@ class BabingtonSmith(PairwiseModel):
     """
 
     _title = "Babington Smith model"
+    support = Support(max_items=MAX_FIT_ITEMS, options=("penalty", "method", "engine"))
 
     def __init__(self, items: Iterable[Label], logits: Any) -> None:
         self._set_pairs(items, logits, None, None)
@@ -123,7 +127,7 @@ class BabingtonSmith(PairwiseModel):
 
         The arguments are those of `GeneralizedNoisySort.fit`.
         """
-        rows = cls._training_data(data, MAX_FIT_ITEMS)
+        rows = cls._accept(data)
         options = {"seed": seed, "penalty": penalty, "method": method, "engine": engine}
         family = PairFamily(rows.n_items, None, False)
         optimum, notes = search(rows, family, seed, penalty, method, engine)
@@ -160,6 +164,9 @@ class GeneralizedNoisySort(PairwiseModel):
     """
 
     _title = "Generalized noisy-sorting model"
+    support = Support(
+        max_items=MAX_FIT_ITEMS, options=("sorter", "affinity", "penalty", "method", "engine")
+    )
     _sorter: Sorter
 
     def __init__(
@@ -220,7 +227,7 @@ class GeneralizedNoisySort(PairwiseModel):
             times as many steps, and needs exact sums.
         engine : {"auto", "exact", "mcmc"}
         """
-        rows = cls._training_data(data, MAX_FIT_ITEMS)
+        rows = cls._accept(data)
         shared = {"seed": seed, "penalty": penalty, "method": method, "engine": engine}
         options = {**shared, "sorter": sorter, "affinity": affinity}
         has_affinity = checks.choice(affinity, "affinity", (False, True))

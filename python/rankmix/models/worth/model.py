@@ -11,11 +11,13 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Data, Floats
 from rankmix.data.items import Items
-from rankmix.data.rankings import Rankings, as_source
+from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, warn
 from rankmix.fitting.model import Model
-from rankmix.models.worth.ascent import ascend
+from rankmix.fitting.optimiser import dot
+from rankmix.fitting.support import Support
 from rankmix.models.worth.connectivity import disconnection
+from rankmix.models.worth.likelihood import ascend
 from rankmix.models.worth.result import PlackettLuceFit
 
 #: Differences of log-worths, summed over a list, must not overflow.
@@ -44,7 +46,8 @@ class PlackettLuce(Model):
     """
 
     _title = "Plackett-Luce model"
-    _takes_subsets = True
+    support = Support(subsets=True, scans=True, mixing=True, options=("penalty",))
+    _has_free_consensus = False
 
     _log_worth: Floats
 
@@ -116,9 +119,8 @@ class PlackettLuce(Model):
         PlackettLuceFit
             A `Fit` that also gives standard errors.
         """
-        source, seed = as_source(data), checks.seed(seed)
+        source, seed = cls._accept(data), checks.seed(seed)
         penalty = checks.number(penalty, "penalty", 0.0, checks.MAX_WEIGHT)
-        cls._check_data(source)
         in_full = isinstance(source, Rankings) and len(source) <= 4 * START_ROWS
         part = source if in_full else source._subsample(START_ROWS, seed)
         in_part = disconnection(part)
@@ -132,15 +134,15 @@ class PlackettLuce(Model):
         if part is not source:
             # A row of the subsample stands for many, so an item that it misses needs holding back.
             held = source._profile.total_weight / len(part) if in_part else 0.0
-            start = ascend(part, penalty + held).log_worth
+            start = ascend(part, penalty + held).parameters
         top = ascend(source, penalty, start)
         if not top.converged:
             warn("the Plackett-Luce fit did not converge; a larger penalty makes it easier")
         note = f"The data alone does not fix every worth, because {gap}. The penalty settles them."
         return PlackettLuceFit(
-            cls._of(source._items, top.log_worth),
+            cls._of(source._items, top.parameters),
             source,
-            top.log_likelihood,
+            top.history[-1] + penalty / 2 * dot(top.parameters, top.parameters),
             converged=top.converged,
             options={"seed": seed, "penalty": penalty},
             notes=(note,) if gap else (),
@@ -149,5 +151,5 @@ class PlackettLuce(Model):
 
     def _improve(self, data: Rankings) -> Self:
         model = object.__new__(type(self))
-        model._store(self._items, ascend(data, 0.0, self._log_worth, steps=1).log_worth)
+        model._store(self._items, ascend(data, 0.0, self._log_worth, steps=1).parameters)
         return model

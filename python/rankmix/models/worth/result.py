@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -13,8 +14,9 @@ from rankmix._base.caching import cached_property
 from rankmix._base.types import Floats, Label
 from rankmix.data.items import kind_of
 from rankmix.errors import RankmixError, some
+from rankmix.fitting.findings import FirstChances
 from rankmix.fitting.fit import Fit
-from rankmix.models.worth.ascent import slope
+from rankmix.models.worth.likelihood import slope
 
 if TYPE_CHECKING:
     from rankmix.models.worth.model import PlackettLuce
@@ -101,9 +103,8 @@ class PlackettLuceFit(Fit[P_co]):
             ) from None
         return covariance
 
-    def _findings(self) -> list[str]:
+    def _particulars(self) -> Iterator[object]:
         worth = np.exp(self.model._log_worth - self.model._log_worth.max())
         best = self.model._order[:8]
         shares = zip(self.model._items.labels(best), worth[best] / worth.sum(), strict=True)
-        shown = ", ".join(f"{item} {share:.1%}" for item, share in shares)
-        return [f"Chance of being ranked first: {shown}{', ...' * (len(worth) > len(best))}"]
+        yield FirstChances(dict(shares), len(worth))

@@ -10,7 +10,7 @@ import polars as pl
 
 from rankmix import _core
 from rankmix._base import checks
-from rankmix._base.text import counted
+from rankmix._base.text import NOT_CONVERGED, counted
 from rankmix._base.types import Codes, Integers, Unlisted
 from rankmix.consensus.groups import Grouped, id_column
 from rankmix.data import flat, frames
@@ -22,7 +22,6 @@ from rankmix.models.judges.panel.result import Panel
 #: A sweep of a task's chain takes time and memory in the square of this.
 MAX_TASK_ITEMS = 5000
 MAX_EXACT_ITEMS = 16
-NOT_CONVERGED = "The search did not converge, so treat these figures as rough."
 
 
 def fit_panel(
@@ -107,10 +106,14 @@ def fit_panel(
     notes = list(_notes(core, groups, int((~is_exact).sum()), is_sized=n_items is not None))
     if len(exchangeable):
         first, second = names.gather(exchangeable[0])
-        more = f" (likewise {counted(len(exchangeable) - 1, 'more pair')})"
+        more = (
+            f" (likewise {counted(len(exchangeable) - 1, 'more pair')})"
+            if len(exchangeable) > 1
+            else ""
+        )
         notes.append(
             f"The data cannot tell which of {first!r} and {second!r} is the more reliable"
-            f"{more * (len(exchangeable) > 1)}, so their tasks may be less sure than they seem; "
+            f"{more}, so their tasks may be less sure than they seem; "
             "another good voter on those tasks would settle it."
         )
     if not found.converged:
@@ -134,13 +137,12 @@ def _check_one_ranking_each(
     pairs = task_of.astype(np.uint64) << np.uint64(32) | voters
     repeats = (~pl.Series(pairs).is_first_distinct()).arg_true()
     if len(repeats):
-        row = repeats[0]
+        row, later = repeats[0], len(repeats) - 1
+        more = f", and likewise for {counted(later, 'later row')}" if later else ""
         raise RowError(
             row,
             f"has voter {ids[row]!r} rank task {tasks[int(task_of[row])]!r} twice (also in row "
-            f"{np.argmax(pairs == pairs[row])}); keep one of the two"
-            + f", and likewise for {counted(len(repeats) - 1, 'later row')}"
-            * (len(repeats) > 1),
+            f"{np.argmax(pairs == pairs[row])}); keep one of the two{more}",
         )
 
 

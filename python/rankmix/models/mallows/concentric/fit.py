@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,9 +14,10 @@ from rankmix._base.caching import cached_property
 from rankmix._base.types import Mask
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
-from rankmix.fitting.fit import Fit, percent
+from rankmix.fitting.findings import Component, Experts
+from rankmix.fitting.fit import Fit
 from rankmix.models.mallows.concentric import evidence, opinions
-from rankmix.models.mixture.fit import MixtureFit, describe_groups
+from rankmix.models.mixture.fit import MixtureFit
 
 if TYPE_CHECKING:
     from rankmix.models.mallows.concentric.model import ConcentricMallows  # noqa: F401
@@ -103,69 +105,23 @@ class ConcentricFit(Fit["ConcentricMallows"]):
             "p_expert": p_expert,
         }
 
-    def _findings(self) -> list[str]:
-        lines = self._expert_lines()
-        if (other := self.second_opinion) is not None:
-            gain = other.log_likelihood - self.log_likelihood
-            lines += [
-                "",
-                "Second opinion: the voters far from the consensus are not just careless. They are "
-                "a group with another view. An order for each group fits far better "
-                f"(log-likelihood {gain:+,.0f}), so discard nobody as noise.",
-                *(f"  {line}" for line in describe_groups(other.model)),
-            ]
-        return lines
-
-    def _expert_lines(self) -> list[str]:
-        thetas, weights = self.model.thetas, self.model.weights
-        if self.log_likelihood == 0:
-            return (
-                [
-                    "",
-                    "Experts: none stand out. No voter disagrees with the consensus (theta = inf).",
-                ]
-                if self.n_voters
-                else []
+    def _particulars(self) -> Iterator[object]:
+        n, model = self.data.n_items, self.model
+        parts = [
+            Component(
+                part, weight, part.theta, 1 - part.expected_distance() / (math.comb(n, 2) or 1)
             )
-        if not self.has_experts:
-            return [
-                "",
-                "Experts: none found. No group follows the consensus more closely than the rest, "
-                "so no voter is marked as more trustworthy, and the shares mean nothing.",
-                f"  theta = {', '.join(f'{theta:.3g}' for theta in thetas)}",
-                f"Evidence: {self._evidence()}",
-            ]
-        names = ["experts", *(f"group {c}" for c in range(1, len(thetas) - 1)), "others"]
-        return [
-            "",
-            f"Experts: about {percent(weights[0])} of the voters follow the consensus more "
-            "closely than the rest.",
-            *(
-                f"  {name:<8} {percent(weight):>6} of voters, theta = {theta:.3g}: "
-                + _habit(theta, self.data.n_items)
-                for name, theta, weight in zip(names, thetas, weights, strict=True)
-            ),
-            f"Evidence: {self._evidence()}",
+            for part, weight in zip(model.components, model.weights, strict=True)
         ]
+        yield Experts(self.has_experts, parts, self.bic_gain, self._evidence(), self)
+        if (other := self.second_opinion) is not None:
+            yield replace(other._groups(), rival=self.log_likelihood)
 
-    def _evidence(self) -> str:
-        gain = f"BIC gain {self.bic_gain:,.1f} over one population"
+    def _evidence(self) -> Any:
+        if self.log_likelihood == 0:
+            return "unanimous" if self.n_voters else "no data"
         if self.split is not None:
-            return f"{gain}; whether there are experts at all was judged by maximum likelihood."
+            return "split"
         if not self.has_experts:
-            return f"{gain}, " + (
-                "so one population explains the data as well."
-                if self.bic_gain <= 0
-                else "which chance alone can produce."
-            )
-        if self.bic_gain > 2 * math.lgamma(self.data.n_items + 1):
-            return f"strong. {gain}, far beyond chance."
-        return f"good. {gain}, more than in any simulation without experts."
-
-
-def _habit(theta: float, n: int) -> str:
-    """Put θ in words, by the expected distance of a complete ranking."""
-    agreement = 1 - _core.mallows_moments(n, n, theta)[1] / math.comb(n, 2)
-    if agreement < 0.505:
-        return "no better than chance"
-    return f"agree with it on {agreement:.0%} of pairs (chance is 50%)"
+            return "no gain" if self.bic_gain <= 0 else "chance"
+        return "strong" if self.bic_gain > 2 * math.lgamma(self.data.n_items + 1) else "simulated"

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Data, Floats, Label
-from rankmix.data.rankings import Rankings, as_rankings, as_source
+from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
-from rankmix.errors import RankmixError, warn
+from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting.em import MAX_COMPONENTS, Run, require_distinct
 from rankmix.fitting.fit import consensus_notes
+from rankmix.fitting.support import Support
 from rankmix.models.mallows.concentric import split
 from rankmix.models.mallows.concentric.fit import ConcentricFit
 from rankmix.models.mallows.concentric.search import Point, Search
@@ -45,6 +46,7 @@ class ConcentricMallows(MallowsFamily):
     """
 
     _title = "Concentric Mallows mixture"
+    support = Support(ties=True, scans=True, options=("components", "method", "starts"))
 
     def __init__(
         self, consensus: Iterable[Label], thetas: Iterable[float], weights: Iterable[float]
@@ -95,9 +97,16 @@ class ConcentricMallows(MallowsFamily):
         return _core.mallows_posteriors(rows, self._order, self._thetas, self._weights)
 
     def p_expert(self, data: Data) -> Floats:
-        """Return the probability that each row came from component 0; 0 if it ranks nothing."""
+        """Return the probability that each row came from component 0; 0 if it ranks nothing.
+
+        This takes the model at its word. A fit's own ``p_expert`` first asks if there are experts.
+        """
         rows = self._align(data)
         return self.posteriors(rows)[:, 0] * rows._core.informative()
+
+    @classmethod
+    def _support_for(cls, options: Mapping[str, Any]) -> Support:
+        return replace(cls.support, scans=options.get("method", "likelihood") == "likelihood")
 
     @classmethod
     def fit(
@@ -125,21 +134,21 @@ class ConcentricMallows(MallowsFamily):
         seed : int
             Chooses the starts and subsamples.
         """
-        source = as_source(data)
-        cls._check_data(source)
+        source = cls._accept(data, method=checks.choice(method, "method", split.METHODS))
         is_auto = isinstance(components, str) and checks.choice(components, "components", ["auto"])
         options = {
             "components": components if is_auto else _count(components, source),
-            "method": checks.choice(method, "method", split.METHODS),
+            "method": method,
             "starts": checks.integer(starts, "starts", 0, 10_000),
             "seed": checks.seed(seed),
         }
         if method == "likelihood":
             fit = cls._fit_by_likelihood(source, options)
         elif components == 2:
-            fit = cls._fit_by_split(as_rankings(source), options)
+            fit = cls._fit_by_split(source, options)
         else:
-            raise RankmixError(f'{method} makes two components; for others use method="likelihood"')
+            advice = cure("for others use {method}", method="likelihood")
+            raise RankmixError(f"{method} makes two components; " + advice)
         if not fit.converged:
             warn("the concentric fit did not converge; try fewer components")
         return fit
@@ -194,7 +203,7 @@ class ConcentricMallows(MallowsFamily):
         return ConcentricFit(
             model,
             data,
-            math.fsum((model.log_prob(data) * data.weights)[data.weights > 0]),
+            model._log_likelihood(data),
             options=options,
             notes=(note, *consensus_notes(data)),
             single_log_likelihood=single.objective,

@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from rankmix import _core
 from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
@@ -54,5 +52,4 @@ def second_opinion(fit: ConcentricFit) -> MixtureFit | None:
 
 
 def _log_likelihood(batch: _core.Rankings, model: Model, items: Items) -> float:
-    rows = Rankings._wrap(batch, items)
-    return float(np.sum(model.log_prob(rows)[rows.weights > 0] * rows.weights[rows.weights > 0]))
+    return model._log_likelihood(Rankings._wrap(batch, items))

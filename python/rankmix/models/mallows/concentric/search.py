@@ -17,7 +17,6 @@ import numpy as np
 from rankmix import _core
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Codes
-from rankmix.consensus.kemeny import bounded_search
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.data.units import counted_once, informative_distinct
@@ -76,7 +75,7 @@ class Search:
     def single(self, *, quick: bool = False) -> Run[Point]:
         """Return the optimum with one component, as `Mallows.fit` finds it unless `quick`."""
         pairs = self.data._pairs
-        order, _ = _core.kemeny_search(pairs, None, 12) if quick else bounded_search(pairs)
+        order, _ = _core.kemeny_search(pairs, None, 12) if quick else _core.kemeny_bounded(pairs)
         theta, log_likelihood = self.histogram(order).fit_single()
         return Run(Point(order, [theta], [1.0]), [log_likelihood], converged=True)
 

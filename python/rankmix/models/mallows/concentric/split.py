@@ -8,7 +8,7 @@ from rankmix._base.types import Codes, Floats, Mask
 from rankmix.consensus.borda import Tail, mean_places, order_by
 from rankmix.data.rankings import Rankings
 from rankmix.distance.kendall import mean_distances
-from rankmix.errors import warn
+from rankmix.errors import cure, warn
 
 METHODS = ("likelihood", "2-means", "single-linkage")
 
@@ -29,7 +29,7 @@ def split_by_mean_distance(data: Rankings, method: str) -> Mask:
     if lengths.min() != lengths.max():
         warn(
             f"the lists have {lengths.min()} to {lengths.max()} items, and δ grows with length, so "
-            f'{method} takes short lists for experts; use method="likelihood", or data.top(k)'
+            f"{method} takes short lists for experts; " + cure("use {method}", method="likelihood")
         )
     delta = mean_distances(data)
     # Values that differ only by rounding must fall on one side.

@@ -11,10 +11,11 @@ import numpy as np
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Data, Floats, Label
-from rankmix.data.rankings import Rankings, as_rankings
+from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, warn
 from rankmix.fitting.fit import Fit, consensus_notes
 from rankmix.fitting.model import Model
+from rankmix.fitting.support import Support, instead
 from rankmix.models.sorting.insertion_sort_rank import search
 from rankmix.models.sorting.insertion_sort_rank.search import EXACT_ITEMS, PARTICLES, exact_steps
 
@@ -49,6 +50,7 @@ class InsertionSortRank(Model):
     """
 
     _title = "Insertion sort rank model"
+    support = Support(max_items=MAX_ITEMS)
 
     _p: float
 
@@ -78,7 +80,7 @@ class InsertionSortRank(Model):
 
     def _log_prob(self, data: _core.Rankings) -> Floats:
         rows, row_of = data.distinct()
-        check_size(rows)
+        check_size(Rankings._wrap(rows, self._items))
         if rows.n_items <= EXACT_ITEMS:
             return _core.isr_log_prob(rows, self._order, self._p)[row_of]
         values, variances = _core.isr_estimate(rows, self._order, self._p, PARTICLES, 0).T
@@ -97,10 +99,9 @@ class InsertionSortRank(Model):
         16 items the likelihood is estimated, with draws that `seed` fixes, and
         ``fit.log_likelihood_error`` gives its standard error.
         """
-        rankings, seed = as_rankings(data), checks.seed(seed)
-        cls._check_data(rankings)
+        rankings, seed = cls._accept(data), checks.seed(seed)
         rows = search.distinct_voters(rankings)
-        check_size(rows._core)
+        check_size(rows)
         notes = consensus_notes(rankings, rows.n_items <= search.ALL_ORDERS_ITEMS)
         if rows.n_items <= EXACT_ITEMS:
             order, p, total = search.exact_fit(rows, seed)
@@ -124,18 +125,17 @@ def estimated_total(rows: Rankings, estimates: Floats) -> tuple[float, float]:
     return float(np.sum(weights * estimates[:, 0])), math.sqrt(np.sum(weights**2 * estimates[:, 1]))
 
 
-def check_size(rows: _core.Rankings) -> None:
+def check_size(rows: Rankings) -> None:
     """Refuse distinct rankings whose probabilities would take too long."""
-    n, lengths = rows.n_items, rows.lengths()
+    n, lengths = rows.n_items, rows._core.lengths()
     if n > MAX_ITEMS:
         raise RankmixError(
             f"InsertionSortRank can score rankings of up to {MAX_ITEMS} items, and there are "
-            f"{n:,}; use Mallows or PlackettLuce"
+            f"{n:,}; use " + instead(rows)
         )
     short = lengths[(lengths > 0) & (lengths < n - 1)]
     if len(short) and (n > EXACT_ITEMS or exact_steps(n, short) > MAX_STEPS):
         raise RankmixError(
             "InsertionSortRank scores a top-k list by summing over its completions, and lists as "
-            f"short as {short.min()} of {n} items have too many; use Mallows, PlackettLuce or "
-            "RecursiveInversion"
+            f"short as {short.min()} of {n} items have too many; use " + instead(rows)
         )

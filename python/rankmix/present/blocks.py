@@ -7,11 +7,19 @@ import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 WIDE_INCHES = 8.0
 NARROW_INCHES = 4.3
 FIGURE_LETTERS = 20
+TABLE_ROWS, PLOT_ROWS = 500, 25
+#: The questions that many results answer, by anchor, in the order of the page.
+QUESTIONS = {
+    "order": "What is the order?",
+    "trust": "Whom to trust?",
+    "fit": "How well does the model fit?",
+    "data": "How was the data read?",
+}
 
 
 @dataclass(frozen=True)
@@ -64,12 +72,28 @@ Block = Text | Table | Picture
 
 @dataclass(frozen=True)
 class Section:
-    """A question, its answer in a sentence or two, and the evidence."""
+    """An answer in a sentence or two, and its evidence. Those with one anchor are joined."""
 
     anchor: str
-    question: str
-    answer: str
-    blocks: Sequence[Block]
+    answer: str = ""
+    blocks: Sequence[Block] = ()
+    #: Needed unless the anchor is among `QUESTIONS`.
+    question: str = ""
+
+
+class Subtitle(NamedTuple):
+    """What the page is about."""
+
+    text: str
+
+
+class Caution(NamedTuple):
+    """What a reader must know before believing the rest."""
+
+    text: str
+
+
+Part = Section | Subtitle | Caution
 
 
 def _svg(draw: Callable[..., object], width: float, height: float) -> str:

@@ -1,0 +1,114 @@
+"""Places and parameters, a row a draw, and the tables that follow from them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from rankmix import _core
+from rankmix._base import checks
+from rankmix._base.presented import Presented
+from rankmix._base.types import Codes, Floats
+from rankmix.data.rankings import Rankings
+from rankmix.errors import RankmixError
+
+if TYPE_CHECKING:
+    from rankmix.fitting.fit import Fit
+    from rankmix.fitting.model import Model
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Evidence(Presented):
+    """What was worked out for one fit, and says nothing about another."""
+
+    _fit: Fit[Any] | None = None
+
+    @classmethod
+    def _require(cls, given: object, fit: Fit[Any], name: str) -> None:
+        """Refuse, as the argument `name`, anything but evidence on this model and this data."""
+        if not isinstance(given, cls):
+            raise RankmixError(f"{name} is {given!r:.80}; give the result of fit.{name}(...)")
+        own = given._fit or fit
+        are_held = isinstance(own.data, Rankings) and isinstance(fit.data, Rankings)
+        is_same_data = own.data is fit.data or (
+            own.data == fit.data if are_held else own.data.describe() == fit.data.describe()
+        )
+        if not is_same_data or getattr(given, "model", own.model) != fit.model:
+            raise RankmixError(f"{name} is of another fit; give the result of this fit.{name}(...)")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Draws(Evidence):
+    """Orders and parameters that the data makes plausible.
+
+    Attributes
+    ----------
+    model : Model
+        The estimate that the intervals surround.
+    parameters : polars.DataFrame
+        ``name``, ``estimate``, and the interval from ``low`` to ``high``.
+    level : float
+        The intervals' nominal coverage.
+    notes : tuple of str
+        Reasons for caution.
+    """
+
+    model: Model
+    parameters: pl.DataFrame
+    level: float
+    notes: tuple[str, ...]
+    #: At ``[draw, centre, i]``, the place from 0 of the i-th item of that centre's consensus.
+    _places: Codes
+
+    @property
+    def items(self) -> pl.DataFrame:
+        """``item``, ``place``, ``place_low`` and ``place_high``, from 1, in consensus order."""
+        return self.places()
+
+    def _of(self, component: int) -> tuple[pl.Series, Codes]:
+        centres = self.model._centres()
+        centre = centres[checks.integer(component, "component", 0, len(centres) - 1)]
+        return centre._items.series.gather(centre._order), self._places[:, component]
+
+    def places(self, *, component: int = 0) -> pl.DataFrame:
+        """Return the table of `items`, for any `component` of a mixture with free centres."""
+        items, places = self._of(component)
+        return pl.DataFrame({"item": items, **place_columns(places, self.level)})
+
+    def precedence(self, *, component: int = 0) -> Floats:
+        """Return how often item i comes before item j, at ``[i, j]`` in consensus order."""
+        _, places = self._of(component)
+        count, n = places.shape
+        codes, lengths = np.tile(np.arange(n, dtype=np.uint32), count), np.full(count, n, np.uint32)
+        orders = _core.Rankings(n, codes, lengths, places.astype(np.float64).ravel())
+        return np.asarray(_core.pair_counts(orders).dense() / count)
+
+    def top(self, t: int, *, component: int = 0) -> pl.DataFrame:
+        """Return each ``item`` with the ``probability`` that it is among the first `t`."""
+        items, places = self._of(component)
+        t = checks.integer(t, "t", 1, len(items))
+        return pl.DataFrame({"item": items, "probability": (places < t).mean(axis=0)})
+
+
+def place_columns(places: Any, level: float) -> dict[str, Any]:
+    """Return ``place``, ``place_low`` and ``place_high``, from 1.
+
+    `places` holds at ``[draw, i]`` the place from 0 of the item that is estimated to come i-th.
+    """
+    estimate = np.arange(places.shape[1])
+    low, high = central(np.sort(places, axis=0), level)
+    return {
+        "place": estimate + 1,
+        "place_low": np.minimum(low, estimate) + 1,
+        "place_high": np.maximum(high, estimate) + 1,
+    }
+
+
+def central(ordered: Any, level: float) -> tuple[Any, Any]:
+    """Return the ends of the middle `level` of sorted draws, rounded away from the middle."""
+    outside = max(math.floor((1 - level) / 2 * (len(ordered) + 1) - 1 + 1e-9), 0)
+    return ordered[outside], ordered[-1 - outside]

@@ -1,0 +1,109 @@
+"""What results find, as frozen records without prose. `rankmix.present` words each kind once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from rankmix._base.types import Label
+from rankmix.data.source import Source
+
+if TYPE_CHECKING:
+    from rankmix.fitting.fit import Fit
+    from rankmix.fitting.model import Model
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model was fitted to data."""
+
+    model: Model
+    data: Source
+
+
+@dataclass(frozen=True)
+class Order:
+    """The consensus of a fit, best first."""
+
+    items: Sequence[Label]
+    fit: Fit[Any]
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """A model's parameters by name, where no other finding gives their meaning."""
+
+    values: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class FirstChances:
+    """The leading items, each with its chance under the model of being one voter's first."""
+
+    chances: Mapping[Label, float]
+    n_items: int
+
+
+@dataclass(frozen=True)
+class Component:
+    """One part of a mixture. `agreement` is the share of pairs that it orders as its consensus."""
+
+    model: Model
+    weight: float
+    theta: float | None
+    agreement: float | None = None
+
+
+@dataclass(frozen=True)
+class Experts:
+    """Whether some voters follow one consensus more closely than the rest. They come first."""
+
+    are_found: bool
+    components: Sequence[Component]
+    bic_gain: float
+    evidence: Literal["no data", "unanimous", "split", "no gain", "chance", "simulated", "strong"]
+    fit: Fit[Any]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Voters hold different opinions. A second opinion has the `rival` likelihood of one order."""
+
+    components: Sequence[Component]
+    model: Model
+    log_likelihood: float
+    rival: float | None = None
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How far the voters lie from the consensus."""
+
+    fit: Fit[Any]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """How likely the data is under a fit, and at what price."""
+
+    log_likelihood: float
+    log_likelihood_error: float
+    n_parameters: int
+    aic: float
+    bic: float
+
+
+@dataclass(frozen=True)
+class Cautions:
+    """What a reader must know before believing the rest."""
+
+    converged: bool
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The data behind a result."""
+
+    data: Source

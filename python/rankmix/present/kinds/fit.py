@@ -1,0 +1,173 @@
+"""What was fitted, how well it fits, and what to doubt about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from rankmix._base.text import NOT_CONVERGED, cell, counted, number, visible
+from rankmix.errors import either
+from rankmix.fitting.check import FitCheck
+from rankmix.fitting.draws import Draws
+from rankmix.fitting.findings import Cautions, FirstChances, Fitted, Parameters, Scores
+from rankmix.fitting.model import Model
+from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, Table, Text
+from rankmix.present.wording import Findings, attributes, fields, lines, sections
+
+SHOWN = 8
+#: A check of fit with this p-value, or a lower one, rejects the model.
+SIGNIFICANCE = 0.05
+
+
+@lines.register
+def _fitted_lines(fitted: Fitted, _: Findings) -> list[str]:
+    return [f"{fitted.model.title} fitted to {fitted.data.describe()}.", ""]
+
+
+@fields.register
+def _fitted_fields(fitted: Fitted, _: Findings) -> dict[str, Any]:
+    return arguments(fitted.model)
+
+
+def arguments(model: Model) -> dict[str, Any]:
+    """Return a model's consensus, and its parameters under the names that its class takes."""
+    state: dict[str, Any] = {"consensus": model.consensus, **model._state()}
+    if "components" in state:
+        state["components"] = list(map(arguments, state["components"]))
+    return state
+
+
+@sections.register
+def _fitted_sections(fitted: Fitted, found: Findings) -> list[Part]:
+    return [Subtitle(_fitted_lines(fitted, found)[0])]
+
+
+@lines.register
+def _parameter_lines(parameters: Parameters, _: Findings) -> list[str]:
+    values = list(parameters.values.items())
+    line = ", ".join(f"{name} = {value:.3g}" for name, value in values[:SHOWN]) or "none"
+    if len(values) > SHOWN:
+        where = either(" in model.parameters()", ", which --json prints")
+        line += f", and {len(values) - SHOWN:,} more" + where
+    return ["Parameters: " + line]
+
+
+@lines.register
+def _chance_lines(first: FirstChances, _: Findings) -> list[str]:
+    shown = [f"{item} {share:.1%}" for item, share in first.chances.items()]
+    if first.n_items > len(shown):
+        shown.append("...")
+    return [f"Chance of being ranked first: {', '.join(shown)}"]
+
+
+@lines.register
+def _score_lines(scores: Scores, _: Findings) -> list[str]:
+    likelihood = f"Log-likelihood {scores.log_likelihood:,.2f}"
+    if error := scores.log_likelihood_error:
+        likelihood += f" (estimated, standard error {error:.2g})"
+    return [
+        "",
+        f"{likelihood}, BIC {scores.bic:,.2f}, {counted(scores.n_parameters, 'parameter')}.",
+    ]
+
+
+@fields.register
+def _score_fields(scores: Scores, _: Findings) -> dict[str, Any]:
+    return asdict(scores)
+
+
+@sections.register
+def _score_sections(scores: Scores, found: Findings) -> Iterator[Part]:
+    if fitted := found.get(Fitted):
+        yield Section("fit", blocks=[_parameter_table(fitted.model, found.get(Draws))])
+    error = f" ± {scores.log_likelihood_error:.2g}" if scores.log_likelihood_error else ""
+    values = {
+        "Log-likelihood (higher is better)": f"{scores.log_likelihood:,.2f}{error}",
+        "AIC (lower is better)": f"{scores.aic:,.2f}",
+        "BIC (lower is better)": f"{scores.bic:,.2f}",
+        "Free parameters": f"{scores.n_parameters:,}",
+    }
+    columns = {"Score": list(values), "Value": list(values.values())}
+    caption = "These compare models on the same data only."
+    yield Section("fit", blocks=[Table("Scores", columns, ("Score",), caption)])
+
+
+def _parameter_table(model: Model, draws: Draws | None) -> Table:
+    parameters = model.parameters()
+    names = list(parameters)[:TABLE_ROWS]
+    columns = {
+        "Parameter": list(map(visible, names)),
+        "Estimate": [number(parameters[name]) for name in names],
+    }
+    if draws is not None:
+        rows = draws.parameters.select("name", "low", "high").drop_nulls().iter_rows()
+        spans = {name: f"{cell(low)} to {cell(high)}" for name, low, high in rows}
+        columns[f"{100 * draws.level:g}% interval"] = [spans.get(name, "") for name in names]
+    rest = len(parameters) - len(names)
+    caption = f"The other {rest:,} are not shown." if rest else ""
+    return Table("Parameters", columns, ("Parameter",), caption)
+
+
+def _notes(cautions: Cautions) -> list[str]:
+    return list(dict.fromkeys([*([] if cautions.converged else [NOT_CONVERGED]), *cautions.notes]))
+
+
+@lines.register
+def _caution_lines(cautions: Cautions, _: Findings) -> list[str]:
+    return ["Note: " + note for note in _notes(cautions)]
+
+
+@fields.register
+def _caution_fields(cautions: Cautions, _: Findings) -> dict[str, Any]:
+    return attributes(cautions, "converged", "notes")
+
+
+@sections.register
+def _caution_sections(cautions: Cautions, _: Findings) -> list[Part]:
+    return list(map(Caution, _notes(cautions)))
+
+
+@lines.register
+def _check_lines(check: FitCheck, _: Findings) -> Iterator[str]:
+    is_rejected = check.p_value <= SIGNIFICANCE
+    verdict = "the data departs from the model" if is_rejected else "no clear sign of misfit"
+    yield ""
+    yield f"Check of fit: {verdict} (p = {check.p_value:.3g}, {check.replicates:,} simulations)."
+    if is_rejected:
+        for _kind, what, observed, expected, _z in check.discrepancies.head(3).rows():
+            yield f"  {what}: {observed:.1%} of voters, where the model expects {expected:.1%}"
+    yield from ("Note: " + note for note in check.notes)
+
+
+@fields.register
+def _check_fields(check: FitCheck, _: Findings) -> dict[str, Any]:
+    return {"check": {"p_value": check.p_value, "discrepancies": check.discrepancies.head(20)}}
+
+
+@sections.register
+def _check_sections(check: FitCheck, _: Findings) -> Iterator[Part]:
+    if check.p_value > SIGNIFICANCE:
+        answer = "Well enough: the data looks like what the model would produce"
+        reading = (
+            "The real one does not stand out among them. That is no proof that the model is "
+            "right, above all with few voters."
+        )
+    else:
+        answer = "Not fully: the data has patterns that the model misses"
+        reading = (
+            "The real one strays further from the model than chance explains. Many voters expose "
+            "even small flaws, so judge by the size of the gaps below."
+        )
+    method = "Data sets were simulated from the model, and compared with the real one."
+    explanation = Text(" ".join([method, reading, *check.notes]))
+    yield Section("fit", f"{answer} (p = {check.p_value:.2g}).", [explanation])
+    if (worst := check.discrepancies.head(5)).height:
+        columns = {
+            "Voters with": list(map(visible, worst["what"])),
+            "In the data": [f"{share:.1%}" for share in worst["observed"]],
+            "In the model": [f"{share:.1%}" for share in worst["expected"]],
+            "Gap": [f"{z:+.1f}" for z in worst["z"]],
+        }
+        caption = "The gap is in standard errors. Chance alone often makes the largest 2 or 3."
+        yield Section("fit", blocks=[Table("The largest gaps", columns, ("Voters with",), caption)])

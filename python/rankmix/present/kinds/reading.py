@@ -1,0 +1,36 @@
+"""How the input was understood, with its first rows, so that a misreading is plain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rankmix.data.rankings import Rankings
+from rankmix.fitting.findings import Reading
+from rankmix.io import subsets
+from rankmix.present.blocks import Block, Caution, Part, Section, Table, Text
+from rankmix.present.notebook import first_rows
+from rankmix.present.wording import Findings, sections
+
+UNLISTED = {
+    "below": "counts as below all that they listed",
+    "unseen": "counts as never shown to them, so it neither wins nor loses",
+}
+
+
+@sections.register
+def _reading_sections(reading: Reading, _: Findings) -> Iterator[Part]:
+    data = reading.data
+    if subsets.NOTE in data.notes:
+        yield Caution(subsets.NOTE)
+    blocks: list[Block] = [Text(note) for note in data.notes]
+    if data._profile.shortest < data.n_items:
+        blocks.append(Text(f"An item that a voter left out {UNLISTED[data.unlisted]}."))
+    how = data.describe()
+    if isinstance(data, Rankings):
+        voters, weights, rankings = zip(*first_rows(data, 5), strict=True)
+        columns = {"Voter": voters, "Count": weights, "Ranking, best first": rankings}
+        caption = "If these are not what the voters meant, the file was misread."
+        blocks.append(Table("The first rows", columns, ("Ranking, best first",), caption))
+    else:
+        how += ", streamed in batches"
+    yield Section("data", f"As {how}.", blocks)

@@ -1,0 +1,210 @@
+"""Whom to trust: experts and noise, groups with different views, or one population."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rankmix import plot
+from rankmix._base.text import cell, counted, number, ordering, percent, shortened
+from rankmix.data.rankings import Rankings
+from rankmix.fitting.findings import Component, Experts, Groups, Spread
+from rankmix.fitting.fit import Fit
+from rankmix.plot import scores
+from rankmix.present.blocks import Block, Part, Picture, Section, Table, Text
+from rankmix.present.kinds.fit import arguments
+from rankmix.present.wording import Findings, fields, lines, sections
+
+VOTERS = 8
+EVIDENCE = {
+    "split": "{}; whether there are experts at all was judged by maximum likelihood.",
+    "no gain": "{}, so one population explains the data as well.",
+    "chance": "{}, which chance alone can produce.",
+    "simulated": "good. {}, more than in any simulation without experts.",
+    "strong": "strong. {}, far beyond chance.",
+}
+
+
+@lines.register
+def _expert_lines(experts: Experts, _: Findings) -> Iterator[str]:
+    if experts.evidence == "no data":
+        return
+    parts = experts.components
+    yield ""
+    if experts.evidence == "unanimous":
+        yield "Experts: none stand out. No voter disagrees with the consensus (theta = inf)."
+        return
+    if experts.are_found:
+        yield (
+            f"Experts: about {percent(parts[0].weight, 1)} of the voters follow the consensus "
+            "more closely than the rest."
+        )
+        names = ["experts", *(f"group {c}" for c in range(1, len(parts) - 1)), "others"]
+        for name, part in zip(names, parts, strict=True):
+            size = f"{percent(part.weight, 1):>6} of voters"
+            yield f"  {name:<8} {size}, theta = {part.theta:.3g}: {_habit(part)}"
+    else:
+        yield (
+            "Experts: none found. No group follows the consensus more closely than the rest, so no "
+            "voter is marked as more trustworthy, and the shares mean nothing."
+        )
+        yield f"  theta = {', '.join(f'{part.theta:.3g}' for part in parts)}"
+    gain = f"BIC gain {experts.bic_gain:,.1f} over one population"
+    yield f"Evidence: {EVIDENCE[experts.evidence].format(gain)}"
+
+
+def _habit(part: Component) -> str:
+    if (part.agreement or 0) < 0.505:
+        return "no better than chance"
+    return f"agree with it on {part.agreement:.0%} of pairs (chance is 50%)"
+
+
+@fields.register
+def _expert_fields(experts: Experts, _: Findings) -> dict[str, Any]:
+    return {
+        "has_experts": experts.are_found,
+        "expert_share": experts.components[0].weight if experts.are_found else 0.0,
+        "bic_gain": experts.bic_gain,
+        "second_opinion": None,
+    }
+
+
+@sections.register
+def _expert_sections(experts: Experts, found: Findings) -> Iterator[Part]:
+    if found.get(Groups):
+        return
+    if not experts.are_found:
+        evidence = (
+            "The voters differ no more than those of one population do by chance, so no experts "
+            "are named, and the mixture's weights mean nothing."
+        )
+        answer = "No group of voters stands out as more reliable than the rest."
+        yield Section("trust", answer, [Text(evidence)])
+        return
+    answer = (
+        f"About {percent(experts.components[0].weight)} of the voters are experts: they follow "
+        "the consensus more closely than the rest."
+    )
+    evidence = (
+        "Allowing for experts and others around one order improves BIC by "
+        f"{number(experts.bic_gain)}, which is more than chance gives. “Expert” means close to "
+        "the consensus, and nothing more."
+    )
+    yield Section("trust", answer, [Text(evidence), _components(experts)])
+    if isinstance(data := experts.fit.data, Rankings):
+        yield Section("trust", blocks=_voter_tables(experts.fit, data))
+
+
+def _components(experts: Experts) -> Table:
+    thetas = [part.theta or 0.0 for part in experts.components]
+    columns = {
+        "Group": scores.group_names(experts.fit),
+        "Share of voters": [percent(part.weight) for part in experts.components],
+        "Agreement θ": list(map(number, thetas)),
+        # Under a Mallows law, neighbours in the consensus keep their order at odds of e^θ to 1.
+        "Neighbours in order": [percent(1 / (1 + math.exp(-theta))) for theta in thetas],
+    }
+    caption = (
+        "θ is 0 for random rankings, and grows with agreement. The last column is how often such a "
+        "voter orders two neighbouring items as the consensus does; guessing scores 50%."
+    )
+    return Table("Around one shared order", columns, ("Group",), caption)
+
+
+def _voter_tables(fit: Fit[Any], data: Rankings) -> list[Block]:
+    against, pairs = scores.disagreements(data, fit.model.consensus)
+    chances = fit.voters["p_expert"].to_numpy()
+    rows = np.flatnonzero((pairs > 0) & (data.weights > 0))
+    rows = rows[np.lexsort((against[rows] / pairs[rows], -chances[rows]))]
+    experts = int((chances[rows] >= 0.5).sum())
+    count, others = min(VOTERS, experts), min(VOTERS, len(rows) - experts)
+
+    def table(title: str, chosen: Any, caption: str) -> Table:
+        some = data.take(chosen)
+        columns = {
+            "Voter": list(map(cell, some.voters)),
+            "Ranking": [ordering(ranking, 3) for ranking in some.to_lists()],
+            "Pairs against": [f"{against[row]:,.0f} of {pairs[row]:,.0f}" for row in chosen],
+            "Chance of expert": list(map(percent, chances[chosen])),
+        }
+        return Table(title, columns, ("Ranking",), caption)
+
+    caption = (
+        f"All {counted(len(data), 'row')} are in fit.voters, or the file that --voters writes. A "
+        "voter without an id is named by its row, from 0."
+    )
+    ends = {"Most surely experts": rows[:count], "Furthest from the experts": rows[::-1][:others]}
+    shown = [title for title, chosen in ends.items() if len(chosen)]
+    return [table(title, ends[title], caption if title == shown[-1] else "") for title in shown]
+
+
+@lines.register
+def _group_lines(groups: Groups, _: Findings) -> Iterator[str]:
+    indent = ""
+    if groups.rival is not None:
+        indent, gain = "  ", groups.log_likelihood - groups.rival
+        yield ""
+        yield (
+            "Second opinion: the voters far from the consensus are not just careless. They are a "
+            "group with another view. An order for each group fits far better "
+            f"(log-likelihood {gain:+,.0f}), so discard nobody as noise."
+        )
+    for c, part in enumerate(groups.components):
+        theta = "" if part.theta is None else f", theta = {part.theta:.3g}"
+        size = f"{percent(part.weight, 1)} of voters{theta}"
+        yield f"{indent}Group {c}, {size}: {ordering(part.model.consensus, 30)}"
+
+
+@fields.register
+def _group_fields(groups: Groups, _: Findings) -> dict[str, Any]:
+    if groups.rival is None:
+        return {}
+    return {"second_opinion": arguments(groups.model) | {"log_likelihood": groups.log_likelihood}}
+
+
+@sections.register
+def _group_sections(groups: Groups, _: Findings) -> Iterator[Part]:
+    parts = groups.components
+    answer = "The voters are one group."
+    if groups.rival is not None:
+        answer = (
+            "The voters disagree: those far from the consensus are a group with another view, and "
+            "not merely careless."
+        )
+        firsts = [shortened(part.model.consensus[0], 60) for part in parts]
+        if len(set(firsts)) == len(firsts):
+            leans = zip((percent(part.weight) for part in parts), firsts, strict=True)
+            answer += " " + "; ".join(f"{share} lean to {item}" for share, item in leans) + "."
+        evidence = (
+            "This is a second opinion. Giving each group its own order explains the data far "
+            f"better than one shared order does (log-likelihood {groups.log_likelihood:,.0f} "
+            f"against {groups.rival:,.0f}), so do not discard anyone as noise."
+        )
+        yield Section("trust", blocks=[Text(evidence)])
+    elif len(parts) > 1:
+        answer = f"The voters fall into {len(parts)} groups, each with its own view."
+    columns = {
+        "Group": [str(index) for index in range(len(parts))],
+        "Share": [percent(part.weight) for part in parts],
+        "Its order, best first": [ordering(part.model.consensus, 20) for part in parts],
+    }
+    yield Section("trust", answer, [Table("The views", columns, ("Its order, best first",))])
+
+
+@sections.register
+def _spread_sections(spread: Spread, found: Findings) -> Iterator[Part]:
+    if not (found.get(Experts) or found.get(Groups)):
+        answer = "This model treats all voters alike, so it singles nobody out."
+        advice = "To look for a group of reliable voters, fit the concentric model."
+        yield Section("trust", answer, [Text(advice)])
+    if spread.fit.n_voters:
+        caption = (
+            "Bars are the voters, and lines are what the model expects. Voters on the left agree "
+            "with the consensus; a random ranking gets half of its pairs wrong."
+        )
+        picture = Picture.of(partial(plot.distances, spread.fit), 3.6, caption)
+        yield Section("trust", blocks=[picture])

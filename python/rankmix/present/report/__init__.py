@@ -1,1 +1,0 @@
-"""One self-contained HTML page, to send to a colleague."""

@@ -1,0 +1,61 @@
+"""The three renderings of a finding. A kind registers those in which it has something to say.
+
+Each is given all the findings too, so that an order can be told with its intervals.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import singledispatch
+from typing import Any, TypeVar
+
+from rankmix._base.text import visible
+from rankmix.errors import Message
+from rankmix.present.blocks import Part
+
+T = TypeVar("T")
+
+
+class Findings(tuple[object, ...]):
+    """All that a result found, in the order in which to tell it."""
+
+    def get(self, kind: type[T]) -> T | None:
+        """Return the first finding of a kind."""
+        return next((finding for finding in self if isinstance(finding, kind)), None)
+
+
+@singledispatch
+def lines(finding: object, found: Findings) -> Iterable[str]:
+    """Return a finding's lines of the summary. An empty one starts a paragraph."""
+    return ()
+
+
+@singledispatch
+def fields(finding: object, found: Findings) -> dict[str, Any]:
+    """Return a finding's fields of the JSON."""
+    return {}
+
+
+@singledispatch
+def sections(finding: object, found: Findings) -> Iterable[Part]:
+    """Return a finding's parts of the report."""
+    return ()
+
+
+def text(findings: Iterable[object]) -> Message:
+    """Write the summary. Whatever a label holds, it stays within its line."""
+    found = Findings(findings)
+    said = [line for finding in found for line in lines(finding, found)]
+    kept = [line for line, before in zip(said, ["", *said], strict=False) if line or before]
+    return Message("\n").join(Message(line).map(visible) for line in kept)
+
+
+def document(findings: Iterable[object]) -> dict[str, Any]:
+    """Gather the fields of the JSON."""
+    found = Findings(findings)
+    return {name: value for finding in found for name, value in fields(finding, found).items()}
+
+
+def attributes(source: object, *names: str) -> dict[str, Any]:
+    """Return attributes as fields of the same names."""
+    return {name: getattr(source, name) for name in names}
