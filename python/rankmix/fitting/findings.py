@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from rankmix._base.types import Label
 from rankmix.data.source import Source
@@ -43,37 +43,6 @@ class FirstChances:
 
     chances: Mapping[Label, float]
     n_items: int
-
-
-@dataclass(frozen=True)
-class Component:
-    """One part of a mixture. `agreement` is the share of pairs that it orders as its consensus."""
-
-    model: Model
-    weight: float
-    theta: float | None
-    agreement: float | None = None
-
-
-@dataclass(frozen=True)
-class Experts:
-    """Whether some voters follow one consensus more closely than the rest. They come first."""
-
-    are_found: bool
-    components: Sequence[Component]
-    bic_gain: float
-    evidence: Literal["no data", "unanimous", "split", "no gain", "chance", "simulated", "strong"]
-    fit: Fit[Any]
-
-
-@dataclass(frozen=True)
-class Groups:
-    """Voters hold different opinions. A second opinion has the `rival` likelihood of one order."""
-
-    components: Sequence[Component]
-    model: Model
-    log_likelihood: float
-    rival: float | None = None
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rankmix.data.rankings import Rankings
-from rankmix.fitting import findings
 from rankmix.fitting.em import FEWEST_VOTERS, Run
 from rankmix.fitting.fit import Fit
+from rankmix.models.mixture import findings
 from rankmix.models.mixture.search import Groups, Search
 
 if TYPE_CHECKING:

@@ -16,7 +16,8 @@ from rankmix.data.rankings import Rankings
 from rankmix.errors import either
 from rankmix.fitting.bootstrap import Bootstrap
 from rankmix.fitting.draws import Draws
-from rankmix.fitting.findings import Groups, Order
+from rankmix.fitting.findings import Order
+from rankmix.models.mixture.findings import Groups
 from rankmix.plot import canvas, matrices
 from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, Table, Text
 from rankmix.present.wording import Findings, attributes, fields, lines, sections

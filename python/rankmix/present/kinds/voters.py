@@ -12,8 +12,9 @@ import numpy as np
 from rankmix import plot
 from rankmix._base.text import cell, counted, number, ordering, percent, shortened
 from rankmix.data.rankings import Rankings
-from rankmix.fitting.findings import Component, Experts, Groups, Spread
+from rankmix.fitting.findings import Spread
 from rankmix.fitting.fit import Fit
+from rankmix.models.mixture.findings import Component, Experts, Groups
 from rankmix.plot import scores
 from rankmix.present.blocks import Block, Part, Picture, Section, Table, Text
 from rankmix.present.kinds.fit import arguments

@@ -14,9 +14,9 @@ from rankmix._base.caching import cached_property
 from rankmix._base.types import Mask
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
-from rankmix.fitting.findings import Component, Experts
 from rankmix.fitting.fit import Fit
 from rankmix.models.mallows.concentric import evidence, opinions
+from rankmix.models.mixture.findings import Component, Experts
 from rankmix.models.mixture.fit import MixtureFit
 
 if TYPE_CHECKING:

@@ -1,0 +1,41 @@
+"""What mixtures find: experts, or groups of opinion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rankmix.fitting.fit import Fit
+from rankmix.fitting.model import Model
+
+
+@dataclass(frozen=True)
+class Component:
+    """One part of a mixture. `agreement` is the share of pairs that it orders as its consensus."""
+
+    model: Model
+    weight: float
+    theta: float | None
+    agreement: float | None = None
+
+
+@dataclass(frozen=True)
+class Experts:
+    """Whether some voters follow one consensus more closely than the rest. They come first."""
+
+    are_found: bool
+    components: Sequence[Component]
+    bic_gain: float
+    evidence: Literal["no data", "unanimous", "split", "no gain", "chance", "simulated", "strong"]
+    fit: Fit[Any]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Voters hold different opinions. A second opinion has the `rival` likelihood of one order."""
+
+    components: Sequence[Component]
+    model: Model
+    log_likelihood: float
+    rival: float | None = None
