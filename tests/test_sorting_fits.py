@@ -242,7 +242,7 @@ SUBSETS = rx.Rankings.from_lists([[1, 2], [2, 3]], unlisted="unseen")
         (rx.GeneralizedNoisySort, [[{1, 2}]], {}, "cannot take ties.*Mallows"),
         (rx.BabingtonSmith, SUBSETS, {}, "subsets.*PlackettLuce"),
         (rx.BabingtonSmith, ELEVEN, {"penalty": -1}, "penalty is -1"),
-        (rx.BabingtonSmith, [list(range(51))], {}, "at most 50 items.*PlackettLuce"),
+        (rx.BabingtonSmith, [list(range(51))], {}, "over 50 items.*PlackettLuce"),
     ],
 )
 def test_bad_requests_name_the_cure(model, data, options, message):
