@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::{Matrix, Vector, elements, matrix, run};
-use crate::rankings::{Offsets, Rankings, Unlisted};
+use crate::rankings::{Features, Offsets, Rankings, Unlisted};
 
 #[pyclass(frozen, name = "Rankings", module = "rankmix._core")]
 pub struct PyRankings(pub Rankings);
@@ -22,10 +22,19 @@ pub fn unlisted(unseen: bool) -> Unlisted {
     if unseen { Unlisted::Unseen } else { Unlisted::Below }
 }
 
+/// The features' names, and for each cell in turn a value of each.
+type GivenFeatures<'py> = (Vec<String>, PyReadonlyArray1<'py, f64>);
+
+fn owned(features: Option<GivenFeatures<'_>>) -> Features {
+    let copy = |(names, values)| Features { names, values: elements(&values).into_owned() };
+    features.map(copy).unwrap_or_default()
+}
+
 #[pymethods]
 impl PyRankings {
     #[new]
-    #[pyo3(signature = (n_items, codes, lengths, keys=None, weights=None, unseen=false))]
+    #[pyo3(signature = (n_items, codes, lengths, keys=None, weights=None, unseen=false, features=None))]
+    #[allow(clippy::too_many_arguments)]
     fn new(
         py: Python<'_>,
         n_items: usize,
@@ -34,7 +43,9 @@ impl PyRankings {
         keys: Option<PyReadonlyArray1<'_, f64>>,
         weights: Option<PyReadonlyArray1<'_, f64>>,
         unseen: bool,
+        features: Option<GivenFeatures<'_>>,
     ) -> PyResult<Self> {
+        let features = owned(features);
         let (lengths, keys) = (elements(&lengths), keys.as_ref().map(elements));
         macro_rules! build {
             ($codes:expr) => {{
@@ -45,6 +56,7 @@ impl PyRankings {
                         &codes,
                         Offsets::from_lengths(&lengths),
                         keys.as_deref(),
+                        &features,
                     )
                 })?
             }};
@@ -57,12 +69,28 @@ impl PyRankings {
         Self(rankings.with_unlisted(unlisted(unseen))).with_weights(py, weights)
     }
 
+    #[staticmethod]
+    fn from_contests(
+        py: Python<'_>,
+        n_items: usize,
+        a: PyReadonlyArray1<'_, u32>,
+        b: PyReadonlyArray1<'_, u32>,
+        outcomes: PyReadonlyArray1<'_, u8>,
+        features: Option<GivenFeatures<'_>>,
+    ) -> PyResult<Self> {
+        let (a, b, outcomes) = (elements(&a), elements(&b), elements(&outcomes));
+        let features = owned(features);
+        run(py, || Rankings::from_contests(n_items, [&a, &b], &outcomes, features)).map(Self)
+    }
+
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let keys = self
             .0
             .flat_ranks()
             .map(|ranks| PyArray1::from_iter(py, ranks.iter().map(|&rank| f64::from(rank))));
-        (self.n_items(), self.codes(py), self.lengths(py), keys, self.weights(py), self.unseen())
+        let features = (self.feature_names(), PyArray1::from_slice(py, self.0.flat_features()));
+        let (codes, lengths) = (self.codes(py), self.lengths(py));
+        (self.n_items(), codes, lengths, keys, self.weights(py), self.unseen(), features)
             .into_pyobject(py)
     }
 
@@ -113,6 +141,27 @@ impl PyRankings {
 
     fn weights<'py>(&self, py: Python<'py>) -> Option<Vector<'py, f64>> {
         self.0.weights().map(|weights| PyArray1::from_slice(py, weights))
+    }
+
+    #[getter]
+    fn feature_names(&self) -> Vec<String> {
+        self.0.feature_names().to_vec()
+    }
+
+    fn feature_values<'py>(&self, py: Python<'py>) -> PyResult<Matrix<'py, f64>> {
+        matrix(py, self.0.flat_features().to_vec(), self.n_cells(), self.0.feature_names().len())
+    }
+
+    fn select_features(&self, py: Python<'_>, names: Vec<String>) -> PyResult<Self> {
+        run(py, || self.0.select_features(names)).map(Self)
+    }
+
+    fn with_features(&self, features: GivenFeatures<'_>) -> PyResult<Self> {
+        Ok(Self(self.0.with_features(owned(Some(features)))?))
+    }
+
+    fn reordering(&self, py: Python<'_>, source: &Self) -> PyResult<Self> {
+        run(py, || self.0.reordering(&source.0)).map(Self)
     }
 
     fn informative<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py, bool>> {

@@ -1,9 +1,8 @@
 //! Building and checking rankings.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::{Lists, Rankings, Row, Unlisted};
+use super::{Features, Lists, Rankings, Row};
 use crate::runtime::error::{Error, Result, require};
 use crate::runtime::{memory, parallel, simd};
 
@@ -114,8 +113,7 @@ impl RowWriter {
 impl Rankings {
     /// Untied top-k lists that a kernel made, and so knows to hold distinct items below `n_items`.
     pub fn from_valid(n_items: usize, items: Vec<u32>, offsets: Offsets) -> Self {
-        let lists = Arc::new(Lists { items, offsets, ranks: None });
-        Self { n_items, unlisted: Unlisted::Below, lists, weights: None }
+        Self::of(n_items, Lists { items, offsets, ranks: None })
     }
 
     /// Top-k lists that a kernel writes block by block, each of about `cost` items, all valid.
@@ -149,7 +147,7 @@ impl Rankings {
             offsets: Offsets::from_lengths(&join(|block| &block.lengths)?),
             ranks: has_ties.then(|| join(|block| &block.ranks)).transpose()?,
         };
-        Ok(Self { n_items, unlisted: Unlisted::Below, lists: Arc::new(lists), weights: None })
+        Ok(Self::of(n_items, lists))
     }
 
     /// Checks and stores top-k lists from outside.
@@ -161,6 +159,7 @@ impl Rankings {
         codes: &[C],
         offsets: Offsets,
         keys: Option<&[f64]>,
+        features: &Features,
     ) -> Result<Self> {
         require!(n_items < MISSING as usize, "{n_items} items are more than a code can tell apart");
         require!(
@@ -168,6 +167,10 @@ impl Rankings {
             "the lengths of the lists do not add up to their items"
         );
         require!(keys.is_none_or(|keys| keys.len() == codes.len()), "each item needs one rank");
+        require!(
+            features.values.len() == codes.len() * features.names.len(),
+            "each item needs one value of each feature"
+        );
         let has_gaps = || {
             size_of::<C>() == 4
                 && codes.iter().fold(false, |any, &code| any | (code.into() == MISSING))
@@ -199,12 +202,14 @@ impl Rankings {
                 items.iter_mut().zip(&codes[start..]).for_each(|(item, &code)| *item = code.into());
                 Ok(())
             })?;
-            Self::from_valid(n_items, items, offsets)
+            Self::from_valid(n_items, items, offsets.clone())
         };
         parallel::blocks(rankings.len(), rankings.rows_per_task(), |rows| {
             rankings.check_rows(rows)
         })?;
-        Ok(rankings)
+        let is_listed = |cell: usize| !keys.is_some_and(|keys| keys[cell].is_nan());
+        let code = |cell| if is_listed(cell) { codes[cell].into() } else { MISSING };
+        rankings.inherit(features, &|row| offsets.span(row..row + 1), &code)
     }
 
     fn check_rows(&self, rows: Range<usize>) -> Result<()> {

@@ -1,6 +1,8 @@
 //! Rankings as flat item codes and offsets. They are checked once, when built, and never change.
 
 mod build;
+mod contests;
+mod features;
 pub mod labels;
 pub mod pairs;
 pub mod shapes;
@@ -10,6 +12,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use build::{MISSING, Offsets, RowWriter};
+pub use features::Features;
 
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel};
@@ -37,6 +40,7 @@ pub struct Rankings {
     unlisted: Unlisted,
     lists: Arc<Lists>,
     weights: Option<Arc<Vec<f64>>>,
+    features: Arc<Features>,
 }
 
 /// One ranking: distinct items, best first. Tied items are adjacent, in order of code.
@@ -66,6 +70,12 @@ impl Row<'_> {
 }
 
 impl Rankings {
+    /// Top-k lists of weight 1, without features.
+    fn of(n_items: usize, lists: Lists) -> Self {
+        let (lists, features) = (Arc::new(lists), Arc::default());
+        Self { n_items, unlisted: Unlisted::Below, lists, weights: None, features }
+    }
+
     pub fn len(&self) -> usize {
         self.lists.offsets.rows()
     }

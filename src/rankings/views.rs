@@ -1,9 +1,11 @@
 //! Rankings made from other rankings.
 
+use std::sync::Arc;
+
 use rand::seq::SliceRandom;
 use rustc_hash::FxHashMap;
 
-use super::{MISSING, Rankings, Row, RowWriter};
+use super::{Features, MISSING, Rankings, Row, RowWriter};
 use crate::numeric::permutation;
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel, random};
@@ -13,14 +15,14 @@ impl Rankings {
         self.flat_items().len() / self.len().max(1)
     }
 
-    /// Rewrites every row, and keeps the weights and the meaning of unlisted items.
+    /// Rewrites every row, and keeps the weights and the meaning of unlisted items, but no features.
     pub fn rewrite(
         &self,
         n_items: usize,
         write: impl Fn(std::ops::Range<usize>, &mut RowWriter) + Sync,
     ) -> Result<Self> {
         let lists = Self::from_writer(n_items, self.len(), self.mean_length(), write)?.lists;
-        Ok(Self { n_items, lists, ..self.clone() })
+        Ok(Self { n_items, lists, features: Arc::default(), ..self.clone() })
     }
 
     /// The given rows, in the given order.
@@ -31,6 +33,13 @@ impl Rankings {
                 rows[block].iter().for_each(|&row| writer.push_row(self.row(row)));
             })?;
         let weights = self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect());
+        let names = self.feature_names().to_vec();
+        let mut values = memory::zeros(taken.flat_items().len(), names.len(), "the features")?;
+        if !names.is_empty() {
+            values.clear();
+            rows.iter().for_each(|&row| values.extend_from_slice(self.row_features(row)));
+        }
+        let taken = taken.with_features(Features { names, values })?;
         taken.with_unlisted(self.unlisted).with_weights(weights)
     }
 
@@ -42,7 +51,8 @@ impl Rankings {
                     row.items.iter().enumerate().map(|(place, &item)| (item, row.rank(place)));
                 writer.push(entries.take_while(|&(_, rank)| rank < k));
             }
-        })
+        })?
+        .inherit_from(self)
     }
 
     /// Puts each tied group of listed items in a uniformly random order.
@@ -54,7 +64,8 @@ impl Rankings {
                 row.groups().for_each(|group| items[group].shuffle(&mut rng));
                 writer.push(items.iter().copied().zip(0..));
             }
-        })
+        })?
+        .inherit_from(self)
     }
 
     /// Gives item `i` the code `codes[i]` among `n_items`, or drops it if that is `MISSING`.
@@ -67,13 +78,16 @@ impl Rankings {
         };
         require!(codes.iter().all(is_new), "new codes must be distinct and in range");
         if self.has_ties() || codes.contains(&MISSING) {
-            return self.rewrite(n_items, |rows, writer| {
+            let recoded = self.rewrite(n_items, |rows, writer| {
                 for row in rows.map(|row| self.row(row)) {
                     let entries = (0..row.items.len())
                         .map(|place| (codes[row.items[place] as usize], row.rank(place)));
                     writer.push(entries.filter(|&(code, _)| code != MISSING));
                 }
-            });
+            })?;
+            let cells = |row| self.offsets().span(row..row + 1);
+            let code = |cell: usize| codes[self.flat_items()[cell] as usize];
+            return recoded.inherit(&self.features, &cells, &code);
         }
         let old = self.flat_items();
         let mut items = memory::zeros(old.len(), 1, "a copy of the rankings")?;
@@ -89,15 +103,17 @@ impl Rankings {
     }
 
     /// Each different ranking once, with its total weight, in an order that does not depend on
-    /// that of the rows; and for each row, which of those it is.
+    /// that of the rows; and for each row, which of those it is. Rows whose features differ are
+    /// different.
     pub fn distinct(&self) -> Result<(Self, Vec<usize>)> {
         memory::ensure(self.len() as f64 * 96.0, "finding the distinct rankings")?;
-        let mut seen: FxHashMap<Row, usize> = FxHashMap::default();
+        let mut seen: FxHashMap<(Row, &[u64]), usize> = FxHashMap::default();
+        let key = |row| (self.row(row), bytemuck::cast_slice(self.row_features(row)));
         let (mut first_rows, mut weights, mut index) = (Vec::new(), Vec::new(), Vec::new());
         for rows in parallel::ranges(self.len(), self.rows_per_task()) {
             parallel::check()?;
             for row in rows {
-                let slot = *seen.entry(self.row(row)).or_insert_with(|| {
+                let slot = *seen.entry(key(row)).or_insert_with(|| {
                     first_rows.push(row);
                     weights.push(0.0);
                     weights.len() - 1
@@ -107,7 +123,7 @@ impl Rankings {
             }
         }
         let mut sorted: Vec<u32> = (0..first_rows.len() as u32).collect();
-        sorted.sort_unstable_by_key(|&slot| self.row(first_rows[slot as usize]));
+        sorted.sort_unstable_by_key(|&slot| key(first_rows[slot as usize]));
         let places = permutation::places(&sorted, sorted.len())?;
         index.iter_mut().for_each(|slot| *slot = places[*slot] as usize);
         let (rows, weights): (Vec<_>, _) =
@@ -117,6 +133,7 @@ impl Rankings {
 
     /// Row `i` of these long untied lists, made like row `i` of `pattern`: cut to its length (or to
     /// its subset of the items) and given its ties and weight. So a simulation imitates real data.
+    /// Where the items are the pattern's own, they keep its features.
     pub fn shaped_like(&self, pattern: &Self) -> Result<Self> {
         let subsets = pattern.has_subsets();
         let needed = if subsets { pattern.n_items } else { pattern.length_range().1 };
@@ -125,7 +142,7 @@ impl Rankings {
             "the pattern needs one row for each ranking"
         );
         require!(self.length_range().0 >= needed, "the lists are shorter than the pattern");
-        pattern.rewrite(self.n_items, |rows, writer| {
+        let shaped = pattern.rewrite(self.n_items, |rows, writer| {
             let mut shown_in = vec![usize::MAX; if subsets { self.n_items } else { 0 }];
             for row in rows {
                 let shape = pattern.row(row);
@@ -141,7 +158,9 @@ impl Rankings {
                     items.copied().zip((0..shape.items.len()).map(|place| shape.rank(place))),
                 );
             }
-        })
+        })?;
+        let has_same_items = subsets || pattern.length_range().0 == self.n_items;
+        if has_same_items { shaped.inherit_from(pattern) } else { Ok(shaped) }
     }
 
     /// A row-major table of each item's rank from 1 in each row; tied items share the best of their

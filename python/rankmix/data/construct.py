@@ -1,11 +1,11 @@
-"""From a user's table and options to checked rankings: the bodies of the four constructors."""
+"""From a user's table and options to checked rankings: lists, ranks, places and long tables."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sized
+from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,8 +13,11 @@ import polars as pl
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Floats
-from rankmix.data import flat, frames
+from rankmix.data import features, flat, frames
+from rankmix.data.encode import encode, onto
+from rankmix.data.facts import Facts, Grouping, read_weights, weight_notes
 from rankmix.data.items import Items
+from rankmix.data.options import Options as Options
 from rankmix.errors import RankmixError, RowError, cure
 
 NO_ROWS = "the data has no rows; give at least one ranking"
@@ -25,34 +28,8 @@ class Parts(NamedTuple):
 
     core: _core.Rankings
     items: Items
-    voters: pl.Series | None
+    facts: Facts
     notes: tuple[str, ...]
-
-
-@dataclass
-class Options:
-    """The arguments that every constructor takes."""
-
-    items: Any
-    n_items: int | None
-    voter: Any
-    weight: Any
-    unlisted: str | None
-
-    @property
-    def declared(self) -> Items | None:
-        """The item set, if it was given."""
-        if self.items is not None:
-            self.items = Items.of(
-                sorted(self.items, key=_natural)
-                if isinstance(self.items, set | frozenset)
-                else self.items
-            )
-        return self.items
-
-
-def _natural(label: Any) -> tuple[bool, Any]:
-    return (True, label) if isinstance(label, int) else (False, str(label))
 
 
 def from_lists(source: object, column: str | None, options: Options) -> Parts:
@@ -65,27 +42,70 @@ def from_lists(source: object, column: str | None, options: Options) -> Parts:
         table = frames.column(frame, name)
         if frame is not None and name == "ranking":
             ranks = _adopt_own_columns(frame, options)
-    if isinstance(table, pl.Series):
-        if table.is_empty():
-            raise RankmixError(NO_ROWS)
-        return _finish(flat.list_series(table, ranks, options.declared), frame, options)
-    return _finish(flat.python_lists(source, options.declared), None, options)
+    if not isinstance(table, pl.Series):
+        cells = flat.python_lists(source, options.declared)
+    elif table.is_empty():
+        raise RankmixError(NO_ROWS)
+    else:
+        cells = flat.list_series(table, ranks, options.declared)
+    if frame is not None and options.items is None and "never_listed" in frame.columns:
+        _add_items(cells, frame["never_listed"])
+    has_sets = cells.keys is not None and (
+        not isinstance(table, pl.Series) or table.dtype == pl.Object
+    )
+    sources = features.specifications(options.features).values()
+    if has_sets and not all(isinstance(given, Mapping) for given in sources):
+        raise RankmixError(
+            "a set has no order in which to take its features; use Rankings.from_long, or give "
+            "each feature as a dict from item to number"
+        )
+    return finish(cells, frame, options)
+
+
+def own_columns(schema: Mapping[str, pl.DataType]) -> list[str]:
+    """Return the columns beside ``ranking`` that mean what `Rankings.to_polars` means by them."""
+    plain = ["voter", "weight", "survey_weight", "task", "unlisted"]
+    lists = [
+        name for name in ("ranks", "never_listed") if flat.is_list(schema.get(name, pl.Null()))
+    ]
+    structs = [name for name in ("traits", "features") if schema.get(name) == pl.Struct]
+    return [name for name in plain if name in schema] + lists + structs
 
 
 def _adopt_own_columns(frame: pl.DataFrame, options: Options) -> pl.Series | None:
     """Use the columns that `to_polars` writes beside ``ranking``; return its ``ranks``."""
-    schema = frame.schema
-    if options.voter is None and "voter" in schema:
+    own = own_columns(frame.schema)
+    if options.voter is None and "voter" in own:
         options.voter = "voter"
-    if options.weight is None and "weight" in schema:
-        options.weight = "weight"
-    if options.unlisted is None and "unlisted" in schema and frame.height:
+    if options.weight is None and options.survey_weight is None:
+        if "weight" in own:
+            options.weight = "weight"
+        elif "survey_weight" in own:
+            options.survey_weight = "survey_weight"
+    if options.task is None and "task" in own and not frame["task"].has_nulls():
+        options.task = "task"
+    for name in ("traits", "features"):
+        if getattr(options, name) is None and name in own:
+            setattr(options, name, frame[name].struct.unnest().to_dict())
+    if options.unlisted is None and "unlisted" in own and frame.height:
         if frame["unlisted"].n_unique() > 1:
             raise RankmixError(
                 cure("column 'unlisted' has several values; choose one with {unlisted}")
             )
         options.unlisted = frame["unlisted"][0]
-    return frame["ranks"] if "ranks" in schema and flat.is_list(schema["ranks"]) else None
+    return frame["ranks"] if "ranks" in own else None
+
+
+def _add_items(cells: flat.Cells, lists: pl.Series) -> None:
+    """Widen a set of integer items by those in a column of lists."""
+    labels = flat.flatten(lists)[0] if flat.is_list(lists.dtype) else lists.clear()
+    if (
+        labels.dtype.is_integer()
+        and len(labels)
+        and (cells.items.series.dtype.is_integer() or not len(cells.items))
+    ):
+        both = pl.concat([labels.cast(pl.Int128), cells.items.series.cast(pl.Int128)])
+        cells.items, cells.codes = onto(encode(both, None, int)[0], cells.items, cells.codes, int)
 
 
 def from_ranks(source: object, columns: object, best: str, options: Options) -> Parts:
@@ -94,16 +114,14 @@ def from_ranks(source: object, columns: object, best: str, options: Options) -> 
     if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
         keys = dict.fromkeys(chain.from_iterable(source))
         source = {key: [row.get(key) for row in source] for key in keys}
-    is_table = (
-        frames.to_polars(source) is not None if not isinstance(source, pl.LazyFrame) else True
-    )
-    frame, names = flat.wide_frame(source)
+    frame, own_names = flat.wide_frame(source)
     if frame.is_empty():
         raise RankmixError(NO_ROWS)
-    if is_table:
-        names = flat.chosen_columns(names, columns, options.voter, options.weight)
+    if own_names is not None:
+        names = flat.chosen_columns(own_names, columns, options.columns())
         labels = Items.of(names, "columns")
     else:
+        names = list(range(frame.width))
         labels = Items.of(columns, "columns") if columns is not None else options.declared  # type: ignore[arg-type, assignment]
         labels = labels or Items.of(names)
         if len(labels) != len(names):
@@ -114,7 +132,7 @@ def from_ranks(source: object, columns: object, best: str, options: Options) -> 
     cells = flat.ranks(frame, names, labels, options.declared)
     if best == "high" and cells.keys is not None:
         np.negative(cells.keys, out=cells.keys)
-    return _finish(cells, frame if is_table else None, options)
+    return finish(cells, None if own_names is None else frame, options)
 
 
 def from_places(source: object, columns: object, options: Options) -> Parts:
@@ -122,8 +140,8 @@ def from_places(source: object, columns: object, options: Options) -> Parts:
     frame, names = flat.wide_frame(source)
     if frame.is_empty():
         raise RankmixError(NO_ROWS)
-    names = flat.chosen_columns(names, columns, options.voter, options.weight)
-    return _finish(flat.places(frame, names, options.declared), frame, options)
+    names = flat.chosen_columns(names or list(range(frame.width)), columns, options.columns())
+    return finish(flat.places(frame, names, options.declared), frame, options)
 
 
 def from_long(
@@ -135,75 +153,138 @@ def from_long(
         raise RankmixError(
             cure("give exactly one of {rank} (low is best) and {score} (high is best)")
         )
-    voters = frames.per_row(frame, options.voter, "voter", frame.height)
     labels = frames.column(frame, item, "item")
-    keys = (
-        frames.column(frame, rank, "rank")
-        if score is None
-        else frames.column(frame, score, "score")
-    )
-    if frame.is_empty():
-        raise RankmixError(NO_ROWS)
-    if voters.has_nulls():
-        raise RowError(
-            voters.is_null().arg_true()[0], "has a null voter; name one, or drop the row"
-        )
-    order, lengths = flat.group_rows(voters)
+    keys = frames.column(frame, *((rank, "rank") if score is None else (score, "score")))
+    ids, noun = _ranking_ids(frame, options)
+    order, lengths = flat.group_rows(ids)
+    groups = Grouping.of_runs(order, lengths)
     cells = flat.long(labels, keys, order, lengths, options.declared)
     if score is not None and cells.keys is not None:
         np.negative(cells.keys, out=cells.keys)
-    starts = np.cumsum(lengths, dtype=np.int64) - lengths
-    options.voter = voters.gather(order[starts])
-    given = options.weight
-    if isinstance(given, str) or (hasattr(given, "__len__") and len(given) == frame.height):
-        weights = frames.weights(frames.per_row(frame, given, "weight", frame.height))[order]
-        options.weight = weights[starts]
-        differing = np.flatnonzero(weights != np.repeat(options.weight, lengths))
-        if len(differing):
-            row = int(order[differing[0]])
-            raise RowError(row, f"gives voter {voters[row]!r} a second weight; give each voter one")
-    try:
-        return _finish(cells, None, options)
-    except _RepeatedError as error:
-        own = slice(starts[error.row], starts[error.row] + lengths[error.row])
-        first, second = map(int, order[own][cells.codes[own] == error.code][:2])
-        raise RowError(
+    facts, weights = _long_facts(frame, options, groups, ids, noun)
+
+    def of_cells(name: str, given: object) -> Floats:
+        return features.as_numbers(name, frames.per_row(frame, given, "features", len(order)))[
+            order
+        ]
+
+    def twice(ranking: int, code: int) -> RowError:
+        first, second = map(
+            int, order[(cells.codes == code) & (groups.index[order] == ranking)][:2]
+        )
+        advice = (
+            ", or pass {task} if they belong to different rankings" if facts.tasks is None else ""
+        )
+        return RowError(
             second,
-            f"has voter {voters[second]!r} rank {labels[second]!r} twice (also in row {first}); "
-            "keep one of the two",
-        ) from None
+            f"has {noun} {ids[second]!r} rank {labels[second]!r} twice (also in row {first}); "
+            + cure("keep one of the two" + advice),
+        )
+
+    found = features.read(options.features, cells, of_cells, lambda cell: int(order[cell]))
+    return weighted(_coded(cells, options, facts, found, twice), weights)
 
 
-class _RepeatedError(RowError):
-    code: int
+def _ranking_ids(frame: pl.DataFrame, options: Options) -> tuple[pl.Series, str]:
+    """Return what tells the rankings of a long table apart, and the word for it."""
+    if frame.is_empty():
+        raise RankmixError(NO_ROWS)
+    named = Facts.read(frame, Options(voter=options.voter, task=options.task), frame.height)
+    if named.voters is None:
+        if named.tasks is None:
+            raise RankmixError(cure("give {voter}, {task} or both, to tell the rankings apart"))
+        return named.tasks, "task"
+    if named.voters.has_nulls():
+        row = named.voters.is_null().arg_true()[0]
+        raise RowError(row, "has a null voter; name one, or drop the row")
+    if named.tasks is None:
+        return named.voters, "voter"
+    return pl.DataFrame({"voter": named.voters, "task": named.tasks}).to_struct(), "ranking"
 
 
-def _finish(cells: flat.Cells, frame: pl.DataFrame | None, options: Options) -> Parts:
-    rows, items = len(cells.lengths), cells.items
+def _long_facts(
+    frame: pl.DataFrame, options: Options, groups: Grouping, ids: pl.Series, noun: str
+) -> tuple[Facts, Floats | None]:
+    """Return each ranking's facts and weight, which all its rows must agree on."""
+    for name in ("weight", "survey_weight"):
+        given = getattr(options, name)
+        is_for_rows = isinstance(given, Sized) and len(given) == frame.height
+        if given is not None and not isinstance(given, str) and not is_for_rows:
+            setattr(options, name, frames.per_row(None, given, name, groups.size)[groups.index])
+    facts = Facts.read(frame, options, frame.height)
+    if facts.voters is None:
+        facts.check_constant(groups, ids, noun)
+    weights = read_weights(frame, options, frame.height)
+    if weights is not None and (found := groups.first_differing(pl.Series(weights))):
+        row = found[0]
+        raise RowError(row, f"gives {noun} {ids[row]!r} a second weight; give each {noun} one")
+    return facts.take(groups.firsts), None if weights is None else weights[groups.firsts]
+
+
+def finish(cells: flat.Cells, frame: pl.DataFrame | None, options: Options) -> Parts:
+    """Apply the options to the cells of a table that has a ranking a row."""
+    rows = len(cells.lengths)
     if not rows:
         raise RankmixError(NO_ROWS)
+
+    def twice(row: int, code: int) -> RowError:
+        return RowError(row, f"lists {cells.items.series[code]!r} twice; keep one of the two")
+
+    facts, weights = Facts.read(frame, options, rows), read_weights(frame, options, rows)
+    found = features_in_rows(cells, frame, options)
+    return weighted(_coded(cells, options, facts, found, twice), weights)
+
+
+def features_in_rows(
+    cells: flat.Cells, frame: pl.DataFrame | None, options: Options
+) -> features.Features:
+    """Read the features of a table that has a ranking a row."""
+    of_cells = partial(features.in_rows, frame, cells.lengths)
+    return features.read(
+        options.features, cells, of_cells, partial(flat.row_of_cell, cells.lengths)
+    )
+
+
+def _coded(
+    cells: flat.Cells,
+    options: Options,
+    facts: Facts,
+    found: features.Features,
+    twice: Callable[[int, int], RowError],
+) -> Parts:
+    """Hand the cells to the core. `twice(row, code)` is the error for a repeated item."""
     unlisted = "below" if options.unlisted is None else options.unlisted
     unseen = checks.choice(unlisted, "unlisted", ("below", "unseen")) == "unseen"
-    if options.n_items is not None:
-        n_items = checks.integer(options.n_items, "n_items", 1, checks.MAX_ITEMS)
-        if n_items < len(items):
-            raise RankmixError(
-                f"n_items is {n_items:,}, but there are {len(items):,} different items; "
-                + cure("give at least that, or leave out {n_items}")
-            )
-        if n_items > len(items):
-            cells.notes.append(f"{n_items - len(items):,} unnamed items were given placeholders.")
-            items = items.padded(n_items)
-    voters = None if options.voter is None else frames.per_row(frame, options.voter, "voter", rows)
-    weights: Floats | None = None
-    if options.weight is not None:
-        weights = frames.weights(frames.per_row(frame, options.weight, "weight", rows))
-        weights = None if (weights == 1).all() else weights
+    items = padded(cells.items, options.n_items, cells.notes)
     try:
-        core = _core.Rankings(len(items), cells.codes, cells.lengths, cells.keys, weights, unseen)
+        core = _core.Rankings(
+            len(items), cells.codes, cells.lengths, cells.keys, None, unseen, found
+        )
     except _core.RepeatedItemError as repeated:
-        row, code = repeated.args
-        error = _RepeatedError(row, f"lists {items.series[code]!r} twice; keep one of the two")
-        error.code = code
-        raise error from None
-    return Parts(core, items, voters, tuple(cells.notes))
+        raise twice(*repeated.args) from None
+    return Parts(core, items, facts, tuple(cells.notes))
+
+
+def padded(items: Items, n_items: int | None, notes: list[str]) -> Items:
+    """Give placeholders to the items that `n_items` counts and no row names, and note it."""
+    if n_items is None or checks.integer(n_items, "n_items", 1, checks.MAX_ITEMS) == len(items):
+        return items
+    if n_items < len(items):
+        raise RankmixError(
+            f"n_items is {n_items:,}, but there are {len(items):,} different items; "
+            + cure("give at least that, or leave out {n_items}")
+        )
+    notes.append(f"{n_items - len(items):,} unnamed items were given placeholders.")
+    return items.padded(int(n_items))
+
+
+def weighted(parts: Parts, counts: Floats | None) -> Parts:
+    """Give the rows their counts of voters, or the survey weights among their facts."""
+    surveyed = parts.facts.survey_weights
+    if surveyed is not None:
+        weights = parts.facts.to_effective_size(surveyed.to_numpy())
+        return parts._replace(core=parts.core.with_weights(weights))
+    if counts is None or (counts == 1).all():
+        return parts
+    notes = (*parts.notes, *weight_notes(counts))
+    return parts._replace(core=parts.core.with_weights(counts), notes=notes)

@@ -57,7 +57,7 @@ def encode(
         found, codes = _encode_strings(cells)
     else:
         found, codes = _encode_integers(cells)
-    return _onto(declared, found, codes, row_of)
+    return onto(declared, found, codes, row_of)
 
 
 def encode_list(
@@ -66,15 +66,16 @@ def encode_list(
     """Encode checked labels that are Python objects already, as `encode` does a column."""
     found = Items(sorted(plain_labels(list(set(labels)))))
     codes = np.fromiter(map(found._code_of.__getitem__, labels), np.uint32, len(labels))
-    return _onto(declared, found, codes, row_of)
+    return onto(declared, found, codes, row_of)
 
 
-def _onto(
+def onto(
     declared: Items | None,
     found: Items,
     codes: NDArray[np.unsignedinteger[Any]],
     row_of: Callable[[int], int],
 ) -> tuple[Items, NDArray[np.unsignedinteger[Any]]]:
+    """Recode cells from the items `found` in them onto the `declared` ones, if there are any."""
     if declared is None or declared == found:
         return found, codes
     table = declared.codes_of(found)

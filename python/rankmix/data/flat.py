@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -55,7 +55,7 @@ def list_column(schema: Mapping[str, pl.DataType]) -> str:
     names = [name for name, dtype in schema.items() if is_list(dtype) or dtype == pl.Object]
     if len(names) == 1:
         return names[0]
-    if set(names) == {"ranking", "ranks"}:
+    if "ranking" in names and set(names) <= {"ranking", "ranks", "never_listed"}:
         return "ranking"
     if names:
         raise RankmixError(
@@ -148,19 +148,19 @@ def _as_list(row: Any, index: int) -> Sequence[Any]:
             f"is {row!r:.80}, not a list; give each ranking as a list of items, best first, as in "
             "[['a', 'b'], ['b', 'a']]",
         )
-    return row.tolist() if isinstance(row, np.ndarray) else list(row)
+    return frames.plain(row)
 
 
-def wide_frame(source: Any) -> tuple[pl.DataFrame, list[Any]]:
-    """Convert a table, a 2-D array or rows of cells; return it with its columns' own names."""
+def wide_frame(source: Any) -> tuple[pl.DataFrame, list[Any] | None]:
+    """Convert a table, a 2-D array or rows of cells. A table comes with its columns' own names."""
     frame = frames.to_polars(source)
     if isinstance(frame, pl.DataFrame):
         is_foreign = frames.is_from(source, "pandas") or isinstance(source, Mapping)
         return frame, list(source.keys() if is_foreign else frame.columns)
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iufU":
-        columns = [pl.Series(str(j), source[:, j]) for j in range(source.shape[1])]
-        return pl.DataFrame(columns), list(range(len(columns)))
-    given = checks.sequence(source, "the data", "rows, or a table")
+        columns = [frames.from_array(source[:, j]).alias(str(j)) for j in range(source.shape[1])]
+        return pl.DataFrame(columns), None
+    given = checks.sequence(source if frame is None else frame, "the data", "rows, or a table")
     rows = [_as_list(row, index) for index, row in enumerate(given)]
     columns = []
     for j in range(max(map(len, rows), default=0)):
@@ -170,15 +170,15 @@ def wide_frame(source: Any) -> tuple[pl.DataFrame, list[Any]]:
             columns.append(pl.Series(str(j), cells, strict=is_mixed))
         except (TypeError, ValueError, OverflowError):
             columns.append(pl.Series(str(j), cells, dtype=pl.Object))
-    return pl.DataFrame(columns), list(range(len(columns)))
+    return pl.DataFrame(columns), None
 
 
-def chosen_columns(names: list[Any], columns: object, *used: object) -> list[Any]:
+def chosen_columns(names: list[Any], columns: object, used: Collection[str]) -> list[Any]:
     """Return the columns that hold rankings: those asked for, or all that have no other use."""
     if columns is not None:
         chosen = checks.sequence(columns, "columns", "column names")
     else:
-        chosen = [name for name in names if not any(isinstance(u, str) and u == name for u in used)]
+        chosen = [name for name in names if name not in used]
         if doubtful := [name for name in chosen if name in {"voter", "weight", "count", "id"}]:
             warn(
                 f"{some(doubtful)} is read as part of the rankings; "
@@ -189,18 +189,24 @@ def chosen_columns(names: list[Any], columns: object, *used: object) -> list[Any
     return chosen
 
 
-def ranks(frame: pl.DataFrame, names: list[Any], labels: Items, declared: Items | None) -> Cells:
-    """Read a column per item, `labels`, whose cells are keys."""
-    _core.ensure_memory(24.0 * frame.height * len(names), "reading a table of ranks")
-    columns = [frames.column(frame, name, "columns") for name in names]
+def key_table(columns: list[pl.Series], fault: Callable[[str, object], str]) -> Floats:
+    """Return floats that sort as the columns' cells do. `fault(column, value)` words a bad cell."""
+    rows = len(columns[0])
+    _core.ensure_memory(24.0 * rows * len(columns), "reading a table of ranks")
     if all(column.dtype.is_integer() for column in columns) and any(
         map(_is_beyond_floats, columns)
     ):
         dense = pl.concat([column.cast(pl.Int128) for column in columns]).rank("dense")
-        columns = [dense.slice(j * frame.height, frame.height) for j in range(len(names))]
-    keys = np.empty((frame.height, len(names)))
-    for j, (name, values) in enumerate(zip(names, columns, strict=True)):
-        keys[:, j] = frames.numbers(values, partial(_not_a_rank, name))
+        columns = [dense.slice(j * rows, rows) for j in range(len(columns))]
+    keys = np.empty((rows, len(columns)))
+    for j, column in enumerate(columns):
+        keys[:, j] = frames.numbers(column, partial(fault, column.name))
+    return keys
+
+
+def ranks(frame: pl.DataFrame, names: list[Any], labels: Items, declared: Items | None) -> Cells:
+    """Read a column per item, `labels`, whose cells are keys."""
+    keys = key_table([frames.column(frame, name, "columns") for name in names], _not_a_rank)
     codes = np.arange(len(names), dtype=np.uint32)
     if declared is not None:
         as_text = Items(declared.series.cast(pl.String))
@@ -225,8 +231,26 @@ def _not_a_rank(name: object, value: object) -> str:
 
 def places(frame: pl.DataFrame, names: list[Any], declared: Items | None) -> Cells:
     """Read a column per place, whose cells are items."""
-    rows = frame.height
-    columns = [_place_labels(frames.column(frame, name, "columns")) for name in names]
+    items, table = label_table([frames.column(frame, name, "columns") for name in names], declared)
+    cells = cells_of(items, table)
+    if table.max() == MISSING:
+        is_empty = table == MISSING
+        if gaps := int((is_empty[:-1] & ~is_empty[1:]).any(axis=0).sum()):
+            cells.notes.append(f"{gaps:,} rows skip a place; their later choices moved up.")
+    return cells
+
+
+def cells_of(items: Items, table: NDArray[np.unsignedinteger[Any]]) -> Cells:
+    """Lay a `label_table` out row by row."""
+    return Cells(items, table.T.ravel(), np.full(table.shape[1], len(table), np.uint32))
+
+
+def label_table(
+    columns: list[pl.Series], declared: Items | None
+) -> tuple[Items, NDArray[np.unsignedinteger[Any]]]:
+    """Code columns of items, into a row of codes for each. An empty cell is `MISSING`."""
+    rows = len(columns[0])
+    columns = list(map(_place_labels, columns))
     filled = [column for column in columns if column.null_count() < rows] or columns
     for column in filled:
         if column.dtype.is_integer() != filled[0].dtype.is_integer():
@@ -242,13 +266,7 @@ def places(frame: pl.DataFrame, names: list[Any], declared: Items | None) -> Cel
     blank = pl.repeat(None, rows, dtype=dtype, eager=True)
     stacked = pl.concat([blank if c.null_count() == rows else c.cast(dtype) for c in columns])
     items, codes = encode(stacked, declared, lambda cell: cell % rows)
-    table = codes.reshape(len(names), rows)
-    cells = Cells(items, table.T.ravel(), np.full(rows, len(names), np.uint32))
-    if stacked.has_nulls():
-        is_empty = table == MISSING
-        if gaps := int((is_empty[:-1] & ~is_empty[1:]).any(axis=0).sum()):
-            cells.notes.append(f"{gaps:,} rows skip a place; their later choices moved up.")
-    return cells
+    return items, codes.reshape(len(columns), rows)
 
 
 def _place_labels(column: pl.Series) -> pl.Series:
@@ -260,7 +278,8 @@ def _place_labels(column: pl.Series) -> pl.Series:
         column = label_series([values[row] for row in rows]).alias(column.name)
         column = column.clear(len(values)).scatter(rows, column)
     column = as_labels(column, lambda row: row, floats=True)
-    return column.replace("", None) if column.dtype == pl.String else column
+    has_blanks = column.dtype == pl.String and column.str.len_bytes().min() == 0
+    return column.replace("", None) if has_blanks else column
 
 
 def group_rows(ids: pl.Series) -> tuple[Integers, Codes]:

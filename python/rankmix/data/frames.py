@@ -1,11 +1,11 @@
-"""Tables of any library as polars frames, and the voter and weight columns in them."""
+"""Tables of any library as polars frames, and the columns that options name in them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,9 @@ import polars as pl
 from rankmix._base import checks
 from rankmix._base.types import Floats
 from rankmix.errors import Message, RankmixError, RowError, either, some
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _CONVERSION_ERRORS = (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError)
 
@@ -39,7 +42,9 @@ def to_polars(source: Any) -> pl.DataFrame | pl.Series | None:
                 {str(name): _from_python(values) for name, values in source.items()}
             )
         if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
-            return pl.DataFrame(source) if hasattr(source, "schema") else pl.Series(source)
+            # A stream can be read only once, and a table comes through it as a column of structs.
+            column = pl.Series(source)
+            return column.struct.unnest() if column.dtype == pl.Struct else column
     except _CONVERSION_ERRORS as error:
         cause = str(error).splitlines()[0]
         raise RankmixError(
@@ -56,16 +61,34 @@ def _from_pandas(column: Any) -> pl.Series:
     return _from_python(column.astype(object).where(column.notna(), None).tolist())
 
 
+def plain(values: Iterable[Any]) -> list[Any]:
+    """Return values as Python's own, with None for a masked one.
+
+    polars would give them all the type of a leading numpy number, and cut off fractions.
+    """
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return list(values.tolist())
+    values = list(values)
+    if not any(issubclass(kind, np.generic | np.ndarray) for kind in set(map(type, values))):
+        return values
+    return [v.tolist() if isinstance(v, np.generic | np.ndarray) else v for v in values]
+
+
+def from_array(values: NDArray[Any]) -> pl.Series:
+    """Convert an array, with nulls where it is masked."""
+    if values.dtype == object or (values.ndim > 1 and np.ma.is_masked(values)):
+        return _from_python(plain(values))
+    series = pl.Series(np.ma.getdata(values))
+    return series.scatter(np.flatnonzero(values.mask), None) if np.ma.is_masked(values) else series  # type: ignore[attr-defined]
+
+
 def _from_python(values: Any) -> pl.Series:
     """Convert a column's values. Mixed ones stay objects, so that an error can name their row."""
     if not isinstance(values, list | tuple):
-        return pl.Series(values)
-    cells = values
-    if not {list, tuple, np.ndarray}.isdisjoint(map(type, values)):
-        values = [
-            v.tolist() if isinstance(v, np.ndarray) else list(v) if isinstance(v, tuple) else v
-            for v in values
-        ]
+        return from_array(values) if isinstance(values, np.ndarray) else pl.Series(values)
+    cells = values = plain(values)
+    if not {list, tuple}.isdisjoint(map(type, values)):
+        values = [plain(v) if isinstance(v, list | tuple) else v for v in values]
         cells = list(chain.from_iterable(v if isinstance(v, list) else [v] for v in values))
     types = set(map(type, cells)) - {type(None)}
     if types == {int, float} or (len(types) <= 1 and types.isdisjoint({set, frozenset})):
@@ -104,13 +127,15 @@ def per_row(frame: pl.DataFrame | None, given: object, role: str, rows: int) -> 
     if isinstance(given, str):
         return column(frame, given, role)
     values = to_polars(given)
+    if isinstance(values, pl.DataFrame) and role == "task":
+        values = values.to_struct()
     if not isinstance(values, pl.Series):
-        is_plain = isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype != object
-        listed: Any = given if is_plain else checks.sequence(given, role, "values, one a row")
-        try:
-            values = pl.Series(listed, strict=False)
-        except _CONVERSION_ERRORS:
-            values = pl.Series(listed, dtype=pl.Object)
+        is_array = isinstance(given, np.ndarray) and given.ndim > 0
+        listed: Any = given if is_array else checks.sequence(given, role, "values, one a row")
+        values = _from_python(listed)
+        if values.dtype == pl.Object:
+            with suppress(*_CONVERSION_ERRORS):
+                values = pl.Series(values.to_list(), strict=False)
     if len(values) != rows:
         raise RankmixError(
             f"{role} has {len(values):,} values for {rows:,} rows; give one for each row"
@@ -136,14 +161,14 @@ def numbers(values: pl.Series, what: Callable[[Any], str]) -> Floats:
     return parsed.to_numpy()
 
 
-def weights(values: pl.Series) -> Floats:
-    """Check frequency weights."""
+def weights(values: pl.Series, *, is_survey: bool = False) -> Floats:
+    """Check counts of voters, or a survey's weights."""
 
     def fault(value: object) -> str:
-        return (
-            f"has the weight {value!r}; a weight counts voters, so give a number from 0 to "
-            f"{checks.MAX_WEIGHT:g}"
-        )
+        valid = f"give a number from 0 to {checks.MAX_WEIGHT:g}"
+        if is_survey:
+            return f"has the survey weight {value!r}; {valid}, or drop the row"
+        return f"has the weight {value!r}; a weight counts voters, so {valid}"
 
     floats = numbers(values, fault)
     is_valid = (floats >= 0) & (floats <= checks.MAX_WEIGHT)

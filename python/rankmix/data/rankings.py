@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import groupby, pairwise
-from typing import Any, Literal
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -13,28 +14,44 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.caching import cached_property
 from rankmix._base.presented import present
+from rankmix._base.text import counted
 from rankmix._base.types import Data, Floats, Integers, Label, Unlisted
 from rankmix._core import Rankings as CodedRankings
 from rankmix.data import construct
-from rankmix.data.construct import Options
+from rankmix.data.constructors import Constructors
+from rankmix.data.facts import Facts
 from rankmix.data.flat import row_of_cell
 from rankmix.data.items import MISSING, Items
+from rankmix.data.options import Options
 from rankmix.data.source import Profile, Source, Summary
 from rankmix.errors import RankmixError, RowError, cure
 
 
-class Rankings(Source):
-    """One ranking a voter: complete, top-k or of a subset, with or without ties. It never changes.
+class Rankings(Constructors, Source):
+    """One ranking a row: complete, top-k or of a subset, with or without ties. It never changes.
 
-    Build it with `from_lists`, `from_ranks`, `from_places`, `from_long` or `rankmix.read`. All four
-    constructors take these options:
+    Build it with `from_lists`, `from_ranks`, `from_places`, `from_long`, `from_pairs`, `from_shown`
+    or `rankmix.read`. The constructors share these options:
 
     items : sequence of str or int, optional
         The full item set. By default it is the labels found, ascending (or an Enum's categories).
     n_items : int, optional
         The size of the full set, where the items that nobody lists have no names.
     voter, weight : column name or sequence, optional
-        Each row's id, and how many voters it stands for: weight 2 equals two rows.
+        Each row's id, and how many voters it stands for: weight 2 equals two rows. A voter may
+        have many rows, which intervals, folds and mixtures then keep together.
+    task : column name, list of column names or sequence, optional
+        What each row answers, such as a prompt or a screen. Several columns name one together.
+    traits : column names, or a table, optional
+        Facts about each row's voter, such as party or age, for `rankmix.compare_groups`.
+    survey_weight : column name or sequence, optional
+        The sampling weight of one respondent, in place of `weight`. Only the ratios matter, and
+        intervals and tests follow the `effective_size`.
+    features : dict, optional
+        By name, a number for each item in each row, for a model's effects. Each is a column for
+        each of a row's items, as in ``{"length": ("chars_a", "chars_b")}``, where a number stands
+        for a constant column; or a column of lists; or a dict from item to number. The feature
+        ``shown_at`` is the slot, from 1, in which the item was shown.
     unlisted : {"below", "unseen"}
         An item that a row leaves out is below all that it lists (a top-k list), or was not shown
         to the voter (a ranking of a subset).
@@ -53,12 +70,12 @@ class Rankings(Source):
     """
 
     _core: CodedRankings
-    _voters: pl.Series | None
+    _facts: Facts
 
     def __init__(self, *_: object, **__: object) -> None:
         raise RankmixError(
-            "say how the data is laid out: use Rankings.from_lists, from_ranks, from_places or "
-            "from_long"
+            "say how the data is laid out: use Rankings.from_lists, from_ranks, from_places, "
+            "from_long, from_pairs or from_shown"
         )
 
     @classmethod
@@ -66,15 +83,17 @@ class Rankings(Source):
         cls,
         core: CodedRankings,
         items: Items,
-        voters: pl.Series | None = None,
+        facts: Facts | pl.Series | None = None,
         notes: Iterable[str] = (),
-    ) -> Rankings:
+    ) -> Self:
+        """Join checked parts. The voters' ids alone may stand for the `facts`."""
         data = object.__new__(cls)
-        data._core, data._items, data._voters, data._notes = core, items, voters, tuple(notes)
+        data._core, data._items, data._notes = core, items, tuple(notes)
+        data._facts = facts if isinstance(facts, Facts) else Facts(facts)
         return data
 
     @classmethod
-    def _from_parts(cls, parts: construct.Parts) -> Rankings:
+    def _from_parts(cls, parts: construct.Parts) -> Self:
         if not len(parts.items):
             raise RankmixError(
                 cure("no row ranks any item; give some rankings, or declare {items}")
@@ -85,91 +104,19 @@ class Rankings(Source):
 
     def _with(self, core: CodedRankings, *notes: str) -> Rankings:
         """Return the same voters and items with other lists or weights."""
-        return self._wrap(core, self._items, self._voters, self._notes + notes)
+        return self._wrap(core, self._items, self._facts, self._notes + notes)
 
-    @classmethod
-    def from_lists(
-        cls,
-        source: Data,
-        column: str | None = None,
-        *,
-        items: Iterable[Label] | None = None,
-        n_items: int | None = None,
-        voter: str | Iterable[Any] | None = None,
-        weight: str | Iterable[float] | None = None,
-        unlisted: Unlisted | None = None,
-    ) -> Rankings:
-        """Read lists of items, best first: Python lists, a list Series or a table's list column.
+    def _reordered(self, core: CodedRankings) -> Rankings:
+        """Return other orders of each row's own items, with these facts, weights and features."""
+        return self._wrap(core.reordering(self._core), self._items, self._facts)
 
-        In Python lists a set is a tie, as in ``["a", {"b", "c"}, "d"]``. A null list ranks nothing.
-        Beside a column named ``ranking``, the columns ``voter``, ``weight``, ``ranks`` and
-        ``unlisted`` mean what `to_polars` means by them. Otherwise `unlisted` is ``"below"``.
-        """
-        options = Options(items, n_items, voter, weight, unlisted)
-        return cls._from_parts(construct.from_lists(source, column, options))
-
-    @classmethod
-    def from_ranks(
-        cls,
-        source: Any,
-        columns: Sequence[Label] | None = None,
-        *,
-        best: Literal["low", "high"] = "low",
-        items: Iterable[Label] | None = None,
-        n_items: int | None = None,
-        voter: str | Iterable[Any] | None = None,
-        weight: str | Iterable[float] | None = None,
-        unlisted: Unlisted = "below",
-    ) -> Rankings:
-        """Read a column per item, whose cells are ranks, or scores with ``best="high"``.
-
-        Equal cells tie, and a null or NaN leaves the item unlisted. `columns` chooses a table's
-        columns; for a 2-D array it names them (by default `items`, else 0, 1, …). A list of
-        dicts from item to rank works too.
-        """
-        options = Options(items, n_items, voter, weight, unlisted)
-        return cls._from_parts(construct.from_ranks(source, columns, best, options))
-
-    @classmethod
-    def from_places(
-        cls,
-        source: Any,
-        columns: Sequence[Label] | None = None,
-        *,
-        items: Iterable[Label] | None = None,
-        n_items: int | None = None,
-        voter: str | Iterable[Any] | None = None,
-        weight: str | Iterable[float] | None = None,
-        unlisted: Unlisted = "below",
-    ) -> Rankings:
-        """Read a column per place, best first, whose cells are items. A table or a 2-D array.
-
-        Null and empty cells are passed over; `notes` counts the rows in which they left a gap.
-        """
-        options = Options(items, n_items, voter, weight, unlisted)
-        return cls._from_parts(construct.from_places(source, columns, options))
-
-    @classmethod
-    def from_long(
-        cls,
-        frame: Any,
-        *,
-        voter: str | Iterable[Any],
-        item: str,
-        rank: str | None = None,
-        score: str | None = None,
-        items: Iterable[Label] | None = None,
-        n_items: int | None = None,
-        weight: str | Iterable[float] | None = None,
-        unlisted: Unlisted = "below",
-    ) -> Rankings:
-        """Read a row for each voter and item, with a `rank` (low is best) or a `score` (high is).
-
-        Voters come in order of first appearance. Equal values tie, and a null leaves the item
-        unlisted. A sequence of weights has one for each row of the frame, or for each voter.
-        """
-        options = Options(items, n_items, voter, weight, unlisted)
-        return cls._from_parts(construct.from_long(frame, item, rank, score, options))
+    def _with_facts(self, **given: object) -> Rankings:
+        """Add a constructor's ``task``, ``traits`` or ``survey_weight``, given a value a row."""
+        weights = self._core.weights()
+        options = Options.among({"voter": self._voters, "weight": weights, **given})
+        facts = Facts.read(None, options, len(self))
+        parts = construct.Parts(self._core, self._items, facts, self._notes)
+        return self._from_parts(construct.weighted(parts, weights))
 
     def __len__(self) -> int:
         return len(self._core)
@@ -181,16 +128,61 @@ class Rankings(Source):
 
     @property
     def weights(self) -> Floats:
-        """How many voters each row stands for."""
+        """How many voters each row stands for. A survey's are scaled to its `effective_size`."""
         weights = self._core.weights()
         return np.ones(len(self)) if weights is None else weights
 
     @property
     def voters(self) -> pl.Series:
         """Each row's voter id: as given, or else its index."""
-        if self._voters is None:
-            return pl.int_range(len(self), eager=True).alias("voter")
-        return self._voters.alias("voter")
+        ids = self._facts.origins if self._voters is None else self._voters
+        return (pl.int_range(len(self), eager=True) if ids is None else ids).alias("voter")
+
+    @property
+    def _voters(self) -> pl.Series | None:
+        return self._facts.voters
+
+    @property
+    def tasks(self) -> pl.Series | None:
+        """Each row's task, if given. A task of several columns is a struct."""
+        return self._facts.tasks
+
+    @property
+    def traits(self) -> pl.DataFrame | None:
+        """The traits of each row's voter, if given: a row for each row, and a column a trait."""
+        return None if self._facts.traits is None else self._facts.traits.clone()
+
+    @property
+    def is_survey(self) -> bool:
+        """Whether the weights are a survey's, and not counts of voters."""
+        return self._facts.survey_weights is not None
+
+    @property
+    def effective_size(self) -> float:
+        """The number of voters. Under survey weights it is Kish's effective size, (Σw)²/Σw²."""
+        by_voter = self._facts.by_voter
+        if by_voter is not None and not self.is_survey:
+            return float(by_voter.size)
+        return float(self._facts.once_a_voter(self.weights).sum())
+
+    def _feature(self, name: str) -> Floats:
+        """Return a feature's value for each of the core's cells."""
+        return self._core.select_features([name]).feature_values().ravel()
+
+    def _who(self) -> str:
+        facts, rows = self._facts, len(self)
+        voters = rows if facts.by_voter is None else facts.by_voter.size
+        size = rows if self.is_survey else self._profile.total_weight
+        is_contests = self._is_contests()
+        answers = counted(size, "comparison" if is_contests else "ranking")
+        if self.is_survey:
+            who = f"{counted(voters, 'respondent')} (effective size {self.effective_size:,.0f})"
+            who = who if voters == rows else f"{answers} by {who}"
+        elif voters < rows:
+            who = f"{answers} by {counted(voters, 'judge' if is_contests else 'voter')}"
+        else:
+            who = super()._who() if facts.tasks is None else answers
+        return who if facts.tasks is None else f"{who} on {counted(facts.tasks.n_unique(), 'task')}"
 
     @property
     def lengths(self) -> Integers:
@@ -218,23 +210,41 @@ class Rankings(Source):
     def to_polars(self) -> pl.DataFrame:
         """Return the columns ``voter``, ``weight`` and ``ranking``, which `from_lists` reads back.
 
-        With ties, ``ranks`` gives each listed item's rank from 1. Rankings of subsets have a column
-        ``unlisted``. String labels are an Enum of all the items if some are never listed, so that
-        those survive; for integer labels, pass `items` again.
+        The other columns are there where they are needed:
+
+        - ``ranks``, with ties: each listed item's rank from 1.
+        - ``unlisted``, for rankings of subsets.
+        - ``task``, and ``survey_weight`` in place of ``weight``.
+        - ``traits``, a struct; and ``features``, a struct of lists that run beside ``ranking``.
+        - ``never_listed``: in the first row, the integer items that no row lists. String labels
+          are an Enum of all the items instead.
         """
-        codes, lengths, ranks = self._core.codes(), self.lengths, self._core.ranks()
-        labels = self._items.series
-        if labels.dtype == pl.String and not np.bincount(codes, minlength=len(labels)).all():
+        core, facts, lengths = self._core, self._facts, self.lengths
+        codes, ranks, labels = core.codes(), core.ranks(), self._items.series
+        never_listed = labels.filter(np.bincount(codes, minlength=len(labels)) == 0)
+        if labels.dtype == pl.String and len(never_listed):
             labels = labels.cast(pl.Enum(labels))
         columns = [
             self.voters,
-            pl.Series("weight", self.weights),
+            pl.Series("weight", self.weights)
+            if facts.survey_weights is None
+            else facts.survey_weights,
             nest(labels.gather(codes), lengths).alias("ranking"),
         ]
         if ranks is not None:
             columns.append(nest(pl.Series(ranks + 1), lengths).alias("ranks"))
-        if self._core.unseen:
+        if core.unseen:
             columns.append(pl.repeat("unseen", len(self), eager=True).alias("unlisted"))
+        if facts.tasks is not None:
+            columns.append(facts.tasks)
+        if facts.traits is not None:
+            columns.append(facts.traits.to_struct("traits"))
+        if names := core.feature_names:
+            lists = {name: nest(pl.Series(self._feature(name)), lengths) for name in names}
+            columns.append(pl.DataFrame(lists).to_struct("features"))
+        if labels.dtype.is_integer() and len(never_listed):
+            first = never_listed.implode().alias("never_listed")
+            columns.append(first.extend_constant(None, len(self) - 1))
         return pl.DataFrame(columns)
 
     def to_ranks(self) -> pl.DataFrame:
@@ -264,8 +274,16 @@ class Rankings(Source):
         index = np.atleast_1d(index).ravel().astype(np.int64)
         if not len(index):
             raise RankmixError("that takes no rows; choose at least one")
-        voters = self.voters.gather(index)
-        return self._wrap(self._core.take(index), self._items, voters, self._notes)
+        taken = self._take(index)
+        if self._voters is None:
+            taken._facts = replace(taken._facts, origins=self.voters.gather(index))
+        if not self.is_survey:
+            return taken
+        return taken._with(taken._core.with_weights(taken._facts.to_effective_size(taken.weights)))
+
+    def _take(self, rows: Integers) -> Rankings:
+        """Return rows with their facts, and with their weights as they are."""
+        return self._wrap(self._core.take(rows), self._items, self._facts.take(rows), self._notes)
 
     def _aligned(self, items: Items, owner: str = "the model") -> Rankings:
         """Recode by label onto `items`, which must hold every item that a row lists."""
@@ -281,10 +299,13 @@ class Rankings(Source):
                     f"lists {label!r}, which is not among the items of {owner} (such as "
                     f"{items.series[0]!r}); correct the label, or add the item to {owner}",
                 )
-        return self._wrap(self._core.relabel(codes, len(items)), items, self._voters, self._notes)
+        return self._wrap(self._core.relabel(codes, len(items)), items, self._facts, self._notes)
 
     def _fold(self, summarise: Callable[[CodedRankings], Summary]) -> Summary:
         return summarise(self._core)
+
+    def _fold_rows(self, summarise: Callable[[Rankings], Summary]) -> Summary:
+        return summarise(self)
 
     def _subsample(self, rows: int, seed: int) -> Rankings:
         if len(self) <= rows:
@@ -306,7 +327,12 @@ class Rankings(Source):
             and np.array_equal(ours.lengths(), theirs.lengths())
             and np.array_equal(ours.codes(), theirs.codes())
             and np.array_equal(ours.ranks(), theirs.ranks())  # type: ignore[arg-type]
-            and np.array_equal(self.weights, other.weights)
+            and (self.is_survey or np.array_equal(self.weights, other.weights))
+            and self._facts.agrees_with(other._facts)
+            and sorted(names := ours.feature_names) == sorted(theirs.feature_names)
+            and np.array_equal(
+                ours.feature_values(), theirs.select_features(names).feature_values()
+            )
             and self.voters.to_list() == other.voters.to_list()
         )
 
@@ -314,7 +340,7 @@ class Rankings(Source):
         return hash((len(self), self.n_items))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._wrap, (self._core, self._items, self._voters, self._notes)
+        return self._wrap, (self._core, self._items, self._facts, self._notes)
 
     def __repr__(self) -> str:
         return f"<Rankings: {self.describe()}>"
@@ -349,7 +375,7 @@ def as_source(data: Data, items: Items | None = None) -> Source:
     """
     if isinstance(data, Source):
         return data
-    parts = construct.from_lists(data, None, Options(None, None, None, None, None))
+    parts = construct.from_lists(data, None, Options())
     if items is not None and not len(parts.items):
         core = parts.core.relabel(np.empty(0, np.uint32), len(items))
         parts = parts._replace(core=core, items=items)

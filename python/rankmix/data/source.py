@@ -11,6 +11,7 @@ from rankmix._base import checks
 from rankmix._base.caching import cached_property
 from rankmix._base.text import counted
 from rankmix._base.types import Label, Unlisted
+from rankmix.data.features import SHOWN_AT
 from rankmix.data.items import Items
 
 if TYPE_CHECKING:
@@ -68,22 +69,45 @@ class Source(ABC):
         """What reading changed, with counts."""
         return list(self._notes)
 
+    @property
+    def features(self) -> list[str]:
+        """The names of the features that the listed items have."""
+        return [name for name in self._profile.features if name != SHOWN_AT]
+
+    @property
+    def _has_sides(self) -> bool:
+        """Whether the order in which the items were shown is known."""
+        return SHOWN_AT in self._profile.features
+
+    @property
+    def is_survey(self) -> bool:
+        """Whether the weights are a survey's, and not counts of voters."""
+        return False
+
     def describe(self) -> str:
         """Say what the data is, as in "64,081 voters, 14 items, top-k lists of 1 to 14"."""
-        profile = self._profile
-        low, high, total = profile.shortest, profile.longest, profile.total_weight
+        low, high = self._profile.shortest, self._profile.longest
         span = f"{low:,}" if low == high else f"{low:,} to {high:,}"
-        if low == self.n_items:
-            kind = "complete rankings"
-        else:
-            kind = (
-                f"{'top-k lists' if self.unlisted == 'below' else 'rankings of subsets'} of {span}"
-            )
+        parts = [self._who(), counted(self.n_items, "item")]
+        if not self._is_contests():
+            kind = "top-k lists" if self.unlisted == "below" else "rankings of subsets"
+            parts.append("complete rankings" if low == self.n_items else f"{kind} of {span}")
+        if self._profile.has_ties:
+            parts.append("with ties")
+        return ", ".join(parts)
+
+    def _is_contests(self) -> bool:
+        """Tell whether the rows are comparisons of two items."""
+        is_pairs = self.unlisted == "unseen" and self._profile.longest == 2
+        return is_pairs and (self.n_items > 2 or self._has_sides)
+
+    def _who(self) -> str:
+        """Count the voters, or the rows where those are not voters."""
+        total, rows = self._profile.total_weight, self._profile.rows
+        noun = "comparison" if self._is_contests() else "voter"
         is_whole = total.is_integer() and total < 1e15
-        voters = counted(total, "voter") if is_whole else f"{total:,.6g} voters"
-        rows = "" if total == profile.rows else f" in {counted(profile.rows, 'row')}"
-        ties = ", with ties" if profile.has_ties else ""
-        return f"{voters}{rows}, {counted(self.n_items, 'item')}, {kind}{ties}"
+        who = counted(total, noun) if is_whole else f"{total:,.6g} {noun}s"
+        return who if total == rows else f"{who} in {counted(rows, 'row')}"
 
     def sample(self, rows: int, *, seed: int = 0) -> Rankings:
         """Return about `rows` of the rankings, or all if fewer, weighted to stand for the whole."""
@@ -109,7 +133,10 @@ class Source(ABC):
 class Profile:
     """The facts about rankings that decide which models can take them. It adds over batches."""
 
+    features: tuple[str, ...] = ()
+
     def __init__(self, batch: _core.Rankings) -> None:
+        self.features = tuple(batch.feature_names)
         weights, informative = batch.weights(), batch.informative()
         self.rows = len(batch)
         self.shortest, self.longest = batch.length_range()
@@ -120,6 +147,7 @@ class Profile:
 
     def __add__(self, other: Profile) -> Profile:
         total = object.__new__(Profile)
+        total.features = self.features
         total.rows = self.rows + other.rows
         total.shortest = min(self.shortest, other.shortest)
         total.longest = max(self.longest, other.longest)

@@ -186,7 +186,7 @@ class Scan(Source):
         cells = flat.Cells(survey.items, np.empty(0, np.uint32), np.zeros(1, np.uint32))
         weight = [float(survey.profile.total_weight > 0)]
         options = construct.Options(None, self._n_items, None, weight, None)
-        checked = Rankings._from_parts(construct._finish(cells, None, options))
+        checked = Rankings._from_parts(construct.finish(cells, None, options))
         return survey.over(checked._items), checked._notes
 
     @property
