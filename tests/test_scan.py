@@ -1,3 +1,4 @@
+import gzip
 import multiprocessing
 import pickle
 import re
@@ -71,6 +72,63 @@ def test_paths_directories_and_other_formats(tmp_path):
     for source in (tmp_path / "*", sorted(tmp_path.iterdir()), frame, frame.to_dict()):
         assert rx.borda(rx.scan(source, weight="n", batch_size=400)) == rx.borda(expected)
     assert len(rx.scan(tmp_path)) == 1000
+
+
+def test_a_folder_as_spark_writes_it(tmp_path):
+    root, frame = tmp_path / "weight=7" / "out", DATA.to_polars()[["ranking"]]
+    names = ["n=2/part", "n=1/part", "_temporary/0/part", "n=2/.part", "n=0/empty"]
+    for name, rows in zip(
+        names, [frame[:10], frame[10:40], frame, frame, pl.DataFrame()], strict=True
+    ):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        rows.write_parquet(root / f"{name}.parquet")
+        (root / f"{name}.jsonl.gz").write_bytes(gzip.compress(rows.write_ndjson().encode()))
+    (root / "_SUCCESS").touch()
+    (root / "n=0" / "none.jsonl").touch()
+    expected = rx.Rankings.from_lists(frame[:40], weight=[2] * 10 + [1] * 30).pairwise()
+    for source in (
+        root,
+        root / "**" / "*.parquet",
+        root / "**" / "*.jsonl*",
+        sorted(root.glob("n=*/part.parquet")),
+    ):
+        assert np.array_equal(rx.scan(source, weight="n").pairwise(), expected)
+        assert rx.scan(source).describe().startswith("40 voters")
+    assert len(rx.scan(root / "**")) == 80
+
+
+def contests(rows=600):
+    rng = np.random.default_rng(0)
+    a = rng.integers(6, size=rows)
+    return pl.DataFrame(
+        {
+            "left": [f"m{code}" for code in a],
+            "right": [f"m{code}" for code in (a + rng.integers(1, 6, rows)) % 6],
+            "won": rng.choice(["a", "b", "tie"], rows, p=[0.5, 0.3, 0.2]),
+            "size_a": rng.normal(size=rows),
+            "size_b": rng.normal(size=rows),
+            "judge": rng.permutation(np.arange(rows) % 25),
+            "prompt": np.arange(rows) % 300,
+        }
+    )
+
+
+CONTESTS = {"a": "left", "b": "right", "winner": "won", "voter": "judge", "task": "prompt"}
+CONTESTS |= {"features": {"size": ("size_a", "size_b")}}
+
+
+@pytest.mark.parametrize("is_written", [False, True])
+def test_contests_keep_their_ties_sides_features_and_ids(tmp_path, is_written):
+    data = rx.Rankings.from_pairs(contests(), **CONTESTS)
+    files = write(tmp_path, data.to_polars() if is_written else contests(), 250)
+    scan = rx.scan(files, batch_size=7, **({} if is_written else CONTESTS))
+    assert (scan.describe(), scan.features) == ("600 comparisons, 6 items, with ties", ["size"])
+    assert (
+        scan.sample(600)
+        .to_polars()
+        .equals(data.to_polars().drop("task").with_columns(voter=pl.int_range(600)))
+    )
+    assert [scan._ids(unit) for unit in ("voter", "task")] == [(25, True), (300, True)]
 
 
 def test_late_items_late_ties_and_declared_items(tmp_path):
@@ -231,6 +289,10 @@ def test_files_that_disagree_or_change_are_refused(tmp_path):
         ({"r": [[1, 2]]}, {"n_items": 1}, "there are 2 different items"),
         ({"r": [[], []]}, {}, "no row ranks any item"),
         ({"r": pl.Series([], dtype=pl.List(pl.String))}, {}, "no rows"),
+        ({"r": [[1]]}, {"a": "r"}, "both a= and b="),
+        ({"x": [1, 2], "y": [2, 2]}, {"a": "x", "b": "y"}, "row 1 has 2 against itself"),
+        ({"x": [1], "y": [2]}, {"a": "x", "b": "y", "winner": "z"}, "winner='z' is not a column"),
+        ({"ranking": [[1]], "survey_weight": [2]}, {}, "cannot follow the column 'survey_weight'"),
         ({"r": [[1]]}, {"batch_size": 0}, "batch_size is 0"),
         ({"r": [[1]]}, {"executor": 4}, "executor is 4"),
     ],

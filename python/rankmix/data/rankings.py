@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import groupby, pairwise
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -306,6 +306,13 @@ class Rankings(Constructors, Source):
 
     def _fold_rows(self, summarise: Callable[[Rankings], Summary]) -> Summary:
         return summarise(self)
+
+    def _ids(self, unit: Literal["voter", "task"]) -> tuple[int, bool]:
+        facts = self._facts
+        ids, groups = (
+            (facts.voters, facts.by_voter) if unit == "voter" else (facts.tasks, facts.by_task)
+        )
+        return (0 if ids is None else len(ids), False) if groups is None else (groups.size, True)
 
     def _subsample(self, rows: int, seed: int) -> Rankings:
         if len(self) <= rows:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar
 
 from rankmix import _core
 from rankmix._base import checks
@@ -44,6 +44,14 @@ class Source(ABC):
     @abstractmethod
     def _fold(self, summarise: Callable[[_core.Rankings], Summary]) -> Summary:
         """Sum `summarise` over the batches, in order. It must pickle, to go to a worker."""
+
+    @abstractmethod
+    def _fold_rows(self, summarise: Callable[[Rankings], Summary]) -> Summary:
+        """Fold batches that have their voters and tasks too."""
+
+    @abstractmethod
+    def _ids(self, unit: Literal["voter", "task"]) -> tuple[int, bool]:
+        """Return the number of ids, of which a scan counts only thousands, and if any repeats."""
 
     @abstractmethod
     def _subsample(self, rows: int, seed: int) -> Rankings:

@@ -80,6 +80,7 @@ class Sample:
             np.concatenate([_keys(core) for core in cores]) if has_ties else None,
             None if (weights == 1).all() else weights,
             cores[0].unseen,
+            (cores[0].feature_names, np.concatenate([c.feature_values().ravel() for c in cores])),
         )
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,15 +15,21 @@ import polars as pl
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.caching import cached_property
+from rankmix._base.text import counted
 from rankmix._base.types import Label, Unlisted
 from rankmix.data import construct, flat, frames
+from rankmix.data.constructors import Features
 from rankmix.data.items import Items
+from rankmix.data.options import Options
 from rankmix.data.rankings import Rankings
 from rankmix.data.scanning import running
-from rankmix.data.scanning.pieces import BATCH_CELLS, BATCH_ROWS, Piece, Reading, find_files
+from rankmix.data.scanning.census import Census, Censuses
+from rankmix.data.scanning.files import find_files
+from rankmix.data.scanning.pieces import BATCH_CELLS, BATCH_ROWS, Piece
+from rankmix.data.scanning.reading import Reading
 from rankmix.data.scanning.survey import Survey
 from rankmix.data.source import Profile, Source, Summary
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, cure
 
 #: Pieces that an executor is handed at a time: of files, and of a query, which carry their rows.
 FILE_PIECES_AHEAD, QUERY_PIECES_AHEAD = 1024, 4
@@ -33,10 +39,17 @@ def scan(
     source: pl.LazyFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     column: str | None = None,
     *,
+    a: str | None = None,
+    b: str | None = None,
+    winner: str | None = None,
+    scores: Sequence[str] | None = None,
     executor: Any = None,
     items: Iterable[Label] | None = None,
     n_items: int | None = None,
+    voter: str | None = None,
     weight: str | None = None,
+    task: str | Sequence[str] | None = None,
+    features: Features = None,
     unlisted: Unlisted | None = None,
     batch_size: int | None = None,
     progress: bool | running.Callback = False,
@@ -49,14 +62,17 @@ def scan(
     Parameters
     ----------
     source : LazyFrame, path, glob, directory, or a list of paths and globs
-        Files are Parquet, Arrow IPC or JSON Lines. A query must give the same rows on each run.
+        Files are Parquet, Arrow IPC or JSON Lines. Folders such as ``year=2024`` are columns of
+        text. A query must give the same rows on each run.
     column : str, optional
         The column of lists, best first, where there are several. Beside one named ``ranking``, the
-        columns ``weight``, ``ranks`` and ``unlisted`` mean what `Rankings.to_polars` means.
+        columns that `Rankings.to_polars` writes mean what it means by them.
+    a, b, winner, scores : optional
+        In place of lists, the columns of contests, as in `Rankings.from_pairs`.
     executor : concurrent.futures.Executor or Dask client, optional
         Its workers read the files themselves. The result has the same bits with or without it.
-    items, n_items, weight, unlisted
-        As in `Rankings`; `weight` is a column's name.
+    items, n_items, voter, weight, task, features, unlisted
+        As in `Rankings`, with columns given by name.
     batch_size : int, optional
         Rows in memory at a time, on each worker. By default they hold a few million items.
     progress : bool or callable
@@ -75,16 +91,23 @@ def scan(
         sources = [Piece(table.lazy())]
     else:
         sources = [Piece(path, file) for file, path in enumerate(find_files(source))]
-    if not isinstance(weight, str | None):
-        raise RankmixError(f"weight is {weight!r:.80}; for a scan, give the name of a column")
+    for name, given in (("weight", weight), ("voter", voter)):
+        if not isinstance(given, str | None):
+            raise RankmixError(f"{name} is {given!r:.80}; for a scan, give the name of a column")
+    contest = {"a": a, "b": b, "winner": winner, "scores": scores}
+    is_contests = any(name is not None for name in contest.values())
+    if is_contests and (a is None or b is None or column is not None or unlisted == "below"):
+        raise RankmixError(cure("contests need both {a} and {b}, and no {column} or {unlisted}"))
     if not (isinstance(progress, bool) or callable(progress)):
         raise RankmixError(f"progress is {progress!r:.80}; give True, False or a function")
     if unlisted is not None:
         checks.choice(unlisted, "unlisted", ("below", "unseen"))
-    declared = construct.Options(items, None, None, None, None).declared
+    options = Options(
+        Options(items).declared, None, voter, weight, unlisted, task, features=features
+    )
     return Scan(
         sources,
-        Reading(column, declared, weight, unlisted),
+        Reading(options, column, contest if is_contests else None),
         None if n_items is None else checks.integer(n_items, "n_items", 1, checks.MAX_ITEMS),
         None if batch_size is None else checks.integer(batch_size, "batch_size", 1, 2**31),
         running.as_executor(executor),
@@ -127,21 +150,24 @@ class Scan(Source):
 
     @cached_property
     def _plan(self) -> Plan:
-        fitting = BATCH_CELLS / self._sources[0].mean_length(self._reading)
+        sources = [source for source in map(Piece.counted, self._sources) if source.rows != 0]
+        if not sources:
+            raise RankmixError(construct.NO_ROWS)
+        fitting = BATCH_CELLS / sources[0].mean_length(self._reading)
         # A power of two, as the row groups that Parquet writers make often are.
         natural = min(BATCH_ROWS, 1 << max(0, int(fitting).bit_length() - 1))
         # polars keeps several of a query's batches ready, so those are smaller.
         size = self._batch_size or (max(natural // 4, 1) if self._is_query else natural)
-        pieces = [piece for source in self._sources for piece in source.cut(size)]
+        pieces = [piece for source in sources for piece in source.cut(size)]
         is_counted = all(piece.rows is not None for piece in pieces)
         rows = sum(piece.rows or 0 for piece in pieces) if is_counted else None
         return Plan(pieces, size, max(natural // 4, 256), rows)
 
-    def _tasks(self) -> Iterator[Piece]:
+    def _tasks(self, reading: Reading) -> Iterator[Piece]:
         """Yield what workers are given. A query is run here, since it cannot be cut beforehand."""
         for piece in self._plan.pieces:
             if self._is_query:
-                batches = piece.batches(self._reading, self._plan.batch_size)
+                batches = piece.batches(reading, self._plan.batch_size)
                 yield from (replace(part, source=batch) for part, batch in batches)
             else:
                 yield piece
@@ -160,7 +186,7 @@ class Scan(Source):
         done = 0
         with (
             running.reporter(self._progress, f"Pass {self.passes}") as report,
-            closing(running.in_order(work, self._tasks(), self._executor, ahead)) as results,
+            closing(running.in_order(work, self._tasks(reading), self._executor, ahead)) as results,
         ):
             report(done, rows)
             for summary, count in results:
@@ -185,9 +211,9 @@ class Scan(Source):
         # One empty row stands for the data in the constructors' checks and padding of the items.
         cells = flat.Cells(survey.items, np.empty(0, np.uint32), np.zeros(1, np.uint32))
         weight = [float(survey.profile.total_weight > 0)]
-        options = construct.Options(None, self._n_items, None, weight, None)
+        options = Options(n_items=self._n_items, weight=weight)
         checked = Rankings._from_parts(construct.finish(cells, None, options))
-        return survey.over(checked._items), checked._notes
+        return survey.over(checked._items), checked._notes + survey.notes
 
     @property
     def _survey(self) -> Survey:
@@ -222,8 +248,35 @@ class Scan(Source):
         return self._sample._subsample(rows, seed)
 
     def _fold(self, summarise: Callable[[_core.Rankings], Summary]) -> Summary:
-        reading = replace(self._reading, items=self._items)
-        return self._pass(partial(_of_core, summarise), reading, len(self))
+        return self._pass(partial(_of_core, summarise), self._coded(has_ids=False), len(self))
+
+    def _fold_rows(self, summarise: Callable[[Rankings], Summary]) -> Summary:
+        return self._pass(partial(_of_rows, summarise), self._coded(has_ids=True), len(self))
+
+    def _coded(self, *, has_ids: bool) -> Reading:
+        """Return the reading that codes every batch by all the items."""
+        options = replace(self._reading.options, items=self._items)
+        return replace(self._reading, options=options, has_ids=has_ids)
+
+    @cached_property
+    def _census(self) -> Censuses:
+        reading = self._coded(has_ids=True)
+        first = self._plan.pieces[0]
+        with first.blamed():
+            columns = reading.select(first.query()).collect_schema().names()
+        named = (reading.options.voter, reading.options.task)
+        if named == (None, None) and {"voter", "task"}.isdisjoint(columns):
+            return Censuses(Census.of(None), Census.of(None))
+        return self._fold_rows(Censuses.of)
+
+    def _ids(self, unit: Literal["voter", "task"]) -> tuple[int, bool]:
+        census = self._census.voters if unit == "voter" else self._census.tasks
+        return len(census.hashes), census.repeats
+
+    def _who(self) -> str:
+        if self._reading.options.voter is None or self._is_contests():
+            return super()._who()
+        return counted(self._profile.total_weight, "ranking")
 
     def __len__(self) -> int:
         return self._profile.rows
@@ -263,6 +316,10 @@ def _of_core(
     summarise: Callable[[_core.Rankings], Summary], batch: construct.Parts, _: Piece
 ) -> Summary:
     return summarise(batch.core)
+
+
+def _of_rows(summarise: Callable[[Rankings], Summary], batch: construct.Parts, _: Piece) -> Summary:
+    return summarise(Rankings._wrap(*batch))
 
 
 def _plus(a: Summary | None, b: Summary | None) -> Summary | None:

@@ -33,6 +33,7 @@ class Survey:
     sample: Sample
     #: For errors: the first source that listed an item.
     origin: str
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, batch: Parts, piece: Piece, sample_size: int, total_rows: int | None) -> Survey:
@@ -45,7 +46,7 @@ class Survey:
         pairs = _core.pair_counts(core) if len(items) <= PAIR_ITEMS else None
         share = len(core) / total_rows if total_rows and total_rows > sample_size else 1.0
         sample = Sample.of(core, items, piece.file, piece.start, sample_size, share)
-        return cls(items, core.unseen, profile, level, pairs, sample, piece.name)
+        return cls(items, core.unseen, profile, level, pairs, sample, piece.name, batch.notes)
 
     def over(self, items: Items) -> Survey:
         """Recode onto a set that holds all these items."""
@@ -67,6 +68,11 @@ class Survey:
                 f"{other.origin} and {self.origin} disagree on what an unlisted item means (the "
                 "column 'unlisted'); " + cure("choose one meaning with {unlisted}")
             )
+        if self.profile.features != other.profile.features:
+            raise RankmixError(
+                f"{other.origin} has the features {list(other.profile.features)}, but "
+                f"{self.origin} has {list(self.profile.features)}; write the same ones to every file"
+            )
         items = self._union(other)
         a, b = self.over(items), other.over(items)
         return Survey(
@@ -77,6 +83,7 @@ class Survey:
             None if a.pairs is None or b.pairs is None else a.pairs + b.pairs,
             a.sample + b.sample,
             self.origin if len(self.items) else other.origin,
+            tuple(dict.fromkeys(self.notes + other.notes)),
         )
 
     def _union(self, other: Survey) -> Items:
