@@ -84,3 +84,11 @@ def test_a_fit_scores_rows_as_its_voters_table_does(thetas):
     scored = data.to_polars().select(pl.col("ranking").ranking.p_expert(fit)).to_series()
     assert scored.to_list() == pytest.approx(fit.voters["p_expert"].to_list())
     assert (scored.max() > 0) == (thetas[0] > thetas[1])
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_rows_that_a_filter_removed_do_not_raise(engine):
+    rows = pl.LazyFrame({"r": [["b", "a"], ["a", "a"], ["x"], ["a"]], "id": [0, 1, 2, 3]})
+    is_far = pl.col("r").ranking.distance(["a", "b"]) > 0
+    for kept in (rows.filter(pl.col("id") % 3 == 0), rows.join(pl.LazyFrame({"id": [0]}), "id")):
+        assert kept.filter(is_far).collect(engine=engine)["id"].to_list() == [0]

@@ -178,3 +178,35 @@ def test_bad_input_is_explained(call, message):
     with pytest.raises(rx.RankmixError, match=message) as caught:
         call()
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+def test_streams_and_relations_are_read_once():
+    duckdb = pytest.importorskip("duckdb")
+    ranks = pa.table({"a": [2, 1], "b": [1, 2]})
+    for source in (ranks.to_reader(), duckdb.from_arrow(ranks)):
+        assert Rankings.from_ranks(source).to_lists() == [["b", "a"], ["a", "b"]]
+    assert Rankings.from_pairs(ranks.to_reader(), a="a", b="b").to_lists() == [[2, 1], [1, 2]]
+    assert Rankings.from_lists(duckdb.sql("select ['b', 'a'] as r")).to_lists() == [["b", "a"]]
+
+
+@pytest.mark.parametrize("first", [np.int64(1), np.uint8(1), np.float32(1), 1])
+def test_numpy_numbers_do_not_cut_off_later_fractions(first):
+    values, expected = [first, 1.5, np.float64(1.25)], [[{"a", "b"}], ["b", "a"], ["b", "a"]]
+    assert Rankings.from_lists([["a"]] * 3, weight=values).weights.tolist() == [1, 1.5, 1.25]
+    assert Rankings.from_ranks({"a": values, "b": [1, 1, 1]}).to_lists() == expected
+    assert Rankings.from_ranks([[value, 1] for value in values], ["a", "b"]).to_lists() == expected
+
+
+def test_masked_cells_are_empty():
+    cells = np.ma.masked_equal([[2, 1, -9], [-9, 2, 1]], -9)
+    assert Rankings.from_places(cells).to_lists() == [[2, 1], [2, 1]]
+    for source in (cells, list(cells), [list(row) for row in cells], dict(enumerate(cells.T))):
+        assert Rankings.from_ranks(source).to_lists() == [[1, 0], [2, 1]]
+    with pytest.raises(rx.RankmixError, match="row 1 has the weight None"):
+        Rankings.from_lists([["a"], ["b"]], weight=cells[:, 0])
+
+
+def test_integer_items_that_nobody_lists_survive_a_frame():
+    data = Rankings.from_lists([[3, 1], [1]], items=[1, 2, 3, 2**70])
+    assert Rankings.from_lists(data.to_polars()) == data
+    assert rx.scan(data.to_polars(), batch_size=1).items == data.items

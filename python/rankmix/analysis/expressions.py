@@ -100,10 +100,16 @@ class RankingNamespace:
             beside.append((pl.col(ranks) if isinstance(ranks, str) else ranks).alias("ranks"))
         if self._lists.meta.eq(pl.col("ranking")):
             # A pattern that matches no column is no error.
-            beside.append(pl.col("^unlisted$" if beside else "^(ranks|unlisted)$"))
+            beside.append(pl.col(f"^(features|unlisted{'' if beside else '|ranks'})$"))
         rows = pl.struct(self._lists, *beside) if beside else self._lists
         of_batch = partial(_score_batch, score, dtype, unlisted, bool(beside))
-        return rows.map_batches(of_batch, dtype, is_elementwise=True)
+        # polars merges a filter with earlier ones unless it can fail, as `get` can and to its
+        # knowledge a function cannot. Merged, it would raise on rows that those remove.
+        return (
+            rows.map_batches(of_batch, pl.Array(dtype, 1), is_elementwise=True)
+            .arr.to_list()
+            .list.get(0)
+        )
 
 
 def _score_batch(
@@ -114,7 +120,7 @@ def _score_batch(
     rows: pl.Series,
 ) -> pl.Series:
     if rows.is_empty():
-        return pl.Series(dtype=dtype)
+        return pl.Series(dtype=pl.Array(dtype, 1))
     frame = rows.struct.unnest() if is_struct else rows.to_frame()
     lists = frame.to_series()
     if not flat.is_list(lists.dtype):
@@ -123,7 +129,7 @@ def _score_batch(
     if unlisted is not None:
         frame = frame.with_columns(unlisted=pl.lit(unlisted))
     try:
-        return pl.Series(score(frame), dtype=dtype)
+        return pl.Series(score(frame), dtype=dtype).reshape((-1, 1))
     except RowError as error:
         # A batch does not know where in the frame it lies, so the row is named by its value.
         value = lists.slice(error.row, 1).to_list()[0]

@@ -145,12 +145,15 @@ class Model(ABC):
         return Rankings._wrap(self._sample(m, k, checks.seed(seed)), self._items)
 
     def sample_like(self, data: Data, *, seed: int | None = None) -> Rankings:
-        """Draw a ranking for each row, with that row's length, ties, subset, weight and voter."""
+        """Draw a ranking for each row, with that row's length, ties, subset, weight and voter.
+
+        Tasks and traits stay too, and so do the features of a row whose items are given.
+        """
         rows = as_rankings(data, self._items)
         profile = rows._profile
         k = len(self._items) if rows.unlisted == "unseen" else profile.longest
         drawn = self._sample(len(rows), k, checks.seed(seed)).shaped_like(rows._core)
-        return Rankings._wrap(drawn, self._items, rows._voters)
+        return Rankings._wrap(drawn, self._items, rows._facts)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, atomically. `rankmix.load` reads it back."""

@@ -8,16 +8,13 @@ from typing import Any
 
 from rankmix._base.text import NOT_CONVERGED, cell, counted, number, visible
 from rankmix.errors import either
-from rankmix.fitting.check import FitCheck
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Cautions, FirstChances, Fitted, Parameters, Scores
 from rankmix.fitting.model import Model
-from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, Table, Text
+from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, Table
 from rankmix.present.wording import Findings, attributes, fields, lines, sections
 
 SHOWN = 8
-#: A check of fit with this p-value, or a lower one, rejects the model.
-SIGNIFICANCE = 0.05
 
 
 @lines.register
@@ -126,48 +123,3 @@ def _caution_fields(cautions: Cautions, _: Findings) -> dict[str, Any]:
 @sections.register
 def _caution_sections(cautions: Cautions, _: Findings) -> list[Part]:
     return list(map(Caution, _notes(cautions)))
-
-
-@lines.register
-def _check_lines(check: FitCheck, _: Findings) -> Iterator[str]:
-    is_rejected = check.p_value <= SIGNIFICANCE
-    verdict = "the data departs from the model" if is_rejected else "no clear sign of misfit"
-    yield ""
-    yield f"Check of fit: {verdict} (p = {check.p_value:.3g}, {check.replicates:,} simulations)."
-    if is_rejected:
-        for _kind, what, observed, expected, _z in check.discrepancies.head(3).rows():
-            yield f"  {what}: {observed:.1%} of voters, where the model expects {expected:.1%}"
-    yield from ("Note: " + note for note in check.notes)
-
-
-@fields.register
-def _check_fields(check: FitCheck, _: Findings) -> dict[str, Any]:
-    return {"check": {"p_value": check.p_value, "discrepancies": check.discrepancies.head(20)}}
-
-
-@sections.register
-def _check_sections(check: FitCheck, _: Findings) -> Iterator[Part]:
-    if check.p_value > SIGNIFICANCE:
-        answer = "Well enough: the data looks like what the model would produce"
-        reading = (
-            "The real one does not stand out among them. That is no proof that the model is "
-            "right, above all with few voters."
-        )
-    else:
-        answer = "Not fully: the data has patterns that the model misses"
-        reading = (
-            "The real one strays further from the model than chance explains. Many voters expose "
-            "even small flaws, so judge by the size of the gaps below."
-        )
-    method = "Data sets were simulated from the model, and compared with the real one."
-    explanation = Text(" ".join([method, reading, *check.notes]))
-    yield Section("fit", f"{answer} (p = {check.p_value:.2g}).", [explanation])
-    if (worst := check.discrepancies.head(5)).height:
-        columns = {
-            "Voters with": list(map(visible, worst["what"])),
-            "In the data": [f"{share:.1%}" for share in worst["observed"]],
-            "In the model": [f"{share:.1%}" for share in worst["expected"]],
-            "Gap": [f"{z:+.1f}" for z in worst["z"]],
-        }
-        caption = "The gap is in standard errors. Chance alone often makes the largest 2 or 3."
-        yield Section("fit", blocks=[Table("The largest gaps", columns, ("Voters with",), caption)])

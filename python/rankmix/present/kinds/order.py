@@ -1,4 +1,4 @@
-"""What the order is, and how sure its places are."""
+"""What the order is."""
 
 from __future__ import annotations
 
@@ -14,15 +14,14 @@ from rankmix._base.types import Label
 from rankmix.consensus.borda import borda
 from rankmix.data.rankings import Rankings
 from rankmix.errors import either
-from rankmix.fitting.bootstrap import Bootstrap
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Order
 from rankmix.models.mixture.findings import Groups
 from rankmix.plot import canvas, matrices
-from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, Table, Text
-from rankmix.present.wording import Findings, attributes, fields, lines, sections
+from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, Table
+from rankmix.present.wording import Findings, lines, sections
 
-PLACES, INTERVALS, PARAMETERS = 30, 15, 8
+PLACES = 30
 #: The command numbers the items of an order that would be a longer line than this.
 LONGEST_LINE = 80
 
@@ -110,53 +109,3 @@ def _listed(data: Rankings, items: list[Any]) -> list[float]:
     weight_of = dict(borda(data).table.select("item", "listed").iter_rows())
     total = float(data.weights.sum())
     return [weight_of[item] / total for item in items]
-
-
-def interval_lines(draws: Draws, source: str) -> Iterator[str]:
-    """Give the intervals of the first places and parameters. `source` says what was drawn."""
-    yield from ("", f"{100 * draws.level:g}% intervals from {source}:")
-    for component in range(centres := draws._places.shape[1]):
-        table = draws.places(component=component)
-        if centres > 1:
-            yield f"  Group {component}"
-        rows = table.head(INTERVALS).select("item", "place", "place_low", "place_high").rows()
-        width = min(max(len(visible(item)) for item, *_ in rows), 40)
-        for item, place, low, high in rows:
-            noun = "place" if low == high else "places"
-            yield f"  {place:>3}. {visible(item):<{width}}  {noun} {span(low, high)}"
-        if table.height > INTERVALS:
-            yield f"       and {table.height - INTERVALS:,} more"
-    for name, estimate, low, high, *_ in draws.parameters.head(PARAMETERS).iter_rows():
-        ends = "no interval" if low is None else f"{low:.3g} to {high:.3g}"
-        yield f"  {name} = {estimate:.3g} ({ends})"
-    yield from ("Note: " + note for note in draws.notes)
-
-
-def certainty(draws: Draws, method: str, among: str) -> Section:
-    """Say how settled the places are. `method` is a sentence, and `among` names the draws."""
-    table = draws.items
-    settled = int((table["place_low"] == table["place_high"]).sum())
-    verb = "has" if settled == 1 else "have"
-    said = [method, f"{settled:,} of the {counted(table.height, 'item')} {verb} a settled place."]
-    if settled < table.height:
-        said.append("The others could be anywhere in their intervals.")
-    answer = f"It stays first in {percent(draws.top(1)['probability'][0])} of {among}."
-    return Section("order", answer, [Text(" ".join([*said, *draws.notes]))])
-
-
-@lines.register
-def _bootstrap_lines(bootstrap: Bootstrap, _: Findings) -> Iterator[str]:
-    return interval_lines(bootstrap, f"{bootstrap.replicates:,} resamples of the voters")
-
-
-@fields.register
-def _bootstrap_fields(bootstrap: Bootstrap, _: Findings) -> dict[str, Any]:
-    names = ("replicates", "n_failed", "level", "items", "parameters")
-    return {"bootstrap": attributes(bootstrap, *names)}
-
-
-@sections.register
-def _bootstrap_sections(bootstrap: Bootstrap, _: Findings) -> list[Part]:
-    resamples = counted(bootstrap.replicates, "resample")
-    method = f"The model was fitted again to {resamples} of the voters."
-    return [certainty(bootstrap, method, "resamples of the voters")]
