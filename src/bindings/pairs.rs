@@ -1,4 +1,4 @@
-//! Pair counts, and Borda's rule on them.
+//! Pair counts, and the rules that give each item a score.
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -6,7 +6,7 @@ use pyo3::types::PyTuple;
 
 use super::rankings::unlisted;
 use super::{Matrix, PyRankings, Vector, elements, matrix, run};
-use crate::consensus::borda;
+use crate::consensus::{borda, rra};
 use crate::numeric::permutation;
 use crate::rankings::Unlisted;
 use crate::rankings::pairs::PairCounts;
@@ -83,11 +83,15 @@ impl PyPairCounts {
     }
 
     fn net_wins<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py, f64>> {
-        Ok(run(py, || Ok(borda::net_wins(&self.0)))?.into_pyarray(py))
+        Ok(run(py, || borda::net_wins(&self.0))?.into_pyarray(py))
     }
 
     fn borda<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py, u32>> {
-        Ok(run(py, || Ok(borda::ordering(&self.0)))?.into_pyarray(py))
+        Ok(run(py, || borda::ordering(&self.0))?.into_pyarray(py))
+    }
+
+    fn condorcet_winner(&self, py: Python<'_>) -> PyResult<Option<usize>> {
+        run(py, || Ok(self.0.condorcet_winner()))
     }
 }
 
@@ -102,13 +106,19 @@ fn pair_counts_from_matrix(counts: PyReadonlyArray2<'_, f64>) -> PyResult<PyPair
 }
 
 #[pyfunction]
-fn tail_shifts<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Vector<'py, f64>> {
-    Ok(run(py, || borda::tail_shifts(&data.0))?.into_pyarray(py))
+fn tally<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Matrix<'py, f64>> {
+    matrix(py, run(py, || borda::tally(&data.0))?.into_flattened(), data.0.n_items(), 3)
+}
+
+#[pyfunction]
+fn rra_log_scores<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Vector<'py, f64>> {
+    Ok(run(py, || rra::log_scores(&data.0))?.into_pyarray(py))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyPairCounts>()?;
-    module.add_function(wrap_pyfunction!(tail_shifts, module)?)?;
+    module.add_function(wrap_pyfunction!(tally, module)?)?;
+    module.add_function(wrap_pyfunction!(rra_log_scores, module)?)?;
     module.add_function(wrap_pyfunction!(pair_counts, module)?)?;
     module.add_function(wrap_pyfunction!(pair_counts_from_matrix, module)?)
 }

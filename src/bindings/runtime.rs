@@ -4,8 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyTimeoutError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::runtime::error::{Error, Result};
@@ -60,6 +61,18 @@ thread_local! {
     /// What a signal handler raised during this thread's kernel.
     static INTERRUPTION: Cell<Option<PyErr>> = const { Cell::new(None) };
     static ADOPTED_BY: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
+    /// When `call_within` began, and its seconds.
+    static TIME_LIMIT: Cell<Option<(Instant, f64)>> = const { Cell::new(None) };
+}
+
+/// Calls `job`. Once `seconds` have passed, a kernel that it runs ends in `TimeoutError`, unless it
+/// is done before it first polls.
+#[pyfunction]
+fn call_within<'py>(seconds: f64, job: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let outer = TIME_LIMIT.replace(Some((Instant::now(), seconds)));
+    let outcome = job.call0();
+    TIME_LIMIT.set(outer);
+    outcome
 }
 
 /// Stops the kernels of threads that Python runs side by side, which no signal reaches.
@@ -90,6 +103,11 @@ fn is_stopped() -> Option<bool> {
 }
 
 fn interrupted() -> bool {
+    if TIME_LIMIT.get().is_some_and(|(start, seconds)| start.elapsed().as_secs_f64() > seconds) {
+        let earlier = INTERRUPTION.take();
+        INTERRUPTION.set(earlier.or_else(|| Some(PyTimeoutError::new_err(()))));
+        return true;
+    }
     if let Some(is_stopped) = is_stopped() {
         return is_stopped;
     }
@@ -144,6 +162,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Stop>()?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("RepeatedItemError", module.py().get_type::<RepeatedItemError>())?;
+    module.add_function(wrap_pyfunction!(call_within, module)?)?;
     module.add_function(wrap_pyfunction!(set_threads, module)?)?;
     module.add_function(wrap_pyfunction!(get_threads, module)?)?;
     module.add_function(wrap_pyfunction!(ensure_memory, module)?)

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from rankmix import _core
 from rankmix._base import checks
+from rankmix._base.text import number
 from rankmix._base.types import Codes, Data, Floats
 from rankmix.consensus.result import Consensus
 from rankmix.data.rankings import as_source
 from rankmix.data.source import Source
-from rankmix.errors import RankmixError, cure
+from rankmix.data.tally import rivals
+from rankmix.errors import RankmixError, cure, either
 
 Tail = Literal["mean", "next"]
+
+#: Exposure is uneven once an item is shown this many times as often as another.
+UNEVEN = 1.1
 
 
 def borda(data: Data, *, tail: Tail = "mean") -> Consensus:
@@ -31,7 +36,9 @@ def borda(data: Data, *, tail: Tail = "mean") -> Consensus:
     -------
     Consensus
         Its table has ``mean_place``, and ``score``: the comparisons won less those lost. Rankings
-        of subsets are ordered by that score, as if an unseen item drew with every other.
+        of subsets are ordered by that score, as if an unseen item drew with every other. It grows
+        with how often an item is shown, so their table adds ``win_share``, the share of its
+        comparisons that an item won, a tie being half.
 
     Examples
     --------
@@ -39,28 +46,61 @@ def borda(data: Data, *, tail: Tail = "mean") -> Consensus:
     ['a', 'b', 'c']
     """
     source = as_source(data)
-    places = mean_places(source, tail)
-    figures = {"mean_place": places, "score": source._pairs.net_wins()}
-    return Consensus._of("Borda", source, order_by(source, places), figures)
+    places, notes = mean_places(source, tail), ()
+    order, figures = order_by(source, places), {"mean_place": places}
+    figures["score"] = source._tally.net_wins
+    if source.unlisted == "unseen" and source._profile.shortest < source.n_items:
+        figures["win_share"] = win_shares(source)
+        notes = _exposure_notes(source, order, figures["win_share"])
+    rule = partial(_order, tail=tail)
+    return Consensus._of("Borda", source, order, figures, notes=notes, _rule=rule)
+
+
+def _order(data: Source, tail: Tail) -> Codes:
+    return order_by(data, mean_places(data, tail))
 
 
 def mean_places(data: Source, tail: Tail) -> Floats:
     """Return each item's mean place from 1, by code."""
     checks.choice(tail, "tail", ("mean", "next"))
-    pairs, n = data._pairs, data.n_items
+    tally, total, n = data._tally, data._profile.total_weight, data.n_items
     if tail == "next" and data.unlisted == "unseen":
         raise RankmixError(
             "tail='next' gives a place to unlisted items, but here they are unseen; "
             + cure("use {tail}", tail="mean")
         )
-    totals = (pairs.total_weight * (n + 1) - pairs.net_wins()) / 2
+    twice = total * (n + 1) - tally.net_wins
     if tail == "next":
-        totals -= data._fold(_core.tail_shifts)
-    return totals / pairs.total_weight
+        # Each list of k that leaves the item out moves it up by (n - k - 1) / 2.
+        lengths = tally.listed.sum() - tally.listed - data._fold(rivals)
+        twice -= (total - tally.listed) * (n - 1) - lengths
+    return twice / 2 / total
+
+
+def win_shares(data: Source) -> Floats:
+    """Return the share of its comparisons that each item won, by code. A tie is half a win."""
+    is_below = data.unlisted == "below"
+    games = data._profile.total_weight * (data.n_items - 1) if is_below else data._fold(rivals)
+    with np.errstate(invalid="ignore"):
+        return (1 + data._tally.net_wins / games) / 2
+
+
+def _exposure_notes(data: Source, order: Codes, shares: Floats) -> tuple[str, ...]:
+    shown = data._tally.listed[data._tally.listed > 0]
+    if np.isnan(shares).all() or shown.max() <= UNEVEN * shown.min():
+        return ()
+    best = order[np.nanargmax(shares[order].round(11))]
+    leader = f" By win share, {data.items[best]} comes first." if best != order[0] else ""
+    ratings = either("PlackettLuce.fit(data).leaderboard()", "rankmix fit")
+    return (
+        f"Exposure is uneven: items were shown {number(shown.min())} to {number(shown.max())} "
+        f"times, and the score grows with that.{leader} For ratings that also allow for each "
+        "item's rivals, use " + ratings + ".",
+    )
 
 
 def order_by(data: Source, *places: Floats) -> Codes:
     """Sort the codes by each of `places` in turn, then by code; items nobody lists go last."""
     # Sums of fractional weights that differ only by rounding are ties.
     keys = [np.round(values, 11 - len(str(data.n_items))) for values in reversed(places)]
-    return np.lexsort([*keys, data._pairs.named() == 0]).astype(np.uint32)
+    return np.lexsort([*keys, data._tally.listed == 0]).astype(np.uint32)

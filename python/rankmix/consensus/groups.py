@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -97,6 +98,16 @@ def reciprocal_rank_fusion(data: Rankings) -> Consensus:
     scores[listed] = figures
     order = np.append(listed, np.setdiff1d(np.arange(data.n_items, dtype=np.uint32), listed))
     return Consensus._of("Reciprocal rank fusion", data, order, {"score": scores})
+
+
+@dataclass(frozen=True)
+class MergedTasks:
+    """The result of `consensus_by`, as a finding, and how many of its rows to tell."""
+
+    method: str
+    table: pl.DataFrame
+    notes: Sequence[str]
+    shown: int
 
 
 def id_column(frame: pl.DataFrame, name: object, role: str) -> pl.Series:

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from rankmix._base import text
+from rankmix._base.presented import Reported
 from rankmix._base.types import Codes, Label
 from rankmix.data.items import Items
+from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.distance.kendall import distances
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Consensus:
+class Consensus(Reported):
     """An ordering of all the items, and how it was found.
 
     Attributes
@@ -33,6 +37,9 @@ class Consensus:
         For Kemeny: the total distance from the data, and a proven bound under the best possible.
     optimal : bool or None
         For Kemeny: whether it is proven that no ordering has a lower cost.
+    unique : bool or None
+        For an optimal Kemeny ordering: whether no other has the same cost, or None if that is not
+        known. The items that nobody listed do not count.
     """
 
     method: str
@@ -42,23 +49,29 @@ class Consensus:
     cost: float | None = None
     lower_bound: float | None = None
     optimal: bool | None = None
+    unique: bool | None = None
+    _description: str = "rankings"
+    #: What a bootstrap needs: the rankings, if they are in memory, and how to order others.
+    _data: Rankings | None = None
+    _rule: Callable[[Rankings], Codes] | None = None
 
     @classmethod
     def _of(
         cls, method: str, data: Source, order: Codes, figures: dict[str, Any], **rest: Any
     ) -> Consensus:
         """Tabulate an ordering of codes; each of `figures` is an array by code."""
-        listed = data._pairs.named()[order]
+        listed = data._tally.listed[order]
         table = pl.DataFrame(
             {
                 "place": np.arange(1, len(order) + 1),
                 "item": data._items.series.gather(order),
-                **{name: values[order] for name, values in figures.items()},
+                **{name: pl.Series(v[order], nan_to_null=True) for name, v in figures.items()},
                 "listed": listed,
             }
         )
         n_ranked = rest.pop("n_ranked", int(np.count_nonzero(listed)))
-        return cls(method, table, n_ranked, **rest)
+        held = data if isinstance(data, Rankings) and "_rule" in rest else None
+        return cls(method, table, n_ranked, _description=data.describe(), _data=held, **rest)
 
     @property
     def ordering(self) -> list[Label]:
@@ -77,18 +90,22 @@ class Consensus:
         free = len(items) - self.n_ranked
         return least, least + free * (free - 1) // 2
 
+    def _findings(self, shown: int = 30) -> Iterator[object]:
+        yield Merged(self, shown)
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Consensus):
             return NotImplemented
+        names = [field.name for field in fields(self) if not field.name.startswith(("_", "table"))]
         return self.table.equals(other.table) and all(
-            value == vars(other)[name] for name, value in vars(self).items() if name != "table"
+            getattr(self, name) == getattr(other, name) for name in names
         )
 
     def __hash__(self) -> int:
         return hash((self.method, self.n_ranked))
 
     def __repr__(self) -> str:
-        facts = [chain(self.table["item"].head(self.n_ranked).to_list())]
+        facts = [text.ordering(self.table["item"].head(self.n_ranked).to_list())]
         if self.n_ranked < self.table.height:
             facts.append(f"{self.table.height - self.n_ranked:,} items unranked")
         if self.cost is not None:
@@ -96,8 +113,12 @@ class Consensus:
             facts.append(f"cost {self.cost:g}, {proof}")
         return f"<Consensus by {self.method}: {'; '.join([*facts, *self.notes])}>"
 
+    __str__ = __repr__
 
-def chain(ordering: list[Label], limit: int = 12) -> str:
-    """Write an ordering as ``a > b > c``, cut short if it is long."""
-    shown = " > ".join(map(str, ordering[:limit]))
-    return shown if len(ordering) <= limit else f"{shown} > ... ({len(ordering) - limit:,} more)"
+
+@dataclass(frozen=True)
+class Merged:
+    """A consensus, and how many of its places to tell."""
+
+    consensus: Consensus
+    shown: int

@@ -13,6 +13,7 @@ from rankmix._base.text import counted
 from rankmix._base.types import Label, Unlisted
 from rankmix.data.features import SHOWN_AT
 from rankmix.data.items import Items
+from rankmix.data.tally import Tally
 
 if TYPE_CHECKING:
     from rankmix.data.rankings import Rankings
@@ -124,6 +125,10 @@ class Source(ABC):
     @cached_property
     def _pairs(self) -> _core.PairCounts:
         return self._fold(_core.pair_counts)
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return self._fold(Tally.of)
 
     def pairwise(self, *, sparse: bool = False) -> Any:
         """Return the weight of the rankings that put item i strictly before item j, at ``[i, j]``.

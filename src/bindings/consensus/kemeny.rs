@@ -5,7 +5,9 @@ use pyo3::prelude::*;
 
 use crate::bindings::{Matrix, PyPairCounts, Vector, elements, matrix, run};
 use crate::consensus::kemeny::search::Search;
+use crate::consensus::kemeny::uniqueness::{self, Uniqueness};
 use crate::consensus::kemeny::{self, Deadline};
+use crate::numeric::permutation;
 
 #[pyfunction]
 #[pyo3(signature = (pairs, start=None, exact_items=18))]
@@ -27,6 +29,23 @@ fn kemeny_bounded<'py>(
 ) -> PyResult<(Vector<'py, u32>, bool)> {
     let solution = run(py, || kemeny::search::bounded(&pairs.0))?;
     Ok((solution.ordering.into_pyarray(py), solution.optimal))
+}
+
+/// Whether an optimal ordering is the only one, where that is known; if not, two items that another
+/// has the other way round.
+#[pyfunction]
+fn kemeny_uniqueness(
+    py: Python<'_>,
+    pairs: &PyPairCounts,
+    ordering: PyReadonlyArray1<'_, u32>,
+) -> PyResult<(Option<bool>, Vec<u32>)> {
+    let ordering = elements(&ordering);
+    permutation::places(&ordering, pairs.0.n_items())?;
+    Ok(match run(py, || uniqueness::of(&pairs.0, &ordering))? {
+        Uniqueness::Proven => (Some(true), vec![]),
+        Uniqueness::Disproven(first, second) => (Some(false), vec![first, second]),
+        Uniqueness::Unknown => (None, vec![]),
+    })
 }
 
 #[pyclass(name = "KemenySearch", module = "rankmix._core")]
@@ -96,5 +115,6 @@ impl PySearch {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PySearch>()?;
     module.add_function(wrap_pyfunction!(kemeny_bounded, module)?)?;
+    module.add_function(wrap_pyfunction!(kemeny_uniqueness, module)?)?;
     module.add_function(wrap_pyfunction!(kemeny_search, module)?)
 }

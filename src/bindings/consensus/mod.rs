@@ -1,11 +1,13 @@
-//! Consensus rules.
+//! Consensus rules, and the tests of how far voters share one.
 
 pub mod groups;
 pub mod kemeny;
+pub mod scores;
 
 use pyo3::prelude::*;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     groups::register(module)?;
-    kemeny::register(module)
+    kemeny::register(module)?;
+    scores::register(module)
 }

@@ -9,6 +9,7 @@ pub mod piece;
 mod relaxation;
 pub mod search;
 pub mod subsets;
+pub mod uniqueness;
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -58,7 +59,7 @@ struct Layout {
 
 impl Layout {
     fn of(pairs: &PairCounts, start: Option<Vec<u32>>) -> Result<Self> {
-        let start = start.unwrap_or_else(|| borda::ordering(pairs));
+        let start = start.map_or_else(|| borda::ordering(pairs), Ok)?;
         permutation::places(&start, pairs.n_items())?;
         // An item that nobody lists beats none, so it can go last at no cost.
         let (mut ordering, never): (Vec<u32>, Vec<u32>) =

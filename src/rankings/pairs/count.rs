@@ -64,13 +64,15 @@ fn add_rows(
             let counts = &mut behind[item as usize * n..][..n];
             ahead.iter().for_each(|&other| counts[other as usize] += weight);
             named[item as usize] += weight;
+            if ahead.len() > 1024 { parallel::check() } else { Ok(()) }
         };
         if row.ranks.is_none() {
-            (0..row.items.len()).for_each(|place| add(row.items[place], &row.items[..place]));
+            (0..row.items.len())
+                .try_for_each(|place| add(row.items[place], &row.items[..place]))?;
         } else {
             for group in row.groups() {
                 let ahead = &row.items[counted_ahead(&group, data.unlisted())];
-                row.items[group].iter().for_each(|&item| add(item, ahead));
+                row.items[group].iter().try_for_each(|&item| add(item, ahead))?;
             }
         }
         if row.items.len() > 256 {

@@ -196,6 +196,20 @@ impl PairCounts {
         (self.lead(i) - self.lead(j)) + (self.inside(i, j) - self.inside(j, i))
     }
 
+    /// A margin no larger than this is a draw, but for the rounding of fractional weights.
+    pub fn rounding(&self) -> f64 {
+        1e-13 * self.total_weight
+    }
+
+    /// The item that beats each other listed item head to head, if there is one.
+    pub fn condorcet_winner(&self) -> Option<usize> {
+        let mut listed = (0..self.n_items()).filter(|&item| self.named[item] > 0.0);
+        let beats = |i: usize, j: usize| self.margin(i, j) > self.rounding();
+        let last =
+            listed.clone().reduce(|best, item| if beats(best, item) { best } else { item })?;
+        listed.all(|item| item == last || beats(last, item)).then_some(last)
+    }
+
     /// N, row-major.
     pub fn to_dense(&self) -> Result<Vec<f64>> {
         let n = self.n_items();

@@ -29,6 +29,7 @@ from rankmix.data.scanning.pieces import BATCH_CELLS, BATCH_ROWS, Piece
 from rankmix.data.scanning.reading import Reading
 from rankmix.data.scanning.survey import Survey
 from rankmix.data.source import Profile, Source, Summary
+from rankmix.data.tally import Tally
 from rankmix.errors import RankmixError, cure
 
 #: Pieces that an executor is handed at a time: of files, and of a query, which carry their rows.
@@ -235,6 +236,11 @@ class Scan(Source):
     def _pairs(self) -> _core.PairCounts:
         pairs = self._survey.pairs
         return self._fold(_core.pair_counts) if pairs is None else pairs
+
+    @cached_property
+    def _tally(self) -> Tally:
+        pairs = self._survey.pairs
+        return self._fold(Tally.of) if pairs is None else Tally(pairs.named(), pairs.net_wins())
 
     @cached_property
     def _sample(self) -> Rankings:

@@ -10,7 +10,6 @@ import numpy as np
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Codes, Floats, Integers, Mask
-from rankmix.consensus.kemeny import bounded_search
 from rankmix.errors import RankmixError
 from rankmix.models.sorting.sorters import Sorter
 
@@ -89,4 +88,4 @@ def annealing_sweeps(sweeps: int | None, n: int) -> int:
 
 def kemeny_order(counts: Floats) -> tuple[Codes, bool]:
     """Return the ordering that goes against the least of `counts`, and whether that is proven."""
-    return bounded_search(_core.pair_counts_from_matrix(counts))
+    return _core.kemeny_bounded(_core.pair_counts_from_matrix(counts))
