@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import sys
 from enum import StrEnum
 from typing import Annotated, Any
 
+import numpy as np
 import polars as pl
 import typer
 
 import rankmix as rx
 from rankmix import io
-from rankmix._base.text import counted, number
+from rankmix._base import checks
+from rankmix._base.text import number
+from rankmix._base.types import Floats
 from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.options import option
-from rankmix.consensus.groups import reciprocal_rank_fusion
-from rankmix.errors import for_shell
+from rankmix.consensus.groups import MergedTasks, reciprocal_rank_fusion
+from rankmix.data.facts import Grouping
+from rankmix.errors import some
 
 EXAMPLES = options.examples(
     "rankmix consensus ballots.csv",
     "rankmix consensus ballots.csv --method kemeny --out order.csv",
-    "rankmix consensus studies/*.txt --n-items 20000",
+    "rankmix consensus studies/*.txt --method rra --n-items 20000",
     "rankmix consensus judgements.csv --by prompt --out orders.csv",
-    "rankmix consensus bm25.run dense.run --method rrf --out fused.run",
+    "rankmix consensus bm25.run dense.run --method rrf --weights 1,2 --out fused.run",
 )
 TABLES = (".csv", ".tsv", ".parquet", ".pq", ".json", ".jsonl", ".ndjson")
 
@@ -33,6 +38,7 @@ class Method(StrEnum):
     KEMENY = "kemeny"
     EXPERT_BORDA = "expert-borda"
     RRF = "rrf"
+    RRA = "rra"
 
 
 @options.reads
@@ -48,6 +54,10 @@ def consensus(
     by: Annotated[
         str | None,
         option("Find one for each value of this column.", "--by", "--task", metavar="NAME"),
+    ] = None,
+    weights: Annotated[
+        list[str] | None,
+        option("A weight for each run or list: in order, or as NAME=X.", metavar="X,Y"),
     ] = None,
     time_limit: Annotated[
         float | None, option("For kemeny: how long to look for a proof (10).", metavar="SECONDS")
@@ -65,7 +75,8 @@ def consensus(
     """Merge rankings into one order, by a voting rule.
 
     borda orders by mean place; kemeny reverses the fewest pairs; expert-borda follows the voters
-    who agree most; rrf is reciprocal rank fusion. TREC runs are fused topic by topic, into a run.
+    who agree most; rrf is reciprocal rank fusion; rra is robust rank aggregation, which gives
+    p-values. TREC runs are fused topic by topic, into a run.
     """
     outputs.check(inputs.files(files), out=out)
     is_trec = inputs.is_trec(inputs.files(files)[0], reading)
@@ -77,9 +88,9 @@ def consensus(
     if not is_grouped:
         if depth:
             raise typer.BadParameter("--depth is for TREC runs, or --by")
-        _of_all(files, reading, stream, method, time_limit, seed).deliver(as_json, out)
+        _of_all(files, reading, stream, method, weights, time_limit, seed).deliver(as_json, out)
         return
-    result = _of_groups(files, reading, by, method, depth)
+    result = _of_groups(files, reading, by, method, weights, depth)
     if not is_trec or (out.suffix.lower() in TABLES if out else as_json):
         result.deliver(as_json, out)
     elif out is None:
@@ -96,12 +107,16 @@ def _of_all(
     reading: dict[str, Any],
     asked: bool | None,
     method: Method,
+    weights: list[str] | None,
     time_limit: float | None,
     seed: int,
 ) -> outputs.Result:
     obstacle = None if method in (Method.BORDA, Method.KEMENY) else f"--method {method}"
-    stream = inputs.stream_of(files, reading, asked, obstacle)
+    stream = inputs.stream_of(files, reading, asked, "--weights" if weights else obstacle)
     data: Any = None if stream else inputs.read(files, reading)
+    if weights:
+        scales, note = _voter_weights(data.voters, weights)
+        data = data._with(data._core.with_weights(data.weights * scales), note)
     with terminal.progress("Merging") as advance:
         data = stream.scan(reading, advance) if stream else data
         match method:
@@ -113,46 +128,64 @@ def _of_all(
                 found = rx.expert_borda(data, seed=seed)
             case Method.RRF:
                 found = reciprocal_rank_fusion(data)
-    document: dict[str, Any] = {"method": method.value, "consensus": found.ordering}
-    document["n_ranked"] = found.n_ranked
-    if found.cost is not None:
-        document |= {"cost": found.cost, "lower_bound": found.lower_bound, "optimal": found.optimal}
-    document |= {"table": found.table, "notes": found.notes, "data": inputs.facts(data)}
-    return outputs.Result(lambda: _describe(found, data), document, found.table)
-
-
-def _describe(found: rx.Consensus, data: Any) -> str:
-    notes = list(found.notes)
-    if unranked := found.table.height - found.n_ranked:
-        notes.append(f"Nobody lists the other {counted(unranked, 'item')}.")
-    cost = []
-    if found.cost is not None and found.lower_bound is not None:
-        proof = f"It is not proven the best, which costs at least {number(found.lower_bound)}."
-        proof = "No order does better." if found.optimal else proof
-        cost = ["", f"Cost: {number(found.cost)} pairs reversed, over all voters. {proof}"]
-    return "\n".join(
-        [
-            f"{found.method} consensus of {data.describe()}.",
-            "",
-            terminal.frame(found.table.head(found.n_ranked).rename(lambda n: n.replace("_", " "))),
-            *cost,
-            *(f"Note: {for_shell(note)}" for note in notes),
-            *inputs.note_lines(data),
-        ]
+            case Method.RRA:
+                found = rx.rra(data)
+    findings, facts = found._findings(_rows_shown()), inputs.facts(data)
+    return outputs.Result.of(
+        findings, found.table, inputs.note_lines(data), method=method.value, data=facts
     )
 
 
 def _of_groups(
-    files: list[str], reading: dict[str, Any], by: str | None, method: Method, depth: int | None
+    files: list[str],
+    reading: dict[str, Any],
+    by: str | None,
+    method: Method,
+    weights: list[str] | None,
+    depth: int | None,
 ) -> outputs.Result:
     if method is Method.EXPERT_BORDA:
         raise typer.BadParameter("to weigh voters over many groups, use rankmix panel")
+    if method is Method.RRA:
+        raise typer.BadParameter("--method rra is for one set of lists; give each group's alone")
     rule: Any = method.value
     with terminal.progress("Merging"):
         rows, unlisted = inputs.read_tasks(files, by, reading)
-        table = rx.consensus_by(rows, by="task", ranking="ranking", method=rule, unlisted=unlisted)
+        weight = rows["weight"].to_numpy() if "weight" in rows.columns else None
+        notes = [] if weight is None else ["Each ranking counts by its weight."]
+        if weights:
+            scales, note = _voter_weights(rows["voter"], weights)
+            weight, notes = scales if weight is None else weight * scales, [*notes, note]
+        table = rx.consensus_by(
+            rows, by="task", ranking="ranking", method=rule, weight=weight, unlisted=unlisted
+        )
     if depth:
         table = table.with_columns(pl.col("consensus").list.head(depth))
-    heading = f"Consensus by {rule} of each of {counted(len(table), 'task')}."
-    document = {"method": rule, "tasks": table}
-    return outputs.Result(lambda: f"{heading}\n\n{terminal.frame(table)}", document, table)
+    return outputs.Result.of([MergedTasks(rule, table, notes, _rows_shown())], table)
+
+
+def _rows_shown() -> int:
+    return terminal.SCREEN_ROWS if sys.stdout.isatty() else sys.maxsize
+
+
+def _voter_weights(voters: pl.Series, given: list[str]) -> tuple[Floats, str]:
+    """Return each row's weight from ``--weights``, and a note on whose is which."""
+    grouping = Grouping.of(voters)
+    names = list(map(str, voters.gather(grouping.firsts)))
+    pairs = [cell.rpartition("=")[::2] for cell in options.split(given)]
+    named = [name for name, _ in pairs] if any(name for name, _ in pairs) else names
+    if len(pairs) != len(names) or sorted(named) != sorted(names):
+        raise typer.BadParameter(
+            f"--weights needs a number for each of {some(names, 12)}: in that order, or as NAME=X"
+        )
+    try:
+        weight_of = {name: float(text) for name, (_, text) in zip(named, pairs, strict=True)}
+        values = np.array([checks.number(weight_of[n], n, 0, checks.MAX_WEIGHT) for n in names])
+    except ValueError:
+        values = np.zeros(1)
+    if not values.any():
+        raise typer.BadParameter(
+            f"--weights is {','.join(given)}; give numbers of 0 or more, and not all 0"
+        )
+    told = ", ".join(f"{name} {number(weight_of[name])}" for name in names)
+    return values[grouping.index], f"Weights: {told}."

@@ -1,0 +1,1 @@
+"""Whether voters agree at all, and whether groups of them differ."""

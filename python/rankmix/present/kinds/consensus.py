@@ -1,0 +1,120 @@
+"""The order that a voting rule gives."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from rankmix._base.text import counted, number, percent
+from rankmix.consensus.groups import MergedTasks
+from rankmix.consensus.result import Consensus, Merged
+from rankmix.errors import either
+from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, Table
+from rankmix.present.kinds.order import leaders
+from rankmix.present.tables import _cells, aligned, frame_lines
+from rankmix.present.wording import Findings, attributes, fields, lines, sections
+
+FALSE_DISCOVERY_RATE = 0.05
+
+
+def _heading(found: Consensus) -> str:
+    return f"{found.method} consensus of {found._description}."
+
+
+def _has_p_values(found: Consensus) -> bool:
+    return "p_value" in found.table.columns
+
+
+def _columns(found: Consensus, count: int) -> dict[str, list[str]]:
+    """Write the first places, with the figures that mean something to a reader."""
+    table = found.table.head(min(count, found.n_ranked))
+    columns = {column.name: _cells(column, 3) for column in table}
+    if "win_share" in columns:
+        del columns["mean_place"]
+    if _has_p_values(found):
+        del columns["score"], columns["log10_p_value"]
+        columns["p_value"] = list(map(_power_of_ten, table["log10_p_value"]))
+        columns["q_value"] = [number(q) if q > 1e-300 else "<1e-300" for q in table["q_value"]]
+    return {name.replace("_", " "): cells for name, cells in columns.items()}
+
+
+def _power_of_ten(power: float) -> str:
+    if power > -300:
+        return number(10**power)
+    return f"{10 ** (power % 1):.3g}e{math.floor(power)}"
+
+
+def _verdict(found: Consensus) -> str:
+    """Say what the rule proves or discovers, if anything."""
+    if _has_p_values(found):
+        count = int((found.table["q_value"] <= FALSE_DISCOVERY_RATE).sum())
+        which = f"the first {counted(count, 'item')}" if count > 1 else "the first item"
+        return (
+            f"At a false discovery rate of {percent(FALSE_DISCOVERY_RATE)}, "
+            f"{which if count else 'no item'} rank{'' if count > 1 else 's'} higher than in random "
+            "lists."
+        )
+    if found.cost is None or found.lower_bound is None:
+        return ""
+    proof = f"It is not proven the best, which costs at least {number(found.lower_bound)}."
+    proof = "No order does better." if found.optimal else proof
+    return f"Cost: {number(found.cost)} pairs reversed, over all voters. {proof}"
+
+
+def _notes(found: Consensus) -> list[str]:
+    notes = list(found.notes)
+    if unranked := found.table.height - found.n_ranked:
+        notes.append(f"Nobody lists the other {counted(unranked, 'item')}.")
+    return notes
+
+
+def _more(rest: int) -> list[str]:
+    where = either(" in .table", "; --out writes all")
+    return [f"  ... and {rest:,} more" + where] if rest > 0 else []
+
+
+@lines.register
+def _merged_lines(merged: Merged, _: Findings) -> Iterator[str]:
+    found, verdict = merged.consensus, _verdict(merged.consensus)
+    yield from (_heading(found), "")
+    if _has_p_values(found):
+        yield from (verdict, "")
+    yield from aligned(_columns(found, merged.shown), ["item"])
+    yield from _more(found.n_ranked - merged.shown)
+    if found.cost is not None:
+        yield from ("", verdict)
+    yield from ("Note: " + note for note in _notes(found))
+
+
+@fields.register
+def _merged_fields(merged: Merged, _: Findings) -> dict[str, Any]:
+    found = merged.consensus
+    proof = () if found.cost is None else ("cost", "lower_bound", "optimal", "unique")
+    document = {"method": found.method, "consensus": found.ordering}
+    return document | attributes(found, "n_ranked", *proof, "table", "notes")
+
+
+@sections.register
+def _merged_sections(merged: Merged, _: Findings) -> Iterator[Part]:
+    found = merged.consensus
+    yield Subtitle(_heading(found))
+    yield from map(Caution, _notes(found))
+    columns = {name.capitalize(): cells for name, cells in _columns(found, TABLE_ROWS).items()}
+    rest = found.n_ranked - TABLE_ROWS
+    caption = f"The other {counted(rest, 'item')} are not shown." if rest > 0 else ""
+    answer = f"{leaders(found.table['item'].head(3).to_list())} {_verdict(found)}".strip()
+    yield Section("order", answer, [Table("The consensus", columns, ("Item",), caption)])
+
+
+@lines.register
+def _tasks_lines(tasks: MergedTasks, _: Findings) -> Iterator[str]:
+    yield f"Consensus by {tasks.method} of each of {counted(tasks.table.height, 'task')}."
+    yield from ("", *frame_lines(tasks.table.head(min(tasks.shown, tasks.table.height))))
+    yield from _more(tasks.table.height - tasks.shown)
+    yield from ("Note: " + note for note in tasks.notes)
+
+
+@fields.register
+def _tasks_fields(tasks: MergedTasks, _: Findings) -> dict[str, Any]:
+    return {"method": tasks.method, "tasks": tasks.table, "notes": tasks.notes}
