@@ -12,7 +12,7 @@ import typer
 from polars.exceptions import PolarsError
 
 from rankmix import RankmixError, RankmixWarning, __version__
-from rankmix.cli import compare, consensus, fit, inspect, panel, sample, terminal
+from rankmix.cli import compare, consensus, fit, groups, inspect, panel, sample, terminal
 from rankmix.cli.options import Command, examples, option
 from rankmix.errors import for_shell
 
@@ -33,6 +33,7 @@ app = typer.Typer(
 for command, module in (
     (fit.fit, fit),
     (consensus.consensus, consensus),
+    (groups.groups, groups),
     (compare.compare, compare),
     (panel.panel, panel),
     (sample.sample, sample),

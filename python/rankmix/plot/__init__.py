@@ -5,5 +5,6 @@ They need the ``plot`` extra. matplotlib is imported when the first plot is draw
 
 from rankmix.plot.matrices import consensus, pairwise
 from rankmix.plot.scores import comparison, distances
+from rankmix.plot.traits import groups
 
-__all__ = ["comparison", "consensus", "distances", "pairwise"]
+__all__ = ["comparison", "consensus", "distances", "groups", "pairwise"]

@@ -14,8 +14,8 @@ def aligned(columns: Mapping[str, Sequence[str]], words: Collection[str] = ()) -
     from rich.cells import cell_len
 
     padded = []
-    for name, cells in columns.items():
-        texts = [name, *cells]
+    for name, texts in columns.items():
+        texts = [name, *texts]
         width = max(map(cell_len, texts))
         gaps = (" " * (width - cell_len(text)) for text in texts)
         pairs = zip(texts, gaps, strict=True)
@@ -25,13 +25,13 @@ def aligned(columns: Mapping[str, Sequence[str]], words: Collection[str] = ()) -
 
 def frame_lines(rows: pl.DataFrame, decimals: int = 3) -> list[str]:
     """Align a frame."""
-    columns = {visible(column.name): _cells(column, decimals) for column in rows}
+    columns = {visible(column.name): cells(column, decimals) for column in rows}
     return aligned(
         columns, [visible(column.name) for column in rows if not column.dtype.is_numeric()]
     )
 
 
-def _cells(column: pl.Series, decimals: int) -> list[str]:
+def cells(column: pl.Series, decimals: int) -> list[str]:
     """Write a column, with the same number of decimals all the way down."""
     values = column.to_list()
     if not column.dtype.is_float():

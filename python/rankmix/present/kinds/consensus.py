@@ -12,7 +12,7 @@ from rankmix.consensus.result import Consensus, Merged
 from rankmix.errors import either
 from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, Table
 from rankmix.present.kinds.order import leaders
-from rankmix.present.tables import _cells, aligned, frame_lines
+from rankmix.present.tables import aligned, cells, frame_lines
 from rankmix.present.wording import Findings, attributes, fields, lines, sections
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -29,7 +29,7 @@ def _has_p_values(found: Consensus) -> bool:
 def _columns(found: Consensus, count: int) -> dict[str, list[str]]:
     """Write the first places, with the figures that mean something to a reader."""
     table = found.table.head(min(count, found.n_ranked))
-    columns = {column.name: _cells(column, 3) for column in table}
+    columns = {column.name: cells(column, 3) for column in table}
     if "win_share" in columns:
         del columns["mean_place"]
     if _has_p_values(found):
