@@ -10,7 +10,7 @@ from scipy.stats import entropy
 
 import oracles
 import rankmix as rx
-from rankmix.data.units import empirical_log_probs, split
+from rankmix.data.folds import empirical_log_probs, split
 from rankmix.models.catalog import CATALOG
 
 TWO = [rx.Mallows, rx.PlackettLuce]
@@ -71,7 +71,7 @@ def test_frequencies_are_taken_within_a_shape(unlisted, shares):
 def test_folds_part_the_voters(poll, scale):
     items, lists, weights = poll
     data = rx.Rankings.from_lists(lists, items=items, weight=np.array(weights) * scale)
-    informative = data._core.informative()
+    informative = data._core.informative() | (data.lengths > 1)
     assume(informative.sum() >= 3)
     everyone, held = tally(data.take(informative)), Counter()
     for training, held_out in split(data, 3, 0):

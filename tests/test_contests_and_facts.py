@@ -74,14 +74,14 @@ def test_items_called_a_and_b_are_not_mistaken_for_sides():
     assert winners("bcb", "aac", "acb") == ("acb", 0)
     assert winners("bcb", "aac", "aba") == ("bab", 0)
     assert winners("ab", "ba", "aa") == ("aa", 1)
-    with pytest.raises(rx.RankmixError, match="row 1 has the winner 'a'"):
+    with pytest.raises(rx.RankmixError, match="row 1 holds 'a'"):
         winners("ab", "cc", "ca")
 
 
 def test_integer_winners_are_labels():
     frame = pd.DataFrame({"a": [1, 2], "b": [2, 3], "w": [2.0, 2.0]})
     assert Rankings.from_pairs(frame, a="a", b="b", winner="w").to_lists() == [[2, 1], [2, 3]]
-    with pytest.raises(rx.RankmixError, match="row 1 has the winner 1"):
+    with pytest.raises(rx.RankmixError, match="row 1 holds 1"):
         Rankings.from_pairs(frame.assign(w=1), a="a", b="b", winner="w")
 
 
@@ -198,9 +198,9 @@ def test_fractional_counts_point_to_survey_weights():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"v": ["x", "y", "y", "y"]}, {"winner": "v"}, "row 1 has the winner 'y'.*neither 'z' nor"),
+        ({"v": ["x", "y", "y", "y"]}, {"winner": "v"}, "row 1 holds 'y'.*neither 'z' nor"),
         ({"v": ["x", None, "y", "y"]}, {"winner": "v"}, "row 1 has no winner in column 'v'"),
-        ({"v": [True] * 4}, {"winner": "v"}, "row 0 has the winner True.*scores="),
+        ({"v": [True] * 4}, {"winner": "v"}, "row 0 holds True.*scores="),
         ({"away_team": ["y", "x", "y", "y"]}, {}, "row 2 has 'y' against itself"),
         ({"away_team": ["y", "", "z", "y"]}, {}, "row 1 has no item in column 'away_team'"),
         ({"v": [1, None, 2, 3]}, {"scores": ("w", "v")}, "row 1 has no score in column 'v'"),

@@ -164,6 +164,10 @@ impl PyRankings {
         run(py, || self.0.reordering(&source.0)).map(Self)
     }
 
+    fn linked<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py, u32>> {
+        Ok(run(py, || self.0.linked())?.into_pyarray(py))
+    }
+
     fn informative<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py, bool>> {
         Ok(run(py, || self.0.informative())?.into_pyarray(py))
     }

@@ -4,6 +4,7 @@ mod build;
 mod contests;
 mod features;
 pub mod labels;
+mod links;
 pub mod pairs;
 pub mod shapes;
 mod views;

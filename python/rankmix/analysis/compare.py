@@ -7,16 +7,16 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rankmix._base import checks
 from rankmix._base.text import listed
-from rankmix._base.types import Data, Floats
+from rankmix._base.types import Data, Floats, Integers
+from rankmix.data.folds import Fold, empirical_log_probs, held_units, split
 from rankmix.data.rankings import Rankings, as_rankings
-from rankmix.data.units import Fold, empirical_log_probs, split
 from rankmix.errors import RankmixError, quietly, some, warn
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.model import Model
@@ -58,7 +58,8 @@ def compare(
         less those that would be slow on data of this size.
     folds : int
         Voters are dealt into this many folds, and each is scored by a fit to the others. A row of
-        weight 2 is two voters, who may land in different folds.
+        weight 2 is two voters, who may land in different folds. A voter with several rows has them
+        all in one fold; failing such voters, so has a task. Survey weights weigh the scores.
     seed : int
         Fixes the folds and the fits.
     progress : callable, optional
@@ -86,6 +87,8 @@ def compare(
     if progress is not None and not callable(progress):
         raise RankmixError(f"progress is {progress!r:.80}; give a function of (done, total)")
     trials = [Trial(name, entry, seed) for name, entry in chosen(models).items()]
+    if rankings.has_ties:
+        take_ties_alike(trials, rankings)
     parts, done = split(rankings, folds, seed), count(1)
 
     def advance() -> None:
@@ -95,16 +98,29 @@ def compare(
     for trial in trials:
         trial.fit_all(rankings, only_if_quick=models is None)
         advance()
-    weights, empirical = [], []
+    weights, empirical, units = [], [], list[Integers]()
     for fold in parts:
         weights.append(fold.held_out.weights)
+        if (own := held_units(rankings, fold, folds)) is not None:
+            units.append(own + sum(map(len, units)))
         empirical.append(empirical_log_probs(fold.held_out))
         for trial in trials:
             trial.score(fold)
             advance()
     if rough := [trial.name for trial in trials if trial.fit and not trial.converged]:
         warn(f"some fits of {some(rough)} did not converge, so their scores may be too low")
-    return tabulate(trials, np.concatenate(weights), np.concatenate(empirical))
+    held = HeldOut(np.concatenate(weights), np.concatenate(units) if units else None)
+    return tabulate(trials, held, np.concatenate(empirical))
+
+
+def take_ties_alike(trials: list[Trial], data: Rankings) -> None:
+    """Beside a model that takes a row's ties as given, have the others do so too, unless told."""
+    able = [trial for trial in trials if not trial.entry.support.obstacles(data)]
+    choosers = [trial for trial in able if "ties" in trial.entry.support.options]
+    for trial in choosers:
+        if len(choosers) < len(able) and "ties" not in trial.entry.options:
+            trial.entry = trial.entry.with_options(ties="unordered")
+            trial.caveat = "It takes ties as unordered groups, as the other models do."
 
 
 def chosen(models: Any) -> dict[str, Entry]:
@@ -159,6 +175,7 @@ class Trial:
     fit: Fit[Model] | None = None
     converged: bool = True
     notes: list[str] = field(default_factory=list)
+    caveat: str | None = None
     log_probs: list[Floats] = field(default_factory=list)
 
     def fit_all(self, data: Rankings, *, only_if_quick: bool) -> None:
@@ -182,7 +199,7 @@ class Trial:
             return
         try:
             with quietly():
-                self.log_probs.append(self._fit(fold.training).model.log_prob(fold.held_out))
+                self.log_probs.append(self._fit(fold.training).model._row_scores(fold.held_out))
         except RankmixError as error:
             self.fit, self.notes = None, [f"With a fold held out, {error}"]
 
@@ -191,7 +208,7 @@ class Trial:
         """Each held-out row's log-probability."""
         return np.concatenate(self.log_probs)
 
-    def figures(self, best: Trial, weights: Floats, empirical: Floats) -> dict[str, Any]:
+    def figures(self, best: Trial, held: HeldOut, empirical: Floats) -> dict[str, Any]:
         """Return the numbers of this model's row, if it is still in."""
         if self.fit is None or best.fit is None:
             return {}
@@ -200,15 +217,15 @@ class Trial:
         }
         # The folds hold each voter once, so simulation errs on them about as on all the data.
         scores, noise = self.scores, self.fit.log_likelihood_error
-        row["cv_log_likelihood"], row["cv_standard_error"] = total(scores, weights, noise)
+        row["cv_log_likelihood"], row["cv_standard_error"] = held.total(scores, noise)
         if np.isfinite(best.scores).all():
             noise = 0.0 if self is best else math.hypot(noise, best.fit.log_likelihood_error)
-            row["difference"], row["difference_error"] = total(scores - best.scores, weights, noise)
-        return row | {"held_out_kl": total(empirical - scores, weights)[0] / weights.sum()}
+            row["difference"], row["difference_error"] = held.total(scores - best.scores, noise)
+        return row | {"held_out_kl": held.total(empirical - scores)[0] / held.weights.sum()}
 
     def note(self) -> str | None:
         """Say why the model is out, or what to doubt about its figures."""
-        notes = self.notes
+        notes = [self.caveat, *self.notes] if self.fit and self.caveat else self.notes
         if self.fit and not np.isfinite(self.scores).all():
             notes = ["A fit gave a held-out ranking the probability 0.", *notes]
         if self.fit and not self.converged:
@@ -221,23 +238,37 @@ class Trial:
         return fit
 
 
-def tabulate(trials: list[Trial], weights: Floats, empirical: Floats) -> pl.DataFrame:
+def tabulate(trials: list[Trial], held: HeldOut, empirical: Floats) -> pl.DataFrame:
     """Total each trial's held-out scores, and set them against the best one's."""
     fitted = [trial for trial in trials if trial.fit]
-    best = max(fitted, key=lambda trial: total(trial.scores, weights)[0], default=trials[0])
+    scorers = [trial for trial in fitted if trial.fit and trial.fit.model._counts_ties]
+    for trial in scorers if len(scorers) < len(fitted) else []:
+        trial.caveat = "It scores the ties, which others take as given, so the two do not compare."
+    best = max(fitted, key=lambda trial: held.total(trial.scores)[0], default=trials[0])
     rows = [
-        {"model": trial.name, "note": trial.note(), **trial.figures(best, weights, empirical)}
+        {"model": trial.name, "note": trial.note(), **trial.figures(best, held, empirical)}
         for trial in trials
     ]
     table = pl.DataFrame(rows, schema=COLUMNS)
     return table.sort("cv_log_likelihood", descending=True, nulls_last=True, maintain_order=True)
 
 
-def total(values: Floats, weights: Floats, noise: float = 0.0) -> tuple[float, float | None]:
-    """Return the sum over voters, and if it is finite its standard error, with that of `noise`."""
-    amount, voters = float(np.sum(values * weights)), float(weights.sum())
-    if not math.isfinite(amount):
-        return amount, None
-    squares = float(np.sum(weights * (values - amount / voters) ** 2))
-    variance = squares * voters / (voters - 1) if voters >= 2 else squares
-    return amount, math.hypot(math.sqrt(variance), noise)
+class HeldOut(NamedTuple):
+    """The weight of each held-out row, and its unit. Without units, a weight counts voters."""
+
+    weights: Floats
+    units: Integers | None
+
+    def total(self, values: Floats, noise: float = 0.0) -> tuple[float, float | None]:
+        """Return the weighted sum, and if it is finite its standard error, with that of `noise`."""
+        amount, count = float(np.sum(values * self.weights)), float(self.weights.sum())
+        if not math.isfinite(amount):
+            return amount, None
+        gaps = values - amount / count
+        if self.units is None:
+            squares = float(np.sum(self.weights * gaps**2))
+        else:
+            squares = float(np.square(np.bincount(self.units, self.weights * gaps)).sum())
+            count = len(np.unique(self.units))
+        variance = squares * count / (count - 1) if count >= 2 else squares
+        return amount, math.hypot(math.sqrt(variance), noise)

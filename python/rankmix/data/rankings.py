@@ -366,13 +366,18 @@ def nest(flat: pl.Series, lengths: Integers) -> pl.Series:
     return lists.gather(np.where(lengths > 0, np.cumsum(lengths > 0) - 1, len(groups)))
 
 
-def subsample(data: CodedRankings, rows: int, seed: int) -> CodedRankings:
-    """Draw a row from each of `rows` equal slices of the total weight, to stand for that slice."""
-    weights, step = data.weights(), data.total_weight / rows
-    points = (np.arange(rows) + np.random.default_rng(seed).random(rows)) * step
+def systematic_draws(data: CodedRankings, count: int, seed: int) -> Integers:
+    """Draw a row from each of `count` equal slices of the total weight."""
+    weights, step = data.weights(), data.total_weight / count
+    points = (np.arange(count) + np.random.default_rng(seed).random(count)) * step
     drawn = points if weights is None else np.searchsorted(np.cumsum(weights), points, "right")
-    index, counts = np.unique(np.minimum(drawn.astype(np.int64), len(data) - 1), return_counts=True)
-    return data.take(index).with_weights(counts.astype(np.float64) * step)
+    return np.minimum(drawn.astype(np.int64), len(data) - 1)
+
+
+def subsample(data: CodedRankings, rows: int, seed: int) -> CodedRankings:
+    """Return `systematic_draws`, each weighted to stand for its slice."""
+    index, counts = np.unique(systematic_draws(data, rows, seed), return_counts=True)
+    return data.take(index).with_weights(counts.astype(np.float64) * (data.total_weight / rows))
 
 
 def as_source(data: Data, items: Items | None = None) -> Source:

@@ -111,7 +111,7 @@ def _winners(
     first, second = items.labels(table[:, row])
     raise RowError(
         row,
-        f"has the winner {winners[row]!r:.80} in column {winners.name!r}, which is neither "
+        f"holds {winners[row]!r:.80} in column {winners.name!r}, which is neither "
         f"{first!r} nor {second!r}; write one of those, {a!r}, {b!r} or 'tie', or "
         + cure("give two columns of {scores}"),
     )

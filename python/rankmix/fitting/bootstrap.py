@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rankmix import _core
 from rankmix._base import checks
+from rankmix._base.text import counted
 from rankmix._base.types import Codes, Floats
+from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
-from rankmix.data.units import Units
-from rankmix.errors import RankmixError, warn
+from rankmix.data.source import Source
+from rankmix.data.units import FEW_UNITS, Unit, Units, counted_once, unit_of
+from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting import replicates as replication
-from rankmix.fitting.draws import Draws, central
+from rankmix.fitting.draws import PARAMETERS, Draws, central, checked_level
+from rankmix.fitting.placing import Placer, recoded_at_random
 
 if TYPE_CHECKING:
     from rankmix.fitting.fit import Fit
     from rankmix.fitting.model import Model
 
-#: With fewer voters than this, resamples are too much alike for the stated level to hold.
-_FEW_VOTERS = 20
+#: Without refits, more independent rows than this are subsampled.
+_QUICK_ROWS = 200_000
+
+#: From a resample: each centre's standings of the items by code, lowest first, and other figures.
+Estimator = Callable[[Rankings, np.random.Generator], tuple[Sequence[Floats], Floats]]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -36,10 +44,18 @@ class Bootstrap(Draws):
         How many resamples were drawn, the failed ones included.
     failures : dict
         How many failed, for each reason.
+    cluster : {"row", "voter", "task"}
+        What was resampled.
+    refitted : bool
+        False if the places are approximate, from ``refit=False``.
     """
 
     replicates: int
     failures: dict[str, int]
+    cluster: Unit = "row"
+    refitted: bool = True
+    #: What was resampled, in a sentence.
+    _noun: str = "voter"
 
     @property
     def n_failed(self) -> int:
@@ -47,75 +63,218 @@ class Bootstrap(Draws):
         return sum(self.failures.values())
 
     def __repr__(self) -> str:
-        counts = f"{self.replicates:,} replicates, {self.n_failed:,} failed"
-        return f"<Bootstrap of {self.model!r}: {counts}>"
+        subject = "a consensus" if self.model is None else repr(self.model)
+        counts = f"{self.replicates:,} replicates by {self.cluster}, {self.n_failed:,} failed"
+        return f"<Bootstrap of {subject}: {counts}>"
 
 
-def bootstrap(
-    fit: Fit[Any], count: int, seed: int, level: float, progress: replication.Progress | None
-) -> Bootstrap:
+class Plan(NamedTuple):
+    """The arguments of `Fit.bootstrap`, as given."""
+
+    replicates: int
+    seed: int
+    level: float
+    cluster: str | None
+    progress: replication.Progress | None
+
+
+def bootstrap(fit: Fit[Any], plan: Plan) -> Bootstrap:
     """See `Fit.bootstrap`."""
-    if not 0 < checks.number(level, "level", 0.0, 1.0) < 1:
-        raise RankmixError(f"level is {level!r}; give a share between 0 and 1, such as 0.95")
-    data = fit.data
-    if not isinstance(data, Rankings):
-        raise RankmixError(
-            "a fit on a scan has no bootstrap; fit rankings in memory, such as scan.sample(100_000)"
-        )
-    units, estimates, centres = Units.of(data), fit.model.parameters(), fit.model._centres()
-    is_few = units.count < _FEW_VOTERS
-    size = 8.0 * len(estimates) + 4.0 * len(centres) * data.n_items
-    _core.ensure_memory(3 * size * checks.integer(count, "replicates", 1), "the bootstrap")
+    model = fit.model
+    data, estimates = _in_memory(fit.data, "a fit")._aligned(model._items), model.parameters()
+    at_uniform = fit._at_uniform()
 
-    def replicate(rng: np.random.Generator) -> tuple[list[Codes], Floats]:
-        resample = units.resample(rng)
-        refit = fit._refit(resample, int(rng.integers(2**63)))
+    def estimate(resample: Rankings, rng: np.random.Generator) -> tuple[list[Floats], Floats]:
+        seed = int(rng.integers(2**63))
+        refit = fit._refit(recoded_at_random(resample, rng), seed)
         if not refit.converged:
             raise RankmixError("the fit did not converge")
         values = refit.model.parameters()
-        pairs = zip(centres, refit.model._centres(), strict=True)
-        places = [_places(ours, theirs, resample, rng) for ours, theirs in pairs]
-        return places, np.array([values.get(name, math.nan) for name in estimates])
+        figures = [values.get(name, math.nan) for name in estimates]
+        if at_uniform:
+            figures.append(np.square(resample._tally.net_wins - data._tally.net_wins).sum())
+        centres = refit.model._centres()
+        return [c._standings()[c._items.codes_of(data._items)] for c in centres], np.array(figures)
 
-    done = replication.run(replicate, count, seed, progress)
-    notes = []
-    if done.failures:
-        notes.append(replication.failure_note(done.failures, count))
-        warn(notes[0])
-    if is_few:
-        notes.append(f"With only {units.count} voters, the intervals are likely to be too narrow.")
-    if len(done.results) * (1 - level) < 1.9:
-        notes.append(f"{len(done.results)} replicates are too few for intervals at this level.")
-    places, values = map(np.array, zip(*done.results, strict=True))
+    orders = _orders(model, data)
+    _core.ensure_memory(24.0 * len(estimates) * _checked(plan), "the bootstrap")
+    result, units, figures = _run(data, orders, estimate, plan, needs_links=model._needs_links)
+    if at_uniform and _agrees(data, units, figures[:, -1], plan.level):
+        at_uniform = {}
+    level = plan.level if units.unit_of is None else _expanded(plan.level, units.effective_count)
     intervals = [
-        (name, estimate, *_interval(estimate, column, level))
-        for (name, estimate), column in zip(estimates.items(), values.T, strict=True)
+        (name, value, *_interval(value, column, level, at_uniform.get(name, value)))
+        for (name, value), column in zip(estimates.items(), figures.T, strict=False)
     ]
-    schema = {"name": pl.String, "estimate": pl.Float64, "low": pl.Float64, "high": pl.Float64}
-    table = pl.DataFrame(intervals, schema=schema, orient="row")
-    return Bootstrap(
-        model=fit.model,
-        parameters=table,
-        level=float(level),
+    table = pl.DataFrame(intervals, schema=PARAMETERS, orient="row")
+    return replace(result, model=model, parameters=table, _fit=fit)
+
+
+def bootstrap_rule(
+    source: Source | None, order: pl.Series, rule: Callable[[Rankings], Codes], plan: Plan
+) -> Bootstrap:
+    """Bootstrap the `order` that a consensus `rule` gave."""
+    data = _in_memory(source, "a consensus")
+
+    def estimate(resample: Rankings, rng: np.random.Generator) -> tuple[list[Floats], Floats]:
+        recoded = recoded_at_random(resample, rng)
+        places = np.argsort(rule(recoded)).astype(np.float64)
+        return [places[recoded._items.codes_of(data._items)]], np.empty(0)
+
+    return _run(data, [data._items.codes_of(Items(order))], estimate, plan)[0]
+
+
+def bootstrap_scores(fit: Fit[Any], plan: Plan) -> Bootstrap:
+    """Resample Borda's scores about the fit's order, in place of refitting.
+
+    Where the scores contradict that order they are levelled, so that such items count as tied.
+    """
+    from scipy.optimize import isotonic_regression
+
+    model, data = fit.model, fit.data
+    notes = ["The intervals are approximate: they come from Borda's scores, not from refits."]
+    is_plain = isinstance(data, Rankings) and data._facts.by_voter is None and not data.is_survey
+    if not isinstance(data, Rankings) or (is_plain and unit_of(data, plan.cluster) == "row"):
+        data = counted_once(data, _QUICK_ROWS, checks.seed(plan.seed))
+    if len(data) < len(fit.data):
+        notes.append("They rest on a sample of the rows, which makes them too wide.")
+    data = data._aligned(model._items)
+    orders, rows = _orders(model, data), Units.by(data, plan.cluster).rows
+    shares = model.posteriors(rows).T if len(orders) > 1 else [None]
+
+    def scores(sample: Rankings, share: Floats | None) -> Floats:
+        if share is not None:
+            sample = sample._with(sample._core.with_weights(sample.weights * share))
+        wins = sample._tally.net_wins
+        return wins / np.maximum(sample._tally.listed, 1e-300) if data._core.unseen else wins
+
+    shifts = [scores(rows, share).copy() for share in shares]
+    for shift, order in zip(shifts, orders, strict=True):
+        shift[order] -= isotonic_regression(shift[order], increasing=False).x
+
+    def estimate(resample: Rankings, _: np.random.Generator) -> tuple[list[Floats], Floats]:
+        pairs = zip(shifts, shares, strict=True)
+        return [np.round(shift - scores(resample, share), 9) for shift, share in pairs], np.empty(0)
+
+    result = _run(data, orders, estimate, plan, needs_links=model._needs_links)[0]
+    return replace(result, model=model, notes=(*notes, *result.notes), refitted=False, _fit=fit)
+
+
+def _in_memory(data: Source | None, subject: str) -> Rankings:
+    if not isinstance(data, Rankings):
+        raise RankmixError(
+            f"{subject} on a scan has no bootstrap; use rankings in memory, such as "
+            "scan.sample(100_000)"
+        )
+    return data
+
+
+def _orders(model: Model, data: Rankings) -> list[Codes]:
+    """Return each centre's consensus, as codes of the data."""
+    return [data._items.codes_of(centre._items)[centre._order] for centre in model._centres()]
+
+
+def _checked(plan: Plan) -> int:
+    """Check the level, and return the number of replicates."""
+    checked_level(plan.level)
+    return checks.integer(plan.replicates, "replicates", 1, replication.MAX_REPLICATES)
+
+
+def _run(
+    data: Rankings,
+    orders: list[Codes],
+    estimate: Estimator,
+    plan: Plan,
+    *,
+    needs_links: bool = True,
+) -> tuple[Bootstrap, Units, Floats]:
+    """Resample. Return the places about `orders`, the units, and a row of figures a resample."""
+    count, unit = _checked(plan), unit_of(data, plan.cluster)
+    _core.ensure_memory(12.0 * len(orders) * data.n_items * count, "the bootstrap")
+    units, noun = Units.by(data, unit), _noun(data, unit)
+    notes = _unit_notes(data, units, noun, is_chosen=plan.cluster is not None)
+    placer = Placer.of(units.rows, needs_links=needs_links)
+
+    def replicate(rng: np.random.Generator) -> tuple[list[Codes], Floats]:
+        resample = units.resample(rng)
+        standings, figures = estimate(resample, rng)
+        pairs = zip(standings, orders, strict=True)
+        return [placer.places(own, resample, rng)[order] for own, order in pairs], figures
+
+    done = replication.run(replicate, count, plan.seed, plan.progress)
+    if done.failures:
+        notes.insert(0, replication.failure_note(done.failures, count))
+        warn(notes[0])
+    if len(done.results) * (1 - plan.level) < 1.9:
+        notes.append(f"{len(done.results)} replicates are too few for intervals at this level.")
+    if (linked := placer.linked(units.rows)) is not None:
+        notes.append(
+            f"The items fall into {len(np.unique(linked)):,} sets that no comparisons link, so the "
+            "intervals allow those sets any order."
+        )
+    places, figures = map(np.array, zip(*done.results, strict=True))
+    result = Bootstrap(
+        model=None,
+        parameters=pl.DataFrame(schema=PARAMETERS),
+        level=float(plan.level),
         notes=tuple(notes),
         replicates=count,
         failures=done.failures,
+        cluster=unit,
+        _noun=noun,
         _places=places,
-        _fit=fit,
+        _orders=tuple(data._items.series.gather(order) for order in orders),
+        _linked=None if linked is None else linked[np.array(orders)],
     )
+    return result, units, figures
 
 
-def _places(ours: Model, theirs: Model, resample: Rankings, rng: np.random.Generator) -> Codes:
-    """Return the place in `theirs` of each item of our consensus."""
-    places = np.argsort(theirs._order).astype(np.uint32)
-    # A fixed tie-break among items that nobody lists would pass for certainty about them.
-    never = theirs._items.codes_of(resample._items)[resample._pairs.named() == 0]
-    places[never] = rng.permutation(places[never])
-    return places[theirs._items.codes_of(ours._items)[ours._order]]
+def _noun(data: Rankings, unit: Unit) -> str:
+    """Name what is resampled."""
+    if unit == "task":
+        return unit
+    if data._is_contests():
+        return "judge" if unit == "voter" else "comparison"
+    return "ranking" if unit == "row" and data._facts.by_voter is not None else "voter"
 
 
-def _interval(estimate: float, values: Floats, level: float) -> tuple[float | None, float | None]:
-    """Return the percentile interval, moved back by twice the resamples' bias.
+def _unit_notes(data: Rankings, units: Units, noun: str, *, is_chosen: bool) -> list[str]:
+    notes = []
+    if units.count < FEW_UNITS:
+        notes.append(
+            f"With only {counted(units.count, noun)}, the intervals are likely to be too narrow."
+        )
+    voters, repeats = data._ids("voter")
+    if repeats and 1 < voters < FEW_UNITS and not is_chosen:
+        notes.append(
+            f"The {voters} voters are too few to resample, so the intervals are for these voters "
+            + cure("alone; {cluster} resamples them all the same.", cluster="voter")
+        )
+    return notes
+
+
+def _agrees(data: Rankings, units: Units, moves: Floats, level: float) -> bool:
+    """Test whether the net wins lie further from 0 than the resamples' `moves` from them.
+
+    A consensus fitted to noise has some agreement, and so has that of every resample, so the
+    resampled θ alone would never reach 0.
+    """
+    size = np.square(data._tally.net_wins).sum() * (1 - 1 / units.effective_count)
+    return bool((moves >= size).mean() <= 1 - level)
+
+
+def _expanded(level: float, units: float) -> float:
+    """Return the level at which percentiles are as wide as Student's interval on so few units."""
+    from scipy.special import ndtr, stdtrit
+
+    freedom = max(units - 1, 1.0)
+    return float(2 * ndtr(math.sqrt(1 + 1 / freedom) * stdtrit(freedom, (1 + level) / 2)) - 1)
+
+
+def _interval(
+    estimate: float, values: Floats, level: float, held: float
+) -> tuple[float | None, float | None]:
+    """Return the percentile interval, moved back by twice the resamples' bias, with `held` in it.
 
     A fitted θ is too high when the consensus is uncertain, and as much higher again in a resample.
     In simulation, plain and Efron's bias-corrected percentiles then cover as little as 50% and 65%.
@@ -131,4 +290,4 @@ def _interval(estimate: float, values: Floats, level: float) -> tuple[float | No
         # A bound at 0 or 1 that no resample crosses may be the parameter's own.
         low = max(low - down, 0.0 if values[0] >= 0 else -math.inf)
         high = min(high - up, 1.0 if values[-1] <= 1 else math.inf)
-    return min(low, estimate), max(high, estimate)
+    return min(low, estimate, held), max(high, estimate, held)

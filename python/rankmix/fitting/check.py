@@ -13,11 +13,12 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._base.text import span
-from rankmix._base.types import Codes, Floats
+from rankmix._base.text import counted, span
+from rankmix._base.types import Codes, Floats, Integers
 from rankmix.data.items import MISSING
 from rankmix.data.rankings import Rankings
-from rankmix.data.units import informative_distinct, one_row_a_voter
+from rankmix.data.source import Source
+from rankmix.data.units import Units, unit_of, unweighted
 from rankmix.errors import RankmixError, quietly, warn
 from rankmix.fitting import replicates as replication
 from rankmix.fitting.draws import Evidence
@@ -30,6 +31,9 @@ KINDS = ("pair", "first place", "distance")
 #: More voters than this are checked on a subsample, and more items on those listed most.
 _VOTERS, _ITEMS = 20_000, 40
 _DISTANCE_BINS = 6
+#: How many random halvings of the voters or tasks measure the likeness of their rows.
+_SPLITS = 40
+_TINY = 1e-100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +48,8 @@ class FitCheck(Evidence):
         The same for each kind of share alone: "pair", "first place" and "distance".
     discrepancies : polars.DataFrame
         Worst first: ``kind``, ``what``, the ``observed`` and ``expected`` shares of voters, and
-        ``z``, their difference in standard errors. Expected shares come from simulation.
+        ``z``, their difference in standard errors. Expected shares come from simulation. Under
+        ``unlisted="unseen"``, a share is among the rows that order the pair, or show the item.
     replicates : int
         How many samples were simulated, the failed ones included.
     failures : dict
@@ -81,28 +86,34 @@ def check(fit: Fit[Any], count: int, seed: int, progress: replication.Progress |
     """See `Fit.check`."""
     if not fit.n_voters:
         raise RankmixError("no row orders any pair of items, so there is nothing to check")
-    voters, model, notes = one_row_a_voter(fit.data, _VOTERS, seed), fit.model, []
-    if len(voters) < round(fit.n_voters):
-        notes.append(f"The check used a subsample of {len(voters):,} voters.")
+    (voters, is_part), model, notes = _pattern(fit.data, seed), fit.model, []
+    if is_part:
+        noun = "row" if voters._facts.by_voter or voters._is_contests() else "voter"
+        notes.append(f"The check used a subsample of {counted(len(voters), noun)}.")
         with quietly():
             model = _refit(fit, voters, seed)
     voters = voters._aligned(model._items)
-    named = voters._pairs.named()[model._order]
+    named = voters._tally.listed[model._order]
     items = model._order[np.sort(np.argsort(-named, kind="stable")[:_ITEMS])]
     if len(items) < voters.n_items:
         notes.append(f"Pairs and first places were checked for the {_ITEMS} items listed most.")
 
     def replicate(rng: np.random.Generator) -> Floats:
         sample = model.sample_like(voters, seed=int(rng.integers(2**63)))
-        return _misfits(
-            _compare(sample, _refit(fit, sample, int(rng.integers(2**63))), items, rng)[0]
-        )
+        refitted = _refit(fit, sample, int(rng.integers(2**63)))
+        return _misfits(_Comparison(sample, refitted, items, rng).shares())
 
     done = replication.run(replicate, count, seed, progress)
     if done.failures:
         notes.append(replication.failure_note(done.failures, count))
         warn(notes[-1])
-    shares, edges = _compare(voters, model, items, np.random.default_rng([seed, count]))
+    rng = np.random.default_rng([seed, count])
+    real = _Comparison(voters, model, items, rng)
+    shares, edges = real.shares(), real.edges
+    if (unit := unit_of(voters)) != "row":
+        effects = _design_effects(real, model, Units.by(voters, unit), rng)
+        shares = [s._replace(z=s.z / np.sqrt(e)) for s, e in zip(shares, effects, strict=True)]
+        notes.append(f"The check allows for the likeness of the rows of one {unit}.")
     misfits = np.array([_misfits(shares), *done.results])
     # The kinds are put on one scale, and the worst of them is the statistic.
     worst = ((misfits - misfits.mean(axis=0)) / np.maximum(misfits.std(axis=0), 1e-12)).max(axis=1)
@@ -119,43 +130,112 @@ def check(fit: Fit[Any], count: int, seed: int, progress: replication.Progress |
     )
 
 
+def _pattern(source: Source, seed: int) -> tuple[Rankings, bool]:
+    """Return the rows to imitate, each one answer, and whether they are only some of the data."""
+    is_whole = isinstance(source, Rankings) and (source.is_survey or unit_of(source) != "row")
+    data = (
+        source
+        if isinstance(source, Rankings) and is_whole
+        else source._subsample(20 * _VOTERS, seed)
+    )
+    rows = Units.by(data).rows
+    if not data.is_survey:
+        return unweighted(rows, _VOTERS, seed), round(rows._core.total_weight) > _VOTERS
+    drawn = np.random.default_rng(seed).permutation(len(rows))[:_VOTERS]
+    return rows.take(np.sort(drawn)), len(rows) > _VOTERS
+
+
 def _refit(fit: Fit[Any], sample: Rankings, seed: int) -> Model:
     """Fit again. Stopping short of the optimum only adds to a sample's misfit, so it is allowed."""
-    rows = Rankings._wrap(informative_distinct(sample._core), sample._items)
-    model: Model = fit._refit(rows, seed).model
+    model: Model = fit._refit(Units.by(sample, "row").rows, seed).model
     return model
 
 
-def _compare(
-    sample: Rankings, model: Model, items: Codes, rng: np.random.Generator
-) -> tuple[list[_Shares], Floats]:
-    """Return the shares of each kind, and the upper ends of the bins of distance."""
-    m = len(sample)
-    copies = min(max(_VOTERS // m, 2), 20)
-    pattern = Rankings._wrap(sample._core.take(np.tile(np.arange(m), copies)), sample._items)
-    drawn = model.sample_like(pattern, seed=int(rng.integers(2**63)))
-    drawn, order = drawn._aligned(sample._items), sample._items.codes_of(model._items)[model._order]
-    distances = [_core.distances(rows._core, order) for rows in (sample, drawn)]
-    edges = np.unique(
-        np.floor(np.quantile(distances[1], np.arange(1, _DISTANCE_BINS) / _DISTANCE_BINS))
+class _Comparison:
+    """A sample, and several copies of it whose answers are drawn from a model."""
+
+    def __init__(
+        self, sample: Rankings, model: Model, items: Codes, rng: np.random.Generator
+    ) -> None:
+        self.sample, self.items = sample, items
+        self.copies = min(max(_VOTERS // len(sample), 2), 20)
+        drawn = model.sample_like(_tiled(sample, self.copies), seed=int(rng.integers(2**63)))
+        self.rows = [sample._core, drawn._aligned(sample._items)._core]
+        order = sample._items.codes_of(model._items)[model._order]
+        distances = [_core.distances(rows, order) for rows in self.rows]
+        quantiles = np.arange(1, _DISTANCE_BINS) / _DISTANCE_BINS
+        #: The upper ends of the bins of distance.
+        self.edges: Floats = np.unique(np.floor(np.quantile(distances[1], quantiles)))
+        self.bins = [np.searchsorted(self.edges, own) for own in distances]
+        codes = np.full(sample.n_items, MISSING, np.uint32)
+        codes[items] = np.arange(len(items))
+        self.kept = [rows.relabel(codes, len(items)) for rows in self.rows]
+
+    def _tally(self, side: int, weights: Floats) -> list[Floats]:
+        """Count each kind in the sample (side 0) or in a mean copy, with a weight for each row."""
+        own = np.tile(weights / self.copies, self.copies) if side else weights
+        pairs = _core.pair_counts(self.kept[side].with_weights(own)).dense().ravel()
+        firsts = self.rows[side].with_weights(own).place_counts(1)[self.items, 0]
+        bins = np.bincount(self.bins[side], own, len(self.edges) + 1).astype(np.float64)
+        return [pairs, firsts, bins]
+
+    def shares(self) -> list[_Shares]:
+        """Return the shares of each kind. Of subsets, they are among the rows that could count."""
+        weights, copies = self.sample.weights, self.copies
+        total, n = weights.sum(), len(self.items)
+        # Under survey weights, each share is as precise as that of fewer rows.
+        precision = total / np.square(weights).sum()
+        tallies = [self._tally(side, weights) for side in (0, 1)]
+        bases: list[list[Any]] = [[total] * len(KINDS) for _ in tallies]
+        if self.sample.unlisted == "unseen":
+            shown = self.sample._tally.listed[self.items]
+            for base, (pairs, *_) in zip(bases, tallies, strict=True):
+                base[:2] = pairs + pairs.reshape(n, n).T.ravel(), shown
+        shares = []
+        for seen, drawn, size, drawn_size in zip(*tallies, *bases, strict=True):
+            ours, theirs = seen / np.maximum(size, _TINY), drawn / np.maximum(drawn_size, _TINY)
+            pooled = (seen + copies * drawn) / np.maximum(size + copies * drawn_size, _TINY)
+            inverse = 1 / np.maximum(size, _TINY) + 1 / np.maximum(copies * drawn_size, _TINY)
+            error = np.sqrt(np.maximum(pooled * (1 - pooled), 1e-12) * inverse / precision)
+            shares.append(_Shares(ours, theirs, (ours - theirs) / error))
+        return shares
+
+    def scatter(self, unit_of_row: Integers, rng: np.random.Generator) -> Floats:
+        """Return each kind's mean squared gap, when each unit's part in it gets a random sign."""
+        weights, total = self.sample.weights, np.zeros(len(KINDS))
+        whole = [self._tally(side, weights) for side in (0, 1)]
+        for _ in range(_SPLITS):
+            is_in = rng.random(len(weights))[unit_of_row] < 0.5
+            half = [self._tally(side, weights * is_in) for side in (0, 1)]
+            for kind, (a, b, all_a, all_b) in enumerate(zip(*half, *whole, strict=True)):
+                gaps = 2 * (a - b) - (all_a - all_b)
+                total[kind] += (gaps**2 / np.maximum(all_a + all_b, _TINY)).sum()
+        return total / _SPLITS
+
+
+def _tiled(sample: Rankings, copies: int) -> Rankings:
+    """Repeat the rows, as those of other voters each time."""
+    core, voters = (
+        sample._core.take(np.tile(np.arange(len(sample)), copies)),
+        sample._facts.by_voter,
     )
-    codes = np.full(sample.n_items, MISSING, np.uint32)
-    codes[items] = np.arange(len(items))
+    if voters is None:
+        return Rankings._wrap(core, sample._items)
+    ids = voters.index + voters.size * np.arange(copies)[:, None]
+    return Rankings._wrap(core, sample._items, pl.Series(ids.ravel()))
 
-    def tally(rows: _core.Rankings, distances: Any) -> list[Floats]:
-        kept = rows.relabel(codes, len(items))
-        bins = np.bincount(np.searchsorted(edges, distances), minlength=len(edges) + 1)
-        counts = [_core.pair_counts(kept).dense().ravel(), rows.place_counts(1)[items, 0], bins]
-        return [count / len(rows) for count in counts]
 
-    shares = []
-    for ours, theirs in zip(
-        tally(sample._core, distances[0]), tally(drawn._core, distances[1]), strict=True
-    ):
-        pooled = (ours + copies * theirs) / (1 + copies)
-        error = np.sqrt(np.maximum(pooled * (1 - pooled), 1e-12) * (1 + 1 / copies) / m)
-        shares.append(_Shares(ours, theirs, (ours - theirs) / error))
-    return shares, edges
+def _design_effects(
+    real: _Comparison, model: Model, units: Units, rng: np.random.Generator
+) -> Floats:
+    """Return how much more each kind varies from unit to unit than the model has it vary.
+
+    Dividing the squared gaps by this is Rao and Scott's first-order correction.
+    """
+    sample = model.sample_like(real.sample, seed=int(rng.integers(2**63)))
+    imitation, index = _Comparison(sample, model, real.items, rng), np.asarray(units.unit_of)
+    ours, theirs = real.scatter(index, rng), imitation.scatter(index, rng)
+    return np.maximum(ours / np.maximum(theirs, _TINY), 1.0)
 
 
 def _misfits(shares: list[_Shares]) -> Floats:

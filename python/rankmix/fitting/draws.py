@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from rankmix.fitting.fit import Fit
     from rankmix.fitting.model import Model
 
+PARAMETERS = {"name": pl.String, "estimate": pl.Float64, "low": pl.Float64, "high": pl.Float64}
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evidence(Presented):
@@ -37,7 +39,8 @@ class Evidence(Presented):
         is_same_data = own.data is fit.data or (
             own.data == fit.data if are_held else own.data.describe() == fit.data.describe()
         )
-        if not is_same_data or getattr(given, "model", own.model) != fit.model:
+        models = (getattr(given, "model", own.model), given._fit and given._fit.model)
+        if not is_same_data or fit.model not in models:
             raise RankmixError(f"{name} is of another fit; give the result of this fit.{name}(...)")
 
 
@@ -47,8 +50,8 @@ class Draws(Evidence):
 
     Attributes
     ----------
-    model : Model
-        The estimate that the intervals surround.
+    model : Model or None
+        The estimate that the intervals surround. A consensus rule has none.
     parameters : polars.DataFrame
         ``name``, ``estimate``, and the interval from ``low`` to ``high``.
     level : float
@@ -57,12 +60,16 @@ class Draws(Evidence):
         Reasons for caution.
     """
 
-    model: Model
+    model: Model | None
     parameters: pl.DataFrame
     level: float
     notes: tuple[str, ...]
     #: At ``[draw, centre, i]``, the place from 0 of the i-th item of that centre's consensus.
     _places: Codes
+    #: Each centre's consensus, where there is no model to give it.
+    _orders: tuple[pl.Series, ...] = ()
+    #: At ``[centre, i]``, that item's set, where no comparisons link one set with another.
+    _linked: Codes | None = None
 
     @property
     def items(self) -> pl.DataFrame:
@@ -70,14 +77,19 @@ class Draws(Evidence):
         return self.places()
 
     def _of(self, component: int) -> tuple[pl.Series, Codes]:
-        centres = self.model._centres()
-        centre = centres[checks.integer(component, "component", 0, len(centres) - 1)]
-        return centre._items.series.gather(centre._order), self._places[:, component]
+        places = self._places[
+            :, checks.integer(component, "component", 0, self._places.shape[1] - 1)
+        ]
+        if self.model is None:
+            return self._orders[component], places
+        centre = self.model._centres()[component]
+        return centre._items.series.gather(centre._order), places
 
     def places(self, *, component: int = 0) -> pl.DataFrame:
         """Return the table of `items`, for any `component` of a mixture with free centres."""
         items, places = self._of(component)
-        return pl.DataFrame({"item": items, **place_columns(places, self.level)})
+        linked = None if self._linked is None else self._linked[component]
+        return pl.DataFrame({"item": items, **place_columns(places, self.level, linked)})
 
     def precedence(self, *, component: int = 0) -> Floats:
         """Return how often item i comes before item j, at ``[i, j]`` in consensus order."""
@@ -94,17 +106,31 @@ class Draws(Evidence):
         return pl.DataFrame({"item": items, "probability": (places < t).mean(axis=0)})
 
 
-def place_columns(places: Any, level: float) -> dict[str, Any]:
+def checked_level(level: object) -> float:
+    """Return the coverage of an interval, as given by a user."""
+    if not 0 < (share := checks.number(level, "level", 0.0, 1.0)) < 1:
+        raise RankmixError(f"level is {level!r}; give a share between 0 and 1, such as 0.95")
+    return share
+
+
+def place_columns(places: Any, level: float, linked: Any = None) -> dict[str, Any]:
     """Return ``place``, ``place_low`` and ``place_high``, from 1.
 
     `places` holds at ``[draw, i]`` the place from 0 of the item that is estimated to come i-th.
+    With the number of each item's `linked` set, the items of the other sets may all come before
+    it, or all after.
     """
-    estimate = np.arange(places.shape[1])
+    n, others = places.shape[1], 0
+    estimate = np.arange(n)
+    if linked is not None:
+        _, sets, sizes = np.unique(linked, return_inverse=True, return_counts=True)
+        by_set = np.argsort(np.argsort(sets * n + places, axis=1), axis=1)
+        places, others = by_set - (np.cumsum(sizes) - sizes)[sets], n - sizes[sets]
     low, high = central(np.sort(places, axis=0), level)
     return {
         "place": estimate + 1,
         "place_low": np.minimum(low, estimate) + 1,
-        "place_high": np.maximum(high, estimate) + 1,
+        "place_high": np.maximum(high + others, estimate) + 1,
     }
 
 

@@ -17,7 +17,7 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError
 from rankmix.fitting import findings
-from rankmix.fitting.bootstrap import Bootstrap, bootstrap
+from rankmix.fitting.bootstrap import Bootstrap, Plan, bootstrap, bootstrap_scores
 from rankmix.fitting.check import FitCheck, check
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.replicates import Progress
@@ -104,19 +104,41 @@ class Fit(Presented, Generic[M_co]):
         """Repeat the fit on other data."""
         return type(self.model).fit(data, **{**self.options, "seed": seed})
 
+    def _at_uniform(self) -> dict[str, float]:
+        """Return the value under pure noise of each parameter that measures agreement."""
+        if len(self.model._centres()) > 1:
+            return {}
+        names = [n for n in self.model.parameters() if n.startswith("theta") or n in {"beta", "p"}]
+        return {name: 0.5 if name == "p" else 0.0 for name in names}
+
     def bootstrap(
         self,
         replicates: int = 1000,
         *,
         seed: int = 0,
         level: float = 0.95,
+        cluster: Literal["row", "voter", "task"] | None = None,
+        refit: bool = True,
         progress: Progress | None = None,
     ) -> Bootstrap:
         """Refit on resamples of the voters, in parallel, for intervals on places and parameters.
 
-        A row of weight 2 is two voters. A mixture with free centres is refitted from its own
-        estimate, and its components are matched to it. `progress` is called with the replicates
-        done and their total.
+        A row of weight 2 is two voters, but a survey's respondent is one, who keeps their weight. A
+        mixture with free centres is refitted from its own estimate, and its components are matched
+        to it.
+
+        Parameters
+        ----------
+        replicates, seed, level
+            How many resamples to draw, from what seed, and the intervals' coverage.
+        cluster : {"row", "voter", "task"}, optional
+            What to resample. By default it is voters if their ids repeat and there are 20 or more,
+            else tasks likewise, else rows. The result's ``cluster`` says which.
+        refit : bool
+            False is much quicker, and works on a scan: it resamples Borda's scores about this
+            fit's order, for approximate intervals on the places alone.
+        progress : callable, optional
+            Called with the replicates done and their total.
 
         Examples
         --------
@@ -125,7 +147,8 @@ class Fit(Presented, Generic[M_co]):
         >>> fit.bootstrap(200).items.row(0, named=True)
         {'item': 'a', 'place': 1, 'place_low': 1, 'place_high': 1}
         """
-        return bootstrap(self, replicates, seed, level, progress)
+        plan = Plan(replicates, seed, level, cluster, progress)
+        return bootstrap(self, plan) if refit else bootstrap_scores(self, plan)
 
     def check(
         self, replicates: int = 199, *, seed: int = 0, progress: Progress | None = None
@@ -133,7 +156,8 @@ class Fit(Presented, Generic[M_co]):
         """Test the model on the data's pairwise shares, first places and distances.
 
         The p-value comes from a parametric bootstrap: `replicates` samples with the data's list
-        shapes are drawn from the model, and each is refitted.
+        shapes, features and survey weights are drawn from the model, and each is refitted. It
+        allows for rows that are alike because they share a voter or a task.
         """
         return check(self, replicates, checks.seed(seed), progress)
 
@@ -187,7 +211,7 @@ def consensus_notes(data: Source, optimal: bool = True) -> list[str]:
     if not data._profile.voters:
         return ["No row orders any pair of items, so the data says nothing about the model."]
     notes = []
-    if (never := int((data._pairs.named() == 0).sum())) > 1:
+    if (never := int((data._tally.listed == 0).sum())) > 1:
         notes.append(
             f"Nobody lists the last {never:,} items, so their order in the consensus is arbitrary."
         )

@@ -37,6 +37,10 @@ class Model(ABC):
     support: ClassVar[Support] = Support()
     #: Whether the consensus is a parameter, which BIC must pay for, and not implied by others.
     _has_free_consensus: ClassVar[bool] = True
+    #: Whether ties are outcomes that it scores, and not a row's given shape.
+    _counts_ties: bool = False
+    #: Whether only a chain of comparisons can put two items in order.
+    _needs_links: bool = True
 
     _items: Items
     #: The consensus, as codes of `_items`.
@@ -75,6 +79,14 @@ class Model(ABC):
     def _centres(self) -> tuple[Model, ...]:
         """Return the parts that each have a consensus of their own."""
         return (self,)
+
+    def _standings(self) -> Floats:
+        """Return a number for each code: lower is earlier in the consensus, and equal is a tie."""
+        return np.argsort(self._order).astype(np.float64)
+
+    def _row_scores(self, data: Rankings) -> Floats:
+        """Return a value a row, whose weighted sum over a voter is their log-likelihood."""
+        return self.log_prob(data)
 
     def _set(self, **fields: object) -> None:
         """Store a constructor's checked arguments."""

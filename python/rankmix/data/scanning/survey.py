@@ -71,7 +71,7 @@ class Survey:
         if self.profile.features != other.profile.features:
             raise RankmixError(
                 f"{other.origin} has the features {list(other.profile.features)}, but "
-                f"{self.origin} has {list(self.profile.features)}; write the same ones to every file"
+                f"{self.origin} has {list(self.profile.features)}; give every file the same ones"
             )
         items = self._union(other)
         a, b = self.over(items), other.over(items)

@@ -42,7 +42,10 @@ def certainty(draws: Draws, method: str, among: str) -> Section:
     table = draws.items
     settled = int((table["place_low"] == table["place_high"]).sum())
     verb = "has" if settled == 1 else "have"
-    said = [method, f"{settled:,} of the {counted(table.height, 'item')} {verb} a settled place."]
+    said: list[str] = [
+        method,
+        f"{settled:,} of the {counted(table.height, 'item')} {verb} a settled place.",
+    ]
     if settled < table.height:
         said.append("The others could be anywhere in their intervals.")
     answer = f"It stays first in {percent(draws.top(1)['probability'][0])} of {among}."
@@ -51,20 +54,23 @@ def certainty(draws: Draws, method: str, among: str) -> Section:
 
 @lines.register
 def _bootstrap_lines(bootstrap: Bootstrap, _: Findings) -> Iterator[str]:
-    return interval_lines(bootstrap, f"{bootstrap.replicates:,} resamples of the voters")
+    return interval_lines(
+        bootstrap, f"{bootstrap.replicates:,} resamples of the {bootstrap._noun}s"
+    )
 
 
 @fields.register
 def _bootstrap_fields(bootstrap: Bootstrap, _: Findings) -> dict[str, Any]:
-    names = ("replicates", "n_failed", "level", "items", "parameters")
+    names = ("replicates", "n_failed", "level", "cluster", "refitted", "items", "parameters")
     return {"bootstrap": attributes(bootstrap, *names)}
 
 
 @sections.register
 def _bootstrap_sections(bootstrap: Bootstrap, _: Findings) -> list[Part]:
-    resamples = counted(bootstrap.replicates, "resample")
-    method = f"The model was fitted again to {resamples} of the voters."
-    return [certainty(bootstrap, method, "resamples of the voters")]
+    resamples, units = counted(bootstrap.replicates, "resample"), f"of the {bootstrap._noun}s"
+    is_refitted = bootstrap.refitted and bootstrap.model is not None
+    done = "The model was fitted again to" if is_refitted else "The items were ordered again on"
+    return [certainty(bootstrap, f"{done} {resamples} {units}.", f"resamples {units}")]
 
 
 @lines.register
