@@ -12,10 +12,40 @@ from rankmix import io
 from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.options import option
 
+NOT_FOR_GOLD = {"voter", "weight", "survey_weight", "traits", "features", "items", "n_items"}
+
 EXAMPLES = options.examples(
     "rankmix panel judgements.jsonl --task prompt --voter judge --ranking answers",
     "rankmix panel labels.csv --voters workers.csv --out orders.csv",
 )
+
+Gold = Annotated[
+    Path | None,
+    option("Answers known to be right, with the same tasks and labels.", metavar="FILE"),
+]
+GoldColumn = Annotated[
+    str | None, option("The gold's column of lists, or of each task's best item.", metavar="NAME")
+]
+Level = Annotated[float, option("The coverage of the intervals.", metavar="X")]
+Voters = Annotated[Path | None, option("Write each voter's rating.", metavar="FILE")]
+
+
+def read_gold(path: Path | None, column: str | None, reading: dict[str, Any]) -> rx.Rankings | None:
+    """Read known answers, from their `column`, or else laid out as the data is but for voters."""
+    if path is None:
+        if column is not None:
+            raise typer.BadParameter("--gold-column is for the gold; add --gold FILE")
+        return None
+    shared = {name: value for name, value in reading.items() if name not in NOT_FOR_GOLD}
+    if column is not None:
+        shared = {"layout": "lists", "column": column, "task": reading.get("task")}
+    try:
+        return rx.read(path, **shared)
+    except rx.RankmixError as error:
+        raise rx.RankmixError(
+            error.message + " (the gold is read with the data's flags, unless --gold-column names "
+            "its column of answers)"
+        ) from None
 
 
 @options.reads
@@ -29,9 +59,7 @@ def panel(
     ranking: Annotated[
         str | None, option("The column of lists, like --column.", metavar="NAME")
     ] = None,
-    voters: Annotated[
-        Path | None, option("Write each voter's reliability.", metavar="FILE")
-    ] = None,
+    voters: Voters = None,
     out: Annotated[
         Path | None,
         option(
@@ -42,7 +70,7 @@ def panel(
             metavar="FILE",
         ),
     ] = None,
-    level: Annotated[float, option("The coverage of the intervals.", metavar="X")] = 0.95,
+    level: Level = 0.95,
     as_json: options.Json = False,
     seed: options.Seed = 0,
     reading: dict[str, Any],

@@ -1,8 +1,8 @@
-"""A panel: whom to trust, and how sure the tasks' orders are."""
+"""A panel: whom to trust, and how sure the tasks' orders are. A crowd's voters are listed alike."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -10,6 +10,7 @@ import polars as pl
 from rankmix._base.text import counted, number, shortened
 from rankmix.errors import either
 from rankmix.models.judges.panel.result import Panel
+from rankmix.present.tables import aligned
 from rankmix.present.wording import Findings, attributes, fields, lines
 
 #: The summary shows this many voters from each end of a longer table.
@@ -17,10 +18,37 @@ SHOWN = 8
 NAME_WIDTH = 48
 
 
+def tally(voters: pl.DataFrame, rating: str) -> str:
+    """Count the voters by where the interval of their `rating` lies."""
+    better, worse = (
+        int((voters[f"{rating}_low"] > 0).sum()),
+        int((voters[f"{rating}_high"] < 0).sum()),
+    )
+    return (
+        f"Better than chance: {better:,}. Worse than chance: {worse:,}. "
+        f"Cannot be told from chance: {voters.height - better - worse:,}."
+    )
+
+
+def best_and_worst(voters: pl.DataFrame, rating: str, each: int = SHOWN) -> pl.DataFrame:
+    """Sort the voters, best first, and leave out the middle of a long table."""
+    ranked = voters.sort(rating, descending=True, maintain_order=True)
+    is_long = ranked.height > 2 * each + 1
+    return pl.concat([ranked.head(each), ranked.tail(each)]) if is_long else ranked
+
+
+def rating_lines(columns: Mapping[str, Sequence[str]], n_voters: int) -> list[str]:
+    """Align the columns of `best_and_worst`, and mark what it left out."""
+    table = aligned(columns, ("Voter", "Flag"))
+    if hidden := n_voters - len(columns["Voter"]):
+        more = f"  ... {hidden:,} more" + either(" in .voters", ", which --voters writes")
+        table.insert(1 + SHOWN, more)
+    return table
+
+
 @lines.register
 def _panel_lines(panel: Panel, _: Findings) -> Iterator[str]:
     voters, tasks = panel.voters, panel.tasks
-    better, worse = int((voters["theta_low"] > 0).sum()), int(voters["worse_than_chance"].sum())
     sizes = tasks["consensus"].list.len().cast(pl.Float64)
     errors, pairs = tasks["expected_distance"].sum(), (sizes * (sizes - 1) / 2).sum()
     yield from (
@@ -28,30 +56,30 @@ def _panel_lines(panel: Panel, _: Findings) -> Iterator[str]:
         "",
         "Theta is a voter's reliability: 0 is chance, and higher is better. A typical "
         f"voter has {panel.typical_theta:.2f}.",
-        f"Better than chance: {better:,}. Worse than chance: {worse:,}. "
-        f"Cannot be told from chance: {voters.height - better - worse:,}.",
+        tally(voters, "theta"),
         "",
-        *_voter_lines(panel),
+        *rating_lines(_voter_columns(panel), voters.height),
         "",
         f"On average a task's consensus is expected to have {errors / tasks.height:.2f} "
-        f"of its {number(float(pairs) / tasks.height)} pairs the wrong way round.",
+        f"of its {number(float(pairs) / tasks.height)} pairs the wrong way round. That assumes "
+        "that voters make independent mistakes; where they share a bias, the true error can be "
+        "many times larger.",
     )
     if panel.exact:
         yield "Every task was computed exactly."
 
 
-def _voter_lines(panel: Panel) -> Iterator[str]:
-    ranked = panel.voters.sort("theta", descending=True, maintain_order=True)
-    hidden = ranked.height - 2 * SHOWN
-    shown = pl.concat([ranked.head(SHOWN), ranked.tail(SHOWN)]) if hidden > 1 else ranked
-    names = [shortened(voter, NAME_WIDTH) for voter in shown["voter"]]
-    width, interval = max(map(len, ["voter", *names])), f"{100 * panel.level:g}% interval"
-    yield f"  {'voter':<{width}}   theta  {interval:>15}    tasks"
-    for row, (_, theta, low, high, count, is_worse) in enumerate(shown.rows()):
-        if row == SHOWN and hidden > 1:
-            yield f"  ... {hidden:,} more" + either(" in .voters", ", which --voters writes")
-        line = f"  {names[row]:<{width}}  {theta:z6.2f}  {low:z6.2f} to {high:z5.2f}  {count:>7,}"
-        yield f"{line}  worse than chance" if is_worse else line
+def _voter_columns(panel: Panel) -> dict[str, list[str]]:
+    shown = best_and_worst(panel.voters, "theta")
+    ends = shown.select("theta_low", "theta_high").rows()
+    columns = {
+        "Voter": [shortened(voter, NAME_WIDTH) for voter in shown["voter"]],
+        "Theta": [f"{theta:z.2f}" for theta in shown["theta"]],
+        f"{100 * panel.level:g}% interval": [f"{low:z.2f} to {high:z.2f}" for low, high in ends],
+        "Tasks": [f"{count:,}" for count in shown["n_tasks"]],
+    }
+    flags = ["worse than chance" if is_worse else "" for is_worse in shown["worse_than_chance"]]
+    return columns | {"Flag": flags} if any(flags) else columns
 
 
 @fields.register

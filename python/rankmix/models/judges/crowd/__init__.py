@@ -1,0 +1,1 @@
+"""One model for every shape of ranking, with a sharpness for each voter."""

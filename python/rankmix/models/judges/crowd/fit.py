@@ -1,0 +1,178 @@
+"""From rankings by voters to a `Crowd`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from rankmix._base import checks
+from rankmix._base.progress import Bar
+from rankmix._base.text import NOT_CONVERGED
+from rankmix._base.types import Data, Floats
+from rankmix.data.rankings import as_rankings
+from rankmix.errors import RankmixError, cure, warn
+from rankmix.models.judges.crowd import blocs, cautions
+from rankmix.models.judges.crowd.estimate import Estimate, estimate, rate, weighted_scores
+from rankmix.models.judges.crowd.leans import leans
+from rankmix.models.judges.crowd.result import Crowd
+from rankmix.models.judges.crowd.sharpness import CONTRARY, FINE, RANDOM, Sharpness
+from rankmix.models.judges.gold import Gold, GoldCheck
+from rankmix.models.judges.judgements import Judgements
+
+#: The intervals of places come from this many draws, or fewer where there are many items.
+DRAWS, FEWEST_DRAWS, CELLS = 1000, 200, 20_000_000
+
+
+def fit_crowd(
+    data: Data,
+    *,
+    per_task: bool = False,
+    gold: Data | None = None,
+    shared_error: float = 0.5,
+    level: float = 0.95,
+    progress: Callable[[int, int], object] | None = None,
+) -> Crowd:
+    """Find the order of the items, and how far to trust each voter, from any shape of rankings.
+
+    Each item has a score, and each voter one sharpness in all their rows: they are careful, random
+    or contrary. A pair follows Bradley-Terry on the scores times that sharpness, and a list
+    Plackett-Luce. The result does not depend on a seed.
+
+    Parameters
+    ----------
+    data : Rankings
+        Pairs, subsets, top-k or complete lists, with or without ties. Without voter ids, each row
+        is a voter. A weight counts voters; where voters have several rows, it repeats the row.
+    per_task : bool
+        Give each task its own order, of the items that its rows list.
+    gold : Rankings, optional
+        Answers that are known to be right, with the data's tasks and labels. The result obeys
+        them, and they rate the voters where agreement misleads.
+    shared_error : float
+        The standard deviation, in units of score, of an error that all the voters share. It widens
+        ``truth_low`` to ``truth_high``. No fit can learn it: 0.5 suited tests of general knowledge.
+    level : float
+        The coverage of the intervals.
+    progress : callable, optional
+        Called now and then with the work done and its total.
+
+    Examples
+    --------
+    >>> from rankmix import Rankings
+    >>> good, bad = ["w", "x", "y", "z"], ["z", "y", "x", "w"]
+    >>> rows = [bad if voter == "e" else good for voter in "abcde" * 3]
+    >>> crowd = fit_crowd(Rankings.from_lists(rows, voter=list("abcde" * 3)))
+    >>> crowd.items["item"].to_list()
+    ['w', 'x', 'y', 'z']
+    >>> crowd.voters.filter(pl.col("p_contrary") > 0.5)["voter"].to_list()
+    ['e']
+    """
+    level = checks.number(level, "level", 0.5, 0.999999)
+    shared_error = checks.number(shared_error, "shared_error", 0.0, 1e6)
+    rankings, bar = as_rankings(data), Bar(progress)
+    if checks.choice(per_task, "per_task", (False, True)) and rankings.tasks is None:
+        raise RankmixError(
+            cure("{per_task} needs each row's task; read the data with {task}", per_task=True)
+        )
+    rows = Judgements.of(rankings, rankings.tasks if per_task else None)
+    if not (rankings._core.informative() & (rankings.weights > 0)).any() or rows.sizes.max() < 2:
+        raise RankmixError("no row orders any pair of items; give at least one that does")
+    known = None if gold is None else Gold(as_rankings(gold), rows)
+
+    found = estimate(rows, bar.part(0, 70))
+    is_agreed = rows.is_beyond_chance() or (
+        found.is_decisive and (found.is_one_sided or gold is not None)
+    )
+    in_bloc, check = np.zeros(len(rows.counts), bool), None
+    if is_agreed:
+        found, in_bloc = blocs.with_bloc(found, bar.part(70, 90))
+    if known is not None:
+        check = known.check(found.scores.means, is_toss_up=found.is_toss_up)
+        found = _held_to(known, check, found)
+        is_agreed |= check.basis == "gold"
+        in_bloc &= check.basis == "agreement"
+    bar(0.9)
+
+    voters, leaning = _voter_table(found, level, is_agreed=is_agreed), ()
+    if rankings._has_sides:
+        shares, is_leaning = leans(found)
+        voters = voters.with_columns(first_share=pl.Series(shares, nan_to_null=True))
+        leaning = tuple(rows.names.filter(is_leaning))
+    items = _item_table(found, known, level, shared_error, is_agreed=is_agreed)
+    bloc = tuple(rows.names.filter(in_bloc))
+    crowd = Crowd(
+        items,
+        voters,
+        is_agreed,
+        bloc,
+        leaning,
+        check,
+        level,
+        shared_error,
+        found.converged,
+        (),
+        rankings,
+    )
+    if not found.converged:
+        warn(NOT_CONVERGED)
+    bar(1)
+    return replace(crowd, notes=tuple(cautions.notes(crowd, found)))
+
+
+def _held_to(gold: Gold, check: GoldCheck, found: Estimate) -> Estimate:
+    """Rest the estimate on the basis that the check chose, and make its scores obey the gold."""
+    data, found = found.data, found.mirrored() if check.basis == "reversed" else found
+    if check.basis != "gold":
+        scores = found.scores._replace(means=gold.imposed(found.scores.means))
+        return replace(
+            found, scores=scores, sharpness=rate(data, scores, FINE, found.sharpness.shares)
+        )
+    log_odds, errors = gold.log_odds(found.sharpness.trust)
+    # The unit of sharpness is that of a typical voter, in whichever direction.
+    unit = np.sqrt(np.average(log_odds**2 + errors**2, weights=data.counts))
+    logs = -0.5 * ((unit * FINE.values - log_odds[:, None]) / errors[:, None]) ** 2
+    sharpness = Sharpness.given(FINE, logs, data.counts, np.full(3, 1 / 3))
+    scores, converged = weighted_scores(data, FINE.sizes, sharpness.chances)
+    return Estimate(data, scores._replace(means=gold.imposed(scores.means)), sharpness, converged)
+
+
+def _voter_table(found: Estimate, level: float, *, is_agreed: bool) -> pl.DataFrame:
+    data, sharpness = found.data, found.sharpness
+    low, high = sharpness.interval(data.counts, level)
+    columns = {
+        "voter": data.names,
+        "trust": sharpness.trust,
+        "trust_low": low if is_agreed else np.minimum(low, 0.0),
+        "trust_high": high if is_agreed else np.maximum(high, 0.0),
+        "p_random": sharpness.kinds[RANDOM],
+        "p_contrary": sharpness.kinds[CONTRARY],
+        "n_rows": np.bincount(data.voters),
+    }
+    return pl.DataFrame(columns)
+
+
+def _item_table(
+    found: Estimate, gold: Gold | None, level: float, shared_error: float, *, is_agreed: bool
+) -> pl.DataFrame:
+    data, (means, variances, _) = found.data, found.scores
+    # Rounding keeps true ties in the order of their labels, whatever the order of the sums.
+    order = np.lexsort([-means.round(12), data.task_of])
+    places = np.arange(1, len(order) + 1) - np.searchsorted(data.task_of, data.task_of)
+    best, worst = (np.ones_like(places), data.size_of) if gold is None else gold.bounds
+    draws = min(max(CELLS // len(order), FEWEST_DRAWS), DRAWS)
+    columns = {"score": means[order], "place": places}
+    low = high = places
+    for name, shared in ("place", 0.0), ("truth", shared_error):
+        errors: Floats = np.sqrt(variances[order] + shared**2)
+        ends = (
+            data.core.place_intervals(means[order], errors, level, draws).T
+            if is_agreed
+            else (1, data.size_of)
+        )
+        low = np.minimum(low, np.maximum(ends[0], best[order]))
+        high = np.maximum(high, np.minimum(ends[1], worst[order]))
+        columns |= {f"{name}_low": low, f"{name}_high": high}
+    return data.items[order].with_columns(**columns)

@@ -1,0 +1,189 @@
+"""A crowd: its order with two intervals, whom to trust, and its error on the gold."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from rankmix import plot
+from rankmix._base.text import counted, percent, shortened, span
+from rankmix.errors import either
+from rankmix.models.judges.crowd.result import Crowd, CrowdOrder, RatedJudges
+from rankmix.models.judges.gold import GoldCheck
+from rankmix.plot import canvas
+from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Part, Picture, Section, Subtitle, Table
+from rankmix.present.kinds.order import leaders
+from rankmix.present.kinds.panel import NAME_WIDTH, best_and_worst, rating_lines, tally
+from rankmix.present.tables import aligned
+from rankmix.present.wording import Findings, attributes, fields, lines, sections
+
+PLACES, TASKS = 20, 5
+NO_ORDER = "No consensus: the data shows no order of the items."
+TRUST = "Trust is about 1 for a typical careful voter, 0 for chance, and negative for worse."
+
+
+@lines.register
+def _crowd_lines(crowd: Crowd, _: Findings) -> list[str]:
+    return [f"Crowd model fitted to {crowd.data.describe()}.", ""]
+
+
+@fields.register
+def _crowd_fields(crowd: Crowd, _: Findings) -> dict[str, Any]:
+    return attributes(crowd, "per_task", "level", "shared_error")
+
+
+@sections.register
+def _crowd_sections(crowd: Crowd, _: Findings) -> list[Part]:
+    return [Subtitle(f"The crowd model, fitted to {crowd.data.describe()}")]
+
+
+def _intervals(crowd: Crowd) -> str:
+    return (
+        f"Both are {100 * crowd.level:g}% intervals of the place. “Crowd's opinion” is where many "
+        "more votes from such voters would put the item. “Truth” allows for an error that they all "
+        f"share; it rests on a constant (shared error {crowd.shared_error:g}), not on this data."
+    )
+
+
+def _order_columns(items: pl.DataFrame) -> dict[str, list[str]]:
+    def spans(name: str) -> list[str]:
+        return [span(*ends) for ends in items.select(f"{name}_low", f"{name}_high").rows()]
+
+    columns = {
+        "Place": [f"{place:,}" for place in items["place"]],
+        "Item": [shortened(item, NAME_WIDTH) for item in items["item"]],
+        "Score": [f"{score:z.2f}" for score in items["score"]],
+        "Crowd's opinion": spans("place"),
+        "Truth": spans("truth"),
+    }
+    if "task" not in items.columns:
+        return columns
+    tasks = (", ".join(map(str, t.values())) if isinstance(t, dict) else t for t in items["task"])
+    return {"Task": [shortened(task, NAME_WIDTH) for task in tasks], **columns}
+
+
+def _settled(crowd: Crowd) -> str:
+    firsts = crowd.items.filter(pl.col("place") == 1)
+    opinion, truth = (int((firsts[f"{name}_high"] == 1).sum()) for name in ("place", "truth"))
+    return (
+        f"Each of the {counted(firsts.height, 'task')} has its own order. The crowd's opinion "
+        f"settles the first place in {opinion:,}; allowing for shared error, {truth:,} are settled."
+    )
+
+
+@lines.register
+def _order_lines(order: CrowdOrder, _: Findings) -> Iterator[str]:
+    crowd, items = order.crowd, order.crowd.items
+    if not crowd.has_consensus:
+        yield from (NO_ORDER, "")
+        return
+    shown = items.head(PLACES)
+    if crowd.per_task:
+        shown = shown.filter((pl.col("place") == 1).cum_sum() <= TASKS)
+    yield _settled(crowd) if crowd.per_task else "Order, best first:"
+    yield from aligned(_order_columns(shown), ("Task", "Item"))
+    if rest := items.height - shown.height:
+        yield f"  ... {rest:,} more" + either(" in .items", ", which --out writes")
+    yield from (_intervals(crowd), "")
+
+
+@fields.register
+def _order_fields(order: CrowdOrder, _: Findings) -> dict[str, Any]:
+    return attributes(order.crowd, "has_consensus", "items")
+
+
+@sections.register
+def _order_sections(order: CrowdOrder, _: Findings) -> list[Part]:
+    crowd, items = order.crowd, order.crowd.items
+    if not crowd.has_consensus:
+        return [Section("order", NO_ORDER)]
+    caption = _intervals(crowd)
+    if items.height > TABLE_ROWS:
+        caption += f" The other {items.height - TABLE_ROWS:,} rows are not shown."
+    table = Table("The order", _order_columns(items.head(TABLE_ROWS)), ("Task", "Item"), caption)
+    answer = _settled(crowd) if crowd.per_task else leaders(items["item"].head(3).to_list())
+    return [Section("order", answer, [table])]
+
+
+def _voter_columns(crowd: Crowd, voters: pl.DataFrame) -> dict[str, list[str]]:
+    def shares(name: str) -> list[str]:
+        return ["" if share is None else f"{share:.0%}" for share in voters[name]]
+
+    ends = voters.select("trust_low", "trust_high").rows()
+    columns = {
+        "Voter": [shortened(voter, NAME_WIDTH) for voter in voters["voter"]],
+        "Trust": [f"{trust:z.2f}" for trust in voters["trust"]],
+        f"{100 * crowd.level:g}% interval": [f"{low:z.2f} to {high:z.2f}" for low, high in ends],
+        "Random": shares("p_random"),
+        "Contrary": shares("p_contrary"),
+        "Rows": [f"{count:,}" for count in voters["n_rows"]],
+    }
+    if "first_share" in voters.columns:
+        columns["Picks first"] = shares("first_share")
+    flagged = {"leans": set(crowd.leaning), "in the bloc": set(crowd.bloc)}
+    flags = [", ".join(f for f, ids in flagged.items() if v in ids) for v in voters["voter"]]
+    return columns | {"Flag": flags} if any(flags) else columns
+
+
+@lines.register
+def _judge_lines(judges: RatedJudges, _: Findings) -> Iterator[str]:
+    crowd, voters = judges.crowd, judges.crowd.voters
+    if crowd.has_consensus:
+        yield from (TRUST, tally(voters, "trust"))
+        columns = _voter_columns(crowd, best_and_worst(voters, "trust"))
+        yield from (*rating_lines(columns, voters.height), "")
+
+
+@fields.register
+def _judge_fields(judges: RatedJudges, _: Findings) -> dict[str, Any]:
+    return attributes(judges.crowd, "voters", "bloc", "leaning")
+
+
+@sections.register
+def _judge_sections(judges: RatedJudges, _: Findings) -> list[Part]:
+    crowd, voters = judges.crowd, judges.crowd.voters
+    if not crowd.has_consensus:
+        return [Section("trust", "Nobody can be told from a random voter.")]
+    height = canvas.height_for(min(voters.height, PLOT_ROWS))
+    picture = Picture.of(partial(plot.judges, crowd), height, f"{TRUST} A line is its interval.")
+    shown = best_and_worst(voters, "trust", TABLE_ROWS // 10)
+    caption = (
+        "“Random” and “Contrary” are the chances that the voter guesses, or reverses the order."
+    )
+    if shown.height < voters.height:
+        caption += f" The {voters.height - shown.height:,} voters in the middle are not shown."
+    table = Table("The voters", _voter_columns(crowd, shown), ("Voter", "Flag"), caption)
+    return [Section("trust", tally(voters, "trust"), [picture, table])]
+
+
+def _measured(gold: GoldCheck) -> str:
+    said = (
+        f"Measured error: without the gold, {percent(gold.error)} of its "
+        f"{counted(gold.n_pairs, 'pair')} come out wrong"
+    )
+    if not math.isnan(gold.majority_error):
+        said += f" (by a plain count of votes, {percent(gold.majority_error)})"
+    if gold.basis == "agreement":
+        return f"{said}."
+    how = "Once reversed" if gold.basis == "reversed" else "With voters rated on the other gold"
+    return f"{said}. {how}, {percent(gold.final_error)} do."
+
+
+@lines.register
+def _gold_lines(gold: GoldCheck, _: Findings) -> list[str]:
+    return [_measured(gold)]
+
+
+@fields.register
+def _gold_fields(gold: GoldCheck, _: Findings) -> dict[str, Any]:
+    return {"gold": asdict(gold)}
+
+
+@sections.register
+def _gold_sections(gold: GoldCheck, _: Findings) -> list[Part]:
+    return [Section("gold", _measured(gold), question="How often is the crowd wrong?")]
