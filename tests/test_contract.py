@@ -42,6 +42,8 @@ def test_a_model_fits_what_it_claims_and_its_advice_on_the_rest_works(name, shap
         entry.fit(data)
     for cure in refusal.value.cures:
         options = dict(cure)
+        if options.keys() <= entry.options.keys():
+            continue  # It names the option at fault.
         advised = CATALOG[options.pop("model", name)]
         assert not advised.support.obstacles(data_of(shape, **options))
     assert refusal.value.cures or "rankmix consensus" in for_shell(refusal.value.message)

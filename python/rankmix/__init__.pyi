@@ -41,6 +41,8 @@ from .fitting.fit import Fit as Fit
 from .fitting.model import Model as Model
 from .io import read as read
 from .io import write as write
+from .models.judges.crowd.fit import fit_crowd as fit_crowd
+from .models.judges.crowd.result import Crowd as Crowd
 from .models.judges.panel.fit import fit_panel as fit_panel
 from .models.judges.panel.result import Panel as Panel
 from .models.mallows.concentric.fit import ConcentricFit as ConcentricFit

@@ -12,7 +12,7 @@ import typer
 from polars.exceptions import PolarsError
 
 from rankmix import RankmixError, RankmixWarning, __version__
-from rankmix.cli import compare, consensus, fit, groups, inspect, panel, sample, terminal
+from rankmix.cli import compare, consensus, crowd, fit, groups, inspect, panel, sample, terminal
 from rankmix.cli.options import Command, examples, option
 from rankmix.errors import for_shell
 
@@ -35,6 +35,7 @@ for command, module in (
     (consensus.consensus, consensus),
     (groups.groups, groups),
     (compare.compare, compare),
+    (crowd.crowd, crowd),
     (panel.panel, panel),
     (sample.sample, sample),
     (inspect.inspect, inspect),

@@ -8,3 +8,6 @@ from rankmix.plot.scores import comparison, distances
 from rankmix.plot.traits import groups
 
 __all__ = ["comparison", "consensus", "distances", "groups", "pairwise"]
+from rankmix.plot.voters import judges
+
+__all__ = ["comparison", "consensus", "distances", "judges", "pairwise"]
