@@ -6,10 +6,14 @@
 //! `RANKMIX_SIMD=avx2` or `off` caps the choice.
 
 #[cfg(target_arch = "x86_64")]
-pub use x86::{dispatch, has_avx2, has_avx512};
+pub use x86::{has_avx2, has_avx512};
 
-/// Other targets have their vector unit in the baseline.
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(all(target_arch = "x86_64", not(target_feature = "avx2")))]
+pub use x86::dispatch;
+
+/// Other targets have their vector unit in the baseline, and so has a build for one's own CPU,
+/// which therefore compiles each kernel once.
+#[cfg(any(not(target_arch = "x86_64"), target_feature = "avx2"))]
 #[inline(always)]
 pub fn dispatch<T>(kernel: impl FnOnce() -> T) -> T {
     kernel()
@@ -29,6 +33,7 @@ pub fn prefetch<T>(values: &[T]) {
 }
 
 #[cfg(target_arch = "x86_64")]
+#[cfg_attr(target_feature = "avx2", allow(dead_code))]
 mod x86 {
     use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
