@@ -47,12 +47,19 @@ def test_probabilities_equal_running_the_sorter(consensus, p):
         assert np.exp(model.log_prob(lists[::7])) == pytest.approx(expected[::7], rel=1e-10)
 
 
-def test_the_table_of_all_rankings_agrees_with_summing_completions():
+def test_the_table_of_all_rankings_agrees_with_the_recursion_for_lists():
     model = ISR([3, 0, 7, 5, 1, 6, 2, 4], 0.85)
-    lists = [[item] for item in range(8)] + model.sample(20, k=4, seed=0).to_lists()
-    together = model.log_prob(lists)
-    assert together == pytest.approx([model.log_prob([row])[0] for row in lists])
-    assert np.exp(together[:8]).sum() == pytest.approx(1)
+    lists = [row[: 1 + j % 8] for j, row in enumerate(model.sample(40, seed=0).to_lists())]
+    from_table = model.log_prob(lists + list(permutations(range(8))))[:40]
+    assert model.log_prob(lists) == pytest.approx(from_table, rel=1e-12)
+
+
+def test_short_lists_of_many_items_follow_the_sorter():
+    model = ISR(range(13), 0.7)
+    lists = list(permutations(range(13), 2))
+    law = dict(zip(lists, np.exp(model.log_prob(lists)), strict=True))
+    assert sum(law.values()) == pytest.approx(1, abs=1e-12)
+    assert oracles.chi_square_p(model.sample(40_000, k=2, seed=0).to_lists(), law) > 1e-3
 
 
 @pytest.mark.parametrize("k", [1, 3, 5])
@@ -145,7 +152,7 @@ def test_a_light_dissenter_beside_a_heavy_voter_stays_possible(n, light):
         (lambda: ISR(["a", "b"], 0.4), "p is 0.4; give a number from 0.5 to 1"),
         (lambda: ISR(["a", "b"], inf), "p is inf"),
         (lambda: ISR.fit([["a", {"b", "c"}]]), "cannot take ties"),
-        (lambda: ISR(range(14), 0.8).log_prob([[1, 2]]), "short as 2 of 14.*PlackettLuce"),
+        (lambda: ISR(range(17), 0.8).log_prob([[1, 2]]), "short as 2 of 17.*PlackettLuce"),
         (lambda: ISR.fit([list(range(30)), [3]]), "short as 1 of 30"),
         (lambda: ISR.fit([list(range(129))]), "over 128 items"),
     ],

@@ -7,6 +7,7 @@
 
 pub mod exact;
 pub mod particles;
+mod recursion;
 
 use rand::RngExt;
 
@@ -20,6 +21,16 @@ fn check(data: &Rankings, p: f64, max_items: usize) -> Result<()> {
     require!(data.n_items() <= max_items, "this is limited to {max_items} items");
     require!(!data.has_ties() && !data.has_subsets(), "insertion sort gives no ties or subsets");
     Ok(())
+}
+
+/// The places of the bits that are set, ascending.
+#[inline(always)]
+fn members(mut set: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let first = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(first)
+    })
 }
 
 /// Writes the consensus places of the listed items, then those of the others, ascending.

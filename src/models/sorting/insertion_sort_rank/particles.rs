@@ -6,7 +6,7 @@
 
 use rand::RngExt;
 
-use super::{check, relative_ordering};
+use super::{check, members, relative_ordering};
 use crate::numeric::permutation;
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
@@ -40,15 +40,6 @@ struct Filter {
     inverted: Vec<Set>,
     /// For each step, its edges sorted by set. Each run of one set is a node.
     layers: Vec<Vec<Edge>>,
-}
-
-#[inline(always)]
-fn members(mut set: Set) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let first = (set != 0).then(|| set.trailing_zeros() as usize)?;
-        set &= set - 1;
-        Some(first)
-    })
 }
 
 fn nodes(layer: &[Edge]) -> impl Iterator<Item = &[Edge]> {

@@ -43,9 +43,10 @@ def distinct_voters(data: Rankings) -> Rankings:
 
 def exact_steps(n: int, lengths: Codes, consensuses: int = 1) -> float:
     """Return the steps of the subset recursion for lists of these lengths."""
-    counts = enumerate(np.bincount(lengths).tolist())
-    rankings = consensuses * sum(count * math.factorial(n - k) for k, count in counts if k)
-    return (min(rankings, math.factorial(n)) if n <= TABLE_ITEMS else rankings) * n * 2.0 ** (n - 1)
+    listed = lengths[lengths > 0].astype(np.int64)
+    left = n - listed
+    steps = consensuses * float(np.where(left < 2, n, left * (listed // 2 + left)).sum())
+    return (min(steps, math.factorial(n) * n) if n <= TABLE_ITEMS else steps) * 2.0 ** (n - 1)
 
 
 def exact_fit(rows: Rankings, seed: int) -> Candidate:
