@@ -12,6 +12,7 @@ pub struct Alias {
 impl Alias {
     /// Builds the table as Vose (1991) does, from weights that are not all zero.
     pub fn new(weights: &[f64]) -> Self {
+        assert!(!weights.is_empty(), "a law needs a value");
         let scale = weights.len() as f64 / weights.iter().sum::<f64>();
         let mut mass: Vec<f64> = weights.iter().map(|weight| weight * scale).collect();
         let mut cells: Vec<(u64, u32)> =
@@ -33,7 +34,8 @@ impl Alias {
     pub fn draw(&self, rng: &mut Generator) -> u32 {
         let product = u128::from(rng.next_u64()) * self.cells.len() as u128;
         let cell = (product >> 64) as usize;
-        let (keep, other) = self.cells[cell];
+        // SAFETY: the word is below 2⁶⁴, so the high half is below the length, which is not 0.
+        let (keep, other) = unsafe { *self.cells.get_unchecked(cell) };
         std::hint::select_unpredictable((product as u64) < keep, cell as u32, other)
     }
 }

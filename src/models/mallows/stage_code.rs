@@ -37,10 +37,7 @@ pub fn sample(
                     for code in batch.chunks_mut(k) {
                         draw(&mut rng, code);
                     }
-                    decoder.decode_rows(batch, k);
-                    for item in batch {
-                        *item = consensus[*item as usize];
-                    }
+                    decoder.decode_rows_as(batch, k, |place| consensus[place as usize]);
                 }
             },
         );
@@ -110,13 +107,23 @@ impl Decoder {
     /// item at or beyond its place one step down.
     #[inline(always)]
     pub fn decode_rows(&mut self, codes: &mut [u32], k: usize) {
+        self.decode_rows_as(codes, k, |place| place);
+    }
+
+    /// The same, with each place passed through `label` as it is written.
+    #[inline(always)]
+    fn decode_rows_as(&mut self, codes: &mut [u32], k: usize, label: impl Fn(u32) -> u32) {
         if k > SHORT_LIST {
-            return codes.chunks_mut(k).for_each(|code| self.decode(code));
+            codes.chunks_mut(k).for_each(|code| self.decode(code));
+            return codes.iter_mut().for_each(|value| *value = label(*value));
         }
         self.lanes.resize(k, [0; LANES]);
         for batch in codes.chunks_mut((LANES * k).max(1)) {
-            for (lane, code) in (0..LANES).zip(batch.chunks(k)) {
-                self.lanes.iter_mut().zip(code).for_each(|(stage, &value)| stage[lane] = value);
+            for (j, stage) in self.lanes.iter_mut().enumerate() {
+                stage
+                    .iter_mut()
+                    .zip(batch.chunks_exact(k))
+                    .for_each(|(value, code)| *value = code[j]);
             }
             for last in (1..k).rev() {
                 let mut place = self.lanes[last];
@@ -128,8 +135,11 @@ impl Decoder {
                 }
                 self.lanes[last] = place;
             }
-            for (lane, code) in (0..LANES).zip(batch.chunks_mut(k)) {
-                self.lanes.iter().zip(code).for_each(|(stage, value)| *value = stage[lane]);
+            for (j, stage) in self.lanes.iter().enumerate() {
+                batch
+                    .chunks_exact_mut(k)
+                    .zip(stage)
+                    .for_each(|(code, &place)| code[j] = label(place));
             }
         }
     }
