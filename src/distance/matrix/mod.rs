@@ -3,6 +3,7 @@
 //! `K^(p)` is the number of pairs ordered oppositely, plus p for each pair that one ranking orders
 //! and the other ties, among the items that at least one of them lists.
 
+mod counter;
 mod digits;
 mod lists;
 mod ranks;
@@ -108,32 +109,42 @@ pub fn distances<T: Cell>(a: &Rankings, b: &Rankings, p: f64, condensed: bool) -
     Ok(output)
 }
 
-/// Fills lines by `write(row, tile, cells)`, the distances to a tile of `LANES` columns that takes
-/// `tile_bytes`. All the lines visit as many tiles as a level-1 cache holds before moving on.
+/// Fills lines two at a time, in tiles of `LANES` columns that take `tile_bytes` each. All the lines
+/// visit as many tiles as a level-1 cache holds before moving on.
+///
+/// `prepare(row, tile, shared)` does the work that a row shares with the next, and then
+/// `write(shared, which of the two, row, tile, cells)` gives the distances of each.
 #[inline(always)]
-fn write_tiles<T: Cell, const LANES: usize>(
+fn write_tiles<T: Cell, Shared: Zeroable, const LANES: usize>(
     lines: &mut [Line<T>],
     columns: usize,
     tile_bytes: usize,
-    write: impl Fn(usize, usize, &mut [T; LANES]),
+    prepare: impl Fn(usize, usize, &mut Shared),
+    write: impl Fn(&Shared, usize, usize, usize, &mut [T; LANES]),
 ) -> Result<()> {
-    let mut spare = [T::zeroed(); LANES];
+    let (mut spare, mut shared) = ([T::zeroed(); LANES], Shared::zeroed());
     for tiles in parallel::ranges(columns.div_ceil(LANES), (24 << 10) / tile_bytes) {
         parallel::check()?;
         simd::dispatch(
             #[inline(always)]
             || {
-                for Line { row, cells } in lines.iter_mut() {
-                    let first = columns - cells.len();
-                    for tile in tiles.start.max(first / LANES)..tiles.end {
-                        let origin = tile * LANES;
-                        let (start, end) = (first.max(origin), columns.min(origin + LANES));
-                        let cells = &mut cells[start - first..end - first];
-                        simd::prefetch(cells);
-                        let is_whole = cells.len() == LANES;
-                        write(*row, tile, (&mut *cells).try_into().unwrap_or(&mut spare));
-                        if !is_whole {
-                            cells.copy_from_slice(&spare[start - origin..end - origin]);
+                for two in lines.chunks_mut(2) {
+                    for tile in tiles.start.max((columns - two[0].cells.len()) / LANES)..tiles.end {
+                        let (origin, end) = (tile * LANES, columns.min((tile + 1) * LANES));
+                        let span = |cells: &[T]| {
+                            let first = columns - cells.len();
+                            origin.saturating_sub(first)..end.saturating_sub(first)
+                        };
+                        two.iter().for_each(|line| simd::prefetch(&line.cells[span(line.cells)]));
+                        prepare(two[0].row, tile, &mut shared);
+                        for (which, Line { row, cells }) in two.iter_mut().enumerate() {
+                            let span = span(cells);
+                            let (len, cells) = (span.len(), &mut cells[span]);
+                            let values = (&mut *cells).try_into().unwrap_or(&mut spare);
+                            write(&shared, which, *row, tile, values);
+                            if len < LANES {
+                                cells.copy_from_slice(&spare[end - origin - len..end - origin]);
+                            }
                         }
                     }
                 }
