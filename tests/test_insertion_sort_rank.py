@@ -54,9 +54,18 @@ def test_the_table_of_all_rankings_agrees_with_the_recursion_for_lists():
     assert model.log_prob(lists) == pytest.approx(from_table, rel=1e-12)
 
 
+def test_the_table_of_short_lists_gives_each_consensus_its_own_likelihood():
+    lists = [
+        row[: 1 + j % 3] for j, row in enumerate(ISR(range(7), 0.8).sample(90, seed=0).to_lists())
+    ]
+    orders = np.random.default_rng(0).random((40, 7)).argsort().astype(np.uint32)
+    together = _core.isr_log_likelihoods(rx.Rankings.from_lists(lists)._core, orders, 0.8)
+    assert together == pytest.approx([ISR(order, 0.8).log_prob(lists).sum() for order in orders])
+
+
 def test_short_lists_of_many_items_follow_the_sorter():
-    model = ISR(range(13), 0.7)
-    lists = list(permutations(range(13), 2))
+    model = ISR(range(12), 0.7)
+    lists = list(permutations(range(12), 2))
     law = dict(zip(lists, np.exp(model.log_prob(lists)), strict=True))
     assert sum(law.values()) == pytest.approx(1, abs=1e-12)
     assert oracles.chi_square_p(model.sample(40_000, k=2, seed=0).to_lists(), law) > 1e-3

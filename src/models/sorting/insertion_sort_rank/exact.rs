@@ -1,4 +1,4 @@
-//! Exact probabilities, by the recursion for each list or from a table of all rankings.
+//! Exact probabilities, by the recursion for each list or from a table of all lists.
 
 use super::recursion::{LANES, Recursion, factorial, steps};
 use super::{check, relative_ordering};
@@ -8,38 +8,46 @@ use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel};
 
 const MAX_ITEMS: usize = 16;
-/// The most items for a table of every ranking's probability.
-const MAX_TABLE_ITEMS: usize = 10;
+/// The most lists in a table: the complete rankings of 10 items.
+const MAX_TABLE: f64 = 3_628_800.0;
 
-/// Steps to the next arrangement in lexicographic order, if there is one.
-fn advance(values: &mut [u32]) -> bool {
-    let Some(pivot) = values.windows(2).rposition(|pair| pair[0] < pair[1]) else { return false };
+/// The number of top-`k` lists.
+fn count_lists(n: usize, k: usize) -> f64 {
+    factorial(n) / factorial(n - k)
+}
+
+/// Steps to the next top-`k` list in lexicographic order, if any. The other values stay ascending.
+fn advance(values: &mut [u32], k: usize) {
+    values[k..].reverse();
+    let Some(pivot) = values.windows(2).rposition(|pair| pair[0] < pair[1]) else { return };
     let larger = values.iter().rposition(|&value| value > values[pivot]).unwrap_or(pivot);
     values.swap(pivot, larger);
     values[pivot + 1..].reverse();
-    true
 }
 
 /// Level k holds the probability of each top-k list of consensus places, in lexicographic order.
 struct Table(Vec<Vec<f64>>);
 
 impl Table {
-    fn new(n: usize, p: f64) -> Result<Self> {
-        let mut complete = memory::zeros(factorial(n) as usize, 1, "a table of all rankings")?;
-        parallel::fill(&mut complete, rows_per_task(steps(n, n)), |start, block| {
+    /// For lists of up to `k` items.
+    fn new(n: usize, k: usize, p: f64) -> Result<Self> {
+        let mut longest = memory::zeros(count_lists(n, k) as usize, 1, "a table of all lists")?;
+        parallel::fill(&mut longest, rows_per_task(steps(n, k)), |start, block| {
             let mut unused: Vec<u32> = (0..n as u32).collect();
-            let digit = |place| start / factorial(n - 1 - place) as usize % (n - place);
-            let mut ordering: Vec<u32> = (0..n).map(|place| unused.remove(digit(place))).collect();
-            let (len, mut recursion) = (block.len(), Recursion::new(n, n, p, block)?);
+            let digit =
+                |place| start / count_lists(n - 1 - place, k - 1 - place) as usize % (n - place);
+            let mut ordering: Vec<u32> = (0..k).map(|place| unused.remove(digit(place))).collect();
+            ordering.extend(unused);
+            let (len, mut recursion) = (block.len(), Recursion::new(n, k, p, block)?);
             for slot in 0..len {
                 recursion.push(&ordering, slot)?;
-                advance(&mut ordering);
+                advance(&mut ordering, k);
             }
             recursion.flush()
         })?;
-        let mut levels = vec![complete];
-        for choices in 1..=n {
-            levels.push(levels[choices - 1].chunks(choices).map(|run| run.iter().sum()).collect());
+        let mut levels = vec![longest];
+        for (level, choices) in (n - k + 1..=n).enumerate() {
+            levels.push(levels[level].chunks(choices).map(|run| run.iter().sum()).collect());
         }
         levels.reverse();
         Ok(Self(levels))
@@ -71,15 +79,16 @@ struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    /// Tabulates every ranking if that is less work than `uses` passes over the lists.
+    /// Tabulates every list if that is less work than `uses` passes over the lists.
     fn new(data: &'a Rankings, p: f64, uses: usize) -> Result<Self> {
         check(data, p, MAX_ITEMS)?;
         let n = data.n_items();
         let lengths = (0..data.len()).map(|row| data.row(row).items.len()).filter(|&k| k > 0);
         let pass: usize = lengths.map(|k| steps(n, k)).sum();
-        let is_cheaper =
-            n <= MAX_TABLE_ITEMS && factorial(n) * (steps(n, n) as f64) < pass as f64 * uses as f64;
-        Ok(Self { data, p, steps: pass, table: is_cheaper.then(|| Table::new(n, p)).transpose()? })
+        let k = data.length_range().1;
+        let is_cheaper = count_lists(n, k) * (steps(n, k) as f64) < pass as f64 * uses as f64;
+        let table = (is_cheaper && count_lists(n, k) <= MAX_TABLE).then(|| Table::new(n, k, p));
+        Ok(Self { data, p, steps: pass, table: table.transpose()? })
     }
 
     fn log_probs(&self, consensus: &[u32]) -> Result<Vec<f64>> {

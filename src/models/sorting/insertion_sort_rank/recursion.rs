@@ -25,13 +25,18 @@ const ONES: Lanes = Lanes([1.0; LANES]);
 
 impl Lanes {
     #[inline(always)]
-    fn times(self, other: Self) -> Self {
-        Self(std::array::from_fn(|lane| self.0[lane] * other.0[lane]))
+    fn times(mut self, other: Self) -> Self {
+        for lane in 0..LANES {
+            self.0[lane] *= other.0[lane];
+        }
+        self
     }
 
     #[inline(always)]
     fn add(&mut self, other: Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(sum, term)| *sum += term);
+        for lane in 0..LANES {
+            self.0[lane] += other.0[lane];
+        }
     }
 }
 

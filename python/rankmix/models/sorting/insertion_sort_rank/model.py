@@ -30,8 +30,8 @@ class InsertionSortRank(Model):
 
     The items arrive in a random order, and each goes down the list until it beats one (Biernacki &
     Jacques 2013). Probabilities are exact up to 16 items, and estimated up to 128. A top-k list has
-    the total of its completions, which any list of up to 10 items can afford. Draws are always
-    exact, for any number of items.
+    the total of its completions, and needs the exact sums. Draws are always exact, for any number
+    of items.
 
     Parameters
     ----------

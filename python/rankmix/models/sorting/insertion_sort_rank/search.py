@@ -14,7 +14,7 @@ from rankmix.data.rankings import Rankings
 
 #: The most items for the subset recursion, and for trying every consensus.
 EXACT_ITEMS, ALL_ORDERS_ITEMS = 16, 6
-#: Up to this many items, the core can tabulate every ranking once for any number of consensuses.
+#: For any number of consensuses, the core can tabulate as many lists as these items have orderings.
 TABLE_ITEMS = 10
 #: The steps that scoring the neighbours of a consensus may take. Adjacent swaps are always tried.
 ROUND_STEPS = 5e8
@@ -45,8 +45,11 @@ def exact_steps(n: int, lengths: Codes, consensuses: int = 1) -> float:
     """Return the steps of the subset recursion for lists of these lengths."""
     listed = lengths[lengths > 0].astype(np.int64)
     left = n - listed
-    steps = consensuses * float(np.where(left < 2, n, left * (listed // 2 + left)).sum())
-    return (min(steps, math.factorial(n) * n) if n <= TABLE_ITEMS else steps) * 2.0 ** (n - 1)
+    steps = np.where(left < 2, n, left * (listed // 2 + left)) * 2.0 ** (n - 1)
+    total = consensuses * float(steps.sum())
+    if total and (table := math.perm(n, listed.max())) <= math.factorial(TABLE_ITEMS):
+        return min(total, table * float(steps[listed.argmax()]))
+    return total
 
 
 def exact_fit(rows: Rankings, seed: int) -> Candidate:
@@ -75,8 +78,8 @@ def climb(rows: Rankings, order: Codes, shuffles: Codes) -> Candidate:
         # A rival just behind may do better with a p of its own.
         leaders = leaders[scores[leaders] > max(scores.max(), best.log_likelihood) - margin]
         rivals = (with_best_p(rows, order) for order in orders[leaders])
-        found = max(rivals, key=lambda rival: rival.log_likelihood, default=best)
-        if found.log_likelihood <= best.log_likelihood * (1 - 1e-12):
+        floor = best.log_likelihood * (1 - 1e-12)
+        if (found := next((r for r in rivals if r.log_likelihood > floor), None)) is None:
             return best
         best = found
 
