@@ -143,6 +143,14 @@ def test_the_stochastic_fit_comes_close_to_the_exact_one(kind, k):
     assert abs(noisy.log_likelihood - reached) < 4 * noisy.log_likelihood_error
 
 
+def test_a_fit_by_mcmc_to_short_lists_converges_near_the_exact_one():
+    data = rx.Mallows(range(14), 0.3).sample(40, k=3, seed=0)
+    exact, noisy = (rx.BabingtonSmith.fit(data, engine=engine) for engine in ("exact", "mcmc"))
+    penalty = 0.05 * sum(logit**2 for logit in noisy.model.parameters().values())
+    assert noisy.converged
+    assert noisy.model.log_prob(data).sum() - penalty > exact.history[-1] - 1
+
+
 @pytest.mark.parametrize("kind", ["babington-smith", "affinity insertion"])
 def test_without_a_finite_maximum_the_fit_nears_the_supremum_and_warns(kind):
     with pytest.warns(rx.RankmixWarning, match="no finite maximum"):

@@ -94,7 +94,7 @@ def maximise(simulation: Simulation, family: Family, start: Floats) -> Optimum:
     """Climb until the gradient is mere noise, then average rounds until one shows no drift."""
     climber, likelihood = Climber(simulation, family, start), simulation.likelihood
     few = max(1024, 4 * family.size)
-    # Top-k lists make the search slower to settle, and its wanderings slower to average out.
+    # The completions of top-k lists add their own noise, which longer rounds make up for.
     steps = round(STEPS_IN_ROUND * (1 + 2 * likelihood.missing))
     for _ in range(MAX_APPROACH_STEPS):
         if climber.step(few, 0.8)[1] < 4 * family.size / few + 0.05:
@@ -107,8 +107,8 @@ def maximise(simulation: Simulation, family: Family, start: Floats) -> Optimum:
         for _ in range(steps):
             gradient += climber.step(count, 0.6)[0] / steps
             mean += climber.parameters / steps
-        # What independent draws alone would put into the mean gradient of a round.
-        noise = (family.size + 2) / (count * steps)
+        # What the draws and the completions alone would put into the mean gradient of a round.
+        noise = (family.size + 2) / (count * STEPS_IN_ROUND)
         if gradient @ climber.solve(gradient) < noise:
             return Optimum(mean, True)
     return Optimum(mean, False)
