@@ -13,10 +13,14 @@ import pytest
 import rankmix as rx
 from panels import simulate
 from rankmix.cli import main
+from rankmix.models.catalog import CATALOG
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```\n", re.MULTILINE | re.DOTALL)
+COLUMNS = {"Top-k": "top_k", "Ties": "ties", "Subsets": "subsets", "Scan": "scans"}
+CLAIMS = {"yes": {True}, "": {False}}
+MAX_ITEMS = rx.Mallows.support.max_items
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -103,6 +107,29 @@ def test_the_targets_and_scripts_that_a_page_names_exist(page):
         assert f"\n{target}:" in makefile
     for path in re.findall(r"\b(?:benches|examples|fuzz|scripts|src|tests)/[\w/]+\.\w+", text):
         assert (ROOT / path).exists()
+
+
+@pytest.mark.parametrize("model", dict.fromkeys(entry.model for entry in CATALOG.values()))
+def test_the_table_of_models_says_what_each_accepts(model):
+    """A cell is "yes" if every variant takes such data, empty if none does, and else says which."""
+    lines = (ROOT / "docs" / "models.md").read_text(encoding="utf-8").splitlines()
+    header, row = (
+        [cell.strip() for cell in next(line for line in lines if line.startswith(start)).split("|")]
+        for start in ("| Class |", f"| `{model.__name__}` |")
+    )
+    cells = dict(zip(header, row, strict=True))
+    variants = {name: entry.support for name, entry in CATALOG.items() if entry.model is model}
+    for name in variants:
+        stem, *endings = re.findall(r"`([\w-]+)`", cells["Names"])
+        assert name in [stem, *endings, *(stem + ending for ending in endings)]
+    for column, field in COLUMNS.items():
+        takes = {getattr(support, field) for support in variants.values()}
+        is_limited = cells[column].startswith("to ")
+        assert takes == ({True} if is_limited else CLAIMS.get(cells[column], {True, False})), column
+    limit = max(support.max_items for support in variants.values())
+    assert (
+        cells["Items"].startswith("any") if limit == MAX_ITEMS else f"{limit:,}" in cells["Items"]
+    )
 
 
 @each_page
