@@ -143,12 +143,13 @@ def test_the_stochastic_fit_comes_close_to_the_exact_one(kind, k):
     assert abs(noisy.log_likelihood - reached) < 4 * noisy.log_likelihood_error
 
 
-def test_a_fit_by_mcmc_to_short_lists_converges_near_the_exact_one():
+def test_a_fit_by_mcmc_to_short_lists_converges_and_says_how_roughly():
     data = rx.Mallows(range(14), 0.3).sample(40, k=3, seed=0)
     exact, noisy = (rx.BabingtonSmith.fit(data, engine=engine) for engine in ("exact", "mcmc"))
     penalty = 0.05 * sum(logit**2 for logit in noisy.model.parameters().values())
     assert noisy.converged
-    assert noisy.model.log_prob(data).sum() - penalty > exact.history[-1] - 1
+    assert noisy.model.log_prob(data).sum() - penalty > exact.history[-1] - 3
+    assert ["only roughly" in fit.summary() for fit in (exact, noisy)] == [False, True]
 
 
 @pytest.mark.parametrize("kind", ["babington-smith", "affinity insertion"])

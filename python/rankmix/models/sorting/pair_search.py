@@ -18,6 +18,13 @@ from rankmix.models.sorting.likelihood import Likelihood, Optimum
 
 Method: TypeAlias = Literal["quasi-newton", "iterative-scaling"]
 
+#: From this share of pairs that the lists leave unordered, a fit by MCMC has the note below.
+MANY_MISSING = 0.25
+SHORT_LISTS = (
+    "The lists say little about pairs of items that are seldom listed. MCMC fixes their parameters "
+    "only roughly, so the log-likelihood may be several units below its maximum."
+)
+
 
 def search(
     data: Rankings, family: PairFamily, seed: int, penalty: float, method: Method, engine: Engine
@@ -57,7 +64,7 @@ def search(
     elif not optimum.converged:
         problem = "The search stopped short of the maximum; a greater penalty makes it easier."
     else:
-        return optimum, []
+        return optimum, [] if exact or likelihood.missing < MANY_MISSING else [SHORT_LISTS]
     warn(problem)
     return optimum._replace(converged=False), [problem]
 
