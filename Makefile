@@ -30,8 +30,8 @@ lint: build $(VENV)/.group-test $(VENV)/.group-lint  ## Run the linters and the 
 docs: build $(VENV)/.group-docs  ## Build the manual in out/manual.
 	$(BIN)/mkdocs build
 
-bench: build $(VENV)/.group-bench  ## Time every kernel beside its peer.
-	$(BIN)/python benches/table.py
+bench: build $(VENV)/.group-bench  ## Time every job beside its peer, or those named in ROWS.
+	$(BIN)/python benches/table.py $(ROWS)
 
 dist: $(VENV)/.group-dist  ## Build an abi3 manylinux wheel and an sdist in dist/.
 	rm -rf dist

@@ -26,12 +26,12 @@ def best_time(job, repeats=5, budget=5.0):
 _yardsticks = []
 
 
-def yardstick():
+def yardstick(repeats=9):
     """Return Y, the seconds that numpy takes to draw ten million floats.
 
     It is the least seen so far, so that a slow spell of the machine cannot flatter a ratio.
     """
-    _yardsticks.append(best_time(lambda: np.random.default_rng(0).random((10**6, 10)), repeats=9))
+    _yardsticks.append(best_time(lambda: np.random.default_rng(0).random((10**6, 10)), repeats))
     return min(_yardsticks)
 
 
@@ -39,20 +39,25 @@ def show(work, seconds, target=""):
     print(f"{work:<68} {seconds * 1e3:>10.1f} ms {seconds / yardstick():>9.2f} Y  {target}")
 
 
-def peak_megabytes(job):
-    """Return how far the job raises the resident memory, where Linux tells; else NaN."""
+def print_table(header, lines):
+    print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
+    for line in lines:
+        print("|", " | ".join(line), "|", flush=True)
+
+
+def timed_with_memory(job):
+    """Return the seconds of one run, and its rise in resident megabytes, where Linux tells."""
 
     def status(field):
         return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
     if sys.platform != "linux":
-        return float("nan")
+        return best_time(job, 1), float("nan")
     # Hand freed memory back first, or the job could reuse it unseen.
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = status("VmRSS")
-    job()
-    return max(status("VmHWM") - before, 0.0)
+    return best_time(job, 1), max(status("VmHWM") - before, 0.0)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,22 @@
-"""Fits and samplers of Babington Smith and the noisy-sorting models."""
+"""Fits and samplers of the sorting models, and of recursive inversion."""
 
 from functools import partial
 
 import numpy as np
 
 import rankmix as rx
-from harness import best_time, show
+from harness import fresh, row
+
+
+def fitting(model, data, **options):
+    def job():
+        assert model.fit(fresh(data), **options).converged
+
+    return job
+
+
+def complete_rankings(n=10):
+    return rx.Mallows(range(n), 0.4).sample(5000, seed=0)
 
 
 def pairwise_model(n):
@@ -14,42 +25,49 @@ def pairwise_model(n):
     return rx.GeneralizedNoisySort(range(n), upper - upper.T)
 
 
-def fits():
-    data, small = (pairwise_model(n).sample(5000, seed=0) for n in (10, 4))
-    gcns = rx.GeneralizedNoisySort.fit
-    for name, fit, target in [
-        ("GCNS", gcns, "must reach 150 Y, aim 20 Y"),
-        ("GCNS with affinity", partial(gcns, affinity=True), ""),
-        ("CNS", rx.NoisySort.fit, ""),
-        ("Babington Smith", rx.BabingtonSmith.fit, ""),
-    ]:
-        assert fit(small).converged
-        show(f"{name} fit, 5,000 rankings of 10", best_time(partial(fit, data), 3), target)
-        show(f"{name} fit, 5,000 rankings of 4", best_time(partial(fit, small)))
-    show("GCNS fit, 5,000 top-3 lists of 10", best_time(partial(gcns, data.top(3)), 1))
-    large = pairwise_model(30).sample(5000, seed=0)
-    show("GCNS fit by MCMC, 5,000 rankings of 30", best_time(partial(gcns, large), 1))
+@row("Insertion sort rank fit, 5,000 rankings of 10", limit=150)
+def isr_fit():
+    return fitting(rx.InsertionSortRank, complete_rankings())
 
 
-def samplers():
-    for beta in (0.1, 0.5, 2.0):
-        draw = partial(rx.NoisySort(range(30), beta).mcmc, 10_000, seed=0)
-        size = draw().effective_size
-        assert size >= 5000
-        work = f"10,000 CNS draws of 30, beta {beta}, effective size {size:,.0f}"
-        show(work, best_time(draw, 3), "must reach 50 Y, aim 10 Y")
-    for name, model in [
-        ("GCNS draws of 10", pairwise_model(10)),
-        ("Babington Smith draws of 20", rx.BabingtonSmith(range(20), pairwise_model(20).logits)),
-    ]:
-        show(f"1,000,000 exact {name}", best_time(partial(model.sample, 10**6, seed=0), 2))
-    show("Estimated normaliser of 30", best_time(lambda: pairwise_model(30).log_normaliser(), 1))
+@row("Insertion sort rank fit, 200 top-3 lists of 10", limit=50)
+def isr_fit_short_lists():
+    data = rx.InsertionSortRank(range(10), 0.7).sample(200, k=3, seed=0)
+    return fitting(rx.InsertionSortRank, data)
 
 
-def main():
-    fits()
-    samplers()
+@row("Recursive inversion fit, 5,000 rankings of 10", limit=500)
+def recursive_inversion_fit():
+    return fitting(rx.RecursiveInversion, complete_rankings())
 
 
-if __name__ == "__main__":
-    main()
+@row("GCNS fit, 5,000 rankings of 10", limit=150)
+def gcns_fit():
+    return fitting(rx.GeneralizedNoisySort, complete_rankings())
+
+
+@row("GCNS fit by MCMC, 5,000 rankings of 30", slow=True)
+def gcns_fit_by_mcmc():
+    return fitting(rx.GeneralizedNoisySort, pairwise_model(30).sample(5000, seed=0))
+
+
+@row("GCNS fit by MCMC, 200 top-10 lists of 35")
+def gcns_fit_short_lists():
+    return fitting(rx.GeneralizedNoisySort, rx.Mallows(range(35), 0.2).sample(200, k=10, seed=0))
+
+
+@row("10,000 CNS draws of 30 items, effective size over half", limit=50)
+def cns_draws():
+    draw = partial(rx.NoisySort(range(30), 0.5).mcmc, 10_000, seed=0)
+    assert draw().effective_size >= 5000
+    return draw
+
+
+@row("10⁶ exact GCNS draws of 10 items")
+def gcns_draws():
+    return partial(pairwise_model(10).sample, 10**6, seed=0)
+
+
+@row("Normaliser of GCNS by annealing, 30 items", slow=True)
+def gcns_normaliser():
+    return lambda: pairwise_model(30).log_normaliser()

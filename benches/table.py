@@ -1,170 +1,93 @@
-"""The table of docs/performance.md: each kernel beside its peer, on the same data, in one process.
+"""The speed table of docs/performance.md: each job beside its peer, in one process.
 
-Run with `make bench`. Name sections to run only those: kernels, matrices, fits, start-up, scaling.
+`make bench` runs every row that the files in this folder offer, except the slow ones. Give the
+names of rows or of files to run those alone, slow or not. The table goes to standard output as
+Markdown; progress, and any limit that was missed, go to standard error.
 """
 
-import subprocess
 import sys
+import warnings
 from functools import partial
-
-import numpy as np
-import polars as pl
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
 
 import rankmix as rx
-from harness import best_time, fresh, peak_megabytes, yardstick
+from harness import ROWS, Row, best_time, print_table, timed_with_memory, yardstick
 
-N, K, M = 30, 10, 10**6
-LABELS = [f"item {i:02}" for i in np.random.default_rng(0).permutation(N)]
-MIXTURE = rx.ConcentricMallows(LABELS, [0.8, 0.15], [0.4, 0.6])
-
-
-def row(work, job, target, peer=None, repeats=7):
-    """Print a job's time and memory, in yardsticks or against a peer."""
-    memory, ours = peak_megabytes(job), best_time(job, repeats)
-    ratio = f"{ours / yardstick():.2f} Y"
-    if peer is not None:
-        # In turns, so that both sides meet the same spells of the machine.
-        turns = [(best_time(peer, 1), best_time(job, 1)) for _ in range(repeats)]
-        theirs, ours = map(min, zip(*turns, strict=True))
-        ratio = (
-            f"{theirs / ours:.1f} times faster"
-            if theirs > 2 * ours
-            else f"{ours / theirs:.2f} times its time"
-        )
-    print(f"| {work} | {ours * 1e3:,.1f} | {memory:,.0f} | {ratio} | {target} |", flush=True)
+#: The seconds that a row may spend on repeating its job, to find the least time.
+BUDGET = 1.0
+tell = partial(print, file=sys.stderr, flush=True)
 
 
-def pair_indicators(data):
-    """Return float32 indicators of "i before j" and of "j before i", for each pair i < j."""
-    ranks = data.to_ranks().fill_null(data.n_items + 1).to_numpy()
-    i, j = np.triu_indices(data.n_items, 1)
-    return (ranks[:, i] < ranks[:, j]).astype(np.float32), (ranks[:, i] > ranks[:, j]).astype(
-        np.float32
-    )
+class Timing(NamedTuple):
+    row: Row
+    seconds: float
+    megabytes: float
+    peer_seconds: float | None
+
+    def ratio(self, unit):
+        return self.seconds / (self.peer_seconds or unit)
+
+    def cells(self, unit):
+        ratio, beside = self.ratio(unit), ""
+        if self.peer_seconds and ratio < 0.5:
+            beside = f"{1 / ratio:,.1f} times faster than {self.row.against}"
+        elif self.peer_seconds:
+            beside = f"{ratio:.2f} times the time of {self.row.against}"
+        time = f"{self.seconds * 1e3:,.1f}", f"{self.seconds / unit:,.2f}"
+        return self.row.work, *time, f"{self.megabytes:,.0f}", beside
 
 
-def kernels():
-    for items, theta, name, target in (
-        (LABELS, 0.2, "Sample 10⁶ lists", "1.5 Y"),
-        (range(10**6), 0.001, "The same from 10⁶ items, θ = 0.001", "3 Y"),
-    ):
-        model = rx.Mallows(items, theta)
-        sample = partial(model.sample, M, k=K, seed=0)
-        mean = rx.distances(sample(), model.consensus).mean()
-        assert abs(mean - model.expected_distance(K)) < 5 * (model.distance_variance(K) / M) ** 0.5
-        row(name, sample, target)
-
-    data = MIXTURE.sample(M, k=K, seed=0)
-    by_matrix = rx.distance_matrix(data.take(slice(20)), data).sum(axis=1) / (M - 1)
-    assert np.allclose(rx.mean_distances(data)[:20], by_matrix)
-    row("δ of 10⁶ lists", lambda: rx.mean_distances(fresh(data)), "2 Y")
-
-    frame = data.to_polars().select("ranking")
-
-    def sum_of_places():
-        places = pl.int_ranges(pl.col("ranking").list.len())
-        cells = (
-            frame.lazy().with_columns(place=places).explode("ranking", "place", empty_as_null=False)
-        )
-        return cells.group_by("ranking").agg(pl.col("place").sum()).collect()
-
-    assert rx.ConcentricMallows.fit(frame).model.consensus[:K] == LABELS[:K]
-    work = "Concentric fit of 10⁶ lists of strings, against polars' explode, group_by and sum"
-    row(work, lambda: rx.ConcentricMallows.fit(frame), "3 times its time", sum_of_places)
+def measure(row):
+    """Return a row's timing, or the text of one that measures for itself."""
+    prepared = row.prepare()
+    if isinstance(prepared, str):
+        return prepared
+    job, peer = prepared if row.against else (prepared, None)
+    ours, memory = timed_with_memory(job)
+    theirs = peer and best_time(peer, 1)
+    # In turns, so that both sides meet the same spells of the machine.
+    for _ in range(min(int(BUDGET * (4 if peer else 1) / (ours + (theirs or 0))), 9)):
+        ours = min(ours, best_time(job, 1))
+        theirs = peer and min(theirs, best_time(peer, 1))
+    if peer:
+        ours = min(ours, best_time(job, budget=BUDGET))
+    return Timing(row, ours, memory, theirs)
 
 
-def matrices():
-    for k, kind, target in ((K, "lists", "5 times"), (N, "complete rankings", "4 times")):
-        data = MIXTURE.sample(10_000, k=k, seed=0)
-        before, after = pair_indicators(data)
-        left, right = np.hstack([before, after]), np.hstack([after, before])
-        if k == N:
-            # One sign a pair is enough, which halves the product.
-            left, right = (before - after) / 2, after - before
-        product = partial(np.matmul, left, right.T)
-        assert (rx.distance_matrix(data) == product() + (k == N) * N * (N - 1) / 4).all()
-        work = f"10,000 × 10,000 distances of {kind}, against a float32 BLAS product"
-        row(work, partial(rx.distance_matrix, data), target, product)
-
-
-def fits():
-    import choix
-
-    data = rx.Mallows(range(10), 0.4).sample(5000, seed=0)
-    theirs = partial(choix.ilsr_rankings, 10, data.to_lists())
-    ours = rx.PlackettLuce.fit(data, penalty=0).model.log_worth
-    assert np.allclose(list(ours.values()), theirs(), atol=1e-5)
-    work = "Plackett-Luce fit, 5,000 rankings of 10, against choix's `ilsr_rankings`"
-    row(work, lambda: rx.PlackettLuce.fit(fresh(data), penalty=0), "50 times", theirs)
-    for name, model in (("ISR", rx.InsertionSortRank), ("GCNS", rx.GeneralizedNoisySort)):
-        assert model.fit(data).converged
-        row(f"{name} fit on the same data", lambda m=model: m.fit(fresh(data)), "150 Y", repeats=3)
-    draw = partial(rx.NoisySort(LABELS, 0.5).mcmc, 10_000, seed=0)
-    assert draw().effective_size >= 5000
-    row("10,000 CNS draws of 30 items, effective size over half", draw, "50 Y", repeats=3)
-
-
-def start_up():
-    def importing(modules):
-        return partial(subprocess.run, [sys.executable, "-c", f"import {modules}"], check=True)
-
-    work = "`import rankmix`, against numpy and polars"
-    row(work, importing("rankmix"), "1.3 times its time", importing("numpy, polars"), repeats=11)
-    script = (
-        "import time, rankmix as rx; start = time.perf_counter()\n"
-        "rx.Mallows.fit([[1, 2, 3], [2, 1]] * 5); print(time.perf_counter() - start)"
-    )
-    first = min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(3))
-    print(f"| First call of a process: a Mallows fit of ten lists | {first * 1e3:.1f} | | | |")
-
-
-def scaling():
-    """Print each kernel's time and memory relative to 10⁵ top-10 lists of 100 items."""
-    sizes = {
-        "base": (10**5, 100, 10),
-        "rows": (10**6, 100, 10),
-        "items": (10**5, 1000, 10),
-        "length": (10**5, 100, 100),
+def chosen(names):
+    """Return the rows with these names, or from files of these names."""
+    for path in sorted(Path(__file__).parent.glob("*.py"), key=lambda path: path.stem != "kernels"):
+        import_module(path.stem)
+    known = {name: {name, row.prepare.__module__} for name, row in ROWS.items()}
+    if unknown := set(names).difference(*known.values()):
+        sys.exit(f"there is no row {', '.join(unknown)}; give any of {', '.join(ROWS)}")
+    return {
+        name: row
+        for name, row in ROWS.items()
+        if (known[name] & set(names) if names else not row.is_slow)
     }
-    jobs = {
-        "Sample": lambda model, data, k: model.sample(len(data), k=k, seed=0),
-        "log_prob": lambda model, data, k: model.log_prob(data),
-        "δ": lambda model, data, k: rx.mean_distances(fresh(data)),
-        "Mallows fit": lambda model, data, k: rx.Mallows.fit(fresh(data)),
-        "Concentric fit": lambda model, data, k: rx.ConcentricMallows.fit(fresh(data)),
-        "Plackett-Luce fit": lambda model, data, k: rx.PlackettLuce.fit(fresh(data)),
-    }
-    cases = {}
-    for name, (m, n, k) in sizes.items():
-        model = rx.ConcentricMallows(range(n), [24 / n, 4 / n], [0.4, 0.6])
-        cases[name] = (model, model.sample(m, k=k, seed=0), k)
-    print("\n| Work | 10⁵ top-10 of 100 | 10 × rows | 10 × items | 10 × length | Threads' gain |")
-    print("|---|---|---|---|---|---|")
-    for work, job in jobs.items():
-        runs = {name: partial(job, *case) for name, case in cases.items()}
-        memory = {name: peak_megabytes(run) for name, run in runs.items()}
-        times = {name: best_time(run, 3, budget=1.0) for name, run in runs.items()}
-        rx.set_threads(1)
-        alone = best_time(runs["rows"], 3, budget=1.0)
-        rx.set_threads(None)
-        cells = [f"{times[name] * 1e3:,.1f} ms, {memory[name]:,.0f} MB" for name in sizes]
-        print(f"| {work} | {' | '.join(cells)} | {alone / times['rows']:.1f} times |", flush=True)
-
-
-SECTIONS = {
-    "kernels": kernels,
-    "matrices": matrices,
-    "fits": fits,
-    "start-up": start_up,
-    "scaling": scaling,
-}
 
 
 def main():
-    print("| Work | ms | Peak MB | Ratio | Must reach |\n|---|---|---|---|---|")
-    for name in sys.argv[1:] or SECTIONS:
-        SECTIONS[name]()
-    print(f"\nY = {yardstick() * 1e3:.1f} ms, on {rx.get_threads()} threads.")
+    warnings.simplefilter("ignore", rx.RankmixWarning)
+    timings, lines = {}, []
+    for name, row in chosen(sys.argv[1:]).items():
+        try:
+            timings[name] = found = measure(row)
+        except (ImportError, OSError, rx.RankmixError) as error:
+            tell(f"{name} was not run: {error}")
+        else:
+            tell(name, found if isinstance(found, str) else found.cells(yardstick(1))[1:])
+    unit = yardstick()
+    for name, found in timings.items():
+        is_text = isinstance(found, str)
+        lines.append((ROWS[name].work, "", "", "", found) if is_text else found.cells(unit))
+        if not is_text and found.row.limit and found.ratio(unit) > found.row.limit:
+            tell(f"{name} misses its limit: {found.ratio(unit):.3g} > {found.row.limit:.3g}")
+    print_table(["Work", "ms", "Y", "Peak MB", "Beside"], lines)
+    print(f"\nY = {unit * 1e3:.1f} ms, on {rx.get_threads()} threads.")
 
 
 if __name__ == "__main__":

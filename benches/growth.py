@@ -1,0 +1,151 @@
+"""The growth table of docs/performance.md: each fit and analysis with one size ten times larger.
+
+It takes several minutes. Give parts of the names in its first column to run only those.
+"""
+
+import signal
+import sys
+import warnings
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import rankmix as rx
+from harness import best_time, fresh, print_table, timed_with_memory
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from panels import simulate
+
+SIZES = ("voters", "items", "length", "tasks")
+#: The seconds after which a call is stopped.
+PATIENCE = 15
+
+
+@cache
+def poll(voters, items, length=None):
+    """Return top-k lists of experts and others, or complete rankings."""
+    model = rx.ConcentricMallows(range(items), [12 / items, 2 / items], [0.4, 0.6])
+    return model.sample(voters, k=length, seed=0)
+
+
+@cache
+def survey(voters, items, length):
+    frame = poll(voters, items, length).to_polars().select("ranking")
+    frame = frame.with_columns(region=pl.format("region {}", pl.int_range(pl.len()) % 4))
+    return rx.Rankings.from_lists(frame, n_items=items, traits=["region"])
+
+
+@cache
+def panel(voters, items, tasks):
+    """Return a frame in which `voters` of 40 judges rank each task's items."""
+    thetas = np.linspace(0, 8 / items, 40)
+    return simulate(thetas, tasks, items=items, voters=voters)[0]
+
+
+@cache
+def tasks_of_a_crowd(**sizes):
+    return rx.Rankings.from_lists(panel(**sizes), voter="voter", task="task")
+
+
+@cache
+def subsets(voters, items, length):
+    """Return 20 rankings of random subsets from each judge."""
+    rng, rows = np.random.default_rng(0), 20 * voters
+    shown = np.array([rng.choice(items, length, replace=False) for _ in range(rows)])
+    order = np.argsort(-rng.normal(size=items)[shown] - rng.gumbel(size=shown.shape))
+    lists = pl.Series(np.take_along_axis(shown, order, axis=1)).arr.to_list()
+    frame = pl.DataFrame({"voter": np.arange(rows) % voters, "ranking": lists})
+    return rx.Rankings.from_lists(frame, voter="voter", unlisted="unseen")
+
+
+LISTS = poll, {"voters": 2000, "items": 50, "length": 5}
+MANY_LISTS = poll, {"voters": 10**5, "items": 100, "length": 10}
+COMPLETE = poll, {"voters": 500, "items": 10}
+SHORT = poll, {"voters": 500, "items": 5}
+SUBSETS = subsets, {"voters": 200, "items": 50, "length": 3}
+PANEL = {"voters": 3, "items": 5, "tasks": 200}
+
+
+def jobs():
+    """Yield each job's name, the maker of its data, its base sizes, and the job."""
+    yield "`borda`", *MANY_LISTS, rx.borda
+    yield "`kemeny`", *LISTS, rx.kemeny
+    yield "`rra`", *LISTS, lambda data: rx.rra(data)
+    yield "`expert_borda`", *LISTS, rx.expert_borda
+    yield "`mean_distances`", *MANY_LISTS, rx.mean_distances
+    yield "`distance_matrix`", poll, LISTS[1] | {"voters": 1000}, rx.distance_matrix
+    yield "`agreement`", *LISTS, lambda data: rx.agreement(data)
+    yield "`compare_groups`", survey, LISTS[1], lambda data: rx.compare_groups(data, "region")
+    for model in (rx.Mallows, rx.ConcentricMallows, rx.PlackettLuce):
+        yield f"`{model.__name__}.fit`", *MANY_LISTS, model.fit
+    for model in (rx.GeneralizedMallows, rx.Mixture):
+        yield f"`{model.__name__}.fit`", *LISTS, model.fit
+    for metric in ("footrule", "spearman", "cayley", "hamming", "ulam"):
+        yield f"`Mallows.fit`, {metric}", *COMPLETE, partial(rx.Mallows.fit, metric=metric)
+    yield "`Mallows.posterior`", *COMPLETE, lambda data: rx.Mallows.posterior(data)
+    yield "`RecursiveInversion.fit`", *COMPLETE, rx.RecursiveInversion.fit
+    for model in (rx.InsertionSortRank, rx.NoisySort, rx.GeneralizedNoisySort, rx.BabingtonSmith):
+        yield f"`{model.__name__}.fit`", *SHORT, model.fit
+    yield "Mallows fit, `bootstrap`", *LISTS, lambda data: rx.Mallows.fit(data).bootstrap(100)
+    yield "Mallows fit, `check`", *LISTS, lambda data: rx.Mallows.fit(data).check(19)
+    yield (
+        "`compare` of two models",
+        *LISTS,
+        partial(rx.compare, models=["mallows", "plackett-luce"]),
+    )
+    yield "`leaderboard`", *SUBSETS, lambda data: rx.PlackettLuce.fit(data).leaderboard()
+    yield "`fit_crowd`", *SUBSETS, lambda data: rx.fit_crowd(data)
+    yield "`fit_crowd`, per task", tasks_of_a_crowd, PANEL, lambda d: rx.fit_crowd(d, per_task=True)
+    columns = {"task": "task", "voter": "voter", "ranking": "ranking"}
+    yield "`fit_panel`", panel, PANEL, partial(rx.fit_panel, **columns)
+    by_task = partial(rx.consensus_by, by="task", ranking="ranking")
+    yield "`consensus_by`", panel, PANEL | {"tasks": 10**4}, by_task
+    yield "`analyze` of lists", *LISTS, lambda data: rx.analyze(data)
+    yield "`analyze` of judges", *SUBSETS, lambda data: rx.analyze(data)
+    yield "`analyze` of tasks", tasks_of_a_crowd, PANEL, lambda data: rx.analyze(data)
+
+
+def measure(job, data):
+    """Return the seconds and the megabytes of a job, or why there are none."""
+
+    def run():
+        job(fresh(data) if isinstance(data, rx.Rankings) else data)
+
+    signal.alarm(PATIENCE)
+    try:
+        seconds, memory = timed_with_memory(run)
+    except KeyboardInterrupt:
+        if signal.alarm(0):
+            raise
+        return f"over {PATIENCE} s"
+    except rx.RankmixError:
+        return "refused"
+    finally:
+        signal.alarm(0)
+    return min(seconds, best_time(run, budget=0.3)) if seconds < 1 else seconds, memory
+
+
+def line(name, make, sizes, job):
+    base = measure(job, make(**sizes))
+    if isinstance(base, str):
+        sys.exit(f"{name}: {base} at its base size")
+    grown = {size: measure(job, make(**sizes | {size: 10 * sizes[size]})) for size in sizes}
+    memory = max(found[1] for found in (base, *grown.values()) if not isinstance(found, str))
+    cells = (grown.get(size, "") for size in SIZES)
+    factors = (cell if isinstance(cell, str) else f"{cell[0] / base[0]:,.1f}" for cell in cells)
+    shape = " × ".join(f"{size:,}" for size in sizes.values())
+    return name, shape, f"{base[0] * 1e3:,.1f}", *factors, f"{memory:,.0f}"
+
+
+def main():
+    warnings.simplefilter("ignore", rx.RankmixWarning)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    parts = sys.argv[1:] or [""]
+    lines = (line(*job) for job in jobs() if any(part in job[0] for part in parts))
+    print_table(["Work", "Base size", "ms", *(f"10 × {size}" for size in SIZES), "Peak MB"], lines)
+
+
+if __name__ == "__main__":
+    main()
