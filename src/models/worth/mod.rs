@@ -2,14 +2,28 @@
 //!
 //! `ln P(o) = Σ_j ln(w[o_j] / D_j)`, where `D_j` sums the worths `w = e^θ` still in the running
 //! (Plackett 1975). Under `Unlisted::Below` that includes every unlisted item.
+//!
+//! The functions here take untied lists and worths alone, and never visit a list's unlisted items.
+//! `Law` adds ties and effects.
 
+pub mod census;
+mod contest;
+mod davidson;
 mod information;
+mod law;
+mod precedence;
+mod redraw;
 mod sample;
+pub mod scores;
 mod stages;
+mod terms;
+mod unordered;
 
 use std::ops::Range;
 
 use information::Information;
+pub use law::{Law, Ties};
+pub use redraw::redraw;
 pub use sample::sample;
 use stages::{Stages, Worths};
 
@@ -19,7 +33,7 @@ use crate::runtime::{memory, parallel};
 
 fn worths_for<'a>(data: &Rankings, log_worth: &'a [f64]) -> Result<Worths<'a>> {
     require!(log_worth.len() == data.n_items(), "each item needs a log-worth");
-    require!(!data.has_ties(), "a Plackett-Luce model cannot score ties");
+    require!(!data.has_ties(), "ties need a law that says what they mean");
     let (shortest, longest) = data.length_range();
     let has_tails = shortest < data.n_items() && !data.has_subsets();
     Worths::new(log_worth, has_tails.then_some(longest))
@@ -37,13 +51,13 @@ pub fn log_probs(data: &Rankings, log_worth: &[f64]) -> Result<Vec<f64>> {
     })
 }
 
-/// Sums `size` figures over the rows of positive weight. `add(row, weight, scratch, sums)` takes
+/// Sums `size` figures over the rows of positive weight. `add(row, scratch, sums)` takes
 /// about `cost` steps. Tasks are few and long, since each has sums of its own.
 fn accumulate<S: Default>(
     data: &Rankings,
     size: usize,
     cost: usize,
-    add: impl Fn(&[u32], f64, &mut S, &mut [f64]) + Sync,
+    add: impl Fn(usize, &mut S, &mut [f64]) -> Result<()> + Sync,
 ) -> Result<Vec<f64>> {
     let between_checks = parallel::rows_per_task(cost);
     let tasks = ((1 << 25) / size.max(1)).clamp(1, 64);
@@ -55,7 +69,7 @@ fn accumulate<S: Default>(
             parallel::check()?;
             for row in rows.start + block.start..rows.start + block.end {
                 if data.weight(row) > 0.0 {
-                    add(data.row(row).items, data.weight(row), &mut scratch, &mut sums);
+                    add(row, &mut scratch, &mut sums)?;
                 }
             }
         }
@@ -84,13 +98,15 @@ pub fn slope(data: &Rankings, log_worth: &[f64], with_information: bool) -> Resu
     let information = Information::new(&worths, data).filter(|_| with_information);
     let (first, k) = (2 * n + worths.depth() + 2, data.flat_items().len() / data.len().max(1) + 1);
     let (second, pairs) = information.as_ref().map_or((0, 0), |matrix| (matrix.size(), k * k / 2));
-    let add = |items: &[u32], weight: f64, scratch: &mut (Stages, Vec<f64>), sums: &mut [f64]| {
+    let add = |row: usize, scratch: &mut (Stages, Vec<f64>), sums: &mut [f64]| {
+        let (items, weight) = (data.row(row).items, data.weight(row));
         let ((stages, through), (sums, matrix_sums)) = (scratch, sums.split_at_mut(first));
         sums[2 * n] += weight * stages.walk(&worths, items);
         add_gradient(&worths, stages, items, weight, sums);
         if let Some(matrix) = &information {
             matrix.add(stages, items, weight, through, matrix_sums);
         }
+        Ok(())
     };
     let mut sums = accumulate(data, first + second, 16 * k + pairs, add)?;
     let (sums, matrix_sums) = sums.split_at_mut(first);
@@ -131,18 +147,4 @@ fn add_gradient(worths: &Worths, stages: &Stages, items: &[u32], weight: f64, su
         sums[2 * item as usize] += refund;
         sums[2 * item as usize + 1] -= refund;
     }
-}
-
-/// The best place at which a row of positive weight lists each item, or `u32::MAX`.
-pub fn best_places(data: &Rankings) -> Result<Vec<u32>> {
-    let mut best = vec![u32::MAX; data.n_items()];
-    for rows in parallel::ranges(data.len(), data.rows_per_task()) {
-        parallel::check()?;
-        for row in rows.filter(|&row| data.weight(row) > 0.0) {
-            for (place, &item) in (0..).zip(data.row(row).items) {
-                best[item as usize] = best[item as usize].min(place);
-            }
-        }
-    }
-    Ok(best)
 }

@@ -1,5 +1,8 @@
 //! The Plackett-Luce model.
 
+mod census;
+mod law;
+
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -46,14 +49,10 @@ fn plackett_luce_sample(
     run(py, || worth::sample(&log_worth, m, k, seed)).map(PyRankings)
 }
 
-#[pyfunction]
-fn best_places<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Vector<'py, u32>> {
-    Ok(run(py, || worth::best_places(&data.0))?.into_pyarray(py))
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(plackett_luce_log_prob, module)?)?;
     module.add_function(wrap_pyfunction!(plackett_luce_slope, module)?)?;
     module.add_function(wrap_pyfunction!(plackett_luce_sample, module)?)?;
-    module.add_function(wrap_pyfunction!(best_places, module)?)
+    census::register(module)?;
+    law::register(module)
 }

@@ -1,0 +1,116 @@
+//! Two items, in closed form: the Bradley-Terry model, with ties as in Davidson (1970).
+//!
+//! A win, a loss and a tie have chances in the ratio `e^{d/2} : e^{−d/2} : δ`, for a lead `d` in
+//! log-worth. Half a win each way scores like a tie of odds 1 that takes no share of the total.
+
+use super::law::{Law, Ties};
+use super::terms::{Depth, Terms};
+use crate::rankings::Rankings;
+
+/// A contest's log-probability, with its derivatives in the lead and in `ln δ`.
+#[derive(Default)]
+pub struct Contest {
+    pub log_prob: f64,
+    gradient: [f64; 2],
+    /// The information's diagonal, and the entry off it.
+    variances: [f64; 2],
+    covariance: f64,
+}
+
+impl Law<'_> {
+    fn has_pair_odds(&self) -> bool {
+        self.tie_sizes.first() == Some(&2)
+    }
+
+    /// Scores a win, or a tie, of an item that is `lead` ahead in log-worth.
+    #[inline(always)]
+    pub fn contest(&self, lead: f64, is_tie: bool) -> Contest {
+        if is_tie && self.ties == Ties::Unordered {
+            return Contest::default();
+        }
+        let log_odds = if self.has_pair_odds() { self.log_tie_odds[0] } else { f64::NEG_INFINITY };
+        // In units of the favourite's chance of a win.
+        let (half, upset) = (lead.abs() / 2.0, (-lead.abs()).exp());
+        let tie = if self.has_pair_odds() { (log_odds - half).exp() } else { 0.0 };
+        let of_tie = if self.ties == Ties::Half { -half } else { log_odds - half };
+        let log_prob = if is_tie { of_tie } else { lead.min(0.0) } - (upset + tie).ln_1p();
+        let scale = 1.0 / (1.0 + upset + tie);
+        let (win, loss) = if lead < 0.0 { (upset * scale, scale) } else { (scale, upset * scale) };
+        let (tie, decided) = (tie * scale, win + loss);
+        Contest {
+            log_prob,
+            gradient: if is_tie { [(loss - win) / 2.0, decided] } else { [loss + tie / 2.0, -tie] },
+            variances: [win * loss + tie * decided / 4.0, tie * decided],
+            covariance: tie * (loss - win) / 2.0,
+        }
+    }
+
+    /// Writes a contest as the terms of a row, and returns its log-probability.
+    #[inline(always)]
+    pub fn contest_terms(&self, contest: Contest, terms: &mut Terms) -> f64 {
+        let Contest { log_prob, gradient, variances, covariance } = contest;
+        if terms.depth != Depth::Value {
+            terms.gradient[..2].copy_from_slice(&[gradient[0], -gradient[0]]);
+            terms.diagonal[..2].fill(variances[0]);
+            if self.has_pair_odds() {
+                (terms.gradient[2], terms.diagonal[2]) = (gradient[1], variances[1]);
+            }
+        }
+        if terms.is_full() {
+            terms.add(0, 0, variances[0]);
+            terms.add(1, 1, variances[0]);
+            terms.add(0, 1, -variances[0]);
+            if self.has_pair_odds() {
+                terms.add(0, 2, covariance);
+                terms.add(1, 2, -covariance);
+                terms.add(2, 2, variances[1]);
+            }
+        }
+        log_prob
+    }
+
+    /// Adds a row of data that holds only contests to the sums of `slope`, several times faster
+    /// than by its terms. The lead is linear in the parameters, and `design` gets its coefficients.
+    #[inline(always)]
+    pub fn add_contest(
+        &self,
+        data: &Rankings,
+        index: usize,
+        design: &mut Vec<(usize, f64)>,
+        (curvature, rest): (&mut [f64], &mut [f64]),
+    ) {
+        let (row, weight, p) = (data.row(index), data.weight(index), self.n_parameters());
+        let mut lead = 0.0;
+        design.clear();
+        if !self.log_worth.is_empty() {
+            let (first, second) = (row.items[0] as usize, row.items[1] as usize);
+            lead = self.log_worth[first] - self.log_worth[second];
+            design.extend([(first, 1.0), (second, -1.0)]);
+        }
+        let (first, second) = data.row_features(index).split_at(self.effects.len());
+        for (feature, effect) in self.effects.iter().enumerate() {
+            lead += effect * (first[feature] - second[feature]);
+            design.push((p - self.effects.len() + feature, first[feature] - second[feature]));
+        }
+        let contest = self.contest(lead, row.rank(1) == 0);
+        let (tie, is_full) = (self.log_worth.len(), curvature.len() > p);
+        let (variance, covariance) = (weight * contest.variances[0], weight * contest.covariance);
+        rest[p] += weight * contest.log_prob;
+        for &(i, x) in &*design {
+            rest[i] += weight * contest.gradient[0] * x;
+            if !is_full {
+                curvature[i] += variance * x * x;
+                continue;
+            }
+            design.iter().for_each(|&(j, y)| curvature[i * p + j] += variance * (x * y));
+            if self.has_pair_odds() {
+                curvature[i * p + tie] += covariance * x;
+                curvature[tie * p + i] += covariance * x;
+            }
+        }
+        if self.has_pair_odds() {
+            rest[tie] += weight * contest.gradient[1];
+            curvature[if is_full { tie * p + tie } else { tie }] += weight * contest.variances[1];
+        }
+    }
+}

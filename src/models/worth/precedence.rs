@@ -1,0 +1,152 @@
+//! The chance that a group of items all precede the rest, in any order, with its derivatives.
+//!
+//! With `r_i` an item's worth over the rest's total, it is `∫ e^{−t} Π_i (1 − e^{−r_i t}) dt` over
+//! `t > 0`: each item rings an exponential clock, and the rest's first rings at `t`.
+
+use super::terms::Depth;
+use crate::runtime::error::Result;
+use crate::runtime::{memory, parallel};
+
+/// Up to this size a recursion over the group's subsets is cheaper than the integral.
+const MOST_BY_SUBSETS: usize = 6;
+/// With no `|ln r|` above this, the recursion's products stay in range.
+const NARROW_LEAD: f64 = 100.0;
+/// The integral stops where the log of its integrand is this far below its peak.
+const NEGLIGIBLE: f64 = 38.0;
+
+#[derive(Default)]
+pub struct Precedence {
+    /// Of the log of the chance, in each `ln r_i`.
+    pub gradient: Vec<f64>,
+    /// Minus its Hessian, row-major.
+    information: Vec<f64>,
+    leads: Vec<f64>,
+    table: Vec<f64>,
+    slopes: Vec<f64>,
+}
+
+impl Precedence {
+    pub fn information_row(&self, member: usize) -> &[f64] {
+        &self.information[member * self.gradient.len()..][..self.gradient.len()]
+    }
+
+    /// Returns the log of the chance, for the group's log-worths and the log of the rest's total.
+    #[inline(always)]
+    pub fn work_out(&mut self, u: &[f64], log_rest: f64, depth: Depth) -> Result<f64> {
+        self.gradient.clear();
+        self.information.clear();
+        if let [u] = u {
+            let (lead, smaller) = (u - log_rest, (-(u - log_rest).abs()).exp());
+            let scale = 1.0 / (1.0 + smaller);
+            self.gradient.push(if lead > 0.0 { smaller * scale } else { scale });
+            self.information.push(smaller * scale * scale);
+            return Ok(lead.min(0.0) - smaller.ln_1p());
+        }
+        self.leads.clear();
+        self.leads.extend(u.iter().map(|u| u - log_rest));
+        let square = if depth == Depth::Information { u.len() * u.len() } else { 0 };
+        memory::ensure(8.0 * square as f64, "the information in so large a tie")?;
+        self.gradient.resize(u.len(), 0.0);
+        self.information.resize(square, 0.0);
+        let is_narrow = self.leads.iter().all(|lead| lead.abs() <= NARROW_LEAD);
+        let log_chance = if u.len() <= MOST_BY_SUBSETS && is_narrow {
+            self.by_subsets()
+        } else {
+            self.by_integral()?
+        };
+        // Both leave the chance's own Hessian, over the chance.
+        for (row, a) in self.information.chunks_mut(u.len()).zip(&self.gradient) {
+            row.iter_mut().zip(&self.gradient).for_each(|(entry, b)| *entry = a * b - *entry);
+        }
+        Ok(log_chance)
+    }
+
+    /// `h(S) (1 + Σ_S r) = Σ_{i∈S} r_i h(S∖i)`, differentiated twice. A subset's entry in the table
+    /// holds its chance, the gradient of that, and the Hessian if it is wanted.
+    fn by_subsets(&mut self) -> f64 {
+        let Self { gradient, information, leads: ratios, table, .. } = self;
+        let (g, is_full) = (ratios.len(), !information.is_empty());
+        let width = 1 + g + information.len();
+        ratios.iter_mut().for_each(|lead| *lead = lead.exp());
+        table.clear();
+        table.resize(width << g, 0.0);
+        table[0] = 1.0;
+        // Adds the derivatives of `r_i · h` that fall on `r_i`, given those of `h`.
+        let add_product = |into: &mut [f64], h: &[f64], i: usize, ratio: f64| {
+            into[1 + i] += ratio * h[0];
+            if is_full {
+                let hessian = &mut into[1 + g..];
+                hessian[i * g + i] += ratio * h[0];
+                for (j, slope) in h[1..=g].iter().enumerate() {
+                    hessian[i * g + j] += ratio * slope;
+                    hessian[j * g + i] += ratio * slope;
+                }
+            }
+        };
+        for set in 1..1_usize << g {
+            let members = || (0..g).filter(|i| set >> i & 1 == 1);
+            let total = 1.0 + members().map(|i| ratios[i]).sum::<f64>();
+            let (smaller, rest) = table.split_at_mut(set * width);
+            let entry = &mut rest[..width];
+            for i in members() {
+                let (h, share) = (&smaller[(set ^ 1 << i) * width..][..width], ratios[i] / total);
+                entry.iter_mut().zip(h).for_each(|(entry, h)| *entry += share * h);
+                add_product(entry, h, i, share);
+            }
+            let mut own = [0.0; 1 + MOST_BY_SUBSETS];
+            own[..=g].copy_from_slice(&entry[..=g]);
+            members().for_each(|i| own[1 + i] -= ratios[i] / total * entry[0]);
+            members().for_each(|i| add_product(entry, &own, i, -ratios[i] / total));
+        }
+        let whole = &table[table.len() - width..];
+        let derivatives = gradient.iter_mut().chain(information);
+        derivatives.zip(&whole[1..]).for_each(|(into, value)| *into = value / whole[0]);
+        whole[0].ln()
+    }
+
+    /// The trapezoid rule in `y = ln t`, where the integrand is smooth and log-concave, so that the
+    /// error falls exponentially with the step and is here that of rounding. Its peak has
+    /// `1 ≤ t ≤ g + 1`. The nodes go right from that bound, and then left.
+    fn by_integral(&mut self) -> Result<f64> {
+        let Self { gradient, information, leads, slopes, .. } = self;
+        let g = leads.len();
+        let (origin, step) = ((g as f64 + 1.0).ln(), 0.4 / (g as f64 + 2.0).sqrt());
+        // The sums are in units of the highest node so far, and leave out `Π min(r_i, 1)`.
+        let (mut peak, mut total) = (f64::NEG_INFINITY, 0.0);
+        slopes.resize(g, 0.0);
+        for (first, direction) in [(0, 1.0), (1, -1.0)] {
+            for node in first.. {
+                if g > 64 {
+                    parallel::check()?;
+                }
+                let y = origin + direction * step * f64::from(node);
+                let mut log = y - y.exp();
+                for (&lead, slope) in leads.iter().zip(&mut *slopes) {
+                    let x = (lead + y).clamp(-40.0, 6.0).exp();
+                    let rung = -(-x).exp_m1();
+                    *slope = x * (1.0 - rung) / rung;
+                    let is_faint = lead + y < -40.0;
+                    log += if is_faint { y + lead.max(0.0) } else { rung.ln() - lead.min(0.0) };
+                }
+                if log > peak {
+                    let rescale = (peak - log).exp();
+                    let sums = gradient.iter_mut().chain(&mut *information).chain([&mut total]);
+                    sums.for_each(|sum| *sum *= rescale);
+                    peak = log;
+                } else if log < peak - NEGLIGIBLE || log.is_nan() {
+                    break;
+                }
+                let weight = (log - peak).exp();
+                total += weight;
+                gradient.iter_mut().zip(&*slopes).for_each(|(sum, slope)| *sum += weight * slope);
+                for (i, row) in information.chunks_mut(g).enumerate() {
+                    let scale = weight * slopes[i];
+                    row.iter_mut().zip(&*slopes).for_each(|(sum, slope)| *sum += scale * slope);
+                    row[i] += scale * (1.0 - slopes[i] - (leads[i] + y).min(6.0).exp());
+                }
+            }
+        }
+        gradient.iter_mut().chain(information).for_each(|sum| *sum /= total);
+        Ok(peak + (total * step).ln() + leads.iter().map(|lead| lead.min(0.0)).sum::<f64>())
+    }
+}
