@@ -189,7 +189,7 @@ class Batches(Source):
     def __init__(self, data):
         self.data, self._items, self._notes, self.passes = data, data._items, (), 0
 
-    unlisted = "below"
+    unlisted, _fold_rows, _ids = "below", None, None
     _profile = property(lambda self: self.data._profile)
 
     def __len__(self):
@@ -225,7 +225,7 @@ def test_threads_change_no_bit(on_threads):
         (lambda: rx.PlackettLuce([1.0, 2.0]), "mapping of item"),
         (lambda: rx.PlackettLuce({}), "empty"),
         (lambda: rx.PlackettLuce({"a": float("inf")}), r"log_worth\['a'\] is inf"),
-        (lambda: rx.PlackettLuce.fit([["a", {"b", "c"}]]), "cannot take ties.*row 0.*use Mallows"),
+        (lambda: MODEL.log_prob([["a", {"b", "z"}]]), "has no tie_odds"),
         (lambda: rx.PlackettLuce.fit([["a", "b"]], penalty=-1), "penalty is -1"),
         (lambda: rx.PlackettLuce.fit([["a", "b"]]).worths("c"), "reference is 'c'"),
     ],

@@ -38,14 +38,6 @@ class Parameters:
 
 
 @dataclass(frozen=True)
-class FirstChances:
-    """The leading items, each with its chance under the model of being one voter's first."""
-
-    chances: Mapping[Label, float]
-    n_items: int
-
-
-@dataclass(frozen=True)
 class Spread:
     """How far the voters lie from the consensus."""
 

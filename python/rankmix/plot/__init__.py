@@ -3,11 +3,12 @@
 They need the ``plot`` extra. matplotlib is imported when the first plot is drawn.
 """
 
+from rankmix.plot.leaderboard import ratings
 from rankmix.plot.matrices import consensus, pairwise
 from rankmix.plot.scores import comparison, distances
 from rankmix.plot.traits import groups
 
-__all__ = ["comparison", "consensus", "distances", "groups", "pairwise"]
+__all__ = ["comparison", "consensus", "distances", "groups", "pairwise", "ratings"]
 from rankmix.plot.voters import judges
 
-__all__ = ["comparison", "consensus", "distances", "judges", "pairwise"]
+__all__ = ["comparison", "consensus", "distances", "judges", "pairwise", "ratings"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 
 from rankmix import _core
 from rankmix._base import checks
+from rankmix._base.text import shortened
 from rankmix._base.types import Data, Floats, Label, Mask
 from rankmix.consensus.borda import borda
 from rankmix.data.rankings import as_source
@@ -28,6 +30,8 @@ TOP = 30
 EXACT_ITEMS = 500
 DRAWS = 4000
 DENSE_ITEMS = 2000
+#: The height that names take below a plot, and the letters that fit in it.
+NAME_INCHES, NAME_LETTERS = 1.5, 28
 
 
 def consensus(
@@ -66,7 +70,7 @@ def consensus(
     _heat_map(ax, shares, shown, "Share of voters", cmap="Blues", vmin=0.0)
     canvas.name_ticks(ax, "x", range(1, places + 1))
     ax.set_xlabel("Place, under the model" if is_exact else f"Place, in {DRAWS:,} model draws")
-    _title(ax, "Consensus", len(shown), len(order))
+    title(ax, "Consensus", len(shown), len(order))
     if bootstrap is not None:
         if isinstance(fit, Fit):
             Draws._require(bootstrap, fit, "bootstrap")
@@ -89,13 +93,18 @@ def pairwise(data: Fit[Model] | Data, *, top: int | None = TOP, ax: Axes | None 
     """
     source = data.data if isinstance(data, Fit) else as_source(data)
     order = data.model.consensus if isinstance(data, Fit) else borda(source).ordering
+    return in_order(source, order, top, ax)
+
+
+def in_order(source: Source, order: list[Label], top: int | None, ax: Axes | None = None) -> Axes:
+    """Draw `pairwise` with the items in any order."""
     shown = _leading(order, top)
-    ax = canvas.axes(ax, canvas.height_for(len(shown)))
+    ax = canvas.axes(ax, canvas.height_for(len(shown)) + NAME_INCHES)
     shares = win_shares(source, shown)
     _heat_map(ax, shares, shown, "Voters who prefer the row's item", cmap="RdBu", vmin=0, vmax=1)
-    canvas.name_ticks(ax, "x", range(1, len(shown) + 1))
-    ax.set_xlabel("Rival, by its place")
-    _title(ax, "Head to head", len(shown), len(order))
+    _name_columns(ax, shown)
+    ax.set_xlabel("Rival")
+    title(ax, "Head to head", len(shown), len(order))
     _write_shares(ax, shares, np.abs(shares - 0.5) > 0.3)
     return ax
 
@@ -119,15 +128,11 @@ def _leading(order: list[Label], top: int | None) -> list[Label]:
 
 def _place_shares(model: Model, items: list[Label], places: int) -> tuple[Floats, bool]:
     """Return the chance of each item in each of the first places, and whether that is exact."""
-    if hasattr(model, "rank_marginals") and len(model.items) <= EXACT_ITEMS:
+    is_kendall = getattr(model, "metric", "kendall") == "kendall"
+    if hasattr(model, "rank_marginals") and is_kendall and len(model.items) <= EXACT_ITEMS:
         return model.rank_marginals()[: len(items), :places], True
-    drawn = model.sample(DRAWS, k=places, seed=0).to_polars()["ranking"]
-    flat = drawn.explode(empty_as_null=False, keep_nulls=False)
-    flat = flat.cast(pl.String) if isinstance(flat.dtype, pl.Enum) else flat
-    rows = flat.replace_strict(items, range(len(items)), default=len(items), return_dtype=pl.Int64)
-    counts = np.zeros((len(items) + 1, places))
-    np.add.at(counts, (rows.to_numpy().reshape(DRAWS, places), np.arange(places)), 1.0)
-    return counts[:-1] / DRAWS, False
+    counts = model.sample(DRAWS, k=places, seed=0)._core.place_counts(places)
+    return counts[model._order[: len(items)]] / DRAWS, False
 
 
 def _heat_map(ax: Axes, shares: Floats, items: list[Label], legend: str, **colours: Any) -> None:
@@ -141,6 +146,21 @@ def _heat_map(ax: Axes, shares: Floats, items: list[Label], legend: str, **colou
     bar.set_label(legend, size=canvas.FONT_POINTS)
     scale.tick_params(labelsize=canvas.FONT_POINTS, length=2)
     scale.spines[:].set_visible(False)
+
+
+def _name_columns(ax: Axes, items: list[Label]) -> None:
+    """Name the columns, upright unless the names are short, leaving out any that would overlap."""
+    names = [shortened(item, NAME_LETTERS) for item in items]
+    room = 0.8 * canvas.width_left(ax) / len(names)
+    is_level = (max(map(len, names)) + 1) * canvas.LETTER_INCHES <= room
+    step = 1 if is_level else math.ceil(canvas.FONT_POINTS / 72 / room)
+    plain: dict[str, Any] = {
+        "parse_math": False,
+        "usetex": False,
+        "rotation": 0 if is_level else 90,
+    }
+    ax.xaxis.set_ticks(range(0, len(names), step), names[::step], **plain)
+    ax.tick_params("x", length=0)
 
 
 def _write_shares(ax: Axes, shares: Floats, is_dark: Mask) -> None:
@@ -158,10 +178,11 @@ def _intervals(ax: Axes, bootstrap: Draws, items: list[Label]) -> None:
     from matplotlib.patheffects import withStroke
 
     table = getattr(bootstrap, "items", None)
-    if not isinstance(table, pl.DataFrame) or table["item"].head(len(items)).to_list() != items:
+    if not isinstance(table, pl.DataFrame) or not {*table["item"]} >= {*items}:
         raise RankmixError("bootstrap is not this fit's; give the result of fit.bootstrap(...)")
     rows, limits = np.arange(len(items)), ax.get_xlim()
-    low, high = (table[name].head(len(items)).to_numpy() for name in ("place_low", "place_high"))
+    ends = {item: pair for item, *pair in table["item", "place_low", "place_high"].rows()}
+    low, high = np.transpose([ends[item] for item in items])
     halo = [withStroke(linewidth=4, foreground="white")]
     ax.hlines(rows, low - 1.3, high - 0.7, canvas.VERMILION, lw=2, path_effects=halo)
     ax.plot(rows, rows, "o", ms=6, color=canvas.VERMILION, mec="white", mew=0.7, zorder=3)
@@ -169,7 +190,8 @@ def _intervals(ax: Axes, bootstrap: Draws, items: list[Label]) -> None:
     ax.set_xlabel(f"{ax.get_xlabel()}\nLines: {100 * bootstrap.level:g}% intervals for places")
 
 
-def _title(ax: Axes, title: str, shown: int, total: int) -> None:
+def title(ax: Axes, name: str, shown: int, total: int) -> None:
+    """Name a plot, and say if it shows only the leading items."""
     ax.set_title(
-        f"{title}: top {shown:,} of {total:,}" if shown < total else title, loc="left", size=11
+        f"{name}: top {shown:,} of {total:,}" if shown < total else name, loc="left", size=11
     )

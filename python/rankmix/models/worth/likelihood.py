@@ -2,67 +2,80 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from rankmix import _core
 from rankmix._base.types import Floats
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
-from rankmix.fitting.optimiser import Optimum, Point, dot, maximise
+from rankmix.fitting.optimiser import Point, dot, maximise
+from rankmix.models.worth.law import Law
 
 #: The most items for Newton's method. A pass over a scan is dear, so there it goes further.
 NEWTON_ITEMS, NEWTON_ITEMS_IN_SCAN = 150, 1_000
+#: With ties or effects, the information in a row of more items costs more than it saves.
+NEWTON_WIDTH = 40
 
 
-@dataclass(frozen=True)
-class Slope:
-    """The log-likelihood of a batch and its derivatives. It adds over batches."""
+class Maximum(NamedTuple):
+    """Where a search ended, and the penalised objective after each step."""
 
+    law: Law
     log_likelihood: float
-    gradient: Floats
-    #: The information matrix, or a bound on its diagonal.
-    curvature: Floats
-
-    def __add__(self, other: Slope) -> Slope:
-        return Slope(
-            self.log_likelihood + other.log_likelihood,
-            self.gradient + other.gradient,
-            self.curvature + other.curvature,
-        )
+    converged: bool
+    history: tuple[float, ...]
 
 
-def slope(batch: _core.Rankings, log_worth: Floats, *, full: bool) -> Slope:
-    """Summarise a batch, with the `full` information matrix where the worths allow it."""
-    return Slope(*_core.plackett_luce_slope(batch, log_worth, full))
+def width(data: Source) -> int:
+    """Return the most items that are in the running in one row."""
+    return data._profile.longest if data.unlisted == "unseen" else data.n_items
+
+
+def ridge(law: Law, penalty: float, spreads: Floats) -> Floats:
+    """Return the penalty on each parameter's square. An effect's does not depend on its unit."""
+    worths, ties = np.ones(len(law.log_worth)), np.zeros(len(law.tie_sizes))
+    return penalty * np.concatenate([worths, ties, spreads**2])
 
 
 def ascend(
-    data: Source, penalty: float, start: Floats | None = None, steps: int = 2_000
-) -> Optimum:
-    """Maximise from `start`, or from a rough estimate."""
+    data: Source, start: Law, penalty: float, spreads: Floats, steps: int = 2_000
+) -> Maximum:
+    """Maximise from `start`. `spreads` say how much each feature varies in a row."""
+    n = len(start.log_worth)
+    is_cheap = (start.is_plain and not data._profile.has_ties) or width(data) <= NEWTON_WIDTH
     most = NEWTON_ITEMS if isinstance(data, Rankings) else NEWTON_ITEMS_IN_SCAN
+    # The search sees each effect in units of its feature's spread.
+    units = np.concatenate([np.ones(n + len(start.tie_sizes)), np.where(spreads > 0, spreads, 1.0)])
+    penalties = ridge(start, penalty, spreads) / units**2
 
-    def evaluate(log_worth: Floats, is_for_a_step: bool) -> Point:
-        full = is_for_a_step and data.n_items <= most
-        at = data._fold(partial(slope, log_worth=log_worth, full=full))
-        ridge = np.eye(len(log_worth)) * penalty if at.curvature.ndim == 2 else penalty
-        objective = at.log_likelihood - penalty / 2 * dot(log_worth, log_worth)
-        return Point(log_worth, objective, at.gradient - penalty * log_worth, at.curvature + ridge)
+    def evaluate(scaled: Floats, is_for_a_step: bool) -> Point:
+        full = is_for_a_step and is_cheap and n <= most
+        at = data._fold(partial(start.at(scaled / units).slope, full=full))
+        if at.curvature.ndim == 2:
+            information = at.curvature / units / units[:, None] + np.diag(penalties)
+        else:
+            information = at.curvature / units**2 + penalties
+        pull = penalties * scaled
+        objective = at.log_likelihood - dot(pull, scaled) / 2
+        return Point(scaled, objective, at.gradient / units - pull, information)
 
-    start = _rough_estimate(data, penalty) if start is None else start
-    return maximise(evaluate, start, steps=steps, project=_centred)
+    top = maximise(evaluate, start.vector * units, steps=steps, project=partial(_centred, n))
+    log_likelihood = top.history[-1] + dot(penalties * top.parameters, top.parameters) / 2
+    return Maximum(start.at(top.parameters / units), log_likelihood, top.converged, top.history)
 
 
-def _centred(values: Floats) -> Floats:
-    return values - float(values.mean())
+def _centred(n: int, vector: Floats) -> Floats:
+    """Give the `n` log-worths at the head of a vector the mean 0."""
+    return np.concatenate([vector[:n] - vector[:n].mean(), vector[n:]]) if n else vector
 
 
-def _rough_estimate(data: Source, penalty: float) -> Floats:
-    """Return the log of each item's picks over those that equal worths would give it."""
-    at = data._fold(partial(slope, log_worth=np.zeros(data.n_items), full=False))
-    scale = at.curvature + penalty
-    excess = np.divide(at.gradient, scale, out=np.zeros(data.n_items), where=scale > 0)
-    return _centred(np.log1p(np.maximum(excess, -0.9)))
+def rough_estimate(data: Source, level: Law, penalty: float) -> Law:
+    """Give each item the log of its picks over those that it has under `level`, of equal worths."""
+    n = len(level.log_worth)
+    at = data._fold(partial(level.slope, full=False))
+    scale = at.curvature[:n] + penalty
+    excess = np.divide(at.gradient[:n], scale, out=np.zeros(n), where=scale > 0)
+    return replace(level, log_worth=_centred(n, np.log1p(np.maximum(excess, -0.9))))

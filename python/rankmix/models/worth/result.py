@@ -1,46 +1,118 @@
-"""`PlackettLuceFit`: fitted worths with their standard errors."""
+"""`PlackettLuceFit`: fitted worths, effects and tie odds, with their errors."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
-from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
-from rankmix import _core
+from rankmix._base import checks
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Floats, Label
 from rankmix.data.items import kind_of
-from rankmix.errors import RankmixError, some
-from rankmix.fitting.findings import FirstChances
+from rankmix.data.units import Unit, unit_of
+from rankmix.errors import RankmixError, some, warn
+from rankmix.fitting.draws import checked_level
+from rankmix.fitting.findings import Order, Spread
 from rankmix.fitting.fit import Fit
-from rankmix.models.worth.likelihood import slope
+from rankmix.models.worth import leaderboard as tables
+from rankmix.models.worth.covariance import MAX_ERROR_ITEMS, Covariance, Precision
+from rankmix.models.worth.design import Design
+from rankmix.models.worth.findings import FirstChances, Leaderboard
+from rankmix.models.worth.leaderboard import SCALES, Scale
+from rankmix.models.worth.likelihood import width
 
 if TYPE_CHECKING:
     from rankmix.models.worth.model import PlackettLuce
 
 P_co = TypeVar("P_co", bound="PlackettLuce", covariant=True)
 
-#: Standard errors invert a dense matrix, in a call that Ctrl-C cannot stop.
-MAX_ERROR_ITEMS = 5_000
+#: A summary gives errors unasked for up to this many items, and this many pairs of them in rows.
+SUMMARY_ITEMS, SUMMARY_PAIRS = 2_000, 2e9
 
 
 class PlackettLuceFit(Fit[P_co]):
-    """The result of ``PlackettLuce.fit``: a `Fit` that also gives standard errors."""
+    """The result of ``PlackettLuce.fit``: a `Fit` with a leaderboard, effects and their errors."""
 
-    def worths(self, reference: Label | None = None) -> pl.DataFrame:
+    #: The scale and the unit in which the summary and the report give the leaderboard.
+    _view: tuple[Scale, Unit | None] = ("log", None)
+
+    def leaderboard(
+        self, *, scale: Scale = "log", cluster: Unit | None = None, level: float = 0.95
+    ) -> pl.DataFrame:
+        """Return a row an item, best first, with its rating and its place and how sure they are.
+
+        The columns are ``item``, ``rating``, ``standard_error``, the interval from ``low`` to
+        ``high``, ``place``, its range from ``place_low`` to ``place_high``, and ``n_rows``, the
+        rows that list the item. Ratings are adjusted for the effects. An item that no chain of
+        comparisons links to the largest group has an infinite error, and no order against it.
+
+        Parameters
+        ----------
+        scale : {"log", "elo"}
+            Log-worths with mean 0, or 1000 + 400 / ln 10 times those.
+        cluster : {"row", "voter", "task"}, optional
+            The units that are independent. By default it is the fit's `cluster`.
+        level : float
+            The coverage of each interval and each range.
+
+        Examples
+        --------
+        >>> from rankmix import PlackettLuce
+        >>> fit = PlackettLuce.fit([["a", "b"]] * 30 + [["b", "a"]] * 10)
+        >>> [round(value) for value in fit.leaderboard(scale="elo").row(0)[1:]]
+        [1095, 32, 1033, 1157, 1, 1, 1, 40]
+        """
+        scale, level = checks.choice(scale, "scale", list(SCALES)), checked_level(level)
+        if self.data.n_items > MAX_ERROR_ITEMS:
+            warn(f"errors are limited to {MAX_ERROR_ITEMS:,} items, so the intervals are null")
+        return self._ratings(self._covariance_by(cluster), scale, level)
+
+    def coefficients(self, *, cluster: Unit | None = None, level: float = 0.95) -> pl.DataFrame:
+        """Return the table of `effects`, after a row ``log_tie_odds[k]`` for each size of tie.
+
+        `cluster` and `level` are as in `leaderboard`.
+        """
+        covariance = None if self._precision.law.is_plain else self._covariance_by(cluster)
+        return tables.coefficients(self._precision, covariance, checked_level(level))
+
+    @property
+    def effects(self) -> pl.DataFrame:
+        """A row an effect: ``name``, ``estimate``, ``standard_error``, ``low`` and ``high`` (95%).
+
+        An estimate is the log-worth that one unit of the feature adds.
+        """
+        return self.coefficients().slice(len(self._precision.law.tie_sizes))
+
+    @property
+    def cluster(self) -> Unit:
+        """The default unit: voters if 20 or more ids repeat, else tasks likewise, else rows."""
+        return unit_of(self.data, None)
+
+    @property
+    def n_voters(self) -> float:
+        """The weight of the rows that say anything, a drawn contest included: the size of `bic`."""
+        tied = self._precision.design.census.all_tied if self.model._counts_ties else 0.0
+        return super().n_voters + tied
+
+    def worths(self, reference: Label | None = None, *, cluster: Unit = "row") -> pl.DataFrame:
         """Return a row an item, best first: ``item``, ``log_worth``, ``standard_error``, ``worth``.
 
-        ``worth`` is the chance of being ranked first. The errors come from the curvature of the
-        objective, penalty included, and take one pass over the data.
+        ``worth`` is the chance, under the model, that one voter who saw all the items and tied none
+        would put the item first. The errors include the penalty, and take a pass over the data.
 
         Parameters
         ----------
         reference : str or int, optional
             Measure the log-worths from this item's, so that each error is that of a difference.
             By default they are measured from their mean.
+        cluster : {"row", "voter", "task"}
+            The units that are independent. With survey weights, a voter's rows are one unit.
 
         Examples
         --------
@@ -52,7 +124,8 @@ class PlackettLuceFit(Fit[P_co]):
         log_worth, items = self._log_worth, self.data.items
         if reference is not None and (kind_of(reference) is None or reference not in items):
             raise RankmixError(f"reference is {reference!r}; give an item, such as {some(items)}")
-        covariance = self._covariance
+        unit = unit_of(self.data, None if cluster == "row" and self.data.is_survey else cluster)
+        covariance = tables.item_covariance(self._precision, self._precision.covariance(unit))
         if reference is None:
             origin, own, shared = log_worth.mean(), covariance.mean(), covariance.mean(axis=0)
         else:
@@ -78,33 +151,51 @@ class PlackettLuceFit(Fit[P_co]):
         return self.model._log_worth[self.model._items.codes_of(self.data._items)]
 
     @cached_property
-    def _covariance(self) -> Floats:
-        """The covariance of the log-worths, measured from that of the best-known item."""
-        n = self.data.n_items
-        if n > MAX_ERROR_ITEMS:
-            raise RankmixError(
-                f"standard errors are limited to {MAX_ERROR_ITEMS:,} items, and there are {n:,}; "
-                "use fit.bootstrap, or fit.model.log_worth for the worths alone"
-            )
-        _core.ensure_memory(40.0 * n * n, "the covariance of the log-worths")
-        matrix = self.data._fold(partial(slope, log_worth=self._log_worth, full=True)).curvature
-        if matrix.ndim == 1:
-            raise RankmixError(
-                "the log-worths are too far apart for standard errors; fit with a larger penalty"
-            )
-        matrix = matrix + self.options["penalty"] * (np.eye(n) - 1.0 / n)
-        is_free = np.arange(n) != matrix.diagonal().argmax()
-        free, covariance = np.ix_(is_free, is_free), np.zeros((n, n))
-        try:
-            covariance[free] = np.linalg.inv(matrix[free])
-        except np.linalg.LinAlgError:
-            raise RankmixError(
-                "some worths are too loosely fixed for standard errors; fit with a larger penalty"
-            ) from None
-        return covariance
+    def _precision(self) -> Precision:
+        law, item_worths = self.model._law, self.model.item_worths
+        design = Design(self.data, law.ties, law.features, item_worths)
+        law = replace(law, log_worth=self._log_worth) if item_worths else law
+        return Precision(design, law, self.options["penalty"])
+
+    def _covariance_by(self, cluster: Unit | None) -> Covariance | None:
+        unit = unit_of(self.data, cluster)
+        is_within = len(self._precision.law.log_worth) <= MAX_ERROR_ITEMS
+        return self._precision.covariance(unit) if is_within else None
+
+    def _ratings(self, covariance: Covariance | None, scale: Scale, level: float) -> pl.DataFrame:
+        covariance = covariance if self.data.n_items <= MAX_ERROR_ITEMS else None
+        table = tables.ratings(self._precision, self._log_worth, covariance, level)
+        return tables.rescaled(table, scale)
+
+    def _viewed(self, scale: Scale, cluster: Unit | None) -> Self:
+        """Return the same fit, whose findings are on this scale and by this unit."""
+        viewed = copy.copy(self)
+        view = checks.choice(scale, "scale", list(SCALES)), unit_of(self.data, cluster)
+        vars(viewed)["_view"] = view
+        return viewed
+
+    @property
+    def _is_contests(self) -> bool:
+        """Whether the leaderboard stands in for the consensus and the voters' distances."""
+        return self.data._profile.has_ties or bool(self.model.effects) or self.data._has_sides
+
+    def _findings(self) -> Iterator[object]:
+        replaced = (Order, Spread, FirstChances) if self._is_contests else ()
+        return (finding for finding in super()._findings() if not isinstance(finding, replaced))
 
     def _particulars(self) -> Iterator[object]:
         worth = np.exp(self.model._log_worth - self.model._log_worth.max())
         best = self.model._order[:8]
         shares = zip(self.model._items.labels(best), worth[best] / worth.sum(), strict=True)
         yield FirstChances(dict(shares), len(worth))
+        data, (scale, cluster) = self.data, self._view
+        is_subsets = data.unlisted == "unseen" and data._profile.shortest < data.n_items
+        if not (self._is_contests or is_subsets or cluster):
+            return
+        unit, covariance = unit_of(data, cluster), None
+        pairs = len(data) * width(data) ** 2
+        if cluster or (data.n_items <= SUMMARY_ITEMS and pairs <= SUMMARY_PAIRS):
+            with suppress(RankmixError):  # The ratings stand, and `leaderboard` gives the reason.
+                covariance = self._covariance_by(unit)
+        shared = tables.coefficients(self._precision, covariance, 0.95)
+        yield Leaderboard(self, self._ratings(covariance, scale, 0.95), shared, scale, unit, 0.95)

@@ -9,7 +9,7 @@ from typing import Any
 from rankmix._base.text import NOT_CONVERGED, cell, counted, number, visible
 from rankmix.errors import either
 from rankmix.fitting.draws import Draws
-from rankmix.fitting.findings import Cautions, FirstChances, Fitted, Parameters, Scores
+from rankmix.fitting.findings import Cautions, Fitted, Parameters, Scores
 from rankmix.fitting.model import Model
 from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, Table
 from rankmix.present.wording import Findings, attributes, fields, lines, sections
@@ -48,14 +48,6 @@ def _parameter_lines(parameters: Parameters, _: Findings) -> list[str]:
         where = either(" in model.parameters()", ", which --json prints")
         line += f", and {len(values) - SHOWN:,} more" + where
     return ["Parameters: " + line]
-
-
-@lines.register
-def _chance_lines(first: FirstChances, _: Findings) -> list[str]:
-    shown = [f"{item} {share:.1%}" for item, share in first.chances.items()]
-    if first.n_items > len(shown):
-        shown.append("...")
-    return [f"Chance of being ranked first: {', '.join(shown)}"]
 
 
 @lines.register

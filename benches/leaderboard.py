@@ -1,0 +1,88 @@
+"""Leaderboards: speed beside evalica, agreement with it, and the coverage of the intervals.
+
+`python benches/leaderboard.py` prints the agreement and the coverage. The speed table has the rest.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import rankmix as rx
+from harness import DATA, row
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from worth_oracles import contests, pairs
+
+
+def evalica_job(frame):
+    """Return evalica's fit alone, with its input already as it wants it."""
+    import evalica
+
+    sides = {"a": evalica.Winner.X, "b": evalica.Winner.Y, "tie": evalica.Winner.Draw}
+    columns = frame["a"].to_list(), frame["b"].to_list(), [sides[w] for w in frame["winner"]]
+    return lambda: evalica.bradley_terry(*columns, tolerance=1e-9, limit=1000).scores
+
+
+def half_wins(frame):
+    data = rx.Rankings.from_pairs(frame, a="a", b="b", winner="winner")
+    return rx.PlackettLuce.fit(data, ties="half", penalty=0).leaderboard()
+
+
+def largest_gap(board, scores):
+    theirs = np.log(scores[board["item"].to_list()].to_numpy())
+    return np.abs(theirs - theirs.mean() - board["rating"].to_numpy()).max()
+
+
+@row("Leaderboard with intervals from 10⁶ contests of 100 strings", against="evalica", limit=1 / 15)
+def million_contests():
+    frame, _ = contests(10**6, 100, 0)
+    theirs = evalica_job(frame)
+    assert largest_gap(half_wins(frame), theirs()) < 1e-6
+    return lambda: half_wins(frame), theirs
+
+
+@row("The same with tie odds, two effects and errors by 10,000 judges")
+def million_contests_with_effects():
+    frame, _ = contests(10**6, 100, 0, judges=10_000)
+
+    def job():
+        data = pairs(frame, voter="judge")
+        return rx.PlackettLuce.fit(data, effects=["first", "length"]).leaderboard()
+
+    return job
+
+
+def coverage(judges, ties, runs=400):
+    """Return how often intervals by row and by voter, and ranges of places, hold the truth.
+
+    Judges have tastes, so the model is wrong, and the truth is its fit to an endless crowd.
+    """
+
+    def fit(rows, seed, judges):
+        frame, _ = contests(rows, 10, seed, judges=judges, taste=0.7)
+        return rx.PlackettLuce.fit(pairs(frame, voter="judge"), ties=ties, effects="first")
+
+    truth = fit(2 * 10**6, runs, 10**6).leaderboard(cluster="row").sort("item")
+    hits = []
+    for seed in range(runs):
+        found = fit(60 * judges, seed, judges)
+        boards = [found.leaderboard(cluster=unit).sort("item") for unit in ("row", "voter")]
+        places = truth["place"].is_between(boards[1]["place_low"], boards[1]["place_high"])
+        hits.append([*(truth["rating"].is_between(b["low"], b["high"]) for b in boards), places])
+    return np.mean(hits, axis=(0, 2))
+
+
+if __name__ == "__main__":
+    if (path := DATA / "judges" / "llmfao_crowd.csv").exists():
+        winner = pl.col("winner").str.strip_prefix("model_")
+        llmfao = pl.read_csv(path).select(winner, a="model_a", b="model_b")
+        gap = largest_gap(half_wins(llmfao), evalica_job(llmfao)())
+        print(f"llmfao: half-win ratings are within {gap:.1e} of evalica's")
+    for judges, ties in ((20, "davidson"), (50, "half"), (100, "davidson")):
+        by_row, by_voter, places = coverage(judges, ties)
+        print(
+            f"{judges} judges, {ties}: 95% intervals cover {by_row:.1%} by row and {by_voter:.1%} "
+            f"by voter; ranges of places, {places:.1%}"
+        )

@@ -1,0 +1,166 @@
+"""The covariance of the estimates: the inverse information, or a sandwich over independent units.
+
+The sandwich is ``H⁻¹ (Σ g gᵀ) H⁻¹``, for the information H and each unit's summed gradient g.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import partial
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rankmix import _core
+from rankmix._base.caching import cached_property
+from rankmix._base.types import Codes, Floats, Integers, Mask
+from rankmix.data.facts import Grouping
+from rankmix.data.rankings import Rankings
+from rankmix.data.units import Unit
+from rankmix.errors import RankmixError, cure
+from rankmix.models.worth import linear
+from rankmix.models.worth.connectivity import in_largest
+from rankmix.models.worth.design import Design
+from rankmix.models.worth.law import Law
+from rankmix.models.worth.likelihood import ridge
+
+#: Standard errors invert a dense matrix.
+MAX_ERROR_ITEMS = 5_000
+#: An item's gradients sum to 0 at the estimate, so those of fewer units show too little spread.
+FEWEST_UNITS = 5
+
+
+class Covariance(NamedTuple):
+    """The covariance of a law's parameters, with the log-worths measured from any one origin."""
+
+    matrix: Floats
+    #: For each parameter, the clusters that bear on it. None if rows are the units.
+    clusters: Floats | None = None
+
+    def critical_values(self, level: float) -> Floats:
+        """Return each interval's half-width in standard errors: Student's, if it has clusters."""
+        if self.clusters is None:
+            return np.full(len(self.matrix), -NormalDist().inv_cdf((1 - level) / 2))
+        from scipy.special import stdtrit
+
+        counts = np.maximum(self.clusters, min(FEWEST_UNITS, self.clusters.max()))
+        return -stdtrit(counts - 1, (1 - level) / 2)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each cluster's gradient, as a sparse table. It adds over batches."""
+
+    ids: pl.Series
+    #: Each entry's index in `ids`, its parameter and its value.
+    table: tuple[Codes, Codes, Floats]
+    size: int
+
+    @classmethod
+    def of(cls, batch: Rankings, law: Law, unit: Unit) -> Scores:
+        """Summarise a batch."""
+        ids = batch.voters if unit == "voter" or batch.tasks is None else batch.tasks
+        groups = Grouping.of(ids)
+        table = _core.unit_scores(law.select(batch._core), law, groups.index.astype(np.uint32))
+        return cls(ids.gather(groups.firsts), table, len(law.vector))
+
+    def __add__(self, other: Scores) -> Scores:
+        ids = pl.concat([self.ids.to_frame(), other.ids.to_frame()], how="vertical_relaxed")[:, 0]
+        groups = Grouping.of(ids)
+        units, parameters, values = map(np.concatenate, zip(self.table, other.table, strict=True))
+        units[len(self.table[0]) :] += len(self.ids)
+        table = (groups.index[units].astype(np.uint32), parameters, values)
+        return Scores(ids.gather(groups.firsts), _core.merge_scores(table, self.size), self.size)
+
+
+def _row_squares(batch: _core.Rankings, law: Law, *, is_survey: bool) -> Floats:
+    return _core.row_score_squares(law.select(batch), law, is_survey)
+
+
+@dataclass(frozen=True, eq=False)
+class Precision:
+    """How well a design fixes the law that was fitted to it. Each pass is made once."""
+
+    design: Design
+    law: Law
+    penalty: float
+    _by_unit: dict[Unit, Covariance] = field(default_factory=dict)
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """The inverse of the penalised information, with the best-known item as the origin."""
+        n = len(self.law.log_worth)
+        if n > MAX_ERROR_ITEMS:
+            raise RankmixError(
+                f"standard errors are limited to {MAX_ERROR_ITEMS:,} items, and there are {n:,}; "
+                "use fit.bootstrap, or fit.model.log_worth for the worths alone"
+            )
+        _core.ensure_memory(40.0 * n * n, "the covariance of the log-worths")
+        matrix = self.design.rows._fold(partial(self.law.slope, full=True)).curvature
+        advice = cure("for standard errors; fit with a larger {penalty}")
+        if matrix.ndim == 1:
+            raise RankmixError("the log-worths are too far apart " + advice)
+        matrix[:n, :n] -= self.penalty / max(n, 1)
+        matrix[np.diag_indices_from(matrix)] += ridge(self.law, self.penalty, self.design.spreads)
+        origin = [matrix.diagonal()[:n].argmax()] if n else []
+        matrix[origin], matrix[:, origin], matrix[origin, origin] = 0.0, 0.0, 1.0
+        try:
+            with np.errstate(all="ignore"):
+                linear.invert(matrix)
+        except np.linalg.LinAlgError:
+            matrix[:] = np.nan
+        if not (np.isfinite(matrix).all() and (matrix.diagonal() > 0).all()):
+            raise RankmixError("some worths are too loosely fixed " + advice)
+        matrix[origin, origin] = 0.0
+        return matrix
+
+    def covariance(self, unit: Unit) -> Covariance:
+        """Return the covariance when these units are independent."""
+        if unit not in self._by_unit:
+            self._by_unit[unit] = self._of_rows() if unit == "row" else self._of_clusters(unit)
+        return self._by_unit[unit]
+
+    def _of_rows(self) -> Covariance:
+        source, inverse = self.design.source, self.inverse
+        is_likelihood = self.law.ties != "half" or not source._profile.has_ties
+        if is_likelihood and not source.is_survey:
+            return Covariance(inverse)
+        rows = source if source.is_survey else self.design.rows
+        squares = rows._fold(partial(_row_squares, law=self.law, is_survey=source.is_survey))
+        is_rare = self.design.census.listed < FEWEST_UNITS
+        return Covariance(self._sandwich(squares, is_rare[: len(self.law.log_worth)]))
+
+    def _of_clusters(self, unit: Unit) -> Covariance:
+        self.inverse  # noqa: B018 (it refuses too many items, before the pass)
+        scores = self.design.source._fold_rows(partial(Scores.of, law=self.law, unit=unit))
+        clusters = np.bincount(scores.table[1], minlength=scores.size).astype(np.float64)
+        if clusters.max() < 2:
+            raise RankmixError(
+                f"errors by {unit} need items that several {unit}s compare, and there are none; "
+                + cure("pass {cluster}", cluster="row")
+            )
+        is_rare = clusters[: len(self.law.log_worth)] < min(FEWEST_UNITS, clusters.max())
+        squares = _core.score_squares(scores.table, scores.size)
+        return Covariance(self._sandwich(squares, is_rare), clusters)
+
+    def _sandwich(self, squares: Floats, is_rare: Mask) -> Floats:
+        """Wrap the squares, but leave no item surer than the model where they cannot tell."""
+        matrix = linear.product(linear.product(self.inverse, squares), self.inverse)
+        if len(is_rare):
+            strong, weak = self.design.links
+            for group in np.unique(weak[is_rare | ~in_largest(strong)]):
+                members = np.flatnonzero(weak == group)
+                ours, models = (centred(m, members).diagonal() for m in (matrix, self.inverse))
+                is_doubtful = is_rare[members] | ~in_largest(strong[members])
+                matrix[members, members] += np.maximum(models - ours, 0.0) * is_doubtful
+        return matrix
+
+
+def centred(matrix: Floats, members: Integers) -> Floats:
+    """Return the covariance of some log-worths, measured from their own mean."""
+    block = matrix[np.ix_(members, members)]
+    block -= block.mean(axis=0)
+    block -= block.mean(axis=1, keepdims=True)
+    return block

@@ -1,0 +1,171 @@
+"""Ratings, effects and the odds of ties."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from rankmix._base.text import listed, number, shortened, span, visible
+from rankmix.data.features import FIRST
+from rankmix.errors import either
+from rankmix.fitting.draws import Draws
+from rankmix.fitting.findings import Order
+from rankmix.models.worth.findings import FirstChances, Leaderboard
+from rankmix.models.worth.leaderboard import SCALES
+from rankmix.plot import canvas, leaderboard, matrices
+from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, Table, Text
+from rankmix.present.kinds.order import leaders
+from rankmix.present.tables import aligned
+from rankmix.present.wording import Findings, attributes, fields, lines, sections
+
+#: The items and the sizes of tie that a summary lists, and the letters that it gives a label.
+ITEMS, SIZES, LETTERS = 30, 5, 40
+TIES = {
+    "half": "A tie counts as half a win for each side.",
+    "unordered": "Tied items are taken to have an order that was not recorded.",
+}
+
+
+@lines.register
+def _chance_lines(first: FirstChances, _: Findings) -> list[str]:
+    shown = [f"{item} {share:.1%}" for item, share in first.chances.items()]
+    if first.n_items > len(shown):
+        shown.append("...")
+    return [f"Chance of being ranked first by one voter, under the model: {', '.join(shown)}"]
+
+
+@lines.register
+def _board_lines(board: Leaderboard, _: Findings) -> Iterator[str]:
+    yield from ("", f"{_heading(board)}:")
+    columns = _columns(board, ITEMS)
+    columns["Item"] = [shortened(item, LETTERS) for item in board.ratings["item"].head(ITEMS)]
+    yield from aligned(columns, ["Item"])
+    if (rest := board.ratings.height - ITEMS) > 0:
+        yield f"  ... and {rest:,} more" + either(" in fit.leaderboard()", "; --out writes all")
+    yield from ("", *_effect_sentences(board), *_tie_sentences(board))
+
+
+@fields.register
+def _board_fields(board: Leaderboard, _: Findings) -> dict[str, Any]:
+    names = ("scale", "cluster", "level", "ratings", "coefficients")
+    return {"leaderboard": attributes(board, *names)}
+
+
+@sections.register
+def _board_sections(board: Leaderboard, found: Findings) -> Iterator[Part]:
+    count, columns = board.ratings.height, _columns(board, TABLE_ROWS)
+    captions = [
+        "“Places” spans the places that the data allows. “Rows” counts those with the item."
+    ]
+    if count > TABLE_ROWS:
+        captions.append(f"The other {count - TABLE_ROWS:,} are not shown.")
+    is_alone = not found.get(Order)
+    if is_alone and (draws := found.get(Draws)):
+        ends = {item: pair for item, *pair in draws.items["item", "place_low", "place_high"].rows()}
+        items = board.ratings["item"].head(TABLE_ROWS)
+        columns["In resamples"] = [span(*ends[item]) for item in items]
+    height = canvas.height_for(min(count, PLOT_ROWS))
+    draw = partial(leaderboard.draw, board.ratings, board.scale, _intervals(board), PLOT_ROWS)
+    blocks: list[Block] = [
+        Table(_heading(board), columns, ("Item",), " ".join(captions)),
+        Picture.of(draw, height, _reading(board)),
+    ]
+    if is_alone and 1 < count <= matrices.DENSE_ITEMS:
+        caption = (
+            "From the data itself, with no model, and leaving out ties. Blue: the row's item wins "
+            "more often. Grey: the two were never ordered."
+        )
+        draw = partial(matrices.pairwise, board.fit, top=PLOT_ROWS)
+        blocks.append(Picture.of(draw, height + matrices.NAME_INCHES, caption))
+    yield Section("order", _answer(board) if is_alone else "", blocks)
+    if said := [*_effect_sentences(board), *_tie_sentences(board)]:
+        first, *others = map(visible, said)
+        question = "What else decides a row?"
+        yield Section("effects", first, list(map(Text, others)), question)
+
+
+def _answer(board: Leaderboard) -> str:
+    if not board.fit.n_voters:
+        return "The data does not say: no row orders any two items."
+    answer = leaders(board.ratings["item"].head(3).to_list())
+    if (rivals := board.ratings["place_low"].eq(1).sum() - 1) > 0:
+        answer += f" The data leaves room for {rivals:,} more in first place."
+    return answer
+
+
+def _intervals(board: Leaderboard) -> str:
+    return f"{100 * board.level:g}% intervals by {board.cluster}"
+
+
+def _heading(board: Leaderboard) -> str:
+    model, parts = board.fit.model, [f"{leaderboard.NAMES[board.scale]}s"]
+    if effects := list(map(_effect_name, model.effects)):
+        parts.append(f"{'adjusted for' if model.item_worths else 'from'} {listed(effects)}")
+    if _has_errors(board):
+        parts.append(f"with {_intervals(board)}")
+    return ", ".join(parts)
+
+
+def _has_errors(board: Leaderboard) -> bool:
+    return not board.ratings["standard_error"].has_nulls()
+
+
+def _reading(board: Leaderboard) -> str:
+    gap = number(float(f"{SCALES[board.scale][1] * math.log(2):.3g}"))
+    return (
+        f"An item that is {gap} ahead of another wins twice for each loss, in a pair with no tie."
+    )
+
+
+def _columns(board: Leaderboard, limit: int) -> dict[str, list[str]]:
+    rows = board.ratings.head(limit)
+    digits = 0 if board.scale == "elo" else 2
+
+    def interval(low: float, high: float) -> str:
+        return "unknown" if math.isinf(low) else f"{low:z.{digits}f} to {high:z.{digits}f}"
+
+    columns = {
+        "Place": [f"{place:,}" for place in rows["place"]],
+        "Item": list(map(visible, rows["item"])),
+        "Rating": [f"{rating:z.{digits}f}" for rating in rows["rating"]],
+    }
+    if _has_errors(board):
+        columns["Interval"] = list(map(interval, rows["low"], rows["high"]))
+        columns["Places"] = list(map(span, rows["place_low"], rows["place_high"]))
+    return columns | {"Rows": list(map(number, rows["n_rows"]))}
+
+
+def _effect_name(name: str) -> str:
+    return "being first (shown first, or at home)" if name == FIRST else name
+
+
+def _effect_sentences(board: Leaderboard) -> Iterator[str]:
+    points = SCALES[board.scale][1]
+    unit = "Elo points" if board.scale == "elo" else "to the log-worth"
+    for name, estimate, _, low, high in board.coefficients.tail(
+        len(board.fit.model.effects)
+    ).rows():
+        cause = "Being first" if name == FIRST else f"Each unit of {name}"
+        said = f"{cause} adds {number(points * estimate)} {unit}"
+        if low is None:
+            yield f"{said}."
+            continue
+        said += f" ({number(points * low)} to {number(points * high)})"
+        yield f"{said}, which could be chance." if low <= 0 <= high else f"{said}."
+
+
+def _tie_sentences(board: Leaderboard) -> Iterator[str]:
+    model = board.fit.model
+    if model.ties in TIES and board.fit.data._profile.has_ties:
+        yield TIES[model.ties]
+    for (size, odds), row in zip(model.tie_odds.items(), board.coefficients.head(SIZES).rows()):  # noqa: B905
+        said = f"The odds of a tie of {size:,} are {number(odds)}"
+        if row[-1] is not None and row[-1] < 700:
+            said += f" ({number(math.exp(row[-2]))} to {number(math.exp(row[-1]))})"
+        if size == 2:
+            said += f": two equal items tie {odds / (2 + odds):.0%} of the time"
+        yield f"{said}."
+    if (rest := len(model.tie_odds) - SIZES) > 0:
+        yield f"Larger ties have odds too, in {rest:,} more sizes."
