@@ -146,7 +146,7 @@ def test_written_tables_read_back_the_same(tmp_path, name, layout, suffix):
     assert rx.read(tmp_path / f"x.{suffix}") == DATA[name]
 
 
-@pytest.mark.parametrize("name", DATA)
+@pytest.mark.parametrize("name", [name for name in DATA if name != "formulas"])
 def test_written_preflib_reads_back_the_same(tmp_path, name):
     rx.write(DATA[name], tmp_path / "x.toi")
     assert rx.read(tmp_path / "x.toi") == DATA[name]

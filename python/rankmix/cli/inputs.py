@@ -14,13 +14,17 @@ import rankmix as rx
 from rankmix import io
 from rankmix._base.types import Unlisted
 from rankmix.cli import terminal
+from rankmix.data.scanning.files import files_under
 from rankmix.data.source import Source
 from rankmix.errors import cure, for_shell
+from rankmix.io.tasks import tasks_and_notes
 
 #: Parquet with more rows than this is streamed.
 STREAM_ROWS = 2_000_000
 #: The reading options that a stream can follow.
-STREAM_OPTIONS = {"column", "voter", "weight", "unlisted", "items", "n_items"}
+_OF_CONTESTS = ("a", "b", "winner", "scores")
+_PASSED_ON = (*_OF_CONTESTS, "voter", "task", "features", "unlisted", "items", "n_items")
+STREAM_OPTIONS = {"column", "weight", *_PASSED_ON}
 ROW = "row of the stream"
 #: The first rows, which show which column is which.
 SAMPLE_ROWS = 1000
@@ -34,12 +38,17 @@ def read(names: list[str], reading: dict[str, Any]) -> rx.Rankings:
 
 
 def read_tasks(
-    names: list[str], task: str | None, reading: dict[str, Any]
+    names: list[str], task: str | None, reading: dict[str, Any], notes: list[str] | None = None
 ) -> tuple[pl.DataFrame, Unlisted | None]:
-    """Read the columns ``task``, ``voter`` and ``ranking``, and what leaving an item out means."""
-    if unused := sorted(reading.keys() & {"weight", "items", "n_items"}):
+    """Read the columns ``task``, ``voter`` and ``ranking``, and what leaving an item out means.
+
+    The lines that say how the files were read are added to `notes`.
+    """
+    if unused := sorted(reading.keys() & {"items", "n_items"}):
         raise rx.RankmixError(cure(f"{{{unused[0]}}} does not apply to many tasks; leave it out"))
-    rows = io.read_tasks(files(names), task=task, **reading)
+    rows, found = tasks_and_notes(files(names), **({"task": task} if task else {}) | reading)
+    if notes is not None:
+        notes += _paragraph(found)
     return rows, reading.get("unlisted", "unseen" if "unlisted" in rows.columns else None)
 
 
@@ -60,6 +69,10 @@ def note_lines(data: Source) -> list[str]:
     notes = data.notes
     if isinstance(data, rx.Scan):
         notes = [f"Streamed in {data.passes} passes, with the labels exactly as stored.", *notes]
+    return _paragraph(notes)
+
+
+def _paragraph(notes: list[str]) -> list[str]:
     return ["", "Reading:", *(f"  {for_shell(note)}" for note in notes)] if notes else []
 
 
@@ -70,7 +83,7 @@ def files(names: list[str]) -> list[str]:
 
 def _expanded(name: str) -> list[str]:
     if Path(name).is_dir():
-        if found := sorted(map(str, Path(name).rglob("*.parquet"))):
+        if found := [str(path) for path in files_under(Path(name)) if _is_parquet(path.name)]:
             return found
         raise rx.RankmixError(
             f"{name} is a folder with no Parquet; name its files, as in {Path(name, '*.txt')}"
@@ -101,7 +114,7 @@ def are_tasks(names: list[str], reading: dict[str, Any]) -> bool:
 
 @dataclass(frozen=True)
 class Stream:
-    """Parquet files with a column of lists, and the columns that `rankmix.read` would use."""
+    """Parquet files of lists or of contests, and the columns that `rankmix.read` would use."""
 
     paths: list[str]
     rows: pl.LazyFrame
@@ -122,9 +135,11 @@ class Stream:
             first = pl.scan_parquet(paths[0], glob=False).head(SAMPLE_ROWS).collect()
         except (pl.exceptions.PolarsError, OSError) as error:
             raise rx.RankmixError(f"cannot read {paths[0]}: {error}".splitlines()[0]) from None
-        found = io.find_columns(first, **reading) or {}
+        found = {"column": reading.get("a"), **{k: reading.get(k) for k in ("voter", "weight")}}
+        found = found if "a" in reading else io.find_columns(first, **reading) or {}
         if (column := found.get("column")) is None:
-            raise rx.RankmixError(f"{paths[0]} has no column of lists, so it cannot be streamed")
+            advice = "for contests, pass --a, --b and --winner"
+            raise rx.RankmixError(f"{paths[0]} has no column of lists to stream; {advice}")
         if found["weight"] is None and column == "ranking" and "weight" in first.columns:
             raise rx.RankmixError("a stream always counts by its 'weight'; leave out --weight")
         rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False, extra_columns="ignore")
@@ -139,15 +154,18 @@ class Stream:
 
     def scan(self, reading: dict[str, Any], progress: terminal.Callback) -> rx.Scan:
         """Open the rankings."""
-        options = {k: reading[k] for k in ("items", "n_items", "unlisted") if k in reading}
+        options = {k: reading[k] for k in _PASSED_ON if reading.get(k, "") != ""}
         kind = self.rows.collect_schema()[self.column]
         if "items" in options and getattr(kind, "inner", kind).is_integer():
             options["items"] = [_integer(label) for label in options["items"]]
-        return rx.scan(self.paths, self.column, weight=self.weight, progress=progress, **options)
+        column = None if "a" in reading else self.column
+        return rx.scan(self.paths, column, weight=self.weight, progress=progress, **options)
 
     def voters(self, fit: rx.Fit[rx.Model]) -> pl.LazyFrame:
         """Return a query for the columns of ``fit.voters``."""
         model, schema = fit.model, self.rows.collect_schema()
+        if not schema[self.column].is_nested():
+            raise rx.RankmixError("a stream of contests has no table of voters; pass --no-stream")
         lists: Any = pl.col(self.column).ranking  # type: ignore[attr-defined]
         has_ranks = self.column == "ranking" and "ranks" in schema
         shape = {"ranks": "ranks" if has_ranks else None, "unlisted": fit.data.unlisted}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -62,13 +63,29 @@ READING = {
     "columns": Flag(list[str], "A,B", "The columns of ranks or places."),
     "voter": Flag(str, "NAME", "The column of voters' ids; '' for none."),
     "weight": Flag(str, "NAME", "The column of counts; '' for none."),
+    "survey_weight": Flag(str, "NAME", "The column of a survey's weights, in place of --weight."),
+    "task": Flag(list[str], "A,B", "The column or columns that name each row's task; '' for none."),
+    "traits": Flag(list[str], "A,B", "The columns of facts about each voter."),
+    "features": Flag(list[str], "NAME=A,B", "A number for each item: a column for each, or one."),
     "unlisted": Flag(str, "HOW", "An item left out is: below (the default), or unseen."),
     "items": Flag(list[str], "A,B", "All the items, if some may never be listed."),
     "n_items": Flag(int, "N", "How many items there are, if the rest have no names."),
-    "best": Flag(str, "END", "Which end of the numbers is best: low (ranks) or high (scores)."),
+    "best": Flag(
+        str,
+        "END",
+        "Which end of the numbers is best: low or high. With --shown, the column of the best.",
+    ),
     "item": Flag(str, "NAME", "In the long layout, the column of items."),
     "rank": Flag(str, "NAME", "In the long layout, the column of ranks."),
     "score": Flag(str, "NAME", "In the long layout, the column of scores."),
+    "a": Flag(str, "NAME", "In contests, the column of the item shown first or playing at home."),
+    "b": Flag(str, "NAME", "In contests, the column of the other item."),
+    "winner": Flag(str, "NAME", "In contests, the column of the winner: a label, a side or a tie."),
+    "scores": Flag(list[str], "A,B", "The columns of scores, one for each item shown."),
+    "counts": Flag(list[str], "A,B,C", "The columns that count each side's wins, and the ties."),
+    "shown": Flag(list[str], "A,B,C", "The columns of the items shown, in that order."),
+    "ranks": Flag(list[str], "A,B,C", "The columns of ranks, one for each item shown."),
+    "worst": Flag(str, "NAME", "With --shown, the column of the worst."),
     "format": Flag(str, "NAME", "The kind of file, if its name and content do not say."),
     "sheet": Flag(str, "NAME", "A workbook's sheet: its name or number."),
     "separator": Flag(str, "CHAR", "What separates the cells."),
@@ -118,23 +135,45 @@ def split(values: list[str]) -> list[str]:
     return [cell for row in rows for cell in row]
 
 
+def _features(values: list[str]) -> dict[str, Any]:
+    """Read ``length=chars_a,chars_b``, in which a number is a constant, or plain column names."""
+    features: dict[str, Any] = {}
+    for value in values:
+        name, is_named, rest = value.partition("=")
+        columns = [float(c) if re.fullmatch(r"-?\d+(\.\d+)?", c) else c for c in split([rest])]
+        named = {name: tuple(columns) if len(columns) > 1 else rest}
+        features |= named if is_named else {column: column for column in split([value])}
+    return features
+
+
+def _value(name: str, given: Any) -> Any:
+    if name == "features":
+        return _features(given)
+    values = split(given) if isinstance(given, list) else given
+    return "".join(values) if name in ("task", "scores") and len(values) < 2 else values
+
+
 def reads(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command ``--threads`` and the flags of `READING`, and pass those set as `reading`."""
+    """Give a command ``--threads`` and the flags of `READING`, and pass those set as `reading`.
+
+    A flag that the command declares itself is left to it.
+    """
+    own = inspect.signature(command, eval_str=True).parameters
+    flags = {name: flag for name, flag in READING.items() if name not in own}
 
     @functools.wraps(command)
     def run(*, threads: int | None, **arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in READING}
+        given = {name: arguments.pop(name) for name in flags}
         reading = {
-            name: split(value) if isinstance(value, list) else value
+            name: _value(name, value)
             for name, value in given.items()
             if value is not None and value != []
         }
         rx.set_threads(threads)
         command(**arguments, reading=reading)
 
-    own = inspect.signature(command, eval_str=True).parameters
     shared: dict[str, Any] = {"threads": Threads}
-    for name, flag in READING.items():
+    for name, flag in flags.items():
         declared = typer.Option(metavar=flag.metavar, help=flag.help, show_default=False)
         shared[name] = Annotated[flag.kind | None, declared]
     parameters = [parameter for name, parameter in own.items() if name != "reading"] + [

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import numpy as np
+import polars as pl
 
 from rankmix import _core
 from rankmix._base.text import counted
-from rankmix.data.items import MISSING, Items
+from rankmix.data import construct
+from rankmix.data.facts import Facts
+from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, cure, some
-from rankmix.io import labels
+from rankmix.io import labels, marks
 from rankmix.io.marks import Ballots
 from rankmix.io.options import SKIP_RULES, Options
 
@@ -49,11 +52,54 @@ _FINDINGS = {
 
 
 def rankings(ballots: Ballots, options: Options) -> Rankings:
-    """Clean the ballots, and count in the notes all that this changed."""
-    items, codes = labels.resolve(ballots, options)
+    """Clean the ballots of a format that gives its own voters and weights."""
+    cleaned = parts(ballots, options)._replace(facts=Facts(ballots.voters), notes=(*ballots.notes,))
+    return Rankings._from_parts(construct.weighted(cleaned, ballots.weights))
+
+
+def noted(data: Rankings, notes: list[str]) -> Rankings:
+    """Add notes after the first, which says how the file was read."""
+    return data._wrap(
+        data._core, data._items, data._facts, [data.notes[0], *notes, *data.notes[1:]]
+    )
+
+
+def parts(ballots: Ballots, options: Options) -> construct.Parts:
+    """Clean the ballots, and count in their notes all that this changed."""
+    if ballots.may_tie:
+        marks.split_ties(ballots, options.items or ballots.declared)
+    items, ballots.codes = labels.resolve(ballots, options)
     if not len(items):
         raise RankmixError(cure("no row ranks any item; give some rankings, or declare {items}"))
-    items = _padded(items, options.n_items, ballots.notes)
+    items = construct.padded(items, options.n_items, ballots.notes)
+    if ballots.verdict is not None:
+        cleaned = ballots.verdict(items, ballots.codes)
+    else:
+        cleaned = construct.Parts(_ranked(ballots, items, options), items, Facts(), ())
+    has_gaps = cleaned.core.length_range()[0] < len(items)
+    if ballots.are_scores and has_gaps and not (options.unlisted or ballots.unlisted):
+        ballots.unlisted = "unseen"
+        advice = cure("to rank it last, pass {unlisted}.", unlisted="below")
+        ballots.notes.append("An item with no score was taken as unseen; " + advice)
+    elif has_gaps and not options.is_own and _lists_all_of_each_task(ballots):
+        ballots.unlisted = ballots.unlisted or "unseen"
+    is_unseen = (options.unlisted or ballots.unlisted) == "unseen"
+    return cleaned._replace(core=cleaned.core.with_unseen(is_unseen))
+
+
+def _lists_all_of_each_task(ballots: Ballots) -> bool:
+    """Tell a long table whose rankings leave out only the items of other tasks."""
+    if ballots.rows is None or not ballots.rows.tasks:
+        return False
+    tasks = pl.DataFrame({str(n): c.ids for n, c in enumerate(ballots.rows.tasks)}).hash_rows()
+    listed = ballots.listed().with_columns(task=pl.lit(tasks[ballots.rows.firsts]).gather("row"))
+    return bool(
+        listed.select((pl.len().over("row") == pl.col("item").n_unique().over("task")).all()).item()
+    )
+
+
+def _ranked(ballots: Ballots, items: Items, options: Options) -> _core.Rankings:
+    codes = ballots.codes
     stop = np.inf if ballots.are_scores else SKIP_RULES[options.skipped]
     core, found = _core.clean_ballots(ballots.columns, codes, len(items), stop, options.overvotes)
     for bit, (option, what, outcomes) in _FINDINGS.items():
@@ -64,7 +110,8 @@ def rankings(ballots: Ballots, options: Options) -> Rankings:
         if rule == "error" or is_forbidden:
             row = int(np.argmax(found & bit))
             if bit == _REPEATS:
-                what = f"{items.series[_repeated(ballots, codes, row)]!r} ranked twice"
+                own = ballots.listed().filter(row=row)["item"]
+                what = f"{items.series[own.filter(own.is_duplicated())[0]]!r} ranked twice"
             others = cure(f", or pass {{{option}}} with one of {some(list(outcomes))}")
             problem = f"{ballots.where(row)} has {what}; mend it"
             raise RankmixError(problem if is_forbidden else problem + others)
@@ -75,37 +122,8 @@ def rankings(ballots: Ballots, options: Options) -> Rankings:
     if core.length_range()[0] == 0:
         empty = int(np.count_nonzero(core.lengths() == 0))
         ballots.notes.append(f"{_have(empty)} no ranking; such rows are kept, and say nothing.")
-    if ballots.weights is not None and (ballots.weights != 1).any():
-        core = core.with_weights(ballots.weights)
-        if core.total_weight == 0:
-            raise RankmixError("every row has the weight 0; give at least one a positive weight")
-    core = core.with_unseen((options.unlisted or ballots.unlisted) == "unseen")
-    return Rankings._wrap(core, items, ballots.voters, ballots.notes)
+    return core
 
 
 def _have(rows: int) -> str:
     return f"{counted(rows, 'row')} {'has' if rows == 1 else 'have'}"
-
-
-def _repeated(ballots: Ballots, codes: np.ndarray, row: int) -> int:
-    """Return the code of an item that a row marks twice."""
-    marked = []
-    for marks in ballots.columns:
-        value = int(marks.values[row])
-        own = slice(*((value, value + 1) if marks.starts is None else marks.starts[value:][:2]))
-        is_mark = slice(None) if marks.ranks is None else ~np.isnan(marks.ranks[own])
-        marked.append(codes[marks.labels[own][is_mark]])
-    items, counts = np.unique(np.concatenate(marked), return_counts=True)
-    return int(items[np.argmax(counts * (items < MISSING - 2))])
-
-
-def _padded(items: Items, n_items: int | None, notes: list[str]) -> Items:
-    if n_items is None or n_items == len(items):
-        return items
-    if n_items < len(items):
-        raise RankmixError(
-            f"n_items is {n_items:,}, but there are {len(items):,} different items; give at "
-            + cure("least that, or leave out {n_items}")
-        )
-    notes.append(f"{n_items - len(items):,} unnamed items were given placeholders.")
-    return items.padded(n_items)

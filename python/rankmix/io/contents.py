@@ -31,6 +31,7 @@ EXTENSIONS = {
     ".json": "json",
     ".blt": "blt",
     ".trec": "trec",
+    ".abif": "abif",
 }
 _ENCODINGS = (
     "utf-8",
@@ -42,12 +43,18 @@ _ENCODINGS = (
     "cp1252",
     "latin-1",
 )
+#: The formats that list their items, and then each order with its count of voters.
+ELECTIONS = ("preflib", "blt", "abif")
 #: How each format begins, for files whose name does not tell.
 _OPENINGS = (
     ("preflib", rb"(?:#.*\n){0,40}# *(?:NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+):"),
     ("preflib", rb"\d+ *\r?\n1,.*\n(?:\d+,.*\n)*?\d+,\d+,\d+ *\r?\n\d+,[\d{]"),
-    ("blt", rb"\d+ \d+ *\r?\n(?:-\d.*\n)?(?:\(.*\) )?[\d.]+ [\d =-]*\b0 *\r?\n"),
-    ("trec", rb"\S+[ \t]+(?:[Qq]0|0)[ \t]+\S+[ \t]+\d+[ \t]+[-+.\deE]+[ \t]+\S+[ \t]*(?:\r?\n|$)"),
+    ("blt", rb"(?:#.*\n)*\d+ \d+ *\r?\n(?:[-\[].*\n)*(?:\(.*\) )?[\d.]+ [\d =-]*\b0 *\r?\n"),
+    (
+        "abif",
+        rb"(?:[#{=\[].*\n|\s*\n)*(?:\d+ *: *\D[^>\n]*\n){0,20}\d+ *: *[^\d\s][^,;\t\n]*(?:>|/\d)",
+    ),
+    ("trec", rb"\S+[ \t]+(?:[Qq]0|0)[ \t]+\S+[ \t]+\d+[ \t]+[-+.\deE]+[ \t]+\S+"),
     ("json", rb'\{\s*["}]|\[\s*[\[{"\]\d]'),
 )
 
@@ -79,14 +86,14 @@ class Source:
             raise RankmixError("it is a web page or XML; save its table as CSV or xlsx")
         found = next((name for name, start in _OPENINGS if re.match(start, opening)), "csv")
         is_named_table = self.suffix in (".csv", ".tsv") and not opening.startswith((b"{", b"#"))
-        return "csv" if is_named_table and b"Q0" not in opening[:200] else found
+        return "csv" if is_named_table and found != "abif" and b"Q0" not in opening[:200] else found
 
     def _as_utf8(self, encoding: str | None) -> bytes:
         """Return the text as the kernels take it: in UTF-8, with no byte-order mark."""
         data = self.data
         if encoding is not None or not all(_core.check_text(data)):
             used = encoding or _detect(data)
-            data = _decode(data, used).replace("\ufeff", "").encode()
+            data = re.sub('(?m)^("?)\ufeff+', r"\1", _decode(data, used)).encode()
             if encoding is None and not used.lower().startswith("utf"):
                 note = f"The text is not valid UTF-8, and was read as {used}; "
                 self.notes.append(note + cure("if accents look wrong, pass {encoding}."))
@@ -173,13 +180,15 @@ def _gunzip(data: bytes) -> bytes:
 def _binary_format(data: bytes, named: str | None) -> str | None:
     if data.startswith(b"PK\x03\x04"):
         return "xlsx"
+    if data.startswith((b"$FL2@(#)", b"$FL3@(#)")):
+        return "spss"
     if data.startswith(b"PAR1") and (named == "parquet" or b"\0" in data):
         return "parquet"
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise RankmixError(
             "it is an old (xls) or password-protected workbook; save it as xlsx or CSV"
         )
-    if data and named in ("xlsx", "parquet"):
+    if data and named in ("xlsx", "parquet", "spss"):
         raise RankmixError(
             f"it does not begin as {named} files do; save it again, or "
             + cure("name its format, as with {format}", format="csv")

@@ -48,7 +48,7 @@ def read(text: bytes, options: Options) -> Table:
         _check_long_rows(table, width, rows[found.end - 1][width - 1], separator)
         if not text.endswith((b"\n", b"\r")):
             _check_last_row(table, widths, width)
-    return header.finish(table, rows, found, options)
+    return header.finish(table, rows, found)
 
 
 def _head(text: bytes, separator: str) -> tuple[Rows, Codes]:
@@ -66,7 +66,18 @@ def _head(text: bytes, separator: str) -> tuple[Rows, Codes]:
 
 def _guess_separator(text: bytes) -> str:
     lines = [line.strip() for line in text[: 1 << 16].splitlines()[:60]]
-    if _are_lists([line for line in lines if line]):
+    used = [s for s in "\t;,|" if s.encode() in lines[0]]
+    headed = [
+        s for s in used if all(words.role(c) for c in lines[0].decode(errors="ignore").split(s)[:2])
+    ]
+    if (
+        headed
+        and (len(used) == 1 or lines[0].startswith(b"voter"))
+        and all(headed[0].encode() in line for line in lines[:3] if line)
+    ):
+        return headed[0]
+    # An address in angle brackets is no list.
+    if _are_lists([re.sub(rb"<[^<>\s]+@[^<>\s]+>", b"", line) for line in lines if line]):
         return _NONE
     scores = {s: _evenness(text, s) for s in "\t;,|" if s.encode() in text[: 1 << 20]}
     best = max(scores, key=scores.__getitem__, default=_NONE)

@@ -1,269 +1,164 @@
-"""PrefLib and BLT files: a list of items, and a line for each order with its count."""
+"""BLT and ABIF files, in which programs that count elections keep their ballots."""
 
 from __future__ import annotations
 
 import re
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._base import checks
-from rankmix._base.types import Floats
-from rankmix.data import frames
-from rankmix.errors import RankmixError, RowError, some
-from rankmix.io import marks, words
-from rankmix.io.marks import Ballots
-from rankmix.io.table import pack
+from rankmix.errors import RankmixError, some
+from rankmix.io import marks
+from rankmix.io.marks import Ballots, Marks
+from rankmix.io.preflib import CUT_SHORT, lines_of, listed, orders, whole
+from rankmix.io.table import pack, unpack
 
-_CUT_SHORT = "the file may be cut short or edited"
-
-
-def _lines(data: bytes) -> pl.DataFrame:
-    """Return the lines that are not blank, stripped, with their numbers."""
-    _core.ensure_memory(4.0 * len(data) + 64.0 * data.count(b"\n"), "reading the file")
-    text = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode()
-    lines: pl.Series = pl.Series([text]).str.split("\n")[0].str.strip_chars()
-    return lines.to_frame("text").with_row_index("line", 1).filter(pl.col("text") != "")
-
-
-def _whole(text: str, line: int, what: str, high: float) -> int:
-    if not re.fullmatch(r"[0-9]{1,30}", text.strip()):
-        raise RankmixError(f"line {line} holds {text!r:.60}, where {what} should be; mend it")
-    if int(text) > high:
-        raise RankmixError(
-            f"line {line} gives {int(text):,} as {what}, but the file has room for at most "
-            f"{int(high):,}; {_CUT_SHORT}"
-        )
-    return int(text)
-
-
-def _orders(
-    body: pl.DataFrame, pattern: str, example: str, names: list[str], separator: str
-) -> Ballots:
-    """Read lines that `pattern` splits into a count and an order of item numbers from 1."""
-    if body.is_empty():
-        raise RankmixError(f"there are no rankings; {_CUT_SHORT}")
-    lines = body["line"]
-
-    def fault(row: Any, problem: str) -> RankmixError:
-        return RankmixError(f"line {lines[int(row)]} " + problem)
-
-    parts = body["text"].str.extract_groups(pattern).struct.unnest()
-    counts = parts["count"].cast(pl.Float64, strict=False)
-    is_blt = separator == " "
-    tie = "=" if is_blt else None
-    found = marks.split(
-        np.arange(len(lines), dtype=np.uint32), pack(parts["order"]), separator, tie
-    )
-    if len(bad := [*counts.is_null().arg_true().head(1), *found.broken[:1]]):
-        text = body["text"][int(min(bad))]
-        raise fault(min(bad), f"is {text!r:.60}, not a ranking such as {example!r}; {_CUT_SHORT}")
-    try:
-        weights = frames.weights(counts)
-    except RowError as error:
-        raise fault(error.row, error.problem) from None
-    numbers = found.labels.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
-    is_skip = (found.labels == "-").to_numpy() & is_blt
-    is_bad = ((numbers < 1) | (numbers > len(names))) & ~is_skip
-    if (is_bad_mark := is_bad[found.marks.labels]).any():
-        label = found.labels[int(found.marks.labels[is_bad_mark.argmax()])]
-        raise fault(
-            np.argmax(found.marks.per_value(is_bad) > 0),
-            f"lists item {label!r:.40}, but the items are numbered 1 to {len(names)}; mend it",
-        )
-    read = found.marks
-    if is_skip.any():
-        assert read.starts is not None
-        ranks = marks.dense_ranks(np.ones(len(read.labels), np.bool_), read.starts)
-        ranks = ranks if read.ranks is None else read.ranks
-        read = read._replace(ranks=np.where(is_skip[read.labels], np.nan, ranks))
-    read = read._replace(labels=np.maximum(numbers - 1, 0).astype(np.uint32)[read.labels])
-    # These formats escape no formulas, so an apostrophe that seems to must survive its removal.
-    labels = pl.Series(names, dtype=pl.String).str.replace(f"^('{words.FORMULA})", "'$1")
-    ballots = Ballots([read], labels, lambda row: f"line {lines[row]}", weights=weights)
-    ballots.are_items = ballots.are_text = True
-    ballots.forbids_repeats = not is_blt
-    if (is_repeat := labels.is_duplicated() | (labels == "")).any():
-        numbered = [f"{name} ({number})".lstrip() for number, name in enumerate(names, 1)]
-        ballots.labels = pl.Series(numbered).zip_with(is_repeat, labels)
-        shown = some(ballots.labels.filter(is_repeat).to_list())
-        ballots.notes.append(f"Items that share a name were told apart by their numbers: {shown}.")
-    return ballots
-
-
-def read_preflib(data: bytes, suffix: str) -> Ballots:
-    """Read PrefLib's ordinal formats, as they are since 2022 or as they were before."""
-    lines = _lines(data)
-    is_header = lines["text"].str.starts_with("#")
-    if not is_header.any() or not lines["text"].filter(is_header).str.contains(":").any():
-        return _read_old_preflib(lines.filter(~is_header))
-    fields: dict[str, tuple[int, str]] = {}
-    for line, text in lines.filter(is_header).iter_rows():
-        key, _, value = text[1:].partition(":")
-        key = " ".join(key.upper().split())
-        if key in fields and key.startswith(("NUMBER ", "ALTERNATIVE NAME")):
-            raise RankmixError(f"line {line} gives {key} a second time; keep one")
-        fields[key] = line, value.strip()
-    kind = fields.get("DATA TYPE", (0, suffix[1:]))[1].lower()
-    if kind in ("cat", "wmd", "tog", "mjg", "wmg", "pwg"):
-        raise RankmixError(f"PrefLib's {kind} files hold no rankings; give a soc, soi, toc or toi")
-    names, first = _alternatives(fields, len(data))
-    body = lines.filter(~is_header)
-    if first == 0:
-        body = _counted_from_one(body)
-    pattern = r"^(?<count>[^:]+?)\s*:(?<order>.*)$"
-    ballots = _orders(body, pattern, "13: 1,{4,3},2", names, ",")
-    assert ballots.weights is not None
-    for key, actual in (
-        ("NUMBER VOTERS", ballots.weights.sum()),
-        ("NUMBER UNIQUE ORDERS", len(body)),
-    ):
-        if key in fields:
-            _check_total(*fields[key], key, float(actual))
-    if "DATA TYPE" in fields:
-        _check_type(ballots, kind, len(names))
-    ballots.are_text = fields.get("LABELS", (0, ""))[1] != "integers" and any(
-        key.startswith("ALTERNATIVE NAME") for key in fields
-    )
-    ballots.unlisted = {"unseen": "unseen", "below": "below"}.get(
-        fields.get("UNLISTED", (0, ""))[1]
-    )
-    ballots.notes.insert(0, "Read as PrefLib, with a line for each order and its count of voters.")
-    return ballots
-
-
-def _counted_from_one(body: pl.DataFrame) -> pl.DataFrame:
-    """Renumber the orders of a file whose items are numbered from 0, as some programs write."""
-
-    def shifted(text: str) -> str:
-        count, colon, order = text.partition(":")
-        return count + colon + re.sub(r"\d{1,18}", lambda number: str(int(number[0]) + 1), order)
-
-    return body.with_columns(
-        text=pl.Series([shifted(text) for text in body["text"]], dtype=pl.String)
-    )
-
-
-def _alternatives(fields: dict[str, tuple[int, str]], size: int) -> tuple[list[str], int]:
-    """Return the items' names, and the number of the first."""
-    named = {
-        key[17:]: field for key, field in fields.items() if key.startswith("ALTERNATIVE NAME ")
-    }
-    count = len(named)
-    if "NUMBER ALTERNATIVES" in fields:
-        line, text = fields["NUMBER ALTERNATIVES"]
-        count = _whole(text, line, "NUMBER ALTERNATIVES", min(size, checks.MAX_ITEMS))
-        if named and count != len(named):
-            raise RankmixError(
-                f"line {line} gives NUMBER ALTERNATIVES as {count:,}, but {len(named):,} are "
-                f"named; {_CUT_SHORT}"
-            )
-    if not count:
-        raise RankmixError(f"the PrefLib header gives no alternatives; {_CUT_SHORT}")
-    first = 0 if "0" in named else 1
-    numbers = list(map(str, range(first, first + count)))
-    for number in named.keys() - set(numbers):
-        raise RankmixError(
-            f"line {named[number][0]} names alternative {number!r:.40}; number them 1 to {count}"
-        )
-    return [named[number][1] for number in numbers] if named else numbers, first
-
-
-def _check_total(line: int, text: str, key: str, actual: float) -> None:
-    try:
-        is_equal = abs(float(text) - actual) <= 1e-12 * actual
-    except ValueError:
-        is_equal = False
-    if not is_equal:
-        raise RankmixError(
-            f"line {line} gives {key} as {text:.40}, but the orders below make it {actual:.15g}; "
-            f"{_CUT_SHORT}"
-        )
-
-
-def _check_type(ballots: Ballots, kind: str, n_items: int) -> None:
-    read = ballots.columns[0]
-    assert read.starts is not None
-    lengths = np.diff(read.starts)
-    if kind in ("soc", "toc") and (lengths < n_items).any():
-        raise RankmixError(
-            f"{ballots.where(int(np.argmax(lengths < n_items)))} leaves items out, but DATA TYPE "
-            f"is {kind}, which is complete; mend the line, or make the type {kind[:2]}i"
-        )
-    if kind in ("soc", "soi") and read.ranks is not None:
-        places: Floats = marks.dense_ranks(np.ones(len(read.ranks), np.bool_), read.starts)
-        row = int(np.searchsorted(read.starts, np.argmax(places != read.ranks), side="right")) - 1
-        raise RankmixError(
-            f"{ballots.where(row)} has a tie, but DATA TYPE is {kind}, which is strict; mend the "
-            f"line, or make the type t{kind[1:]}"
-        )
-
-
-def _read_old_preflib(lines: pl.DataFrame) -> Ballots:
-    if lines.is_empty():
-        raise RankmixError(f"there are only comments; {_CUT_SHORT}")
-    line, text = lines.row(0)
-    count = _whole(text, line, "the number of items", max(len(lines) - 2, 0))
-    names = []
-    for expected, (line, text) in enumerate(lines[1 : count + 1].iter_rows(), 1):
-        number, _, name = text.partition(",")
-        if number.strip() != str(expected):
-            raise RankmixError(f"line {line} is {text!r:.60}, not '{expected},name'; mend it")
-        names.append(name.strip())
-    if not names:
-        raise RankmixError(f"line {line} gives no items; {_CUT_SHORT}")
-    line, text = lines.row(count + 1)
-    totals, body = text.split(","), lines[count + 2 :]
-    if len(totals) != 3:
-        raise RankmixError(f"line {line} is {text!r:.60}, not 'voters,votes,orders'; mend it")
-    ballots = _orders(body, r"^(?<count>[^,]+?)\s*(?:,|$)(?<order>.*)$", "13,1,{4,3}", names, ",")
-    assert ballots.weights is not None
-    _check_total(line, totals[1], "the sum of the counts", float(ballots.weights.sum()))
-    _check_total(line, totals[2], "the number of orders", len(body))
-    note = "Read as PrefLib's old format, with a line for each order and its count of voters."
-    ballots.notes.insert(0, note)
-    return ballots
+_QUOTED = r'"(?:[^"\n]|"")*"'
+#: In ABIF: a candidate's token or full name, and one with its rating.
+_NAME = r'(?:\[[^\]]*\]|"[^"]*"|[^\s>=,/\[\]"#:](?:[^>=,/\[\]"#:]*[^\s>=,/\[\]"#:])?)'
+_ENTRY = rf"{_NAME}(?:\s*/\s*-?[0-9]+(?:\.[0-9]+)?)?"
 
 
 def read_blt(data: bytes) -> Ballots:
-    """Read a BLT file: candidates and seats, the ballots, a 0, the names, and a title."""
-    lines = _lines(data).filter(~pl.col("text").str.starts_with("#"))
-    bare = lines["text"].str.replace(r"\s*#.*", "").str.replace_all(r"\s+", " ")
-    if not (bare == "0").any():
+    """Read a BLT file: candidates and seats, options, the ballots, a 0, the names, and a title."""
+    comment = rb'("[^"\n]*")|/\*(?s:.*?)(?:\*/|\Z)|#[^\r\n]*'
+    if b"#" in data or b"/*" in data:
+        data = re.sub(
+            comment, lambda found: found[1] or b" " + re.sub(rb"[^\r\n]", b"", found[0]), data
+        )
+    lines = lines_of(data)
+    word = pl.col("word")
+    spaced = pl.col("text").str.replace_all(r"\s*=\s*", "=")
+    pattern = rf"{_QUOTED}|\([^)]*\)|\[[^\]]*\]?|[^\s\[]+"
+    stream = lines.select("line", word=spaced.str.extract_all(pattern)).explode(
+        "word", empty_as_null=False
+    )
+    # A 0 ends a ballot, unless it stands first: there it is a weight, or else ends all the ballots.
+    is_first = word.shift().str.contains(r"^0$|^\[|^-[0-9]") | (pl.int_range(pl.len()) == 2)
+    has_more = (word.shift(-1).str.contains(r"^[1-9]") & (pl.col("line").diff(-1) == 0)).fill_null(
+        False
+    )
+    stream = stream.with_columns(
+        ends=(word == "0") & ~is_first, last=(word == "0") & is_first & ~has_more
+    )
+    if not stream["last"][2:].any():
         line = lines["line"][-1] if len(lines) else 1
         raise RankmixError(
-            f"line {line} is the last, but no line '0' has ended the ballots; {_CUT_SHORT}"
+            f"line {line} is the last, but no '0' has ended the ballots; {CUT_SHORT}"
         )
-    end = (bare == "0").arg_true()[0]
-    count = _whole(
-        bare[0].partition(" ")[0], lines["line"][0], "the number of candidates", len(data)
-    )
-    names = _candidates(lines["text"][end + 1 :].to_list(), count)
+    end = stream["last"][2:].arg_true()[0] + 2
+    count = whole(stream["word"][0], stream["line"][0], "the number of candidates", len(data))
+    rest = lines.filter(pl.col("line") >= stream["line"][end])["text"].to_list()
+    rest[0] = "".join(rest[0].partition('"')[1:])
+    names = _candidates([line for line in rest if line], count)
     if not 0 < count <= len(names):
         raise RankmixError(
-            f"line {lines['line'][0]} gives {count:,} candidates, but {len(names):,} are named "
-            f"after the ballots; {_CUT_SHORT}"
+            f"line {stream['line'][0]} gives {count:,} candidates, but {len(names):,} are named "
+            f"after the ballots; {CUT_SHORT}"
         )
-    body = lines.with_columns(text=bare)[1:end]
-    withdrawn = []
-    if len(body) and re.fullmatch(r"(-\d{1,9} ?)+", body["text"][0]):
-        withdrawn, body = [int(n) for n in re.findall(r"\d+", body["text"][0])], body[1:]
-    pattern = r"^(?:\(.*\) ?)?(?<count>\S+) (?<order>(?:.* )?)0$"
-    ballots = _orders(body, pattern, "13 1 4 2 0", names[:count], " ")
-    ballots.notes.insert(0, "Read as BLT, with a line for each ballot and its count of voters.")
-    if shown := [names[number - 1] for number in withdrawn if 0 < number <= count]:
+    body, is_option = (
+        stream[2:end],
+        word.str.contains(r"^\[|^-[0-9]") & (pl.col("ends").cum_sum() == 0),
+    )
+    options = [text.strip("[]").split() or [""] for text in body.filter(is_option)["word"]]
+    nicks = next((option[1:] for option in options if option[0] == "nick"), [])
+    numbers = {nick: number for number, nick in enumerate(nicks, 1)}
+    numbers |= {str(number): number for number in range(1, count + 1)}
+    body, notes = _weighted(body.filter(~is_option), list(numbers))
+    ballots = orders(
+        body, r"^(?<count>\S+)(?<order>.*) 0$", "13 1 4 2 0", names[:count], numbers, " "
+    )
+    ballots.notes[:0] = [
+        "Read as BLT, with a line for each ballot and its count of voters.",
+        *notes,
+    ]
+    out = [
+        n for o in options for n in (o[1:] if o[0] == "withdrawn" else re.findall("^-(.*)", o[0]))
+    ]
+    if shown := [names[numbers[name] - 1] for name in out if 0 < numbers.get(name, 0) <= count]:
         ballots.notes.append(f"The file marks {some(shown)} as withdrawn; they were kept.")
     return ballots
 
 
+def _weighted(stream: pl.DataFrame, candidates: list[str]) -> tuple[pl.DataFrame, list[str]]:
+    """Return a line for each ballot that begins with its weight, and any note.
+
+    After a ballot's id, OpenSTV writes a weight and Droop does not. Only the numbers tell which.
+    """
+    word, ballot = pl.col("word"), pl.col("ends").cum_sum().shift(fill_value=0).alias("ballot")
+    is_id = word.str.starts_with("(")
+    rows = stream.group_by(ballot, maintain_order=True).agg(
+        pl.min("line"), word.filter(~is_id), id=is_id.any()
+    )
+    first, text = word.list.first(), word.list.join(" ")
+    is_no_mark = ~first.str.extract("^([^=]*)").is_in([*candidates, "0", "-"])
+    is_again = word.list.slice(1).list.contains(first)
+    has_weights = (first == "1").all() | ((is_no_mark | is_again).mean() > 0.2)
+    if not rows["id"].any() or rows.filter("id").select(has_weights).item():
+        return rows.select("line", text=text), []
+    rows = rows.select("line", text=pl.when("id").then("1 " + text).otherwise(text))
+    return rows, ["A ballot with an id has no weight, and counts once."]
+
+
 def _candidates(lines: list[str], count: int) -> list[str]:
     """Return the names, which are quoted or a line each. A party may follow a quoted name."""
-    quoted = [re.findall(r'"((?:[^"]|"")*)"', line) for line in lines]
-    if len(lines) < count:
-        return [name.replace('""', '"').strip() for names in quoted for name in names]
-    return [
-        names[0].replace('""', '"').strip() if line.startswith('"') and names else line
-        for line, names in zip(lines, quoted, strict=True)
+    quoted = [
+        [n[1:-1].replace('""', '"').strip() for n in re.findall(_QUOTED, line)] for line in lines
     ]
+    names = [
+        own if line.startswith('"') and own else [line]
+        for line, own in zip(lines, quoted, strict=True)
+    ]
+    every = [name for own in names for name in own]
+    with_party = sum(len(own) > 1 for own in names[:count])
+    # A title, a source and a comment may follow the names.
+    has_parties = len(lines) >= count and (len(every) > count + 3 or 2 * with_party > count)
+    return [own[0] for own in names] if has_parties else every
+
+
+def read_abif(data: bytes) -> Ballots:
+    """Read ABIF: lines such as ``12:A>B=C`` or ``12:A/5,B/3``, and names such as ``=A:[Ann]``."""
+    lines, text = lines_of(data).filter(~pl.col("text").str.contains(r"^[#{@]")), pl.col("text")
+    naming = rf"^=?\s*(?<token>{_NAME})\s*:\s*(?<name>{_NAME})\s*(?:#.*)?$"
+    is_name = text.str.contains(naming) & ~text.str.contains("^[0-9]")
+    names = {}
+    for token, name in (
+        lines.filter(is_name)["text"].str.extract_groups(naming).struct.unnest().rows()
+    ):
+        token, name = (name, token) if token.startswith("[") else (token, name)
+        names[token.strip('[]"')] = name.strip('[]"')
+    body = lines.filter(~is_name)
+    order = rf"(?<order>(?:{_ENTRY}(?:\s*[>=,]\s*{_ENTRY})*)?)"
+    ballot = rf"^(?<count>[0-9.]+)\s*[:*]\s*{order}\s*(?:#.*|:\s*\{{.*)?$"
+    body, weights = listed(body, ballot, "12:A>B=C")
+    entry, rating = pl.col("entry"), pl.col("rating")
+    cells = body.with_row_index("row").select(
+        "row", "line", entry=(">" + pl.col("order")).str.extract_all(rf"[>=,]\s*{_ENTRY}")
+    )
+    starts = marks.starts_of(cells["entry"].list.len().to_numpy())
+    cells = cells.explode("entry", empty_as_null=False).with_columns(
+        mark=entry.str.head(1),
+        name=entry.str.extract(f"({_NAME})").str.strip_chars('[]"').replace(names),
+        rating=entry.str.extract(r"/\s*([-0-9.]+)$").cast(pl.Float64),
+    )
+    is_rated = (pl.col("mark") == ",").any().over("row")
+    if len(unclear := cells.filter(is_rated & rating.is_null())):
+        raise RankmixError(
+            f"line {unclear['line'][0]} has commas, but not a rating for each candidate; write "
+            "'>' between ranks and '=' within a tie"
+        )
+    places = pl.when(pl.col("mark") == ">").then(pl.int_range(1, pl.len() + 1)).forward_fill()
+    ranks = pl.when(is_rated).then(rating.rank("min", descending=True).over("row"))
+    ranks = cells.select(ranks.otherwise(places.over("row")).cast(pl.Float64)).to_series()
+    declared = pl.Series([*names.values()], dtype=pl.String)
+    codes, packed = _core.distinct_texts(pack(pl.concat([declared, cells["name"]])))
+    if not codes.all():
+        raise RankmixError("a candidate's name is empty; name each")
+    read = Marks(
+        np.arange(len(body), dtype=np.uint32), codes[len(names) :] - 1, starts, ranks.to_numpy()
+    )
+    note = "Read as ABIF, with a line for each ballot and its count of voters."
+    ballots = Ballots([read], unpack(packed)[1:], lambda row: f"line {body['line'][row]}", [note])
+    ballots.weights, ballots.are_items, ballots.are_text = weights, True, True
+    return ballots

@@ -13,13 +13,13 @@ from rankmix._base.text import counted
 from rankmix.errors import RankmixError
 from rankmix.io import words
 from rankmix.io.options import Options
-from rankmix.io.table import MAX_COLUMNS, Column, Table
+from rankmix.io.table import MAX_COLUMNS, Column, Table, span, tallies
 
 Rows = list[list[str]]
 
 #: Rows that are looked at, and how far down among them the header may be.
 HEAD_ROWS, _DEEPEST = 150, 30
-_FOOTER = re.compile(
+FOOTER = re.compile(
     r"(?:(?:grand )?totals?|sum|mean|average)\W*$|#\D|```|end of |(?:exported|generated|printed"
     r"|downloaded|report generated)\b|(?:source|notes?|totals?):|\(?\d+ (?:rows|records)\b",
     re.IGNORECASE,
@@ -36,6 +36,8 @@ class Header(NamedTuple):
 
 def find(rows: Rows, options: Options) -> Header:
     """Find the header among the first rows, which are not blank and are of one length."""
+    if words.is_own(rows[0]) and options.header is None:
+        return Header(0, 1)
     # The heading over a pandas index is empty.
     counts = [sum(map(bool, row)) + (not row[0] and bool(row[1])) for row in rows]
     comments = next((i for i, row in enumerate(rows) if not re.match(r"#\s*\S", row[0])), 0)
@@ -109,7 +111,7 @@ def _plain_below(rows: Rows, index: int, column: int, cell: str) -> bool:
 
 
 def _entries(row: list[str]) -> list[str]:
-    parts = _LIST_PUNCTUATION.split(";".join(row).lower())
+    parts = _LIST_PUNCTUATION.split(";".join(row[:2000]).lower())
     return [part for part in map(str.strip, parts) if not words.is_blank(part)]
 
 
@@ -131,7 +133,8 @@ def _is_heading(rows: Rows, index: int) -> bool:
 
 def _heads_duels(row: list[str]) -> bool:
     """Tell a header such as ``model_a, model_b, winner``, whose words come again below it."""
-    return any(map(words.is_winner, row)) and sum(bool(words.side(cell)) for cell in row) == 2
+    heads = r"(?i)winner|preferred|result|outcome|chosen|choice|verdict|best|worst"
+    return len(row) > 2 and any(re.fullmatch(heads, cell) for cell in row[:50])
 
 
 def _is_data(rows: Rows, index: int) -> bool:
@@ -207,7 +210,7 @@ def headings(rows: Rows, width: int) -> list[tuple[str, str]]:
     return found
 
 
-def finish(table: Table, rows: Rows, header: Header, options: Options) -> Table:
+def finish(table: Table, rows: Rows, header: Header) -> Table:
     """Name the columns of the rows below the header, and leave out what is not data."""
     width = max(len(table.columns), len(rows[0]))
     empty = np.zeros(len(table), np.uint32)
@@ -223,8 +226,7 @@ def finish(table: Table, rows: Rows, header: Header, options: Options) -> Table:
         table.notes.append(
             f"Passed over {counted(header.start, 'title row')}, from {rows[0][0]!r:.60}."
         )
-    table = _without_footer(_without_repeated_headers(table))
-    return transposed(table) if options.transpose else table
+    return _without_footer(_without_repeated_headers(table))
 
 
 def _without_repeated_headers(table: Table) -> Table:
@@ -252,13 +254,44 @@ def _are_items(columns: list[Column]) -> bool:
     return columns[0].name in columns[1].sample
 
 
+def _is_footer(table: Table, row: int) -> bool:
+    """Tell a last row by its first words, or by numbers that are the sums of those above."""
+    columns = table.columns[:200]
+    cells = {column: cell for column in columns if (cell := column.cells([row])[0])}
+    texts = [cell for cell in cells.values() if words.number(cell) is None]
+    is_worded = (
+        bool(texts)
+        and bool(FOOTER.match(texts[0]))
+        and (len(texts) == 1 or (columns[0] in cells and texts[0] == cells[columns[0]]))
+    )
+    if not is_worded and (
+        row < 3
+        or len(cells) == len(columns) == len(texts)
+        or words.is_own([c.name for c in columns])
+    ):
+        return False
+    numeric = [column for column, cell in cells.items() if cell not in texts]
+    is_sum = (
+        numeric
+        and all(
+            np.isclose(np.nansum(c.numbers[c.codes[:row]]), words.number(cells[c]) or np.nan)
+            for c in numeric[::-1]
+        )
+        if not is_worded
+        else False
+    )
+    if not is_worded and not is_sum:
+        return False
+    above = Counter(entry for column in columns for entry in _entries(column.sample))
+    is_new = all(
+        above[entry] <= len(texts) for entry in _entries(texts[:1] if is_worded else texts)
+    )
+    return is_new and bool(texts or len(cells) < len(columns) or len(numeric) > 2)
+
+
 def _without_footer(table: Table) -> Table:
-    rows = len(table)
-    first = table.columns[0]
-    while rows > max(1, len(table) - 5) and _FOOTER.match(cell := first.cells([rows - 1])[0]):
-        elsewhere = Counter(other for column in table.columns for other in column.sample)
-        if elsewhere[cell] > 1:
-            break
+    rows, first = len(table), table.columns[0]
+    while rows > max(1, len(table) - 5) and _is_footer(table, rows - 1):
         rows -= 1
     if rows == len(table):
         return table
@@ -268,20 +301,32 @@ def _without_footer(table: Table) -> Table:
     return table
 
 
-def transposed(table: Table) -> Table:
+def transposed(table: Table, options: Options) -> Table:
     """Turn a table in which each voter has a column into one in which each has a row."""
     if len(table) > MAX_COLUMNS:
         raise RankmixError(f"at most {MAX_COLUMNS:,} rows can be transposed; use the long layout")
-    first, rest = table.columns[0], table.columns[1:]
-    is_index = first.role in ("rank", "other") and first.is_numeric
-    names_items = not is_index and bool(rest) and all(c.is_numeric or not c.filled for c in rest)
-    names_items &= not first.is_numeric or first.role == "item"
-    voters = rest if rest and (is_index or names_items) else table.columns
-    names = [f"place {place}" for place in range(1, len(table) + 1)]
-    names = first.cells(slice(None)) if names_items else names
-    cells = pl.concat([column.values.gather(column.codes) for column in voters])
-    columns = [Column.of(pl.Series("voter", [column.name for column in voters]))]
-    for row, name in enumerate(names):
-        columns.append(Column.of(cells.gather_every(len(table), row).alias(name), keep_type=False))
-    numbers = np.arange(len(table.columns) - len(voters), len(table.columns), dtype=np.uint32) + 1
-    return Table(columns, numbers, f"{table.kind}, transposed", "column", notes=table.notes)
+    picked = [column for column in table.columns if column.name in (options.columns or ())]
+    picked = picked if len(picked) == len(options.columns or ()) else []
+    rest = table.columns[
+        table.columns[0].role in ("rank", "other") and table.columns[0].is_numeric :
+    ]
+    texts = [column for column in rest if column.filled and not column.is_numeric]
+    label = next((c for c in rest if c.hint == "item"), texts[0] if texts else None)
+    numeric = [column for column in rest if column not in texts and column is not label]
+    if label is not None and numeric and len(numeric) >= len(texts) - 1:
+        voters = picked or [c for c in numeric if c not in tallies(numeric) and c.role != "other"]
+        names = label.cells(slice(None))
+    else:
+        voters, names = picked or rest, [f"place {place + 1}" for place in range(len(table))]
+    rows = zip(*(column.cells(slice(None)) for column in voters), strict=True)
+    codes = np.arange(1, len(voters) + 1, dtype=np.uint32)
+    items = [
+        Column(codes, "\0".join(["", *row, ""]).encode(), name)
+        for name, row in zip(names, rows, strict=True)
+    ]
+    ids = Column.of(pl.Series("voter", [column.name for column in voters], pl.String))
+    numbers = np.array([table.columns.index(column) + 1 for column in voters], np.uint32)
+    notes = [*table.notes, f"The voters are {span(voters)}."] if voters else []
+    is_chosen = picked or (options.columns is None and len(items) > 30)
+    kind, chosen = f"{table.kind}, transposed", items if is_chosen else []
+    return Table([ids, *items], numbers, kind, "column", notes=notes, chosen=chosen)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import permutations
+
 import numpy as np
 import polars as pl
 
@@ -12,11 +14,11 @@ from rankmix._base.types import Codes, Integers, Mask
 from rankmix.data.items import MISSING, Items
 from rankmix.errors import RankmixError, cure, some
 from rankmix.io import words
-from rankmix.io.marks import Ballots
+from rankmix.io.marks import DROPPED, OVERVOTE, Ballots
 from rankmix.io.options import Options
 
-#: In place of an item's code, as src/formats/ballots.rs reads them.
-OVERVOTE, DROPPED = MISSING - 1, MISSING - 2
+#: Among more items than this, no slips are sought.
+_MAX_COMPARED = 500
 #: What programs pad lists of numbered items with.
 _PADDING = ("0", "-1", "-9", "-99", "99", "999", "0.0", "-1.0")
 
@@ -53,7 +55,9 @@ class _Labels:
         if self.declared is not None:
             known = self.declared.series.cast(pl.String).implode()
             unescaped = self.spelt.str.replace(f"^'({words.FORMULA})", "$1")
-            for spelling in (self.spelt, unescaped):
+            for spelling in (
+                (unescaped, self.spelt) if ballots.are_text else (self.spelt, unescaped)
+            ):
                 is_known = spelling.is_in(known) & (spelling != "")
                 self.names = spelling.zip_with(is_known, self.names)
                 self.is_exact |= is_known.to_numpy()
@@ -72,7 +76,9 @@ class _Labels:
             )
 
     def among(self, texts: frozenset[str] | tuple[str, ...]) -> Mask:
-        is_among: Mask = self.folded.is_in(list(texts)).to_numpy()
+        bare = self.folded.str.replace_all(r"[\W_]+", " ").str.strip_chars()
+        is_word = bare.is_in([text for text in texts if text[:3].isalpha()])
+        is_among: Mask = (self.folded.is_in(list(texts)) | is_word).to_numpy()
         return is_among & ~self.is_exact
 
     def resolve(self) -> tuple[Items, Codes]:
@@ -96,7 +102,26 @@ class _Labels:
         found = names.unique(maintain_order=True)
         items = Items(found if self.ballots.are_items else found.sort())
         self.codes[is_item] = _index_in(items.series, names)
+        if not self.ballots.are_items and not self.options.is_own and len(items) <= _MAX_COMPARED:
+            self.note_slips(items)
         return items, self.codes
+
+    def note_slips(self, items: Items) -> None:
+        """Note a rare label that is one letter from a common one, and never beside it."""
+        alike: dict[str, set[int]] = {}
+        for code, name in enumerate(map(str, items.labels())):
+            for at in range(len(name) + 1) if 3 <= len(name) <= 60 else ():
+                if not name[at : at + 1].isdigit():
+                    alike.setdefault(name[:at] + name[at + 1 :], set()).add(code)
+        pairs = {
+            pair for group in alike.values() if len(group) < 9 for pair in permutations(group, 2)
+        }
+        uses = np.bincount(np.minimum(self.codes, len(items)), self.uses) if pairs else np.empty(0)
+        rare = [(a, b) for a, b in sorted(pairs) if uses[a] <= min(uses[b] / 5, 2 + uses[b] / 50)]
+        for pair in rare[:3]:
+            if self.ballots.per_row(np.isin(self.codes, pair)).max() < 2:
+                slip, usual = (f"{items.series[c]!r} ({counted(uses[c], 'mark')})" for c in pair)
+                self.ballots.notes.append(f"{slip} may be a slip for {usual}; it was kept apart.")
 
     def keep_declared_apart(self) -> None:
         """Undo any tidying that would make one item of two that the file declares."""

@@ -11,8 +11,14 @@ import polars as pl
 
 from rankmix import _core
 from rankmix._base.types import Codes, Floats, Integers, Mask
-from rankmix.data.items import Items
-from rankmix.io.table import unpack
+from rankmix.data.construct import Parts
+from rankmix.data.items import MISSING, Items
+from rankmix.io import words
+from rankmix.io.table import Column, unpack
+
+#: In place of an item's code, as src/formats/ballots.rs reads them.
+OVERVOTE, DROPPED = MISSING - 1, MISSING - 2
+_TIED = r"[|;=/,\n\r]"
 
 
 class Marks(NamedTuple):
@@ -28,14 +34,14 @@ class Marks(NamedTuple):
     ranks: Floats | None = None
     place: float = 1.0
 
-    def per_value(self, is_chosen: Mask) -> Integers:
-        """Count each value's marks whose label is chosen."""
-        hits = is_chosen[self.labels]
-        if self.ranks is not None:
-            hits &= ~np.isnan(self.ranks)
+    def each(self, rows: int | None = None) -> tuple[Integers, Integers]:
+        """Return the row and the index of each mark that the rows make, or that the first do."""
+        values = self.values[:rows].astype(np.int64)
         if self.starts is None:
-            return hits.astype(np.int64)
-        return np.diff(np.append(0, np.cumsum(hits))[self.starts])
+            return np.arange(len(values)), values
+        sizes = np.diff(self.starts).astype(np.int64)[values]
+        shifts = np.repeat(self.starts[values] - (np.cumsum(sizes) - sizes), sizes)
+        return np.repeat(np.arange(len(values)), sizes), np.arange(len(shifts)) + shifts
 
     def weights(self) -> Integers:
         """Count the rows that make each mark."""
@@ -54,6 +60,9 @@ class Rows(NamedTuple):
     order: Integers | None
     #: Where each ranking begins in that order, and then where the last ends.
     starts: Codes
+    voter: Column | None
+    tasks: list[Column]
+    shown_at: Column | None
 
 
 @dataclass
@@ -77,18 +86,43 @@ class Ballots:
     are_scores: bool = False
     #: The format forbids listing an item twice, so that a file which does is damaged.
     forbids_repeats: bool = False
+    #: A cell such as ``A|B`` may hold several items.
+    may_tie: bool = False
     declared: Items | None = None
     voters: pl.Series | None = None
     weights: Floats | None = None
     unlisted: str | None = None
     rows: Rows | None = None
+    #: Where the marks are only the items shown: ranks them, given the items and `codes`.
+    verdict: Callable[[Items, Codes], Parts] | None = None
+    #: Each label's item, once the labels are resolved.
+    codes: Codes = field(default_factory=lambda: np.empty(0, np.uint32))
 
-    def per_row(self, is_chosen: Mask) -> Integers:
-        """Count each row's marks whose label is chosen."""
-        counts = np.zeros(len(self.columns[0].values), np.int64)
+    def per_row(self, is_chosen: Mask, rows: int | None = None) -> Integers:
+        """Count each row's marks whose label is chosen, or those of the first `rows`."""
+        counts = np.zeros(len(self.columns[0].values[:rows]), np.int64)
         for marks in self.columns:
-            counts += marks.per_value(is_chosen)[marks.values]
+            row, index = marks.each(rows)
+            hits = is_chosen[marks.labels[index]]
+            hits &= True if marks.ranks is None else ~np.isnan(marks.ranks[index])
+            counts += np.bincount(row[hits], minlength=len(counts))
         return counts
+
+    def listed(self) -> pl.DataFrame:
+        """Return each mark of an item, row by row, with its slot: its column or its place."""
+        frames = []
+        for column, marks in enumerate(self.columns):
+            row, index = marks.each()
+            is_list = len(self.columns) == 1 and marks.starts is not None
+            slot = np.arange(len(row)) - np.searchsorted(row, row) if is_list else row * 0 + column
+            frame = pl.DataFrame(
+                {"row": row, "slot": slot, "item": self.codes[marks.labels[index]]}
+            )
+            frames.append(
+                frame if marks.ranks is None else frame.filter(~np.isnan(marks.ranks[index]))
+            )
+        listed = pl.concat(frames).filter(pl.col("item") < DROPPED)
+        return listed.sort("row", maintain_order=True).with_row_index()
 
     def first_with(self, label: int) -> str:
         """Name the first row that has a label."""
@@ -129,12 +163,44 @@ def split(
     if len(tied):
         is_first = np.ones(len(labels), np.bool_)
         is_first[tied] = False
-        ranks = dense_ranks(is_first, starts)
+        # Ranks such as 1, 1, 3, so that a gap after a tie is still a gap.
+        firsts = np.maximum.accumulate(np.where(is_first, np.arange(len(labels)), 0))
+        ranks = firsts + 1.0 - np.repeat(starts[:-1], lengths)
     return Split(Marks(values, labels, starts, ranks), unpack(texts), broken)
 
 
-def dense_ranks(is_first: Mask, starts: Codes) -> Floats:
-    """Return each entry's group in its list, from 1, given the entries that begin a group."""
-    groups = np.append(0.0, np.cumsum(is_first))
-    ranks: Floats = groups[1:] - np.repeat(groups[starts[:-1]], np.diff(starts))
-    return ranks
+def places_in(starts: Codes) -> Floats:
+    """Return each entry's place in its list, from 1."""
+    places: Floats = np.arange(1.0, starts[-1] + 1) - np.repeat(starts[:-1], np.diff(starts))
+    return places
+
+
+def tie_parts(labels: pl.Series) -> pl.Series | None:
+    """Split the labels that are others run together, as ``A|B`` is, if there are any."""
+    known = labels.str.strip_chars()
+    if not known.str.contains(_TIED).any():
+        return None
+    parts = labels.reshape((-1, 1)).arr.to_list()
+    for between in (_TIED, r"[|;=\n\r]"):  # The second spares a label that holds a comma.
+        pieces = known.str.replace_all(rf"\s*{between}\s*", "\n").str.split("\n")
+        is_known = pieces.list.eval(pl.element().is_in(known.implode()) & (pl.element() != ""))
+        parts = pieces.zip_with((pieces.list.len() > 1) & is_known.list.all(), parts)
+    return parts if parts.list.len().max() != 1 else None
+
+
+def split_ties(ballots: Ballots, declared: Items | None) -> None:
+    """Read a cell that holds several items as their tie, unless it is a declared item."""
+    if (parts := tie_parts(ballots.labels)) is None:
+        return
+    if declared is not None:
+        texts = ballots.labels.str.replace(f"^'({words.FORMULA})", "$1")
+        is_item = texts.is_in(declared.series.cast(pl.String).implode())
+        parts = ballots.labels.reshape((-1, 1)).arr.to_list().zip_with(is_item, parts)
+    ballots.labels = parts.explode(empty_as_null=False)
+    bounds = starts_of(parts.list.len().to_numpy())
+    for number, old in enumerate(ballots.columns):
+        marks, labels = Marks(old.labels, old.labels, bounds).each()
+        ends = starts_of(np.bincount(marks, minlength=len(old.labels)))
+        ranks = np.full(len(marks), old.place) if old.ranks is None else old.ranks[marks]
+        starts = ends if old.starts is None else ends[old.starts]
+        ballots.columns[number] = Marks(old.values, labels.astype(np.uint32), starts, ranks)

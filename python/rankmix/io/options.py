@@ -2,15 +2,38 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
 from rankmix._base import checks
-from rankmix.data import construct
+from rankmix.data.options import Options as Given
 from rankmix.errors import RankmixError, cure
 
 LAYOUTS = ("lists", "ranks", "places", "long")
-FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "preflib", "blt", "trec")
+FORMATS = (
+    "csv",
+    "tsv",
+    "xlsx",
+    "parquet",
+    "json",
+    "jsonl",
+    "preflib",
+    "blt",
+    "abif",
+    "trec",
+    "spss",
+)
+#: The options that name the verdict on the items shown, and what each column holds.
+VERDICTS = {
+    "winner": "the winner",
+    "scores": "their scores",
+    "counts": "counts of wins and ties",
+    "ranks": "their ranks",
+    "best": "the best",
+    "worst": "the worst",
+    "column": "their order",
+}
 #: The run of skipped ranks at which each rule ends a ballot.
 SKIP_RULES = {"close": float("inf"), "stop": 1.0, "stop-at-two": 2.0, "error": float("inf")}
 
@@ -18,7 +41,6 @@ _CHOICES: dict[str, tuple[str | None, ...]] = {
     "layout": (*LAYOUTS, None),
     "format": (*FORMATS, None),
     "unlisted": ("below", "unseen", None),
-    "best": ("low", "high", None),
     "skipped": tuple(SKIP_RULES),
     "overvotes": ("tie", "skip", "stop", "error"),
     "repeats": ("first", "error"),
@@ -57,11 +79,27 @@ class Options:
     repeats: str = "first"
     write_ins: str = "keep"
     merge_spellings: bool = True
+    a: Any = None
+    b: Any = None
+    winner: Any = None
+    scores: Any = None
+    counts: Any = None
+    shown: Any = None
+    ranks: Any = None
+    worst: Any = None
+    task: Any = None
+    traits: Any = None
+    survey_weight: Any = None
+    features: Any = None
+    #: The table is one that `rankmix.write` wrote, so that nothing in it is a slip.
+    is_own: bool = False
+    #: The reading is tried for a refusal, which will show its first row.
+    is_trial: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             checks.choice(getattr(self, name), name, choices)
-        self.items = construct.Options(self.items, None, None, None, None).declared
+        self.items = Given(self.items).declared
         if self.n_items is not None:
             self.n_items = checks.integer(self.n_items, "n_items", 1, checks.MAX_ITEMS)
         if self.header is not None:
@@ -82,7 +120,26 @@ class Options:
             raise RankmixError(f"separator is {self.separator!r}; give one ASCII character")
         self._settle_layout()
 
+    @property
+    def is_shown(self) -> bool:
+        """Whether the options name the items shown, or a verdict on them."""
+        names = ("a", "b", "shown", *VERDICTS.keys() - {"best", "column"})
+        return any(getattr(self, name) is not None for name in names)
+
+    def but(self, **changes: Any) -> Options:
+        """Return the options with some changes."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        changed._settle_layout()
+        return changed
+
     def _settle_layout(self) -> None:
+        if self.is_shown:
+            return
+        if self.best not in (None, "low", "high"):
+            raise RankmixError(
+                f"best is {self.best!r}; give 'low' or 'high', or " + cure("a column with {shown}")
+            )
         if self.rank is not None and self.score is not None:
             raise RankmixError(
                 cure("give only one of {rank} (low is best) and {score} (high is best)")
@@ -92,7 +149,7 @@ class Options:
             "list_separator": ("lists",),
             "columns": ("ranks", "places"),
             **dict.fromkeys(("item", "rank", "score"), ("long",)),
-            "best": ("ranks", "long"),
+            "best": ("ranks", "long", "lists"),
         }
         for name, layouts in implied.items():
             if getattr(self, name) is None:

@@ -4,24 +4,39 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
-from typing import IO, Any, Literal, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import IO, Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from rankmix._base.types import Label, Unlisted
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, cure, some
-from rankmix.io import clean, delimited, elections, header, questions, records, subsets, trec, words
-from rankmix.io.contents import Source, name_of, naming
+from rankmix.io import (
+    clean,
+    delimited,
+    elections,
+    header,
+    preflib,
+    questions,
+    records,
+    roles,
+    subsets,
+    trec,
+    words,
+)
+from rankmix.io.contents import ELECTIONS, Source, name_of, naming
 from rankmix.io.marks import Ballots
-from rankmix.io.options import Options
-from rankmix.io.table import Column, Table
+from rankmix.io.options import VERDICTS, Options
+from rankmix.io.table import Table
 from rankmix.io.workbook import Workbook
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
 
-_TABLE_OPTIONS = ("layout", "columns", "voter", "weight", "best", "header")
+_TABLE_OPTIONS = ("layout", "columns", "header", "a", "shown", *VERDICTS, *roles.Roles._fields)
+_TYPED = {"trec": trec.table, "parquet": records.read_parquet, "spss": records.read_spss}
 
 
 def read(
@@ -36,7 +51,7 @@ def read(
     voter: str | Iterable[Any] | None = None,
     weight: str | Iterable[float] | None = None,
     unlisted: Unlisted | None = None,
-    best: Literal["low", "high"] | None = None,
+    best: str | None = None,
     item: str | None = None,
     rank: str | None = None,
     score: str | None = None,
@@ -53,17 +68,30 @@ def read(
     repeats: Literal["first", "error"] = "first",
     write_ins: Literal["keep", "merge", "drop", "error"] = "keep",
     merge_spellings: bool = True,
+    a: str | None = None,
+    b: str | None = None,
+    winner: str | None = None,
+    scores: Sequence[str] | None = None,
+    counts: Sequence[str] | None = None,
+    shown: Sequence[str] | None = None,
+    ranks: Sequence[str] | None = None,
+    worst: str | None = None,
+    task: str | Iterable[Any] | None = None,
+    traits: str | Sequence[str] | None = None,
+    survey_weight: str | Iterable[float] | None = None,
+    features: Iterable[str] | Mapping[str, Any] | None = None,
 ) -> Rankings:
     r"""Read rankings from a survey export, a table or a file of ballots.
 
     The format, the layout and the columns are found from the file. Where it could be read in two
-    ways, a `RankmixError` gives the option to pass. The result's ``notes`` say how the file was
+    ways, a `RankmixError` gives the options for each. The result's ``notes`` say how the file was
     understood, and then count all that reading changed.
 
     Parameters
     ----------
     path : path, ``"-"`` for standard input, or an open file
-        CSV, TSV, xlsx, Parquet, JSON, JSON Lines, PrefLib, BLT or a TREC run; gzipped or not.
+        CSV, TSV, xlsx, Parquet, JSON, JSON Lines, SPSS, PrefLib, BLT, ABIF or a TREC run;
+        gzipped or not.
     layout : {"lists", "ranks", "places", "long"}, optional
         A list in a cell; a column for each item; a column for each place; a row for each voter and
         item.
@@ -77,15 +105,23 @@ def read(
         As for `Rankings`. By default lists are top-k, with a warning if they do not seem so.
     voter, weight : column name or sequence, optional
         Each row's id, and how many voters it stands for. ``""`` means that there is no such column.
-    best : {"low", "high"}, optional
-        Whether the numbers are ranks or scores.
+    task, traits, survey_weight, features : optional
+        As for `Rankings`. A column named like a task is kept as one, unless `task` is ``""``.
+    a, b, winner, scores, counts : optional
+        The columns of contests, as for `Rankings.from_pairs`.
+    shown, ranks, worst : optional
+        The columns of screens, as for `Rankings.from_shown`.
+    best : str, optional
+        ``"low"`` for ranks or ``"high"`` for scores; or with `shown`, the column of the best.
     item, rank, score : str, optional
         The columns of the long layout.
     sheet : str or int, optional
         A workbook's sheet, by name or by number from 1.
     separator, list_separator, encoding : str, optional
         What stands between cells, and between the items in a cell; the text's encoding.
-    format : {"csv", "tsv", "xlsx", "parquet", "json", "jsonl", "preflib", "blt", "trec"}, optional
+    format : str, optional
+        ``csv``, ``tsv``, ``xlsx``, ``parquet``, ``json``, ``jsonl``, ``spss``, ``preflib``,
+        ``blt``, ``abif`` or ``trec``.
     header : int, optional
         How many rows the header has; 0 for none.
     transpose : bool
@@ -115,17 +151,59 @@ def read(
     """
     options = Options(**{name: value for name, value in locals().items() if name != "path"})
     with naming(path):
-        source = Source(path, options)
-        ballots = ballots_of(source, options)
-        ballots.notes[1:1] = source.notes
-        data = clean.rankings(ballots, options)
+        data, ballots, _ = _understood(Source(path, options), options)
     return subsets.flagged(data, options.unlisted or ballots.unlisted, name_of(path))
 
 
-def ballots_of(source: Source, options: Options) -> Ballots:
-    """Read the marks in a file of any format."""
-    if source.format not in ("preflib", "blt", "trec"):
-        return questions.read(table_of(source, options), options)
+class Examined(NamedTuple):
+    """What `examine` returns."""
+
+    data: Rankings
+    #: The rows seem to be an election's ballots.
+    are_ballots: bool
+
+
+def examine(path: File, **options: Any) -> Examined:
+    """Read a file as `read` does, and also take the columns that seem to describe a survey.
+
+    A trait is a spare column with one value for each voter, which is a number or has at most 12
+    levels. A survey weight is a column named like a weight that holds fractions. Lists that look
+    like subsets get no warning.
+    """
+    checked = Options(**options)
+    with naming(path):
+        source = Source(path, checked)
+        data, ballots, found = _understood(source, checked)
+        if (
+            found
+            and (found.roles.voter or not ballots.verdict or data.lengths.max() > 2)
+            and (likely := roles.likely(found.table, found.spare, found.roles, checked))
+        ):
+            notes = [
+                f"No option named the {name.replace('_', ' ')}; "
+                + cure(f"{{{name}}} takes none.", **{name: ""})
+                for name in likely
+            ]
+            with suppress(RankmixError):
+                data = clean.noted(_understood(source, checked.but(**likely))[0], notes)
+    names = [*(c.name for c in found.table.columns[:200]), *ballots.labels[:500]] if found else []
+    is_counted = data.weights.max() > 1 and data.weights.sum() >= 100 and not data.is_survey
+    is_poll = is_counted and data.unlisted == "below" and bool(np.ptp(data.lengths) > 1)
+    is_named = source.format in ("blt", "abif") or any(map(words.OF_BALLOTS.search, names))
+    return Examined(data, bool(is_poll or is_named))
+
+
+def _understood(
+    source: Source, options: Options
+) -> tuple[Rankings, Ballots, questions.Understood | None]:
+    if source.format in (*ELECTIONS, "trec"):
+        ballots = _ballots(source, options)
+        return clean.noted(clean.rankings(ballots, options), source.notes), ballots, None
+    found = questions.read(table_of(source, options), options)
+    return clean.noted(found.data, source.notes), found.ballots, found
+
+
+def _ballots(source: Source, options: Options) -> Ballots:
     if given := [name for name in _TABLE_OPTIONS if getattr(options, name) is not None]:
         raise RankmixError(
             cure(
@@ -138,24 +216,24 @@ def ballots_of(source: Source, options: Options) -> Ballots:
         return trec.read(source.data, options.question)
     if source.format == "blt":
         return elections.read_blt(source.data)
-    return elections.read_preflib(source.data, source.suffix)
+    if source.format == "abif":
+        return elections.read_abif(source.data)
+    return preflib.read_preflib(source.data, source.suffix)
 
 
 def table_of(source: Source, options: Options) -> Table:
     """Read a file of any format that is a table."""
     if source.format == "xlsx":
-        return _sheet(Workbook(source.data), options)
-    if source.format in ("csv", "tsv"):
-        return delimited.read(source.data, options)
-    if source.format == "trec":
-        return trec.table(source.data)
-    if source.format == "parquet":
-        table = records.read_parquet(source.data)
+        table = _sheet(Workbook(source.data), options)
+    elif source.format in ("csv", "tsv"):
+        table = delimited.read(source.data, options)
+    elif source.format in _TYPED:
+        table = _TYPED[source.format](source.data)
     else:
         table = records.read_json(source.data, by_line=source.format == "jsonl")
     if not len(table) or not table.columns:
         raise RankmixError("there are no rows; give at least one ranking")
-    return header.transposed(table) if options.transpose else table
+    return header.transposed(table, options) if options.transpose else table
 
 
 def _sheet(workbook: Workbook, options: Options) -> Table:
@@ -166,7 +244,8 @@ def _sheet(workbook: Workbook, options: Options) -> Table:
         try:
             if (table := workbook.table(name, options)) is not None:
                 tables[name] = -2, table
-                found = questions.find(table, options)
+                turned = header.transposed(table, options) if options.transpose else table
+                found = questions.find(turned, options)
                 tables[name] = max((question.evidence for question in found), default=-1), table
         except RankmixError as fault:
             faults.append(fault)
@@ -176,7 +255,8 @@ def _sheet(workbook: Workbook, options: Options) -> Table:
     names = [name for name, (evidence, _) in tables.items() if evidence == most]
     if len(names) > 1 and most > 0:
         raise RankmixError(
-            f"the sheets {some(names, 12)} all hold rankings; " + cure("pass {sheet} with one")
+            f"the sheets {some(names, 12)} all hold rankings; "
+            + cure("pass {sheet} or another", sheet=names[0])
         )
     return max((tables[name][1] for name in names), key=len)
 
@@ -193,16 +273,14 @@ def find_columns(frame: pl.DataFrame, **options: Any) -> dict[str, str | None] |
     The first few rows are enough. The result is None unless the rankings are a list column.
     """
     table, checked = Table.of(frame, "table", "row"), Options(**options)
-    question = questions.choose(table, questions.find(table, checked), checked.question)
-    found = {
-        "column": question.columns[0],
-        "voter": questions.voter_column(table, question, checked),
-        "weight": questions.weight_column(table, question, checked),
-    }
+    checked = questions.as_written(table, checked)
+    question = questions.choose(table, questions.find(table, checked), checked)
     if not question.columns[0].is_list:
         return None
+    found = roles.find(table, [*question.columns], checked, None)
     names = dict(zip(table.columns, frame.columns, strict=True))
-    return {role: names[column] if column else None for role, column in found.items()}
+    used = {"column": question.columns, "voter": found.voter, "weight": found.weight}
+    return {role: names[columns[0]] if columns else None for role, columns in used.items()}
 
 
 def read_table(path: File, **options: Any) -> pl.DataFrame:
@@ -210,27 +288,17 @@ def read_table(path: File, **options: Any) -> pl.DataFrame:
 
     The options are `read`'s ``sheet``, ``separator``, ``encoding``, ``format``, ``header`` and
     ``transpose``. Text columns that hold only numbers become numbers, and empty cells are null.
-    PrefLib and BLT files come as `Rankings.to_polars` gives them.
+    PrefLib, BLT and ABIF files come as `Rankings.to_polars` gives them.
     """
     checked = Options(**options)
     with naming(path):
         source = Source(path, checked)
-        if source.format in ("preflib", "blt"):
-            return clean.rankings(ballots_of(source, checked), checked).to_polars()
+        if source.format in ELECTIONS:
+            return _understood(source, checked)[0].to_polars()
         columns: dict[str, pl.Series] = {}
         for number, column in enumerate(table_of(source, checked).columns, 1):
             name = re.sub(f"^'(?={words.FORMULA})", "", column.name) or f"column {number}"
             while name in columns:
                 name = f"{name} ({number})"
-            columns[name] = _with_floats(column)
+            columns[name] = column.series(is_data=True)
         return pl.DataFrame(columns)
-
-
-def _with_floats(column: Column) -> pl.Series:
-    series = column.series()
-    if column.typed is not None or series.dtype != pl.String:
-        return series
-    known = series.set(series.is_in(["NA", "N/A", "#N/A", "null", "NULL"]), None)
-    floats = known.str.replace(",", ".").cast(pl.Float64, strict=False)
-    is_code = known.str.contains(r"^0\d|^\d{16}|,\d{3}$").any()
-    return floats if floats.null_count() == known.null_count() and not is_code else series

@@ -1,11 +1,11 @@
-"""Formats whose cells have types: Parquet, JSON and JSON Lines."""
+"""Formats whose cells have types: Parquet, SPSS, JSON and JSON Lines."""
 
 from __future__ import annotations
 
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
+from rankmix._base import extras
 from rankmix.errors import RankmixError
 from rankmix.io import words
 from rankmix.io.table import MAX_COLUMNS, Column, Table
@@ -21,6 +22,7 @@ _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSErr
 #: JSON Lines longer than this are first offered to polars, which is quicker but names no line.
 _LARGE = 1 << 20
 _MAX_DEPTH = 32
+_ENDS = re.compile(r"(?i)(?:most|least|best|worst|highest|lowest|first)\b")
 
 
 def read_parquet(data: bytes) -> Table:
@@ -30,15 +32,51 @@ def read_parquet(data: bytes) -> Table:
         cells = float(scan.select(pl.len()).collect().item()) * len(scan.collect_schema())
         _core.ensure_memory(48 * cells, "the table (rankmix.scan would stream it)")
         frame = pl.read_parquet(io.BytesIO(data))
+        of_pandas = pl.read_parquet_metadata(io.BytesIO(data)).get("pandas", "")
     except _POLARS_ERRORS as error:
         cause = str(error).partition("\n")[0]
         raise RankmixError(
             f"the Parquet file is damaged or cut short ({cause:.100}); save it again"
         ) from None
-    return Table.of(_unnested(frame), "Parquet", "row")
+    table = Table.of(unnested(frame), "Parquet", "row")
+    index = re.search(r'"index_columns": \[([^\]]*)', of_pandas)
+    for column in table.columns:
+        if column.name.startswith("__index_level_"):
+            column.role = "other" if column.is_numeric else "voter"
+        elif index and json.dumps(column.name) in index[1] and column.is_numeric:
+            column.role = column.role or "voter"
+    return table
 
 
-def _unnested(frame: pl.DataFrame) -> pl.DataFrame:
+def read_spss(data: bytes) -> Table:
+    """Read an SPSS file. A variable's label is its heading, as in a survey's export."""
+    extras.require("spss", "pyreadstat")
+    import pyreadstat
+
+    try:
+        variables, about = pyreadstat.read_sav(io.BytesIO(data), output_format="dict")
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
+        raise RankmixError(f"the SPSS file is damaged ({error}); save it again") from None
+    columns = []
+    for name, values in variables.items():
+        cells = [
+            None if v != v else int(v) if isinstance(v, float) and v % 1 == 0 else v for v in values
+        ]
+        named = about.variable_value_labels.get(name, {})
+        # Labels stand for codes, unless they only put ranks into words.
+        are_ranks = any(words.number(text) or _ENDS.match(text) for text in named.values())
+        if not are_ranks and named.keys() >= set(cells) - {None}:
+            cells = [named.get(cell) for cell in cells]
+        columns.append(
+            _column(name, [c if isinstance(c, int | float | None) else str(c) for c in cells])
+        )
+        if (label := about.column_names_to_labels.get(name)) and not words.role(name):
+            columns[-1].name, columns[-1].above = label, name
+    rows = len(columns[0].codes) if columns else 0
+    return Table(columns, np.arange(1, rows + 1, dtype=np.uint32), "SPSS", "case")
+
+
+def unnested(frame: pl.DataFrame) -> pl.DataFrame:
     """Give each field of a struct a column, named as surveys name the parts of a question."""
     columns = []
     for series in frame:
@@ -79,11 +117,17 @@ def _read_lines(data: bytes) -> Table:
 
 
 def _read_lines_quickly(data: bytes) -> Table | None:
-    """Let polars read lines that are shallow and alike, with text in the same places."""
+    """Let polars read lines that hold only values and flat lists, of one type for each key."""
     lines = pl.Series([data.decode()]).str.strip_chars_end().str.split("\n")[0]
-    depth = lines.str.count_matches("[", literal=True) + lines.str.count_matches("{", literal=True)
-    if depth.max() > _MAX_DEPTH or depth.min() == 0 or depth.n_unique() > 2:
-        return None
+    depth = lines.str.count_matches(r"[\[{]")
+    if depth.max() <= _MAX_DEPTH and depth.min() > 0:
+        with suppress(*_POLARS_ERRORS):
+            frame = pl.read_ndjson(io.BytesIO(data), infer_schema_length=None)
+            is_plain = not re.search(r"Struct|List\(List|Null", str(frame.dtypes))
+            lists = sum(isinstance(dtype, pl.List) for dtype in frame.dtypes)
+            if is_plain and depth.max() <= 1 + lists and frame.height == len(lines):
+                return Table.of(frame, "JSON Lines", "line")
+    return None
     if (lines.str.count_matches('":', literal=True)).n_unique() > 1:
         return None
     with suppress(*_POLARS_ERRORS):
@@ -170,20 +214,37 @@ def _by_column(columns: dict[str, list[Any]]) -> list[Any]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
+def _fields(record: dict[str, Any], path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """Yield a record's values, with those inside objects named as the parts of a question are."""
+    for key, value in record.items():
+        inner = f"{path} {key}".lstrip()
+        is_records = isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
+        if (
+            is_records
+            and len(value) == 1
+            and any(_holds_rows(v) for v in value[0].values() if isinstance(v, list))
+        ):
+            value = value[0]  # Such as the one contest on a card, which holds the marks.
+        elif is_records:
+            parts = dict.fromkeys(part for entry in value for part in entry)
+            _core.ensure_memory(32.0 * len(parts) * len(value), "the table")
+            if any(
+                isinstance(v, list) and re.search(r"(?i)'rank\w*': ", str(v))
+                for v in value[0].values()
+            ):
+                raise RankmixError(f"a record has several rankings in {inner!r}; keep one of them")
+            value = {part: [entry.get(part) for entry in value] for part in parts}
+        if isinstance(value, dict) and depth < _MAX_DEPTH:
+            yield from _fields(value, inner, depth + 1)
+        else:
+            yield f"{path} [{key}]" if path else key, value
+
+
 def _table(records: list[Any], lines: Sequence[int], kind: str, unit: str) -> Table:
     cells: dict[str, dict[int, Any]] = {}
     for row, record in enumerate(records):
-        for name, value in (record if isinstance(record, dict) else {"ranking": record}).items():
-            if isinstance(value, list) and value and all(isinstance(v, dict) for v in value):
-                parts = list(dict.fromkeys(part for entry in value for part in entry))
-                _core.ensure_memory(32.0 * len(parts) * len(value), "the table")
-                for part in parts:
-                    cells.setdefault(f"{name} [{part}]", {})[row] = [v.get(part) for v in value]
-            elif isinstance(value, dict):
-                for part, inner in value.items():
-                    cells.setdefault(f"{name} [{part}]", {})[row] = inner
-            else:
-                cells.setdefault(name, {})[row] = value
+        for name, value in _fields(record if isinstance(record, dict) else {"ranking": record}):
+            cells.setdefault(name, {})[row] = value
     if len(cells) > MAX_COLUMNS:
         raise RankmixError(f"there are over {MAX_COLUMNS:,} keys, which is the limit")
     _core.ensure_memory(32.0 * len(cells) * len(records), "the table")

@@ -16,7 +16,7 @@ from rankmix._base.types import Floats
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, cure
 from rankmix.io import clean, subsets, words
-from rankmix.io.contents import Source, name_of, naming
+from rankmix.io.contents import ELECTIONS, Source, name_of, naming
 from rankmix.io.marks import Ballots, Marks, starts_of
 from rankmix.io.options import Options
 from rankmix.io.reader import File, table_of
@@ -45,7 +45,17 @@ def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
     checked, files = Options(**options), checks.sequence(paths, "paths", "files")
     if not files:
         raise RankmixError("paths is empty; give at least one file")
-    for name in ("voter", "weight", "column", "columns", "question"):
+    for name in (
+        "voter",
+        "weight",
+        "column",
+        "columns",
+        "question",
+        "task",
+        "traits",
+        "survey_weight",
+        "features",
+    ):
         if getattr(checked, name) is not None:
             raise RankmixError(cure(f"{{{name}}} is not for a file for each voter; leave it out"))
     lists, notes = [], []
@@ -67,6 +77,7 @@ def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
         [f"Read {len(files):,} files as one voter's list each, {how}.", *notes],
         are_text=True,
         are_scores=True,
+        unlisted="below",
         voters=names if stems.is_duplicated().any() else stems,
     )
     return subsets.flagged(clean.rankings(ballots, checked), checked.unlisted, "the files")
@@ -74,7 +85,7 @@ def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
 
 def _list(source: Source, options: Options) -> tuple[pl.Series, Floats, str]:
     """Return a file's items, their ranks, and what ordered them."""
-    if source.format in ("preflib", "blt", "trec"):
+    if source.format in (*ELECTIONS, "trec"):
         raise RankmixError("it holds more than one voter's list; read it alone")
     if source.format == "csv" and options.layout is None and (lines := _lines(source, options)):
         return pl.Series(lines), np.arange(1.0, len(lines) + 1), "from the top down"
@@ -82,7 +93,7 @@ def _list(source: Source, options: Options) -> tuple[pl.Series, Floats, str]:
     if len(table) == len(table.columns) == 1 and table.columns[0].is_list:
         table = Table.of(pl.DataFrame({"item": table.columns[0].series()[0]}), table.kind, "entry")
     item = _item(table, options)
-    items = item.values.str.strip_chars().gather(item.codes).alias("")
+    items = item.stripped().alias("")
     filled = items.filter(items != "")
     if filled.n_unique() < 0.8 * len(filled):
         raise RankmixError(

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +15,7 @@ import polars as pl
 from rankmix import _core
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Codes, Floats
-from rankmix.errors import RankmixError, cure, some
+from rankmix.errors import RankmixError, RowError, cure, some
 from rankmix.io import words
 
 MAX_COLUMNS = 50_000
@@ -67,13 +70,57 @@ class Column:
 
     @property
     def lists_numbers(self) -> bool:
-        """Whether the column's type is a list of numbers."""
-        return self.is_list and self.typed.dtype.inner.is_numeric()  # type: ignore[union-attr]
+        """Whether the cells are lists of numbers."""
+        if self.is_list:
+            return self.typed.dtype.inner.is_numeric()  # type: ignore[union-attr]
+        return not self.is_numeric and 0 < len(self.filled) == sum(map(_are_numbers, self.filled))
+
+    @property
+    def part(self) -> str:
+        """The name, less the ``task [...]`` or ``traits [...]`` of `rankmix.write`."""
+        return re.sub(r"(?s)^(?:task|traits) \[(.*)\]$", r"\1", self.name)
 
     @cached_property
     def role(self) -> str | None:
         """What the column's name says that it is for."""
         return words.role(self.name)
+
+    @cached_property
+    def hint(self) -> str | None:
+        """What the name's last words suggest."""
+        return self.role if self.role not in (None, "other") else words.hint(self.name)
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        """The words of the name."""
+        return words.tokens(self.name[-200:])
+
+    @cached_property
+    def ids(self) -> Codes:
+        """A code for each row, equal where the stripped cells are, and 0 where it is empty."""
+        return _core.distinct_texts(pack(self.values.str.strip_chars()))[0][self.codes]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each of the texts as a plain number, or else NaN."""
+        return self.values.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether two rows hold the same."""
+        is_short = self.packed.count(b"\0") <= len(self.codes)
+        return is_short or self.values.n_unique() < len(self.values)
+
+    @cached_property
+    def numbers_rows(self) -> bool:
+        """Whether the cells count the rows, though some rows may have been moved or removed."""
+        numbers = self.numbers[self.codes]
+        steps = np.diff(np.sort(numbers))
+        is_counting = len(steps) > 3 and (steps >= 1).all() and np.median(steps) == 1
+        is_rising = (np.diff(numbers) > 0).all()
+        return bool(
+            is_counting and (is_rising or len(steps) >= 10) and not (np.diff(numbers) < 0).all()
+        )
 
     @cached_property
     def values(self) -> pl.Series:
@@ -84,8 +131,10 @@ class Column:
     def sample(self) -> list[str]:
         """The stripped cells of the same few rows in every column."""
         rows = len(self.codes)
-        spread = np.arange(rows) if rows <= _SAMPLE else np.linspace(0, rows - 1, _SAMPLE)
-        return self.cells(spread.astype(np.int64))
+        if rows <= _SAMPLE and len(self.packed) < 1000:
+            texts = self.packed.decode().split("\0")
+            return [texts[code].strip() for code in self.codes.tolist()]
+        return self.cells(np.linspace(0, rows - 1, min(rows, _SAMPLE)).round().astype(np.int64))
 
     @cached_property
     def filled(self) -> list[str]:
@@ -93,11 +142,35 @@ class Column:
         return [cell for cell in self.sample if not words.is_blank(cell)]
 
     @cached_property
+    def sample_numbers(self) -> list[float | None]:
+        """The sampled cells that are numbers or worded ranks."""
+        return [words.number(cell) for cell in self.sample]
+
+    @cached_property
     def is_numeric(self) -> bool:
         """Whether the cells are numbers or worded ranks. A few that are neither are faults."""
         others = [cell for cell in self.filled if words.number(cell) is None]
+        if others and all(map(words.NO_NUMBER.fullmatch, others)):
+            return len(others) < len(self.filled)
         is_few = len(others) <= len(self.filled) // 10 or len(set(others)) <= 2
         return is_few and len(others) * 2 < len(self.filled)
+
+    def ignore(self, markers: frozenset[str]) -> None:
+        """Leave the cells that mean "no answer" out of the sample."""
+        self.sample = ["" if cell.lower() in markers else cell for cell in self.sample]
+        for name in ("filled", "is_numeric", "sample_numbers"):
+            vars(self).pop(name, None)
+
+    def stripped(self) -> pl.Series:
+        """Return every row's cell."""
+        return self.values.str.strip_chars().gather(self.codes)
+
+    def number_lists(self) -> pl.Series:
+        """Return every row's list of numbers."""
+        if self.typed is not None and self.is_list:
+            return self.typed
+        lists = self.values.str.extract_all(r"[^\s;,|\[\]()]+").gather(self.codes)
+        return lists.cast(pl.List(pl.Float64), strict=False)
 
     def cells(self, rows: Any) -> list[str]:
         """Return the stripped cells of a few rows."""
@@ -113,8 +186,8 @@ class Column:
         packed = pack(self.values.gather(used))
         return replace(self, codes=codes[:-1].astype(np.uint32), packed=packed, typed=typed)
 
-    def series(self) -> pl.Series:
-        """Return the column with its type: that of the file, or else integers, floats or text."""
+    def series(self, *, is_data: bool = False) -> pl.Series:
+        """Return the column with its type. Ids are integers or text; data may be of other types."""
         if self.typed is not None:
             return self.typed.alias(self.name)
         if (integers := _core.integer_texts(self.packed)) is not None and self.codes.all():
@@ -126,7 +199,30 @@ class Column:
         is_filled = (values != "").to_numpy().take(self.codes)
         rows = pl.Series(self.codes.copy())
         rows = rows if is_filled.all() else rows.scatter(np.flatnonzero(~is_filled), None)
-        return (values if integers is None else pl.Series(integers)).gather(rows).alias(self.name)
+        if integers is None:
+            return _typed(values.gather(rows), is_data=is_data).alias(self.name)
+        return pl.Series(self.name, integers).gather(rows)
+
+
+def _are_numbers(cell: str) -> bool:
+    return bool(re.fullmatch(r"[\[(]?(?:[-+.\deE\s;,|]|null|None|nan)*[\])]?", cell[:500]))
+
+
+def _typed(texts: pl.Series, *, is_data: bool) -> pl.Series:
+    """Read texts that are all quoted as JSON, and data that is all numbers or truths as those."""
+    if is_data and texts.str.contains(r'(?s)^".*"$').all():
+        with suppress(ValueError, TypeError):
+            return pl.Series([text and json.loads(text) for text in texts], dtype=pl.String)
+    if not is_data or texts.str.contains(r"^0\d|^\d{16}|,\d{3}$").any():
+        return texts
+    if texts.is_in(["true", "false"]).all():
+        return texts == "true"
+    known = texts.set(texts.is_in(["NA", "N/A", "#N/A", "null", "NULL"]).fill_null(False), None)
+    for dtype in (pl.Int64, pl.Float64):
+        numbers = known.str.replace(",", ".").cast(dtype, strict=False)
+        if numbers.null_count() == known.null_count() < len(known):
+            return numbers
+    return texts
 
 
 @dataclass
@@ -141,6 +237,8 @@ class Table:
     unit: str = "line"
     has_header: bool = True
     notes: list[str] = field(default_factory=list)
+    #: The columns of the rankings, where transposing made them.
+    chosen: list[Column] = field(default_factory=list)
 
     @classmethod
     def of(cls, frame: pl.DataFrame, kind: str, unit: str, lines: Codes | None = None) -> Table:
@@ -157,6 +255,55 @@ class Table:
         """Name a row for a message."""
         return f"{self.unit} {self.lines[row]}"
 
+    @contextmanager
+    def locating(self, rows: Any = None) -> Iterator[None]:
+        """Say where in the file a fault is that was found in a row, or in one of some `rows`."""
+        try:
+            yield
+        except RowError as error:
+            where = self.where(error.row if rows is None else rows[error.row])
+            raise RankmixError(f"{where} " + error.problem) from None
+
+    def complete(self, column: Column) -> Column:
+        """Refuse a column of ids that has an empty cell."""
+        if not column.ids.all():
+            raise RankmixError(
+                f"{self.where(int(column.ids.argmin()))} has nothing in column {column.title!r}; "
+                "fill it in, or remove the row"
+            )
+        return column
+
+    def name_of(self, column: Column) -> str:
+        """Return what an option must hold to name a column."""
+        is_own = column.name and self._by_name.get(column.name) == [column]
+        return (
+            column.name
+            if is_own or column not in self.columns
+            else str(self.columns.index(column) + 1)
+        )
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Column]]:
+        found: dict[str, list[Column]] = {}
+        for column in self.columns:
+            found.setdefault(column.name, []).append(column)
+        return found
+
+    def named(self, given: object, option: str) -> list[Column]:
+        """Return the columns that an option names. It may be unset, empty, or values of its own."""
+        if given is None or not self.is_naming(given, option):
+            return []
+        names = given if isinstance(given, list | tuple) else [given]
+        return [self.column(name, option) for name in names if name != "" or len(names) > 1]
+
+    def is_naming(self, given: object, option: str) -> bool:
+        """Tell the names of columns from a value for each row, which some options also take."""
+        if not isinstance(given, list | tuple):
+            return isinstance(given, str | int) and not isinstance(given, bool)
+        if option == "task" and len(given) == len(self):
+            return all(name in self._by_name for name in given)
+        return option not in ("voter", "weight", "survey_weight")
+
     def take(self, rows: Any) -> Table:
         """Return some rows."""
         columns = [column.take(rows) for column in self.columns]
@@ -165,6 +312,8 @@ class Table:
     def column(self, name: object, option: str) -> Column:
         """Return the column that an option names: exactly, loosely, or by its number from 1."""
         text = str(name)
+        if len(found := self._by_name.get(text, [])) == 1:
+            return found[0]
         tests: list[Callable[[Column], bool]] = [
             lambda column: column.name == text,
             lambda column: words.fold(column.name) == words.fold(text),
@@ -195,18 +344,46 @@ class Table:
             values = values.set(values.str.to_lowercase().is_in(missing), "")
         numbers = values.cast(pl.Float64, strict=False).to_numpy(writable=True)
         others = np.flatnonzero(np.isnan(numbers) if "score" in what else ~np.isfinite(numbers))
-        known: dict[str, float | None] = {}
-        for code, text in zip(others.tolist(), values.gather(others).to_list(), strict=True):
-            if text not in known:
-                known[text] = np.nan if words.is_blank(text) else words.number(text)
-            if known[text] is None:
-                raise RankmixError(
-                    f"{self.where(int(np.argmax(column.codes == code)))} holds {text!r:.80} in "
-                    f"column {column.title!r}, where {what} should be; correct it, or "
-                    + cure("pass {missing} if it means no answer", missing=[*missing, text[:80]])
-                )
-            numbers[code] = known[text]
+        texts = values.gather(others)
+        known = {
+            text: np.nan
+            if words.is_blank(text) or words.NO_NUMBER.fullmatch(text)
+            else words.number(text)
+            for text in texts.unique(maintain_order=True)
+        }
+        if bad := [text for text, number in known.items() if number is None]:
+            row = int(np.argmax(column.codes == others[texts.index_of(bad[0])]))
+            raise RankmixError(
+                f"{self.where(row)} holds {bad[0]!r:.80} in column {column.title!r}, where {what} "
+                "should be; correct it, or "
+                + cure("pass {missing} if it means no answer", missing=[*missing, *bad[:5]])
+            )
+        numbers[others] = [known[text] for text in texts]
         return numbers
+
+
+def sampled(columns: Sequence[Column]) -> Floats:
+    """Return the sampled cells as numbers, a row a voter, with NaN for the rest."""
+    return np.array([column.sample_numbers for column in columns], dtype=np.float64).T
+
+
+def tallies(columns: Sequence[Column]) -> list[Column]:
+    """Return those of some columns of scores that number the rows, or sum or average the others."""
+    ends = [c for c in dict.fromkeys([*columns[:2], *columns[-2:]]) if len(c.filled) > 3]
+    found = [column for column in ends if column.numbers_rows and len(columns) > 2]
+    for column in ends if len(columns) > 3 else []:
+        rest = sampled(
+            [c for c in columns if c not in found and c is not column and (c.role or "") != "other"]
+        )
+        own, count = sampled([column])[:, 0], np.maximum((~np.isnan(rest)).sum(axis=1), 1)
+        decimals = max(len(cell.partition(".")[2]) for cell in column.filled)
+        sums = np.nansum(rest, axis=1)
+        if any(
+            np.allclose(own, x, 1e-9, 0.6 / 10 ** max(decimals, 1))
+            for x in (sums, sums / count, count)
+        ):
+            found += [column] if np.ptp(own) > 0 else []
+    return found
 
 
 def titles(columns: Sequence[Column], limit: int = 5) -> str:

@@ -12,17 +12,18 @@ import polars as pl
 
 from rankmix.data.rankings import Rankings, nest
 from rankmix.errors import Message, RankmixError, cure, either, warn
-from rankmix.io import clean, questions, trec
-from rankmix.io.contents import Source, name_of, naming
+from rankmix.io import questions, roles, trec
+from rankmix.io.contents import ELECTIONS, Source, name_of, naming
+from rankmix.io.layouts.question import without
 from rankmix.io.options import Options
 from rankmix.io.reader import File, table_of
-from rankmix.io.table import Column, Table, titles
+from rankmix.io.table import Table, titles
 
 
 def read_tasks(
     paths: File | Sequence[File],
     *,
-    task: str | None = None,
+    task: str | Sequence[str] | None = None,
     voter: str | None = None,
     ranking: str | None = None,
     item: str | None = None,
@@ -49,8 +50,8 @@ def read_tasks(
     Returns
     -------
     polars.DataFrame
-        The columns ``task``, ``voter`` and ``ranking``; with ties, also ``ranks``. Contests
-        between two items add ``unlisted``, which holds ``"unseen"``: pass that on as the keyword.
+        The columns ``task``, ``voter`` and ``ranking``; with ties ``ranks``, and with weights
+        ``weight``. Contests add ``unlisted``, which holds ``"unseen"``: pass it on as the keyword.
 
     Examples
     --------
@@ -58,26 +59,35 @@ def read_tasks(
     >>> read_tasks(io.StringIO("prompt,judge,ranking\np1,ann,a > b\np2,ann,d > c\n")).rows()
     [('p1', 'ann', ['a', 'b']), ('p2', 'ann', ['d', 'c'])]
     """
+    given = {"task": task, "voter": voter, "item": item, "rank": rank, "score": score}
+    return tasks_and_notes(paths, **{"column": ranking, **given, **options})[0]
+
+
+def tasks_and_notes(paths: File | Sequence[File], **options: Any) -> tuple[pl.DataFrame, list[str]]:
+    """Return what `read_tasks` does, and the notes on how the files were read."""
     is_one = isinstance(paths, str | os.PathLike) or hasattr(paths, "read")
     files: list[Any] = [paths] if is_one else list(paths)  # type: ignore[arg-type]
     if not files:
         raise RankmixError("paths is empty; give at least one file")
-    given = {"merge_spellings": False, "column": ranking, **options}
-    checked = Options(item=item, rank=rank, score=score, **given)
-    frames = []
+    checked, frames, notes = Options(**{"merge_spellings": False, **options}), [], []
     for path in files:
         with naming(path):
             source = Source(path, checked)
-            if source.format in ("preflib", "blt"):
-                raise RankmixError(
-                    "it holds one task only; use " + either("rankmix.read", "rankmix fit")
-                )
+            if source.format in ELECTIONS:
+                advice = either("rankmix.read", "rankmix fit")
+                raise RankmixError("it holds one task only; use " + advice)
             if source.format == "trec":
                 frames.append(trec.lists(source.data).drop("line"))
+                notes.append(
+                    "Read as a TREC run, with a task for each topic and a voter for each tag."
+                )
             else:
-                table = table_of(source, checked)
-                frames.append(_tasks(table, task, voter, checked, name_of(path), len(files) > 1))
-    return _joined(frames, [name_of(path) for path in files])
+                frame, own = _tasks(
+                    table_of(source, checked), checked, name_of(path), len(files) > 1
+                )
+                frames.append(frame)
+                notes += [*own, *source.notes]
+    return _joined(frames, [name_of(path) for path in files]), list(dict.fromkeys(notes))
 
 
 def has_tasks(path: File, **options: Any) -> bool:
@@ -86,50 +96,47 @@ def has_tasks(path: File, **options: Any) -> bool:
     with naming(path):
         source = Source(path, checked)
     try:
-        is_table = source.format not in ("preflib", "blt")
-        return is_table and _role(table_of(source, checked), None, "task") is not None
+        table = None if source.format in ELECTIONS else table_of(source, checked)
+        return table is not None and bool(roles.tasks(table, table.columns, checked))
     except RankmixError:
         return False
 
 
-def _role(table: Table, name: str | None, role: str) -> Column | None:
-    if name is not None:
-        return table.column(name, role) if name else None
-    named = [column for column in table.columns if column.role == role and column.filled]
-    named = [column for column in named if column.name.lower() != "id"]
-    if len(named) > 1 and role == "voter":
-        raise RankmixError(
-            f"{titles(named)} could each name the voter; " + cure("pass {voter} with one")
-        )
-    return min(named, key=lambda column: not column.name.lower().endswith("id"), default=None)
-
-
 def _tasks(
-    table: Table, task: str | None, voter: str | None, options: Options, name: str, is_one_of: bool
-) -> pl.DataFrame:
-    tasks, voters = _role(table, task, "task"), _role(table, voter, "voter")
-    if tasks is None:
+    table: Table, options: Options, name: str, is_one_of: bool
+) -> tuple[pl.DataFrame, list[str]]:
+    tasks = roles.tasks(table, table.columns, options) or [
+        c for c in table.columns if c.role == "task"
+    ]
+    if not tasks:
+        shown = titles(table.columns, 12)
         raise RankmixError(
-            f"none of the columns {titles(table.columns, 12)} plainly names the task; "
-            + cure("pass {task}")
+            f"none of the columns {shown} plainly names the task; " + cure("pass {task}")
         )
-    ids = [tasks] if voters is None else [tasks, voters]
-    question = questions.choose(table, questions.find(table, options, ids), options.question)
-    ballots = question.read()
-    data = clean.rankings(ballots, options)
-    if ballots.losses:
-        warn(f"{name}: " + Message(" ").join(ballots.losses))
-    rows = np.arange(len(table)) if ballots.rows is None else ballots.rows.firsts
-    for column in ids:
-        if (is_blank := column.series().is_null()).any():
-            raise RankmixError(
-                f"{table.where(is_blank.arg_true()[0])} has nothing in column {column.title!r}; "
-                "fill it in, or remove the row"
-            )
-    names = pl.repeat(Path(name).stem, len(rows), eager=True) if is_one_of else data.voters
-    names = names if voters is None else voters.series().gather(rows)
-    frame = pl.DataFrame({"task": tasks.series().gather(rows), "voter": names, **lists_of(data)})
-    return frame.with_columns(unlisted=pl.lit("unseen")) if ballots.unlisted == "unseen" else frame
+    voters = [c for c in table.columns if c.role == "voter" and c.filled and c.name.lower() != "id"]
+    voters = (
+        without(voters, tasks) if options.voter is None else table.named(options.voter, "voter")
+    )
+    if len(voters) > 1:
+        advice = cure("pass {voter} or another", voter=table.name_of(voters[0]))
+        raise RankmixError(f"{titles(voters)} could each name the voter; " + advice)
+    voter = table.name_of(table.complete(voters[0])) if voters else ""
+    task = [table.name_of(column) for column in tasks] if options.task is None else options.task
+    # Within a task, what a scored list leaves out is below it, as in a run.
+    found = questions.read(
+        table, options.but(task=task, voter=voter, unlisted=options.unlisted or "below")
+    )
+    if found.ballots.losses:
+        warn(f"{name}: " + Message(" ").join(found.ballots.losses))
+    data, stem = found.data, pl.lit(Path(name).stem)
+    frame = pl.DataFrame({"task": data.tasks, "voter": data.voters, **lists_of(data)})
+    if is_one_of and not voters:
+        frame = frame.with_columns(voter=stem)
+    if (data.weights != 1).any():
+        frame = frame.with_columns(weight=data.weights)
+    if found.ballots.verdict is not None or (options.is_own and found.ballots.unlisted == "unseen"):
+        frame = frame.with_columns(unlisted=pl.lit("unseen"))
+    return frame, data.notes
 
 
 def lists_of(data: Rankings) -> dict[str, pl.Series]:
@@ -147,7 +154,9 @@ def _joined(frames: list[pl.DataFrame], names: list[str]) -> pl.DataFrame:
     if any("ranks" in frame.columns for frame in frames):
         places = pl.int_ranges(1, pl.col("ranking").list.len() + 1, dtype=pl.UInt32)
         frames = [f if "ranks" in f.columns else f.with_columns(ranks=places) for f in frames]
-    stacked = pl.concat(frames, how="diagonal_relaxed")
+    stacked = pl.concat(frames, how="diagonal_relaxed").with_columns(
+        pl.col("^weight$").fill_null(1)
+    )
     files = pl.Series(np.repeat(np.arange(len(frames)), [len(frame) for frame in frames]))
     is_shared = (
         stacked.with_columns(file=files)

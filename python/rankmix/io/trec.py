@@ -10,16 +10,13 @@ from rankmix.errors import RankmixError, cure, either, some
 from rankmix.io.marks import Ballots, Marks, starts_of
 from rankmix.io.table import Column, Table, pack, unpack
 
-ONE_OR_ALL = cure("pass {question} with one of them, or use ") + either(
-    "rankmix.io.read_tasks", "rankmix consensus or panel"
-)
 _NAMES = ("topic", "iteration", "document", "rank", "score", "tag")
 
 
 def table(data: bytes) -> Table:
-    """Read the six columns of a run."""
-    cells, lines, _ = _core.split_delimited(data, ord(" "))
-    columns = [Column(codes, packed) for codes, packed in cells]
+    """Read a run as trec_eval does: only spaces split fields, and those past the sixth are lost."""
+    cells, lines, _ = _core.split_delimited(data.replace(b'"', b"\xff"), ord(" "))
+    columns = [Column(codes, packed.replace(b"\xff", b'"')) for codes, packed in cells[:6]]
     run = Table(columns, lines, "a TREC run")
     is_comment = np.zeros(len(run), np.bool_)
     if columns and b"\0#" in columns[0].packed:
@@ -34,7 +31,6 @@ def table(data: bytes) -> Table:
             f"{run.where(row)} has {fields[row]} fields, not the 6 of 'topic Q0 document rank "
             "score tag'; the file may be cut short"
         )
-    run.columns = run.columns[:6]
     for column, name in zip(run.columns, _NAMES, strict=False):
         column.name = name
     return run
@@ -69,7 +65,11 @@ def read(data: bytes, topic: str | int | None) -> Ballots:
     frame = lists(data)
     topics = frame["task"].unique(maintain_order=True).to_list()
     if (topic is None and len(topics) > 1) or (topic is not None and str(topic) not in topics):
-        raise RankmixError(f"the run has {len(topics):,} topics, {some(topics)}; " + ONE_OR_ALL)
+        raise RankmixError(
+            f"the run has {len(topics):,} topics, {some(topics)}; "
+            + cure("pass {question} or another, or use ", question=topics[0])
+            + either("rankmix.io.read_tasks", "rankmix consensus or panel")
+        )
     topic = topics[0] if topic is None else str(topic)
     frame = frame.filter(pl.col("task") == topic)
     labels, packed = _core.distinct_texts(pack(frame["ranking"].explode(empty_as_null=False)))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 #: Cells that always mean "no mark", in lower case.
 BLANKS = frozenset(
     {"", "#n/a", "#null!", "<na>", "\\n", "skipped", "undervote", "under vote", "(blank)"}
+    | {"no vote", "no choice", "unmarked", "left blank"}
     | {"not ranked", "unranked", "no answer", "no response", "no selection", "no ranking"}
 )
 #: Cells that usually do, but can be items: NA is also Namibia, and None can be on the ballot.
@@ -18,7 +19,28 @@ LIKELY_BLANKS = frozenset(
     {"na", "n/a", "n.a.", "nan", "none", "null", "nil", "blank", "missing", "skip", "under"}
     | {"-", "--", "---", "–", "—", ".", "?"}
 )
-OVERVOTES = frozenset({"overvote", "over vote", "over-vote", "overvoted"})
+OVERVOTES = frozenset({"overvote", "over vote", "overvoted", "spoiled", "spoilt"})
+#: Cells that are no answer where a number should be.
+NO_NUMBER = re.compile(
+    r"(?i)dn[fsq]|ds?q|ret(?:ired)?|nc|wd|abstain|do(?:n.?t| not) know|not sure|no opinion"
+)
+YES, NO = ("1", "1.0", "x", "true", "yes", '="1"'), ("0", "0.0", "false", "no", '="0"', "*")
+#: In a heading, a sign that voters were asked for an order.
+ASKS_FOR_ORDER = re.compile(r"(?i)rank|order|prefer|priorit|ballot|reihenfolge|class[ei]")
+#: In a heading or a worded rank, a sign that the order runs from the worst to the best.
+RUNS_UPWARD = re.compile(
+    r"(?i)\b1\W*(?:(?:is|being|for|as|means) )?(?:the |your )?(?:least|worst|lowest)\b"
+    r"|\b(?:least|worst|lowest)\b[\w ()]{0,30} to (?:the |your )?(?:most|best|highest)\b"
+    r"|\b(?:[2-9]|\d\d) ?(?:=|is|being|for) ?(?:the |your )?(?:most|best|highest|favou?rite)"
+)
+#: In a heading or a cell, a sign of an election.
+OF_BALLOTS = re.compile(r"(?i)ballot|precinct|cast vote|cvr|(?:over|under) ?vote|write.?in")
+#: In a heading, a sign that the column is about how a form was filled in, and not by whom.
+PAPERWORK = re.compile(
+    r"(?i)date|time|duration|progress|status|finished|page|seed|l(?:at|ong)itude|channel|batch"
+    r"|tabulator|attention|anchor|consent"
+)
+_MARKERS = BLANKS | LIKELY_BLANKS | OVERVOTES
 WRITE_IN = r"(?i)\bwrite[ _-]?ins?\b|^uwi$"
 #: A spreadsheet takes a cell that begins so for a formula, unless an apostrophe comes first.
 FORMULA = r"'*[\s]*[=+\-@]"
@@ -56,9 +78,9 @@ _ROLES = {
     r"|evaluator|grader|labell?er|(?:judge|evaluator|grader) model"
     rf"|reviewer|worker|user|subject|person|student|expert|panell?ist|ballot){_ID}"
     r"|cast vote record|cvr(?: ?(?:id|number))?|record ?id|submission ?id|id|uuid|pid",
-    "weight": r"counts?|weights?|freq|frequency|multiplicity|n|votes|voters|ballots|wt"
+    "weight": r"counts?|(?:survey )?weights?|freq|frequency|multiplicity|n|votes|voters|ballots|wt"
     r"|(?:n|num|number of|no of) (?:voters|votes|ballots|respondents)|(?:vote|ballot) count",
-    "task": rf"(?:task|question|topic|query|prompt|contest){_ID}|qid",
+    "task": rf"(?:task|question|topic|query|prompt|contest|block|screen|flight|hit){_ID}|qid",
     "item": r"(?:item|option|candidate|alternative|choice|product|document|doc|object|gene"
     r"|(?:gene |hgnc )?symbol"
     rf"|model|system|answer|label|variable){_ID}",
@@ -68,8 +90,10 @@ _ROLES = {
     "other": r"|unnamed \d+|index|row|no|nr|age|year|gender|sex|zip|precinct.*|ward|district"
     r"|ballot (?:style|type).*|batch.*|tabulator.*|(?:start|end|recorded|completion) ?(?:date|time)"
     r"|date.*|time ?stamp|time|duration.*|progress|status|finished|last page|seed|collector id"
-    r"|e ?mail.*|name|(?:first|last) name|comments?|notes?|total.*|sum|unlisted|items",
+    r"|e ?mail.*|name|(?:first|last) name|comments?|notes?|total.*|sum|unlisted|items"
+    r"|.* id",
 }
+_ROLE = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _ROLES.items()))
 
 
 class Place(NamedTuple):
@@ -86,31 +110,58 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).lower().split())
 
 
+def bare(cell: str) -> str:
+    """Return a cell in lower case, without the marks around a word such as ``$UNDER_VOTE``."""
+    return re.sub(r"[\W_]+", " ", cell.lower()).strip()
+
+
+@lru_cache(maxsize=4096)
 def is_blank(cell: str) -> bool:
     """Tell whether a stripped cell is empty or a marker for that."""
-    return (lower := cell.lower()) in BLANKS or lower in LIKELY_BLANKS or lower in OVERVOTES
+    return not cell.isdecimal() and not _MARKERS.isdisjoint((cell.lower(), bare(cell) or "+"))
+
+
+def tokens(heading: str) -> list[str]:
+    """Return the words and numbers of a heading such as ``homeTeam_1``, in lower case."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
 
 
 @lru_cache(maxsize=4096)
 def role(heading: str) -> str | None:
     """Return what a column of this name is for, if its name tells."""
-    if len(heading) > 40:
-        return None
-    plain = re.sub(r"[\W_]+", " ", heading.lower()).strip()
-    return next((name for name, words in _ROLES.items() if re.fullmatch(words, plain)), None)
+    match = _ROLE.fullmatch(" ".join(tokens(heading))) if len(heading) <= 40 else None
+    return match and match.lastgroup
 
 
-def is_winner(heading: str) -> bool:
-    """Tell the heading over the winners of contests between two items."""
-    return fold(heading) in ("winner", "preferred")
+def hint(heading: str) -> str | None:
+    """Return the role that a heading's last words suggest, as ``mark_rank`` does a rank."""
+    last = tokens(heading)
+    found = [
+        role(" ".join(last[start:])) for start in range(len(last) - 1, -1, -1) if len(last) < 6
+    ]
+    is_id = last[-1:] == ["id"] and len(last) > 1
+    return next((name for name in found[is_id:][::-1] if name not in (None, "other")), None)
 
 
-def side(heading: str) -> str | None:
-    """Return which side of a contest a heading names, such as ``a`` for ``model_a``."""
-    match = re.fullmatch(
-        r"(?:\w+[ _.])?([abc123])|(left|right|home|away)(?:[ _.]\w+)?", fold(heading)
+def is_own(headings: list[str]) -> bool:
+    """Tell the headings with which `rankmix.write` begins a table."""
+    return headings[:2] in (["voter", "weight"], ["voter", "survey_weight"])
+
+
+def begins_with_worst(heading: str) -> bool:
+    """Tell a heading such as ``Least favourite`` or ``From worst to best``."""
+    text = re.sub(
+        r"at least|\b(?:[2-9]|\d\d)\D{1,20}(?:least|worst)", "", " ".join(tokens(heading))
     )
-    return match and (match[1] or match[2])
+    first = re.search(
+        r"\b(?:(least|worst|bottom|dislike|hate|unfavou?r)|most|best|top|favou?rite)", text
+    )
+    return bool((first and first[1]) or RUNS_UPWARD.search(heading))
+
+
+def holding(*, are_scores: bool, is_high: bool) -> str:
+    """Say what kind of numbers rank the items."""
+    return f"{'scores' if are_scores else 'ranks'} ({'highest' if is_high else 'lowest'} is best)"
 
 
 def split_heading(heading: str) -> tuple[str, str]:
@@ -159,6 +210,8 @@ def number(cell: str) -> float | None:
     """Read ``2``, ``2.0``, ``2,0``, ``2nd choice`` or ``Rank 2``. Return None for other text."""
     if len(cell) > 80:
         return None
+    if cell.isdecimal():
+        return float(cell)
     cell = " ".join(cell.removeprefix("'").removeprefix("=").strip('"').split())
     if re.fullmatch(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?", cell):
         value = float(cell.replace(",", "."))

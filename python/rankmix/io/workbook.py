@@ -50,7 +50,8 @@ class Workbook:
             sheet = self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             if not sheet.width or (sheet.visible != "visible" and options.sheet is None):
                 return None
-            frame = pl.DataFrame(sheet)
+            exact = self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
+            frame = pl.DataFrame(map(_with_all_digits, pl.DataFrame(sheet), pl.DataFrame(exact)))
         is_filled = pl.any_horizontal(pl.all().str.strip_chars().fill_null("") != "")
         lines = frame.select(is_filled).to_series().arg_true()
         if lines.is_empty():
@@ -62,7 +63,13 @@ class Workbook:
         columns = [Column.of(series, keep_type=False) for series in frame[found.end :]]
         numbers = lines[found.end :].to_numpy().astype(np.uint32) + 1
         table = Table(columns, numbers, f"sheet {name!r} of a workbook", f"sheet {name!r}, row")
-        return header.finish(table, rows, found, options)
+        return header.finish(table, rows, found)
+
+
+def _with_all_digits(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Restore the numbers that the workbook's reader rounds to 9 decimals when it gives text."""
+    is_rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(is_rounded, texts)
 
 
 @contextmanager
@@ -113,7 +120,9 @@ def _check_part(part: IO[bytes], size: int) -> None:
     while block := part.read(1 << 24):
         block, _, tail = (rest + block).rpartition(b">")
         rest = tail[-(1 << 16) :]
-        text = pl.Series([block.decode("latin-1")])
+        text = pl.Series([block.decode("latin-1") + ">"])
+        for tag in ("c", "row"):  # Those that hold nothing take no room.
+            text = text.str.replace_all(rf"<{tag}\s[^<>]*(?:/>|>\s*</{tag}>)", "")
         cells = text.str.extract_all(r"""\sr\s*=\s*["'][$A-Za-z]*[$0-9]+""")[0]
         letters = cells.str.extract(r"""["']\$?([A-Za-z]+)""").drop_nulls().unique()
         columns = max([columns, *map(_column_number, letters)])

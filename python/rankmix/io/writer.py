@@ -21,9 +21,10 @@ from rankmix._base.files import atomic
 from rankmix._base.types import Data
 from rankmix.data.rankings import Rankings, as_rankings, nest
 from rankmix.errors import RankmixError, cure, some
-from rankmix.io import labels, words
+from rankmix.io import header, labels, marks, records, words
 from rankmix.io.options import LAYOUTS
 from rankmix.io.subsets import look_like_subsets
+from rankmix.io.table import Column
 from rankmix.io.tasks import lists_of
 
 _PREFLIB = (".soc", ".soi", ".toc", ".toi")
@@ -46,7 +47,8 @@ def write(
     data : Rankings
     path : path
         Ending in ``.csv``, ``.tsv``, ``.parquet``, ``.json`` or ``.jsonl``; or in PrefLib's
-        ``.soc``, ``.soi``, ``.toc`` or ``.toi``, which count equal rankings and keep no voter ids.
+        ``.soc``, ``.soi``, ``.toc`` or ``.toi``. PrefLib declares the narrowest type that fits,
+        counts equal rankings, and keeps no voters, tasks, traits or features.
         ``"-"`` is CSV on standard output.
     layout : {"lists", "ranks", "places", "long"}, optional
         By default CSV and TSV have a column for each place, or with ties for each item. The other
@@ -87,13 +89,24 @@ def _frame(data: Rankings, layout: str | None, *, is_text: bool) -> pl.DataFrame
     width = data.n_items if data.has_ties else int(data.lengths.max())
     if layout is None and is_text and width <= _MAX_WIDTH:
         layout = "ranks" if data.has_ties else "places"
-    weights = pl.Series(data.weights)
-    is_whole = bool((data.weights % 1 == 0).all() and data.weights.max() < 2**53)
-    frame = pl.DataFrame(
-        {"voter": data.voters, "weight": weights.cast(pl.Int64) if is_whole else weights}
+    frame = data.to_polars().drop(
+        "ranking", "ranks", "never_listed", "unlisted", "features", strict=False
     )
+    weights = frame.to_series(1)
+    if (weights % 1 == 0).all() and (weights < 2**53).all():
+        frame = frame.with_columns(weights.cast(pl.Int64))
+    frame = records.unnested(frame)
+    if is_text:
+        frame = pl.DataFrame(map(_kept_as_text, frame))
     if data.unlisted == "unseen" or look_like_subsets(data):
         frame = frame.with_columns(unlisted=pl.lit(data.unlisted))
+    # A feature's numbers are in the order in which the row gives its items.
+    rows = np.repeat(np.arange(len(data)), data.lengths)
+    cells = np.lexsort((data._core.codes(), rows)) if layout == "ranks" else slice(None)
+    for name in data._core.feature_names:
+        frame = frame.hstack(
+            [nest(pl.Series(data._feature(name)[cells]), data.lengths).alias(f"features [{name}]")]
+        )
     if layout == "places":
         frame = frame.hstack(_places(data))
     elif layout == "ranks":
@@ -101,15 +114,28 @@ def _frame(data: Rankings, layout: str | None, *, is_text: bool) -> pl.DataFrame
     elif layout == "long":
         frame = _long(data, frame)
     else:
-        frame = (
-            frame.with_columns(ranking=_groups(data))
-            if is_text
-            else frame.with_columns(**lists_of(data))
-        )
+        frame = frame.with_columns(**({"ranking": _groups(data)} if is_text else lists_of(data)))
     if _needs_declaring(data):
         declared = pl.Series("items", [json.dumps(data.items, ensure_ascii=False)])
         frame = frame.with_columns(declared.extend_constant(None, len(frame) - 1))
     return frame
+
+
+def _kept_as_text(column: pl.Series) -> pl.Series:
+    """Quote, as JSON does, the names that `read` would trim, or take for numbers or a footer."""
+    if column.dtype != pl.String and not isinstance(column.dtype, pl.Enum | pl.Categorical):
+        return column
+    texts = column.cast(pl.String)
+    is_same = (
+        Column.of(texts, keep_type=False).series(is_data=True).equals(texts, check_dtypes=True)
+    )
+    if is_same and not any(header.FOOTER.match(text or "") for text in texts.tail(5)):
+        return texts
+    return pl.Series(
+        column.name,
+        [t if t is None else json.dumps(t, ensure_ascii=False) for t in texts],
+        pl.String,
+    )
 
 
 def _needs_declaring(data: Rankings) -> bool:
@@ -121,9 +147,10 @@ def _needs_declaring(data: Rankings) -> bool:
     if labels.are_integers(names) != items.dtype.is_integer():
         return True
     folded = labels.fold(names)
-    markers = list(words.BLANKS | words.LIKELY_BLANKS | words.OVERVOTES)
-    is_fragile = (labels.tidy(names) != names) | folded.is_in(markers) | folded.is_duplicated()
-    return (is_fragile | names.str.contains(r"[|;=]")).any()
+    is_fragile = (
+        (labels.tidy(names) != names) | folded.is_duplicated() | names.str.contains(r"[\n\r]")
+    )
+    return is_fragile.any() or any(map(words.is_blank, names)) or marks.tie_parts(names) is not None
 
 
 def _places(data: Rankings) -> list[pl.Series]:
@@ -136,13 +163,20 @@ def _places(data: Rankings) -> list[pl.Series]:
 
 
 def _long(data: Rankings, voters: pl.DataFrame) -> pl.DataFrame:
-    if voters["voter"].is_duplicated().any() or voters["voter"].has_nulls():
-        raise RankmixError("the long layout needs a distinct voter for each row; choose another")
     lists = lists_of(data)
+    ids = voters.select(pl.col(r"^(voter|task|task \[.*)$"))
     frame = voters.with_columns(item=lists["ranking"])
-    places = pl.int_ranges(1, pl.col("item").list.len() + 1)
-    return frame.with_columns(rank=lists.get("ranks", places)).explode(
-        "item", "rank", empty_as_null=True
+    ids = ids.cast(pl.String).select(pl.all().str.strip_chars().replace("", None))
+    if ids.is_duplicated().any() or any(column.has_nulls() for column in ids):
+        frame = frame.with_columns(row=pl.int_range(pl.len()))
+    frame = frame.with_columns(
+        rank=lists.get("ranks", pl.int_ranges(1, pl.col("item").list.len() + 1))
+    )
+    return frame.explode(
+        "item",
+        "rank",
+        *(c for c in frame.columns if c.startswith("features [")),
+        empty_as_null=True,
     )
 
 
@@ -170,6 +204,10 @@ def _preflib(data: Rankings, path: Path) -> str:
     asked = path.suffix.lower()[1:]
     if (has_ties and asked[0] == "s") or (is_partial and asked[2] == "c"):
         raise RankmixError(f"a .{asked} file cannot hold these rankings; end the name in .{kind}")
+    if (data.weights % 1).any() or data.is_survey:
+        raise RankmixError(
+            "PrefLib counts whole voters, but these weights are not counts; write CSV"
+        )
     names = [str(label) for label in data.items]
     if bad := [name for name in names if name != name.strip() or len(name.splitlines()) > 1]:
         raise RankmixError(
@@ -178,27 +216,27 @@ def _preflib(data: Rankings, path: Path) -> str:
     numbers = pl.int_range(1, data.n_items + 1, eager=True).cast(pl.String)
     orders = pl.DataFrame({"order": _joined(data, numbers, "{}"), "count": data.weights})
     orders = orders.group_by("order", maintain_order=True).agg(pl.sum("count"))
-    counts = orders["count"].cast(pl.String).str.strip_suffix(".0")
+    counts = orders["count"].cast(pl.Int128).cast(pl.String)
     today = datetime.date.today().isoformat()
     fields = {
-        "FILE NAME": " ".join(path.name.split()),
+        "FILE NAME": " ".join(f"{path.stem}.{kind}".split()),
         "TITLE": " ".join(path.stem.split()),
         "DESCRIPTION": "",
-        "DATA TYPE": asked,
+        "DATA TYPE": kind,
         "MODIFICATION TYPE": "original",
         "RELATES TO": "",
         "RELATED FILES": "",
         "PUBLICATION DATE": today,
         "MODIFICATION DATE": today,
         "NUMBER ALTERNATIVES": data.n_items,
-        "NUMBER VOTERS": repr(float(orders["count"].sum())).removesuffix(".0"),
+        "NUMBER VOTERS": orders["count"].cast(pl.Int128).sum(),
         "NUMBER UNIQUE ORDERS": len(orders),
         **({"UNLISTED": data.unlisted} if is_partial or data.unlisted == "unseen" else {}),
         **({"LABELS": "integers"} if data._items.series.dtype.is_integer() else {}),
         **{f"ALTERNATIVE NAME {number}": name for number, name in enumerate(names, 1)},
     }
-    header = "".join(f"# {key}: {value}\n" for key, value in fields.items())
-    return f"{header}{(counts + ': ' + orders['order']).str.join(chr(10)).item()}\n"
+    heading = "".join(f"# {key}: {value}\n" for key, value in fields.items())
+    return f"{heading}{(counts + ': ' + orders['order']).str.join(chr(10)).item()}\n"
 
 
 def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | os.PathLike[str]) -> None:

@@ -12,19 +12,17 @@ import numpy as np
 import polars as pl
 
 from rankmix.io import words
-from rankmix.io.layouts.question import Evidence, Question
+from rankmix.io.layouts.question import Question
 from rankmix.io.marks import Ballots, Marks
+from rankmix.io.options import Options
 from rankmix.io.table import Column, Table, span
 
-_MARKED = ("1", "1.0", "x", "true", "yes", '="1"')
-_UNMARKED = ("0", "0.0", "false", "no", '="0"', "*")
 
-
-def find(table: Table, columns: list[Column]) -> list[Question]:
+def find(table: Table, columns: list[Column], _: Options) -> list[Question]:
     """Return a question for each full grid of items and ranks."""
     contests: dict[str, dict[Column, tuple[str, int]]] = {}
     for column in columns:
-        if all(cell.lower() in _MARKED + _UNMARKED for cell in column.filled) and (
+        if all(cell.lower() in words.YES + words.NO for cell in column.filled) and (
             box := _box(column)
         ):
             contests.setdefault(box[0], {})[column] = box[1:]
@@ -33,7 +31,7 @@ def find(table: Table, columns: list[Column]) -> list[Question]:
         items, ranks = ({box[part] for box in boxes.values()} for part in (0, 1))
         if len(items) > 1 and {1, 2} <= ranks and len(boxes) >= 0.9 * len(items) * len(ranks):
             read = partial(_read, table, boxes)
-            questions.append(Question(contest, "ranks", list(boxes), Evidence.SURE, read))
+            questions.append(Question(contest, "ranks", list(boxes), read=read))
     return questions
 
 
@@ -60,8 +58,8 @@ def _read(table: Table, boxes: dict[Column, tuple[str, int]]) -> Ballots:
     read = []
     for column, (item, rank) in boxes.items():
         cells = column.values.str.strip_chars().str.to_lowercase()
-        table.numbers(column, "a mark (1 or 0)", _MARKED + _UNMARKED)
-        ranks = np.where(cells.is_in(_MARKED).to_numpy(), float(rank), np.nan)
+        table.numbers(column, "a mark (1 or 0)", words.YES + words.NO)
+        ranks = np.where(cells.is_in(words.YES).to_numpy(), float(rank), np.nan)
         read.append(Marks(column.codes, np.full(len(ranks), items[item], np.uint32), ranks=ranks))
     note = f"a column for each item and rank, holding marks: {span(list(boxes))}"
     return Ballots(read, pl.Series(list(items)), table.where, [note], are_items=True)

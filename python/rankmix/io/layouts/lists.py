@@ -17,16 +17,9 @@ import polars as pl
 from rankmix.data import flat
 from rankmix.data.encode import as_labels, encode
 from rankmix.data.items import MISSING
-from rankmix.errors import RankmixError, RowError, cure, warn
+from rankmix.errors import RankmixError, warn
 from rankmix.io import marks, words
-from rankmix.io.layouts.question import (
-    ASKS_FOR_ORDER,
-    RUNS_UPWARD,
-    Evidence,
-    Question,
-    is_aside,
-    share_distinct,
-)
+from rankmix.io.layouts.question import Evidence, Question, is_aside, share_distinct
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
 from rankmix.io.table import Column, Table, pack
@@ -48,70 +41,46 @@ class Syntax(NamedTuple):
 
 def find(table: Table, columns: list[Column], options: Options) -> list[Question]:
     """Return a question for each column that may hold lists."""
-    if options.column is not None:
-        columns = [table.column(options.column, "column")]
-    names = {column.name for column in columns}
-    questions = []
-    for column in columns:
-        is_beside = column.name in ("ranks", "items") and "ranking" in names
-        if options.column is None and (is_beside or is_aside(column) or column.name == "items"):
-            continue
-        if question := _question(table, column, options):
-            questions.append(question)
-    return questions
+    chosen = table.named(options.column, "column")
+    columns = chosen or [c for c in columns if not is_aside(c) and c.name != "items"]
+    return [question for column in columns if (question := _question(table, column, options))]
 
 
 def _question(table: Table, column: Column, options: Options) -> Question | None:
-    is_named = column.role in ("rank", "list") or bool(ASKS_FOR_ORDER.search(column.name))
-    is_chosen = options.column is not None or (
-        options.layout == "lists" and len(table.columns) == 1
-    )
+    is_named = column.role in ("rank", "list") or bool(words.ASKS_FOR_ORDER.search(column.name))
+    is_alone, name = len(table.columns) == 1, table.name_of(column)
+    is_chosen = options.column is not None or (options.layout == "lists" and is_alone)
+    evidence: Evidence | None = Evidence.SURE if is_named else Evidence.LIKELY
     if column.is_list:
         record, field = words.split_heading(column.name)
         if record and not (is_named or is_chosen) and words.role(field) != "item":
             return None  # Such as the role in each of a conversation's messages.
-        evidence, syntax = Evidence.SURE if is_named else Evidence.LIKELY, None
+    elif syntax := syntax_of(
+        column, options, is_plain=is_chosen or column.role in ("rank", "list")
+    ):
+        evidence = _evidence(column, syntax, is_named=is_named, is_alone=is_alone)
     else:
-        is_plain = is_chosen or column.role in ("rank", "list")
-        syntax = _syntax(column, options, is_plain=is_plain)
-        if syntax is None:
-            return None
-        judged = _evidence(column, syntax, is_named=is_named, is_alone=len(table.columns) == 1)
-        if judged is None and not is_chosen:
-            return None
-        evidence = judged or Evidence.DOUBTFUL
-    doubt = (
-        f"column {column.title!r} holds lists, but they never disagree on an order, as with boxes "
-        f"that were ticked; " + cure("if they are rankings, pass {column}", column=column.name)
+        return None
+    if evidence is None and not is_chosen:
+        return None
+    question = Question(column.name, "lists", [column], read=partial(_read, table, column, options))
+    in_order = ("the lists run from the best", {"column": name})
+    if options.layout is None and column.name.lower() == "ranks" and column.lists_numbers:
+        doubt = f"the numbers in column {column.title!r} could be items, or each item's rank"
+        return question.doubted(f"{doubt}, which needs a column for each item", in_order)
+    if not is_chosen and words.begins_with_worst(f"{column.above} {column.name}"):
+        doubt = f"the heading {column.title!r} suggests that its lists run from worst to best"
+        return question.doubted(doubt, ("they do", {"column": name, "best": "high"}), in_order)
+    if evidence or is_chosen or options.layout == "lists":
+        return question.sure_if(evidence == Evidence.SURE)
+    return question.doubted(
+        f"found no rankings for certain: column {column.title!r} holds lists, but they never "
+        "disagree on an order, as with boxes that were ticked",
+        in_order,
     )
-    if options.layout is None and _are_rank_vectors(column, syntax):
-        evidence = Evidence.DOUBTFUL
-        doubt = (
-            f"column {column.title!r} holds lists of the numbers 1 to n, which could be items, "
-            "best first, or each item's rank; give each item a column, or "
-            + cure("pass {layout} if they are items", layout="lists")
-        )
-    elif not is_chosen and RUNS_UPWARD.search(f"{column.above} {column.name}"):
-        evidence = Evidence.DOUBTFUL
-        doubt = (
-            f"the heading {column.title!r} suggests that its lists run from worst to best; "
-            + cure("reverse them, or pass {column} if they run best first", column=column.name)
-        )
-    elif is_chosen or options.layout == "lists":
-        evidence = max(evidence, Evidence.LIKELY)
-    read = partial(_read, table, column, syntax)
-    return Question(column.name, "lists", [column], evidence, read, doubt)
 
 
-def _are_rank_vectors(column: Column, syntax: Syntax | None) -> bool:
-    if column.name.lower() != "ranks":
-        return False
-    if syntax is None:
-        return column.lists_numbers
-    return all(entry.isdecimal() for row in _sampled(column, syntax) for entry in row)
-
-
-def _syntax(column: Column, options: Options, *, is_plain: bool) -> Syntax | None:
+def syntax_of(column: Column, options: Options, *, is_plain: bool = False) -> Syntax | None:
     """Tell how lists are written. With `is_plain` they are known to be lists, however short."""
     cells = column.filled
     if not cells or (column.is_numeric and not is_plain and "," not in "".join(cells)):
@@ -128,17 +97,25 @@ def _syntax(column: Column, options: Options, *, is_plain: bool) -> Syntax | Non
     if options.list_separator is not None:
         return Syntax(options.list_separator)
     shares = {s: sum(s in cell for cell in cells) / len(cells) for s in _SEPARATORS}
-    for separator in _SEPARATORS:
+    # A label may hold any separator, so one that gives far more labels than another is none.
+    sizes = {
+        s: len({p.strip() for c in cells for p in c.split(s)} - {""}) for s in shares if shares[s]
+    }
+    ending = [s for s in ";|" if all(cell.endswith(s) for cell in cells)]
+    for separator in ending or _SEPARATORS:
+        if len(set(cells)) > 3 and sizes.get(separator, 0) > 1.5 * min(sizes.values(), default=0):
+            continue
         if shares[separator] > max(shares.values()) / 2 or (
             shares[separator] and separator != "," and _splits_well(cells, separator)
         ):
             return Syntax(_SPACED if separator == ">" and _labels_hold_arrows(cells) else separator)
-    if not is_plain or (column.is_numeric and options.column is None):
+    if column.is_numeric and options.column is None:
         return None
-    for separator in (" - ", "/", " ", "-"):
-        if _splits_well(cells, separator) and _disagree(_sampled(column, Syntax(separator))):
+    for separator in (" - ", "/", " ", "-") if is_plain else (" ",):
+        lists = _sampled(column, Syntax(separator)) if _splits_well(cells, separator) else []
+        if _disagree(lists) and (is_plain or (_are_complete(lists) and len(lists[0]) > 2)):
             return Syntax(separator)
-    return Syntax(">")
+    return Syntax(">") if is_plain else None
 
 
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
@@ -182,7 +159,12 @@ def _sampled(column: Column, syntax: Syntax) -> list[list[str]]:
     found = _split(np.arange(len(cells), dtype=np.uint32), pack(cells), syntax)
     entries = found.labels.str.to_lowercase().gather(found.marks.labels).to_list()
     assert found.marks.starts is not None
-    return [entries[start:end] for start, end in pairwise(found.marks.starts.tolist())]
+    return [[*filter(None, entries[a:b])] for a, b in pairwise(found.marks.starts.tolist())]
+
+
+def _are_complete(lists: list[list[str]]) -> bool:
+    items = {entry for entries in lists for entry in entries}
+    return sum(len(entries) == len(items) for entries in lists) >= 0.9 * len(lists)
 
 
 def _disagree(lists: list[list[str]]) -> bool:
@@ -192,30 +174,45 @@ def _disagree(lists: list[list[str]]) -> bool:
 
 def _evidence(column: Column, syntax: Syntax, *, is_named: bool, is_alone: bool) -> Evidence | None:
     lists = _sampled(column, syntax)
-    is_declared = column.role in ("rank", "list")
-    if is_declared or (syntax.separator in _ARROWS and share_distinct(lists) >= 0.5 and is_named):
+    several = {tuple(entries) for entries in lists if len(entries) > 1}
+    is_arrowed, is_declared = syntax.separator in _ARROWS, column.role in ("rank", "list")
+    if not several and not (
+        is_alone or syntax.brackets or column.name.lower() in ("ranking", "vote")
+    ):
+        return None
+    if is_declared or (is_arrowed and share_distinct(lists) >= 0.5 and is_named):
         return Evidence.SURE
     counts = Counter(entry for entries in lists for entry in set(entries))
     recurring = sum(count for count in counts.values() if count > 1) / max(counts.total(), 1)
     if share_distinct(lists) < 0.5 or (recurring < 0.5 and len(lists) > 1):
         return Evidence.LIKELY if syntax.brackets and is_named else None
-    is_complete = sum(len(entries) == len(counts) for entries in lists) >= 0.9 * len(lists)
-    if syntax.separator in _ARROWS or (_disagree(lists) and (is_named or is_complete)):
-        return Evidence.SURE
-    if _disagree(lists) or syntax.brackets or is_alone or (is_complete and len(counts) > 2):
+    is_complete = _are_complete(lists) and len(counts) > 2
+    if _disagree(lists):
+        return Evidence.SURE if is_arrowed or is_named or _are_complete(lists) else Evidence.LIKELY
+    if syntax.brackets or is_alone or is_complete or (is_named and syntax.separator != ","):
         return Evidence.LIKELY
-    is_one_label = len({tuple(entries) for entries in lists if len(entries) > 1}) < 2
-    if is_named and syntax.separator != ",":
-        return Evidence.LIKELY
-    return None if is_one_label and not is_named else Evidence.DOUBTFUL
+    return Evidence.DOUBTFUL if len(several) > 1 or is_named else None
 
 
-def _read(table: Table, column: Column, syntax: Syntax | None) -> Ballots:
-    if syntax is None:
-        ballots = read_typed(table, column)
-        ballots.notes.append(f"a list in each cell of column {column.title!r}, best first")
-        return ballots
-    _check_notation(column)
+def _read(table: Table, column: Column, options: Options) -> Ballots:
+    ballots = entries(table, column, options)
+    (read,), end = ballots.columns, "worst" if options.best == "high" else "best"
+    if options.best == "high" and read.starts is not None:
+        ranks = marks.places_in(read.starts) if read.ranks is None else read.ranks
+        ballots.columns, ballots.are_scores = [read._replace(ranks=-ranks)], True
+    ballots.notes = [
+        ", ".join([f"a list in each cell of column {column.title!r}, {end} first", *ballots.notes])
+    ]
+    return ballots
+
+
+def entries(table: Table, column: Column, options: Options) -> Ballots:
+    """Read a column's lists, in the order in which they are written."""
+    if column.is_list:
+        return _read_typed(table, column)
+    syntax = syntax_of(column, options, is_plain=True) or Syntax(">")
+    if not syntax.brackets:
+        _check_notation(column)
     found = _split(column.codes, column.packed, syntax)
     if len(found.broken):
         row = int(np.argmax(np.isin(column.codes, found.broken)))
@@ -233,16 +230,17 @@ def _read(table: Table, column: Column, syntax: Syntax | None) -> Ballots:
         quoted = is_quoted.arg_true()
         labels = labels.scatter(quoted, [_unquote(label) for label in labels.gather(quoted)])
     plain = labels.str.replace(r"^\d+[.):] +", "")
-    if ((plain != labels) | (labels == "")).all() and plain.is_duplicated().any():
+    if (
+        ((plain != labels) | (labels == "")).all()
+        and plain.is_duplicated().any()
+        and not options.is_own
+    ):
         labels = plain  # The entries are numbered, as in "1. tea, 2. milk".
-    between = "" if syntax.brackets else f", with {syntax.separator!r} between items"
-    note = f"a list in each cell of column {column.title!r}, best first{between}"
-    read = found.marks._replace(ranks=_ranks_beside(table, column, found.marks))
-    ballots = Ballots([read], labels, table.where, [note], are_text=are_text)
     if syntax.separator == "," and not syntax.brackets and not is_quoted.any():
         _check_commas(column, syntax)
     _check_labels(column, labels.filter(~is_quoted))
-    return ballots
+    notes = [] if syntax.brackets else [f"with {syntax.separator!r} between items"]
+    return Ballots([found.marks], labels, table.where, notes, are_text=are_text)
 
 
 def _check_labels(column: Column, labels: pl.Series) -> None:
@@ -298,42 +296,26 @@ def _unquote(label: str) -> str:
     return label[1:-1]
 
 
-def read_typed(table: Table, column: Column) -> Ballots:
+def _read_typed(table: Table, column: Column) -> Ballots:
     """Read a column whose type is a list."""
     assert column.typed is not None
     entries, lengths = flat.flatten(column.typed)
     starts, ranks = marks.starts_of(lengths), None
     if flat.is_list(entries.dtype):
         entries, sizes = flat.flatten(entries)
-        places = marks.dense_ranks(np.ones(len(sizes), np.bool_), starts)
+        places = marks.places_in(starts)
         starts, ranks = marks.starts_of(sizes)[starts], np.repeat(places, sizes)
 
     def row_of(entry: int) -> int:
         return int(np.searchsorted(starts, entry, side="right")) - 1
 
-    try:
+    with table.locating():
         entries = as_labels(entries, row_of, floats=True)
-    except RowError as error:
-        raise RankmixError(f"{table.where(error.row)} " + error.problem) from None
     items, codes = encode(entries, None, row_of)
     labels = pl.concat([items.series.cast(pl.String), pl.Series("item", [""])])
     codes = codes.astype(np.uint32)
     codes[codes == MISSING] = len(items)
     read = Marks(np.arange(len(lengths), dtype=np.uint32), codes, starts, ranks)
-    read = read._replace(ranks=_ranks_beside(table, column, read))
     declared = items if isinstance(entries.dtype, pl.Enum) else None
     are_text = not entries.dtype.is_integer()
     return Ballots([read], labels, table.where, are_text=are_text, declared=declared)
-
-
-def _ranks_beside(table: Table, column: Column, read: Marks) -> np.ndarray | None:
-    """Return the marks' ranks, from the column ``ranks`` that `Rankings.to_polars` may write."""
-    beside = next((other for other in table.columns if other.name == "ranks"), None)
-    if column.name != "ranking" or beside is None or not (beside.is_list and column.is_list):
-        return read.ranks
-    assert beside.typed is not None
-    assert read.starts is not None
-    try:
-        return flat._keys_beside(beside.typed, np.diff(read.starts))
-    except RowError as error:
-        raise RankmixError(f"{table.where(error.row)} " + error.problem) from None

@@ -2,144 +2,194 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rankmix import _core
 from rankmix._base.text import counted
-from rankmix._base.types import Codes, Integers
+from rankmix._base.types import Codes, Floats, Integers
 from rankmix.errors import RankmixError, cure
-from rankmix.io.layouts.question import Evidence, Question, without
+from rankmix.io import roles, words
+from rankmix.io.layouts.question import Question, Reading, without
 from rankmix.io.marks import Ballots, Marks, Rows
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, pack, titles, unpack
+from rankmix.io.table import Column, Table, titles, unpack
+
+#: The rows, and the columns, among which those that no heading names are sought.
+_ROWS, _COLUMNS = 20_000, 25
+_DISPLAY = re.compile(r"(?i)display|shown|slot|present")
+#: Headings that may be over ranks, or over the order of display.
+_EITHER = re.compile(r"(?i)position|pos|order")
 
 
-class Roles(NamedTuple):
-    """The columns of a long table. `ids` together say whose ranking a row belongs to."""
+class Guess(NamedTuple):
+    """The columns of a long table. The voter and the tasks together say whose ranking a row is."""
 
-    ids: list[Column]
+    voter: Column | None
+    tasks: list[Column]
     item: Column
     key: Column
-    is_high: bool
+
+    @property
+    def ids(self) -> list[Column]:
+        """The columns that tell the rankings apart."""
+        return [self.voter, *self.tasks] if self.voter else self.tasks
 
 
-def find(
-    table: Table, columns: list[Column], options: Options, ids: list[Column] | None = None
-) -> list[Question]:
-    """Return the question of a long table, if this is one. `ids` are known to name the voter."""
-    is_stated = options.layout == "long"
-    key = _key(table, columns, options)
-    if key is None:
-        if is_stated:
-            raise RankmixError(
-                f"none of the columns {titles(table.columns, 12)} is plainly a rank or a score; "
-                + cure("pass {rank} or {score}")
-            )
-        return []
-    rest = [
-        c
-        for c in columns
-        if c is not key and c.filled and c.role in (None, "voter", "item", "other")
+def find(table: Table, columns: list[Column], options: Options, *, search: bool) -> list[Question]:
+    """Return the question of a long table. With `search`, no heading need suggest one."""
+    tasks, is_stated = roles.tasks(table, columns, options), options.layout == "long"
+    rest = [c for c in without(columns, tasks) if c.filled and not c.is_list]
+    numeric = [
+        c for c in rest if c.is_numeric and c.role != "weight" and not _DISPLAY.search(c.name)
     ]
-    if isinstance(options.voter, str) and options.voter and ids is None:
-        ids = [table.column(options.voter, "voter")]
-    item = table.column(options.item, "item") if options.item is not None else None
-    item = item or next((column for column in rest if column.role == "item"), None)
-    rest = [column for column in rest if column is not item and column not in (ids or ())]
-    if ids is None:
-        voters = sorted(
-            (c for c in rest if c.role == "voter"), key=lambda c: c.name.lower() == "id"
-        )
-        ids = next(([c] for c in voters if _repeats(c)), None)
-        if voters and ids is None and (item is not None or is_stated):
-            ids = voters[:1]
-    unknown = [column for column in rest if column.role is None and column not in (ids or ())]
-    unknown = unknown or [c for c in rest if c.name.lower() == "name"]
-    is_named = ids is not None and item is not None
-    if ids is None and len(unknown) == (2 if item is None else 1):
-        unknown.sort(key=lambda column: _pairs(column, key))
-        ids = [unknown.pop()] if _repeats(unknown[-1]) or is_stated else None
-    if item is None and ids is not None:
-        texts = [column for column in unknown if not column.is_numeric]
-        item = unknown[0] if len(unknown) == 1 else texts[0] if len(texts) == 1 else None
-    if ids is None or item is None:
-        doubt = (
-            f"column {key.title!r} suggests a row for each voter and item, but it is not clear "
-            f"which of {titles(table.columns, 12)} they are; " + cure("pass {voter} and {item}")
-        )
-        if is_stated:
-            raise RankmixError(doubt)
-        return [Question(key.name, "long", [key], Evidence.DOUBTFUL, _unreadable, doubt)]
-    is_score = options.score is not None or (options.rank is None and key.role == "score")
-    roles = Roles(ids, item, key, options.best == "high" if options.best else is_score)
-    if not is_stated and item.is_numeric and not any(map(_repeats, ids)):
+    stated = table.named(options.rank, "rank") or table.named(options.score, "score")
+    keys = stated or [column for column in numeric if column.hint in ("rank", "score")]
+    keys.sort(key=lambda column: (column.hint != "rank", column.role is None))
+    items = table.named(options.item, "item") or _named(rest, "item")
+    named = _named(rest, "voter")
+    is_spelt_out = keys and items and not items[0].is_numeric and not tasks
+    named = [column for column in named if column.repeats] or (named if is_spelt_out else [])
+    voters: list[Column | None] = [*(table.named(options.voter, "voter") or named[:1])]
+    if options.voter == "" or (tasks and not voters):
+        voters = [None] if options.voter == "" else [None, *rest[:_COLUMNS]]
+    if not (keys or search or is_stated or (voters and items)):
         return []
-    question = Question(
-        key.name,
-        "long",
-        [*ids, item, key],
-        Evidence.SURE if is_named and any(map(_repeats, ids)) else Evidence.LIKELY,
-        partial(read, table, roles, options),
-    )
-    if key.role is None and not (options.best or options.rank or options.score):
-        doubt = f"column {key.title!r} could hold ranks or scores; " + cure(
-            "pass {rank} if low is best, or {score} if high is", rank=key.name, score=key.name
+    guesses = [
+        Guess(voter, tasks, item, key)
+        for voter, item in product(voters or rest[:_COLUMNS], items or rest[:_COLUMNS])
+        if voter is not item and (voter or tasks)
+        for key in without(keys or numeric, [voter, item])[:4]
+    ]
+    is_named = len(voters) == len(items) == 1 and (is_stated or not items[0].is_numeric)
+    if not (is_named and (stated or any(key.role for key in keys))):
+        guesses = _borne_out(guesses, is_named=is_named, has_key=bool(keys))
+    if not guesses and is_stated:
+        raise RankmixError(
+            f"it is not clear which of {titles(table.columns, 12)} make a row for each voter and "
+            "item; " + cure("pass {voter}, {item}, and {rank} or {score}")
         )
-        question = question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
-    return [question]
+    return [_judged(table, guesses, numeric, options)] if guesses else []
 
 
-def _unreadable() -> Ballots:
-    raise RankmixError(cure("pass {voter} and {item} to read a row for each voter and item"))
+def _named(columns: list[Column], role: str) -> list[Column]:
+    found = [column for column in columns if column.hint == role]
+    found = [column for column in found if column.role == role] or found
+    return sorted(found, key=lambda column: column.name.lower() == "id")
 
 
-def _key(table: Table, columns: list[Column], options: Options) -> Column | None:
-    for option, name in (("rank", options.rank), ("score", options.score)):
-        if name is not None:
-            return table.column(name, option)
-    numeric = [column for column in columns if column.is_numeric]
-    for role in ("rank", "score"):
-        if named := [column for column in numeric if column.role == role]:
-            return named[0]
-    unnamed = [column for column in numeric if column.role is None]
-    is_long = options.layout == "long" or {"voter", "item"} <= {c.role for c in table.columns}
-    return unnamed[0] if is_long and len(unnamed) == 1 else None
+def _head(guess: Guess, **others: Column) -> pl.DataFrame:
+    """Return the first rows' ranking and item as codes, and the numbers in some other columns."""
+    ids = pl.DataFrame({str(index): column.ids[:_ROWS] for index, column in enumerate(guess.ids)})
+    numbers = {
+        name: pl.Series(c.numbers[c.codes[:_ROWS]]).fill_nan(None) for name, c in others.items()
+    }
+    return pl.DataFrame({"id": ids.hash_rows(), "item": guess.item.ids[:_ROWS], **numbers})
 
 
-def _repeats(column: Column) -> bool:
-    if column.packed.count(b"\0") <= len(column.codes):
-        return bool(len(column.codes) > 1)
-    return column.values.n_unique() < len(column.values)
+def _holds_ranks(guess: Guess) -> bool:
+    """Tell a key that counts from 1 within each ranking."""
+    key, size = pl.col("key"), pl.len()
+    is_ranked = (key.min() == 1) & (2 * key.n_unique() > size) & (key.max() <= size)
+    is_ranked |= (key.min() == 0) & (key.n_unique() == size) & (key.max() == size - 1)
+    groups = _head(guess, key=guess.key).group_by("id").agg(ranked=is_ranked, size=size)
+    several = groups.filter(pl.col("size") > 1)["ranked"]
+    return several.sum() > 0.75 * len(several)
 
 
-def _pairs(column: Column, key: Column) -> int:
-    """Count the distinct pairs of a column and the rank, which is most for the voter's."""
-    return pl.DataFrame({"a": _ids(column), "b": key.codes}).n_unique()
+def _borne_out(guesses: list[Guess], *, is_named: bool, has_key: bool) -> list[Guess]:
+    """Return the guesses that the cells support best: a ranking has several rows, one an item."""
+    scores: dict[int, tuple[bool, ...]] = {}
+    shapes: dict[tuple[Column | None, Column], tuple[bool, bool]] = {}
+    for index, guess in enumerate(guesses):
+        if (pair := (guess.voter, guess.item)) not in shapes:
+            rows = _head(guess).filter(pl.col("item") != 0)
+            rankings, items = rows["id"].n_unique(), rows["item"].n_unique()
+            is_long = rows.n_unique() >= 0.9 * len(rows) >= 1.2 * rankings
+            is_long &= rankings > 1 and items < len(rows)
+            is_dense = rankings * items <= 2 * len(rows)
+            shapes[pair] = is_long or (is_named and rankings < len(rows)), is_dense
+        is_long, is_dense = shapes[pair]
+        is_headed = guess.voter is None or guess.voter.hint == "voter" or guess.item.hint == "item"
+        is_text = not guess.item.is_numeric
+        is_ranked = is_long and _holds_ranks(guess)
+        if is_ranked or (is_long and (is_named or (is_text and (is_dense or is_headed)))):
+            scores[index] = is_ranked or is_headed, guess.voter is None, is_ranked, is_text
+    best = max(scores.values(), default=None)
+    pairs = {(guesses[i].voter, guesses[i].item) for i, score in scores.items() if score == best}
+    ordered = sorted(scores, key=lambda index: has_key or scores[index] != best)
+    return [guesses[i] for i in ordered if (guesses[i].voter, guesses[i].item) in pairs]
 
 
-def _ids(column: Column) -> Codes:
-    """Return a code for each row, equal where the stripped cells are, and 0 where it is empty."""
-    return _core.distinct_texts(pack(column.values.str.strip_chars()))[0][column.codes]
+def _is_rival(guess: Guess, other: Column) -> bool:
+    """Tell numbers that put a ranking's items in another order than the key does."""
+    rows = _head(guess, key=guess.key, other=other).sort("id", maintain_order=True)
+    steps = (pl.col("key").diff() * pl.col("other").diff()).sign()
+    signs = rows.select(steps.filter(pl.col("id") == pl.col("id").shift())).to_series()
+    is_of_item = rows.select("item", "other").n_unique() == rows["item"].n_unique() < len(rows) / 2
+    return not is_of_item and abs(signs.sum()) < 0.7 * signs.abs().sum()
 
 
-def groups(table: Table, ids: list[Column]) -> tuple[Integers | None, Codes]:
-    """Return the rows by voter (None if they are so already), and where each voter's begin."""
-    codes = np.zeros(len(table), np.uint32)
-    for index, column in enumerate(ids):
-        own = _ids(column)
-        if not own.all():
-            raise RankmixError(
-                f"{table.where(int(own.argmin()))} has nothing in column {column.title!r}; fill "
-                "it in, or remove the row"
-            )
-        if index:
-            pairs = pl.DataFrame({"a": codes, "b": own}).with_row_index()
-            own = pairs.select(pl.col("index").first().over("a", "b")).to_series().to_numpy()
-        codes = own
+def _judged(
+    table: Table, guesses: list[Guess], numeric: list[Column], options: Options
+) -> Question:
+    guess = guesses[0]
+    voter, _, item, key = guess
+    is_stated = bool(options.rank or options.score)
+    others = without(numeric, [*guess.ids, item, key])
+    is_person = voter is None or voter.hint == "voter"
+    may_be_slot = is_person and not is_stated and bool(_EITHER.fullmatch(key.name))
+    rivals = [] if is_stated else [c for c in others if may_be_slot or c.hint in ("rank", "score")]
+    rivals = [column for column in rivals if _is_rival(guess, column)]
+    if may_be_slot and [column.role for column in rivals] == ["score"]:
+        return given(table, guess._replace(key=rivals[0]), options, shown_at=key)
+    is_best_worst = set(key.filled) == {"-1", "0", "1"} or set(key.filled) == {"-1.0", "0.0", "1.0"}
+    guesses = [g for g in guesses if g[:3] != guess[:3] or g.key is key or not key.hint]
+    if is_best_worst and not options.rank:
+        guesses, options = [g for g in guesses if g.key is key], options.but(best="high")
+    question = given(table, guess, options).sure_if(is_person or _holds_ranks(guess))
+    is_keyed = is_stated or options.best or key.hint in ("rank", "score")
+    is_loose = (
+        not is_person and options.voter is None and any(len(set(c.filled)) > 2 for c in others)
+    )
+    if len(guesses) == 1 and is_keyed and not rivals and not is_loose:
+        return question
+    guesses += [guess._replace(key=column) for column in rivals]
+    doubt = "there seems to be a row for each voter and item, but the columns' roles are not plain"
+    readings = [reading for guess in guesses[:3] for reading in _readings(table, guess, options)]
+    return question.doubted(
+        doubt if key.hint else f"found no rankings for certain: {doubt}", *readings
+    )
+
+
+def _readings(table: Table, guess: Guess, options: Options) -> list[Reading]:
+    voter = "" if guess.voter is None else table.name_of(guess.voter)
+    named: dict[str, Any] = {"voter": voter, "item": table.name_of(guess.item)}
+    kinds = [kind for kind in ("rank", "score") if getattr(options, kind) or kind == guess.key.hint]
+    return [
+        (f"{'low' if kind == 'rank' else 'high'} is best", named | {kind: table.name_of(guess.key)})
+        for kind in kinds[:1] or ("rank", "score")
+    ]
+
+
+def given(table: Table, guess: Guess, options: Options, shown_at: Column | None = None) -> Question:
+    """Return the question of a long table whose columns are known."""
+    columns = [*guess.ids, guess.item, guess.key, *filter(None, [shown_at])]
+    read = partial(_read, table, guess, options, shown_at)
+    return Question(guess.key.name, "long", columns, read=read)
+
+
+def _groups(table: Table, ids: list[Column]) -> tuple[Integers | None, Codes]:
+    """Return the rows by ranking (None if they are so already), and where each ranking begins."""
+    codes = table.complete(ids[0]).ids
+    for column in ids[1:]:
+        pairs = pl.DataFrame({"a": codes, "b": table.complete(column).ids}).with_row_index()
+        codes = pairs.select(pl.col("index").first().over("a", "b")).to_series().to_numpy()
     order = None
     if (codes[1:] < codes[:-1]).any():
         order = np.argsort(codes.astype(np.uint64) << 32 | np.arange(len(codes), dtype=np.uint64))
@@ -148,63 +198,67 @@ def groups(table: Table, ids: list[Column]) -> tuple[Integers | None, Codes]:
     return order, np.concatenate([[0], ends, [len(codes)]]).astype(np.uint32)
 
 
-def _check_ids(table: Table, roles: Roles, rows: Integers) -> None:
+def _check_ids(table: Table, guess: Guess, rows: Integers) -> None:
     """Refuse rankings that are several run together, which another column would tell apart."""
-    rows = rows[:5000]
+    rows, ids = rows[:5000], guess.ids
 
     def distinct(*columns: Column) -> int:
-        return len(set(zip(*(column.cells(rows) for column in columns), strict=True)))
+        return len(set(zip(*(column.cells(rows) for column in (*ids, *columns)), strict=True)))
 
-    if distinct(*roles.ids, roles.item) > 0.75 * len(rows):
+    if distinct(guess.item) > 0.75 * len(rows):
         return
-    for other in without(table.columns, [*roles.ids, roles.item, roles.key])[:50]:
-        is_grouping = distinct(*roles.ids, other) <= len(rows) / 2
-        if is_grouping and distinct(*roles.ids, roles.item, other) == len(rows):
+    for other in without(table.columns, [*ids, guess.item, guess.key])[:50]:
+        if distinct(other) <= len(rows) / 2 and distinct(guess.item, other) == len(rows):
+            tasks = [table.name_of(column) for column in (*guess.tasks, other)]
+            advice = cure("pass {task}", task=tasks if guess.tasks else tasks[0])
             raise RankmixError(
-                f"each item is ranked several times under one {titles(roles.ids)}, once for each "
-                f"{other.title!r}; keep the rows of one, or "
-                + cure("pass {voter} if that names the voter", voter=other.name)
+                f"each item is ranked several times under one {titles(ids)}, once for each "
+                f"{other.title!r}; "
+                + (advice if guess.voter else cure("pass {voter}", voter=tasks[-1]))
             )
 
 
-def read(table: Table, roles: Roles, options: Options) -> Ballots:
-    """Read a long table. Voters come in order of first appearance."""
-    ids, item, key, is_high = roles
-    order, starts = groups(table, ids)
+def _read(table: Table, guess: Guess, options: Options, shown_at: Column | None) -> Ballots:
+    """Read a long table. Rankings come in order of first appearance."""
+    voter, notes = guess.voter, list[str]()
+    if voter is not None and not options.is_own:
+        voter = roles.respelt(voter, [*guess.tasks, guess.item], notes)
+    _, tasks, item, key = guess = guess._replace(voter=voter)
+    rows = [column for column in table.columns if options.is_own and column.name == "row"]
+    order, starts = _groups(table, rows or guess.ids)
     first_few = starts[min(len(starts) - 1, 50)]
-    _check_ids(table, roles, np.arange(first_few) if order is None else order[:first_few])
-    numbers = table.numbers(key, "a score" if is_high else "a rank", options.missing)
+    if not rows:
+        _check_ids(table, guess, np.arange(first_few) if order is None else order[:first_few])
+    is_score = options.score is not None or (options.rank is None and key.hint == "score")
+    is_high = options.best == "high" if options.best else is_score
+    numbers: Floats = table.numbers(key, "a score" if is_high else "a rank", options.missing)
+    are_scores = is_high or is_score or bool((numbers * 2 % 1 > 0).any())
     codes, packed = _core.distinct_texts(item.packed)
     labels, ranks = codes[item.codes], (-numbers if is_high else numbers)[key.codes]
     is_unranked = np.isnan(ranks)
-    if (is_lost := (labels == 0) & ~is_unranked).any() and key.role != "rank":
+    if (is_lost := (labels == 0) & ~is_unranked).any() and key.hint != "rank":
         raise RankmixError(
             f"{table.where(int(is_lost.argmax()))} has a number but no item in column "
             f"{item.title!r}; name its item, or remove the row"
         )
+    if unranked := int((is_unranked & (item.codes != 0)).sum()):
+        notes.append(
+            f"Left unlisted the items of {counted(unranked, 'row')} with no {key.title!r}."
+        )
     firsts = starts[:-1].astype(np.int64)
     if order is not None:
         labels, ranks, firsts = labels[order], ranks[order], order[firsts]
-    are_scores = is_high or options.score is not None or key.role == "score"
     if not are_scores and (numbers == 0).any():
         ranks += 1
-    by = " and ".join(repr(column.title) for column in ids) or "the file"
-    note = (
-        f"a row for each voter ({by}) and item ({item.title!r}), with "
-        f"{'scores' if are_scores else 'ranks'} in {key.title!r} "
-        f"({'highest' if is_high else 'lowest'} is best)"
-    )
-    ballots = Ballots(
+    note = f"a row for each voter and item ({item.title!r}), with "
+    note += words.holding(are_scores=are_scores, is_high=is_high) + f" in {key.title!r}"
+    return Ballots(
         [Marks(np.arange(len(firsts), dtype=np.uint32), labels, starts, ranks)],
         unpack(packed),
         lambda row: f"the ranking from {table.where(firsts[row])}",
-        [note],
+        [f"{note}, and the order shown in {shown_at.title!r}" if shown_at else note, *notes],
         are_text=item.typed is not None and not item.typed.dtype.is_numeric(),
         are_scores=are_scores,
-        rows=Rows(firsts, order, starts),
+        may_tie=True,
+        rows=Rows(firsts, order, starts, voter, tasks, shown_at),
     )
-    if unranked := int((is_unranked & (item.codes != 0)).sum()):
-        ballots.notes.append(
-            f"Left unlisted the items of {counted(unranked, 'row')} with no {key.title!r}."
-        )
-    return ballots

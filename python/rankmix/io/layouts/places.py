@@ -8,15 +8,11 @@ from functools import partial
 from itertools import groupby
 
 import numpy as np
-import polars as pl
 
 from rankmix import _core
-from rankmix.errors import cure
-from rankmix.io import marks, words
-from rankmix.io.layouts import ranks
+from rankmix.io import words
+from rankmix.io.layouts import grids
 from rankmix.io.layouts.question import (
-    ASKS_FOR_ORDER,
-    Evidence,
     Question,
     is_aside,
     sampled_rows,
@@ -25,12 +21,9 @@ from rankmix.io.layouts.question import (
 )
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, span, unpack
+from rankmix.io.table import Column, Table, sampled, span, unpack
 
 Group = dict[Column, words.Place]
-
-#: The stems of numbered headings that say nothing of what is numbered.
-_NEUTRAL = re.compile(r"|[a-z]|col(umn)?|var|field|unnamed|[a-z]{1,2}\d+\w*", re.IGNORECASE)
 
 
 def find(table: Table, columns: list[Column], options: Options) -> list[Question]:
@@ -43,35 +36,39 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
             if len(group) < 2:
                 continue
         if question := _judged(table, title, _with_unnamed(table, group), options):
-            questions.append(question)
+            questions.append(_from_the_best(table, question, options))
     taken = {column for question in questions for column in question.columns}
     for run in _unnumbered(table, [column for column in columns if column not in taken]):
-        evidence = Evidence.SURE if run[0].role in ("rank", "list") else Evidence.LIKELY
-        if evidence == Evidence.SURE:
+        if is_sure := run[0].role in ("rank", "list"):
             run = list(_with_unnamed(table, dict.fromkeys(run, words.Place(1, "", "number"))))
-        question = given(table, run)._replace(evidence=evidence)
-        if options.layout is None and _may_not_be_places(run):
-            doubt = (
-                f"{span(run)} hold items, but perhaps not from the best down; if they are places, "
-                + cure("pass {columns}, best first, with {unlisted} for subsets", unlisted="unseen")
-            )
-            question = question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
-        questions.append(question)
+        questions.append(_from_the_best(table, given(table, run).sure_if(is_sure), options))
     return questions
 
 
-def _may_not_be_places(run: list[Column]) -> bool:
-    """Tell a run from worst to best, the best and worst of many, or the sides of a contest."""
-    is_low = [re.search(r"(?i)worst|least|last|bottom|loser|reject", c.name) for c in run]
-    has_others = len({cell for column in run for cell in column.filled}) > len(run)
-    are_sides = len(run) == 2 and all(words.side(c.name) not in (None, "1", "2") for c in run)
-    return bool(is_low[0] or (is_low[-1] and has_others) or are_sides)
+def _from_the_best(table: Table, question: Question, options: Options) -> Question:
+    """Doubt places that begin with the worst, or that are the best and the worst of many."""
+    columns, names = question.columns, [table.name_of(column) for column in question.columns]
+    is_low = [words.begins_with_worst(f"{c.above} {c.name}") for c in (columns[0], columns[-1])]
+    has_others = len({cell for column in columns for cell in column.filled}) > len(columns)
+    is_numbered = words.place(columns[-1].name) is not None
+    if (
+        options.layout
+        or options.columns
+        or not (is_low[0] or (is_low[1] and has_others and not is_numbered))
+    ):
+        return question
+    subsets = {"layout": "places", "unlisted": "unseen"} if has_others else {"layout": "places"}
+    return question.doubted(
+        f"{span(columns)} hold items, but perhaps not from the best down",
+        ("only they are compared", {"columns": names[::-1] if is_low[0] else names, **subsets}),
+        ("they are the top places, in order", {"columns": names, "layout": "places"}),
+    )
 
 
-def given(table: Table, columns: list[Column]) -> Question:
+def given(table: Table, columns: list[Column], _: Options | None = None) -> Question:
     """Return the question whose places are these columns, in order."""
-    read = partial(_read, table, columns, list(range(1, len(columns) + 1)))
-    return Question(columns[0].above or columns[0].name, "places", columns, Evidence.SURE, read)
+    title = columns[0].above or columns[0].name
+    return Question(title, "places", columns, read=partial(read, table, columns))
 
 
 def _numbered(columns: list[Column]) -> list[tuple[str, Group]]:
@@ -113,9 +110,13 @@ def _without_ids(group: Group) -> Group:
 
 
 def _with_unnamed(table: Table, group: Group) -> Group:
-    """Add as further places the columns with no heading that follow the last or hold its items."""
+    """Add the places that have no number: before the second, or unnamed and after the last."""
     last = list(group)[-1]
     items = {cell for column in group for cell in column.filled}
+    first = next(iter(group))
+    for best in table.columns[: table.columns.index(first)][-1:]:  # "Best", then "Second best".
+        if group[first].number == 2 and not items.isdisjoint(best.filled):
+            group = {best: group[first]._replace(number=1), **group}
     for before, column in zip([None, *table.columns], table.columns, strict=False):
         if column in group or (column.name and not column.name.startswith("Unnamed:")):
             continue
@@ -135,33 +136,23 @@ def _judged(table: Table, title: str, group: Group, options: Options) -> Questio
     numbers = [number - numbers[0] + 1 for number in numbers]
     if place.kind == "number":
         numbers = list(range(1, len(columns) + 1))
-    question = Question(
-        title, "places", columns, Evidence.SURE, partial(_read, table, columns, numbers)
-    )
+    question = Question(title, "places", columns, read=partial(read, table, columns, numbers))
     filled = [column for column in columns if column.filled]
     if filled and all(column.is_numeric for column in filled):
         return _judged_numbers(question, place, options)
     if place.kind != "number":
-        if any(column.is_numeric for column in filled) and _holds_ranks(filled):
+        if not filled or sum(column.is_numeric for column in filled) > len(filled) / 2:
             return None
         is_scale = len(rows) > 1 and len(columns) > 2 and share_distinct(rows) < 0.3
         is_scale &= any(len(row) > 1 for row in rows)
-        is_sure = len(columns) > 1 and bool(filled) and not is_scale
-        return (
-            question if is_sure else question._replace(evidence=Evidence.LIKELY) if filled else None
-        )
+        return question.sure_if(len(columns) > 1 and not is_scale)
     if 0 < sum(column.is_numeric for column in filled) < len(filled) and options.layout is None:
         return None
     if share_distinct(rows) < 0.8 or not (_share_items(columns) or not table.has_header):
         return None
     if options.layout is None and _run_down(columns):
         return _transposed(question)
-    is_sure = bool(ASKS_FOR_ORDER.search(title)) or not table.has_header
-    return question if is_sure else question._replace(evidence=Evidence.LIKELY)
-
-
-def _holds_ranks(columns: list[Column]) -> bool:
-    return sum(column.is_numeric for column in columns) > len(columns) / 2
+    return question.sure_if(words.ASKS_FOR_ORDER.search(title) or not table.has_header)
 
 
 def _judged_numbers(question: Question, place: words.Place, options: Options) -> Question | None:
@@ -172,12 +163,12 @@ def _judged_numbers(question: Question, place: words.Place, options: Options) ->
     cells = {cell for column in columns for cell in column.filled}
     if options.layout or options.best or not all(re.fullmatch(r"[-\d.,]+", c) for c in cells):
         return None
-    grid = ranks.sampled(columns)
+    grid = sampled(columns)
     is_blank = np.isnan(grid)
     has_gaps = (is_blank[:, :-1] & ~is_blank[:, 1:]).any(axis=1).mean() > 0.15
     rows = [[cell for cell in row if cell not in ("0", "-1")] for row in sampled_rows(columns)]
     may_be_places = not has_gaps and share_distinct(rows) >= 0.8 and not (grid % 1 > 0).any()
-    may_be_ranks = ranks.fit(grid) >= 0.75
+    may_be_ranks = grids.fit(grid) >= grids.SURE
     # Survey tools call the items of a new question "Choice 1" and so on.
     is_part = bool(words.split_heading(columns[0].name)[0] or columns[0].above)
     is_option = is_part and bool(re.search(r"(?i)choice \d", columns[0].name))
@@ -185,22 +176,17 @@ def _judged_numbers(question: Question, place: words.Place, options: Options) ->
         return question
     if not may_be_places:
         return question if place.kind == "rank" and not may_be_ranks else None
-    is_named = columns[0].above or place.number > 100 or not _NEUTRAL.fullmatch(place.stem)
-    if place.kind == "number" and is_named:
+    are_items = columns[0].above or place.number > 100 or words.hint(place.stem) == "item"
+    if place.kind == "number" and (
+        are_items or (place.stem and not may_be_ranks and not is_blank.any())
+    ):
         return None
-    if not may_be_ranks and place.kind == "rank":
-        return question
-    if not may_be_ranks and is_blank.any():
-        return question._replace(evidence=Evidence.LIKELY)
-    return question._replace(evidence=Evidence.DOUBTFUL, doubt=ambiguity(columns))
-
-
-def ambiguity(columns: list[Column]) -> str:
-    """Ask whether numbers are ranks or items."""
-    return (
-        f"{span(columns)} hold numbers that could be ranks or items, and rankmix never guesses; "
-        + cure("pass {layout} if each column is an item and its cells are ranks, ", layout="ranks")
-        + cure("or {layout} if each column is a place and its cells are items", layout="places")
+    if not may_be_ranks and (place.kind == "rank" or is_blank.any()):
+        return question.sure_if(place.kind == "rank")
+    return question.doubted(
+        f"{span(columns)} hold numbers that could be ranks or items, and rankmix never guesses",
+        ("each column is an item and holds ranks", {"layout": "ranks"}),
+        ("each column is a place and holds items", {"layout": "places"}),
     )
 
 
@@ -217,11 +203,11 @@ def _run_down(columns: list[Column]) -> bool:
 
 
 def _transposed(question: Question) -> Question:
-    doubt = (
-        f"each of {span(question.columns)} looks like one voter's list, running down the column; "
-        + cure("if so pass {transpose}, or else {layout}", transpose=True, layout="places")
+    return question.doubted(
+        f"each of {span(question.columns)} looks like one voter's list, running down the column",
+        ("each column is a voter", {"transpose": True}),
+        ("each row is a voter", {"layout": "places"}),
     )
-    return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
 
 
 def lists_down(table: Table, columns: list[Column]) -> list[Question]:
@@ -255,40 +241,14 @@ def _unnumbered(table: Table, columns: list[Column]) -> list[list[Column]]:
     ]
 
 
-def _read(table: Table, columns: list[Column], places: list[int]) -> Ballots:
+def read(table: Table, columns: list[Column], places: list[int] | None = None) -> Ballots:
+    """Read columns of items, which are the places from 1 unless others are given."""
     codes, packed = _core.distinct_texts(b"".join(column.packed for column in columns))
-    sizes = [column.packed.count(b"\0") for column in columns]
-    parts = np.split(codes, np.cumsum(sizes)[:-1])
-    read = [
-        Marks(column.codes, part, place=float(place))
-        for column, part, place in zip(columns, parts, places, strict=True)
-    ]
+    parts = np.split(codes, np.cumsum([column.packed.count(b"\0") for column in columns])[:-1])
+    numbered = zip(columns, parts, places or range(1, len(columns) + 1), strict=True)
+    marks = [Marks(column.codes, part, place=float(place)) for column, part, place in numbered]
     note = f"a column for each place, holding items: {span(columns)}"
     are_text = any(
         c.typed is not None and not c.typed.dtype.is_numeric() and c.filled for c in columns
     )
-    return _with_ties(Ballots(read, unpack(packed), table.where, [note], are_text=are_text))
-
-
-def _with_ties(ballots: Ballots) -> Ballots:
-    """Split cells such as ``A|B``, in which a voter gave several items one place."""
-    labels = ballots.labels
-    known = labels.str.strip_chars()
-    parts = known.str.replace_all(r"\s*[|;=]\s*", "|").str.split("|")
-    if parts.list.len().max() == 1:
-        return ballots
-    is_known = parts.list.eval(pl.element().is_in(known.implode()) & (pl.element() != ""))
-    is_tie = (parts.list.len() > 1) & is_known.list.all()
-    if not is_tie.any():
-        return ballots
-    parts = parts.zip_with(is_tie, labels.reshape((-1, 1)).arr.to_list())
-    ballots.labels = parts.explode(empty_as_null=False).unique(maintain_order=True)
-    enum = pl.Enum(ballots.labels)
-    for index, old in enumerate(ballots.columns):
-        own = parts.gather(old.labels)
-        codes = own.explode(empty_as_null=False).cast(enum).to_physical().cast(pl.UInt32)
-        starts = marks.starts_of(own.list.len().to_numpy())
-        ballots.columns[index] = Marks(
-            old.values, codes.to_numpy(), starts, np.full(len(codes), old.place)
-        )
-    return ballots
+    return Ballots(marks, unpack(packed), table.where, [note], are_text=are_text, may_tie=True)

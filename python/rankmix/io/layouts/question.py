@@ -3,25 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rankmix.io import words
 from rankmix.io.marks import Ballots
 from rankmix.io.table import Column
 
-#: In a heading, a sign that voters were asked for an order.
-ASKS_FOR_ORDER = re.compile(
-    r"rank|order|prefer|priorit|ballot|reihenfolge|class[ei]", re.IGNORECASE
-)
-#: In a heading or a worded rank, a sign that the order runs from the worst to the best.
-RUNS_UPWARD = re.compile(
-    r"\b1\W*(?:(?:is|being|for|as|means) )?(?:the |your )?(?:least|worst|lowest)\b"
-    r"|\b(?:least|worst|lowest)\b[\w ()]{0,30} to (?:the |your )?(?:most|best|highest)\b"
-    r"|\b(?:[2-9]|\d\d) ?(?:=|is|being|for) ?(?:the |your )?(?:most|best|highest|favou?rite)",
-    re.IGNORECASE,
-)
+#: What a table would mean, and the options of `rankmix.read` that read it so.
+Reading = tuple[str, Mapping[str, Any]]
 
 
 class Evidence(IntEnum):
@@ -40,29 +31,35 @@ class Question(NamedTuple):
     title: str
     layout: str
     columns: Sequence[Column]
-    evidence: Evidence
-    #: Reads them. Its first note completes "Read as CSV, with …".
-    read: Callable[[], Ballots]
-    #: For a doubtful one: what is unclear, and the option that settles it.
+    evidence: Evidence = Evidence.SURE
+    #: Reads them, with a first note that completes "Read as CSV, with …". Without it, a question
+    #: that is in no doubt is read by the options of its one reading.
+    read: Callable[[], Ballots] | None = None
     doubt: str = ""
+    readings: Sequence[Reading] = ()
+
+    def doubted(self, doubt: str, *readings: Reading) -> Question:
+        """Say what is unclear, and give the readings among which the user must choose."""
+        return self._replace(evidence=Evidence.DOUBTFUL, doubt=doubt, readings=readings)
+
+    def sure_if(self, is_sure: object) -> Question:
+        """Return the question as sure, or else as likely."""
+        return self._replace(evidence=Evidence.SURE if is_sure else Evidence.LIKELY)
 
 
 def stem_above(column: Column) -> str:
     """Return the question over a column: its text, or a Qualtrics id less the item's number."""
-    if re.fullmatch(r"\S+", column.above):
-        return re.sub(r"(?:_x?\d+_RANK|[_#]x?\d+)$", "", column.above)
-    return column.above
+    return column.above and re.sub(r"(?<=\S)(?:_x?\d+_RANK|[_#]x?\d+)$", "", column.above)
 
 
 def is_aside(column: Column) -> bool:
     """Tell the columns that Qualtrics adds to a question: typed text and the order of display."""
-    pattern = r"\S+_(?:TEXT|GROUP(?:_\d+)?|DO(?:_\w+)?)|\S*DO-\S+"
-    return bool(re.fullmatch(pattern, column.above or column.name)) or (
-        " - Display Order" in column.name
-    )
+    heading = column.above or column.name
+    is_tagged = re.search(r"\S_(?:TEXT|GROUP(?:_\d+)?|DO(?:_\w+)?)$|^\S*DO-\S+$", heading)
+    return bool(is_tagged) or " - Display Order" in column.name
 
 
-def without(columns: Sequence[Column], others: Sequence[Column]) -> list[Column]:
+def without(columns: Sequence[Column], others: Sequence[Column | None]) -> list[Column]:
     """Return the columns that are not among the others, in order."""
     excluded = set(others)
     return [column for column in columns if column not in excluded]

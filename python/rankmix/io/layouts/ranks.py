@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -13,67 +15,29 @@ from rankmix._base.text import counted
 from rankmix._base.types import Floats
 from rankmix.errors import RankmixError, cure, some
 from rankmix.io import marks, words
+from rankmix.io.layouts import grids
+from rankmix.io.layouts.grids import GAIN, SURE, fit
 from rankmix.io.layouts.question import (
-    ASKS_FOR_ORDER,
-    RUNS_UPWARD,
-    Evidence,
     Question,
+    Reading,
     is_aside,
     stem_above,
     without,
 )
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, span
+from rankmix.io.table import Column, Table, pack, sampled, span, tallies
 
-#: The `fit` from which columns surely hold ranks, and the gain for which one is left out.
-_SURE, _GAIN = 0.75, 0.04
 #: Among more columns than this, no search is made for those that are not items.
 _MAX_SEARCHED = 60
-_WHICH_END = cure("pass {best} for scores, ", best="high") + cure("or {best} for ranks", best="low")
 _PREFIX = re.compile(r"(?i)(rank of |(?:q\d+[a-z]?|\w*?rank(?:ing)?s?\d*)(?:[_.:]+ ?| ))(?=\S)")
 _SUFFIX = re.compile(r"(?i)(?:[_. ]| - )\(?rank(?:ing)?\)?$")
 _SCORES = re.compile(r"(?i)(?<![a-z])(scores?|ratings?|rate|points|stars)(?![a-z])")
 
 
-def sampled(columns: list[Column]) -> Floats:
-    """Return the sampled cells as numbers, a row a voter, with NaN for the rest."""
-    cells = [[words.number(cell) for cell in column.sample] for column in columns]
-    return np.array(cells, dtype=np.float64).T
-
-
-def _unranked_codes(grid: Floats) -> list[float]:
-    """Return the numbers that stand for "not ranked": 0 beside ranks from 1, -99, 999."""
-    found = [v for v in np.unique(grid[(grid < 0) | (grid > grid.shape[1])]).tolist() if v % 1 == 0]
-    codes = [value for value in found if re.fullmatch(r"-1|-?9+|-?9+[78]|-77", f"{value:.0f}")]
-    codes = [value for value in codes if value < 0 or value > 2 * grid.shape[1]]
-    zeros = (grid == 0).sum(axis=1)[~np.isnan(grid).all(axis=1)]
-    return [*codes, 0.0] if zeros.any() and not _from_zero(grid) else codes
-
-
-def _from_zero(grid: Floats) -> bool:
-    zeros = (grid == 0).sum(axis=1)[(grid >= 0).any(axis=1)]
-    return len(zeros) > 0 and bool((zeros == 1).mean() >= 0.9)
-
-
-def fit(grid: Floats) -> float:
-    """Score from 0 to 1 how much rows look like ranks: 1 to k, or less surely with ties or gaps."""
-    grid = np.where(np.isin(grid, _unranked_codes(grid)), np.nan, grid) + _from_zero(grid)
-    grid = np.sort(grid[~np.isnan(grid).all(axis=1)], axis=1)
-    is_blank, places = np.isnan(grid), np.arange(1, grid.shape[1] + 1)
-    if grid.shape[1] < 2 or is_blank[:, 1].all():
-        return 0.0
-    counts = (~is_blank).sum(axis=1)
-    steps = np.diff(np.clip(grid, -1e9, 1e9), axis=1, prepend=0)
-    is_strict = ((grid == places) | is_blank).all(axis=1)
-    is_dense = (grid[:, 0] == 1) & ((steps == 0) | (steps == 1) | is_blank).all(axis=1)
-    is_standard = (grid[:, 0] == 1) & ((steps == 0) | (grid == places) | is_blank).all(axis=1)
-    is_within = ((grid >= 1) & (grid <= len(places)) & (grid * 2 % 1 == 0) | is_blank).all(axis=1)
-    total = np.nansum(np.where(is_within[:, None], grid, 0), axis=1)
-    is_mean = is_within & (total == counts * (counts + 1) / 2) & (grid % 1 == 0.5).any(axis=1)
-    has_gaps = is_within & ((steps > 0) | is_blank).all(axis=1)
-    scores = np.select([is_strict, is_dense | is_standard | is_mean, has_gaps], [1, 0.8, 0.6], 0)
-    return float(scores.mean())
+_P_VALUES = re.compile(
+    r"(?i)(?<![a-z])(?:p[-_. ]?val(?:ue)?|padj|fdr|q[-_. ]?val(?:ue)?|p)s?(?![a-z])"
+)
 
 
 def _stem(column: Column) -> str:
@@ -83,24 +47,47 @@ def _stem(column: Column) -> str:
     return match[0].strip("_.: ()-") if match else ""
 
 
-def _is_candidate(column: Column) -> bool:
-    if column.typed is not None and column.typed.dtype.is_nested():
+def _stray_words(columns: list[Column]) -> Counter[str]:
+    """Count the words, such as "No view", in columns that hold numbers and little else."""
+    found: Counter[str] = Counter()
+    for column in columns:
+        others = [cell for cell in column.filled if words.number(cell) is None]
+        if len(others) < len(column.filled) and len(set(others)) <= 2:
+            found.update(cell for cell in others if re.fullmatch(r"\D{2,}", cell))
+    return found
+
+
+def _is_candidate(column: Column, strays: Counter[str]) -> bool:
+    if is_aside(column) or (column.typed is not None and column.typed.dtype.is_nested()):
         return False
-    cells = column.filled
-    several = sum(_several(cell) is not None for cell in cells) if not column.is_numeric else 0
-    is_ticked = several and several + sum(words.number(c) is not None for c in cells) == len(cells)
-    return not is_aside(column) and bool(column.is_numeric or not cells or is_ticked)
+    return column.is_numeric or all(
+        cell in strays or words.number(cell) is not None or _several(cell) for cell in column.filled
+    )
+
+
+def is_wide(columns: list[Column]) -> bool:
+    """Tell a table of so many numbers that no other layout need be tried."""
+    some_of = columns[len(columns) // 10 :: max(len(columns) // 10, 1)]
+    return len(columns) > 1000 and all(
+        column.is_numeric and (not (place := words.place(column.name)) or place.kind == "number")
+        for column in some_of
+    )
 
 
 def find(table: Table, columns: list[Column], options: Options) -> list[Question]:
     """Return a question for each group of columns that hold ranks."""
     groups: dict[str, list[Column]] = {}
-    for column in filter(_is_candidate, columns):
+    strays = _stray_words(columns[:1000])
+    for column in (column for column in columns if _is_candidate(column, strays)):
         groups.setdefault(_stem(column), []).append(column)
     questions = []
     loose = groups.pop("", [])
     for stem, group in groups.items():
-        question = _judged(table, stem, group, options) if len(group) > 1 else None
+        question = (
+            judged(table, stem, group, options)
+            if len(group) > 1 and any(c.filled for c in group)
+            else None
+        )
         if question is not None:
             questions.append(question)
         is_dashed = not group[0].above and " - " in group[0].name
@@ -108,12 +95,11 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
             loose += group
     loose.sort(key={column: index for index, column in enumerate(table.columns)}.__getitem__)
     while len(group := _best_among(loose, options)) > 1:
-        question = _judged(table, "", group, options)
-        if question is None:
+        if not any(column.filled for column in group):
             break
-        questions.append(question)
+        questions.append(question := judged(table, "", group, options))
         loose = without(loose, group)
-        if not question.evidence:
+        if not question.evidence or options.best == "high":
             break
     return questions
 
@@ -123,7 +109,7 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
     named = [column for column in columns if column.role is None]
     chosen = [column for column in named if column.filled]
     if len(columns) < 2 or options.best == "high":
-        return named
+        return without(named, tallies(named))
     grid = dict(zip(columns, sampled(columns).T, strict=True))
 
     def score(group: list[Column]) -> float:
@@ -134,26 +120,31 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
         extras = [c for c in columns if c.role and c.name and len(set(c.filled)) > 1][:20]
         for extra in [*([c] for c in extras), [c for c in extras if c.role != "voter"]]:
             wider = without(columns, without(columns, [*group, *extra]))
-            if score(wider) >= max(score(group) + _GAIN, _SURE):
+            if score(wider) >= max(score(group) + GAIN, SURE):
                 group = wider
         return group
 
     chosen = with_roles(chosen)
-    if score(chosen) < 1 - _GAIN:
+    if len(chosen) > 1 and score(chosen) < 1 - GAIN and not grids.are_ticks(sampled(chosen)):
+        chosen = without(chosen, tallies(chosen))
         narrowed = [
             c for c in chosen if np.nanmedian(grid[c]) <= len(columns) or _is_coded(grid[c])
         ]
         narrowed = with_roles(_narrowed(narrowed, score))
         # Ranks with ties always have a few columns that fit better, so ask for more then.
         is_clear = len(narrowed) > 2 and len(grid[columns[0]]) >= 8 and score(narrowed) > 0.97
-        needed = _SURE if is_clear or score(chosen) < _SURE else np.inf
-        if score(narrowed) >= max(score(chosen) + _GAIN, needed):
+        needed = SURE if is_clear or score(chosen) < SURE else np.inf
+        if score(narrowed) >= max(score(chosen) + GAIN, needed):
             chosen = narrowed
     if len(chosen) < 2:
         return chosen
     is_complete = not any(np.isnan(grid[column]).any() for column in chosen)
     inside = columns[columns.index(chosen[0]) : columns.index(chosen[-1])]
-    unranked = [c for c in named if not c.filled and (c in inside or not is_complete)]
+    unranked = [
+        c
+        for c in named
+        if not c.filled and (c in inside or not is_complete or (c.numbers <= len(named)).any())
+    ]
     unranked = [column for column in unranked if not column.name.endswith(("?", ":"))]
     kept = {*chosen, *unranked}
     return [column for column in columns if column in kept]
@@ -165,77 +156,123 @@ def _is_coded(values: Floats) -> bool:
 
 def _narrowed(columns: list[Column], score: Callable[[list[Column]], float]) -> list[Column]:
     """Return the best run of adjacent columns, less any others whose removal clearly helps."""
-    if not 2 < len(columns) <= _MAX_SEARCHED:
-        return columns
+    if len(columns) > _MAX_SEARCHED:
+        return _summing_as_ranks(columns)
     best, best_score = columns, score(columns)
     for size in range(len(columns) - 1, 1, -1):
         runs = [columns[start : start + size] for start in range(len(columns) - size + 1)]
         if size == len(best) - 1:
             runs += [[column for column in best if column is not out] for out in best]
         top, run = max(((score(run), run) for run in runs), key=lambda pair: pair[0])
-        if top >= best_score + _GAIN:
+        if top >= best_score + GAIN:
             best, best_score = run, top
-        if best_score > 1 - _GAIN:
+        if best_score > 1 - GAIN:
             break
     return best
 
 
-def _judged(table: Table, title: str, columns: list[Column], options: Options) -> Question | None:
-    if not any(column.filled for column in columns):
-        return None
+def _summing_as_ranks(columns: list[Column]) -> list[Column]:
+    """Among many columns, return the longest run in which a row's k numbers sum as 1 to k do."""
+    grid = np.pad(sampled(columns[:1000]), ((0, 0), (1, 0)))
+    sums, counts = np.cumsum(np.where(grid > 0, grid, 0), axis=1), np.cumsum(grid > 0, axis=1)
+    for size in range(min(len(columns), _MAX_SEARCHED), 2, -1):
+        total, count = sums[:, size:] - sums[:, :-size], counts[:, size:] - counts[:, :-size]
+        shares = (2 * total == count * (count + 1)).mean(axis=0) * (count > 1).any(axis=0)
+        if shares.max() >= SURE:
+            return columns[int(shares.argmax()) :][:size]
+    return columns
+
+
+def judged(
+    table: Table, title: str, columns: list[Column], options: Options, *, is_named: bool = False
+) -> Question:
+    """Judge columns of numbers. With `is_named`, the user has said that they are the items."""
     question = given(table, columns, options)._replace(title=title or span(columns))
-    grid = sampled(columns)
-    score = fit(grid)
-    text = f"{title} {_common_start([column.name for column in columns])}"
-    asks_order = bool(ASKS_FOR_ORDER.search(text))
+    grid, where = sampled(columns), span(columns)
+    score, text = fit(grid), f"{title} {_common_start([column.name for column in columns])}"
+    asks_order = bool(words.ASKS_FOR_ORDER.search(text))
     asks_scores = not asks_order and all(_SCORES.search(f"{title} {c.name}") for c in columns)
     is_worded = any(re.search(r"(?i)\d(st|nd|rd)|first|choice|rank", c) for c in columns[0].filled)
     is_stated = options.best is not None or options.layout == "ranks"
-    if options.layout is None and _runs_down(grid):
-        doubt = (
-            f"the ranks in {span(columns)} run down each column, as if it were a voter; "
-            + cure("if so pass {transpose}, or else {layout}", transpose=True, layout="ranks")
-        )
-        return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
+    # A grid with a heading of its own is named, so that the advice does not pick another.
+    which = {"columns": [table.name_of(column) for column in columns]} if title else {}
+    ends: list[Reading] = [(f"{end} is best", {"best": end, **which}) for end in ("high", "low")]
     wording = {f"{text} {columns[0].above}", *columns[0].filled, *columns[-1].filled}
-    if options.best is None and any(map(RUNS_UPWARD.search, wording)):
-        doubt = (
-            f"the wording of {span(columns)} suggests that the highest number is best; "
-            + _WHICH_END
+    is_upward = any(map(words.RUNS_UPWARD.search, wording)) or words.begins_with_worst(title)
+    if options.layout is None and not is_named and not options.transpose:
+        if grids.runs_down(grid):
+            down: Reading = ("each column is a voter", {"transpose": True})
+            across: Reading = ("each row is a voter", {"layout": "ranks"})
+            return question.doubted(f"the ranks in {where} run down each column", down, across)
+        if score < SURE and options.voter is None and (board := _board(table, question, options)):
+            return board
+    if options.best is None and (is_upward or grids.runs_upward(grid)):
+        sign = "wording" if is_upward else "pattern of numbers"
+        return question.doubted(f"the {sign} in {where} suggests that the highest is best", *ends)
+    if not is_stated and not is_worded and not is_named and grids.are_ticks(grid):
+        return question.doubted(
+            f"found no rankings for certain: {where} look like ticked boxes", *ends
         )
-        return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
-    if (is_worded or score >= (0.4 if asks_order else _SURE)) and (is_stated or not asks_scores):
-        is_sure = asks_order or is_worded or (score > 0.85 and len(columns) > 2)
-        return question if is_sure else question._replace(evidence=Evidence.LIKELY)
-    if is_stated or (score >= 0.58 and not asks_scores and _are_distinct(grid)):
-        return question._replace(evidence=Evidence.LIKELY)
+    if (is_worded or score >= (0.4 if asks_order else SURE)) and (is_stated or not asks_scores):
+        return question.sure_if(asks_order or is_worded or (score > 0.85 and len(columns) > 2))
+    if is_stated or is_named or (score >= 0.58 and not asks_scores and grids.are_distinct(grid)):
+        return question.sure_if(False)
+    return question.doubted(f"{where} hold numbers, but not plainly ranks from 1", *ends)
+
+
+def _board(table: Table, question: Question, options: Options) -> Question | None:
+    """Judge scores beside a column of names, which may be the items, as on a leaderboard."""
+    names = [
+        c
+        for c in table.columns
+        if c.filled and not c.is_numeric and c.role in (None, "item", "other")
+    ]
+    names = [
+        c
+        for c in names
+        if len(set(c.filled)) > 0.9 * len(c.sample)
+        and (c.hint == "item" or not (words.PAPERWORK.search(c.name) or "id" in c.tokens))
+    ]
+    is_headed = any(column.hint == "item" for column in names)
+    if not names or (options.best and not is_headed):
+        return None
+    voters = [
+        c
+        for c in question.columns
+        if _P_VALUES.search(c.name) and 0 <= np.nanmin(c.numbers) <= np.nanmax(c.numbers) <= 1
+    ]
+    kinds = [_P_VALUES.findall(column.name.lower())[-1] for column in voters]
+    voters = [column for column, kind in zip(voters, kinds, strict=True) if kind == kinds[0]]
+    if is_headed and len(voters) > 1 and options.best != "high":
+        down = {"transpose": True, "columns": [table.name_of(c) for c in voters], "best": "low"}
+        return question._replace(read=None, readings=[("", down)])
+    ends = [options.best] if options.best else ["high", "low"]
+    ways = [
+        ("each column is a voter", {"transpose": True}),
+        ("each row is a voter", {"voter": table.name_of(names[0])}),
+    ]
+    readings = [
+        (f"{meaning}, {end} is best", {**way, "best": end})
+        for end in ends
+        for meaning, way in (ways[:1] if is_headed and not options.best else ways)
+    ]
     doubt = (
-        f"{span(columns)} hold numbers, but not plainly ranks from 1; "
-        + _WHICH_END
-        + cure(", with {columns} if only some are items")
+        f"{span(question.columns)} hold scores, and column {names[0].title!r} may name the items"
     )
-    return question._replace(evidence=Evidence.DOUBTFUL, doubt=doubt)
-
-
-def _are_distinct(grid: Floats) -> bool:
-    return bool((np.diff(np.sort(grid, axis=1), axis=1) == 0).any(axis=1).mean() < 0.05)
-
-
-def _runs_down(grid: Floats) -> bool:
-    return len(grid) > 2 and fit(grid.T) > max(0.95, fit(grid) + _GAIN)
+    return question.doubted(doubt, *readings)
 
 
 def given(table: Table, columns: list[Column], options: Options) -> Question:
     """Return the question whose items are these columns."""
     read = partial(_read, table, columns, options)
-    return Question(span(columns), "ranks", columns, Evidence.SURE, read)
+    return Question(span(columns), "ranks", columns, read=read)
 
 
 def _item_names(columns: list[Column]) -> list[str]:
     """Return the headings, less the question that they share."""
     names = [column.name for column in columns]
-    if all(name.startswith("rank of ") for name in names):
-        return [name.removeprefix("rank of ") for name in names]
+    if all(name.startswith("rank of") for name in names):
+        return [name[8:] or name for name in names]
     if all(_SUFFIX.search(name) for name in names):
         names = [_SUFFIX.sub("", name) for name in names]
     parts = [words.split_heading(name) for name in names]
@@ -267,35 +304,63 @@ def _several(cell: str) -> list[float] | None:
     return [r for r in ranks if r is not None] if is_worded and None not in ranks else None
 
 
-def _what(options: Options) -> str:
-    return "a rank" if options.best is None else "a score"
-
-
-def _marks(table: Table, column: Column, label: int, options: Options) -> Marks:
+def _marks(table: Table, column: Column, label: int, what: str, missing: set[str]) -> Marks:
     if not re.search(rb"[a-z] ?[;,|]", column.packed):
-        ranks = table.numbers(column, _what(options), options.missing)
+        ranks = table.numbers(column, what, missing)
         return Marks(column.codes, np.full(len(ranks), label, np.uint32), ranks=ranks)
     several = [_several(cell.strip()) for cell in column.values]
     single = column.values.set(pl.Series([ranks is not None for ranks in several]), "")
-    plain = Column(column.codes, "".join(f"{cell}\0" for cell in single).encode(), column.name)
-    numbers = table.numbers(plain, _what(options), options.missing)
+    numbers = table.numbers(Column(column.codes, pack(single), column.name), what, missing)
     lists = [ranks or [number] for ranks, number in zip(several, numbers, strict=True)]
     starts = marks.starts_of(np.array([len(ranks) for ranks in lists]))
     return Marks(column.codes, np.full(starts[-1], label, np.uint32), starts, np.concatenate(lists))
 
 
+def _all_marks(table: Table, columns: list[Column], what: str, missing: set[str]) -> list[Marks]:
+    """Read the columns. Many short ones are read as one, unless a cell needs a closer look."""
+    if len(columns) > max(len(table), 100):
+        sizes = marks.starts_of(np.array([column.packed.count(b"\0") for column in columns]))
+        codes = (np.array([column.codes for column in columns]).T + sizes[:-1]).ravel()
+        whole = Column(codes, b"".join(column.packed for column in columns))
+        with suppress(RankmixError, IndexError):
+            rows, labels = (np.arange(n, dtype=np.uint32) for n in (len(table), len(columns)))
+            starts = marks.starts_of(np.full(len(rows), len(labels)))
+            return [
+                Marks(
+                    rows,
+                    np.tile(labels, len(rows)),
+                    starts,
+                    table.numbers(whole, what, missing)[codes],
+                )
+            ]
+    return [_marks(table, column, label, what, missing) for label, column in enumerate(columns)]
+
+
 def _read(table: Table, columns: list[Column], options: Options) -> Ballots:
     names = _item_names(columns)
     if "" in names:
-        number = table.columns.index(columns[names.index("")]) + 1
+        number = table.name_of(columns[names.index("")])
         raise RankmixError(f"column {number} has no heading; " + cure("name it, or pass {columns}"))
-    read = [_marks(table, column, label, options) for label, column in enumerate(columns)]
     grid, is_high = sampled(columns), options.best == "high"
-    holding = "scores (highest is best)" if is_high else "ranks (lowest is best)"
+    # A word is no rank if it comes again, and the other ranks of its rows run on from 1.
+    cells = np.array([column.sample for column in columns[:1000]], object).T
+    strays = [
+        word
+        for word, count in _stray_words(columns[:1000]).items()
+        if words.NO_NUMBER.fullmatch(word)
+        or (count > 1 and fit(grid[(cells == word).any(axis=1)]) >= SURE)
+    ]
+    missing = {*options.missing, *map(str.lower, strays)}
+    read = _all_marks(table, columns, "a score" if options.best else "a rank", missing)
+    are_scores = is_high or (
+        fit(grid) < 0.4 and bool(((grid % 1 > 0) | (grid > len(columns))).any())
+    )
+    holding = words.holding(are_scores=are_scores, is_high=is_high)
     notes = [f"a column for each item, holding {holding}: {span(columns)}"]
-    are_scores = is_high or fit(grid) < 0.4
-    shift, unranked = not are_scores and _from_zero(grid), 0
-    codes = set() if are_scores else set(_unranked_codes(grid))
+    if strays:
+        notes.append(f"Read {some(strays)} as not ranked.")
+    shift, unranked = not are_scores and grids.from_zero(grid), 0
+    codes = set() if are_scores else set(grids.unranked_codes(grid))
     for own in read:
         assert own.ranks is not None
         if not are_scores:

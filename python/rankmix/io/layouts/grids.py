@@ -1,0 +1,90 @@
+"""What a grid of numbers looks like. It has a row a voter, and NaN where a cell has none."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from rankmix._base.types import Floats
+
+#: The `fit` from which columns surely hold ranks, and the gain for which one is left out.
+SURE, GAIN = 0.75, 0.04
+
+
+def unranked_codes(grid: Floats) -> list[float]:
+    """Return the numbers that stand for "not ranked": 0 beside ranks from 1, -99, 999."""
+    found = [v for v in np.unique(grid[(grid < 0) | (grid > grid.shape[1])]).tolist() if v % 1 == 0]
+    codes = [value for value in found if re.fullmatch(r"-1|-?9+|-?9+[78]|-77", f"{value:.0f}")]
+    codes = [value for value in codes if value < 0 or value > 2 * grid.shape[1]]
+    zeros = (grid == 0).sum(axis=1)[~np.isnan(grid).all(axis=1)]
+    return [*codes, 0.0] if zeros.any() and not from_zero(grid) else codes
+
+
+def from_zero(grid: Floats) -> bool:
+    """Tell ranks that count from 0."""
+    zeros = (grid == 0).sum(axis=1)[(grid >= 0).any(axis=1)]
+    return len(zeros) > 0 and bool((zeros == 1).mean() >= 0.9)
+
+
+def fit(grid: Floats) -> float:
+    """Score from 0 to 1 how much rows look like ranks."""
+    scores = _row_fits(grid)
+    return float(scores.mean()) if len(scores) else 0.0
+
+
+def _row_fits(grid: Floats) -> Floats:
+    """Score each row that has a number: 1 to k is sure, and ties or gaps are less so."""
+    grid = np.where(np.isin(grid, unranked_codes(grid)), np.nan, grid) + from_zero(grid)
+    grid = np.sort(grid[~np.isnan(grid).all(axis=1)], axis=1)
+    is_blank, places = np.isnan(grid), np.arange(1, grid.shape[1] + 1)
+    if grid.shape[1] < 2 or is_blank[:, 1].all():
+        return np.zeros(len(grid))
+    counts = (~is_blank).sum(axis=1)
+    steps = np.diff(np.clip(grid, -1e9, 1e9), axis=1, prepend=0)
+    is_strict = ((grid == places) | is_blank).all(axis=1)
+    # Some systems give the last rank to all the items that a voter left out.
+    is_last = (grid == np.nanmax(grid)) & (grid >= len(places))
+    is_filled_up = ((grid == places) | is_last).all(axis=1) & (is_last.sum(axis=1) > 1)
+    is_strict |= (grid[:, 0] == 1) & is_filled_up
+    is_dense = (grid[:, 0] == 1) & ((steps == 0) | (steps == 1) | is_blank).all(axis=1)
+    is_dense &= 2 * np.nanmax(grid) >= counts  # Else it is a short scale, all of which was used.
+    is_standard = (grid[:, 0] == 1) & ((steps == 0) | (grid == places) | is_blank).all(axis=1)
+    is_within = ((grid >= 1) & (grid <= len(places)) & (grid * 2 % 1 == 0) | is_blank).all(axis=1)
+    total = np.nansum(np.where(is_within[:, None], grid, 0), axis=1)
+    is_mean = is_within & (total == counts * (counts + 1) / 2) & (grid % 1 == 0.5).any(axis=1)
+    has_gaps = is_within & ((steps > 0) | is_blank).all(axis=1)
+    return np.select([is_strict, is_dense | is_standard | is_mean, has_gaps], [1, 0.8, 0.6], 0)
+
+
+def runs_upward(grid: Floats) -> bool:
+    """Tell rows that count down from the highest number, and run out at the low end."""
+    grid = np.where(np.isin(grid, unranked_codes(grid)), np.nan, grid)
+    if np.isnan(grid).all():
+        return False
+    low, high = _row_fits(grid), _row_fits(np.nanmax(grid) + 1 - grid)
+    better = int((high > low).sum()) if len(low) == len(high) else 0
+    return (
+        better >= max(2, 0.1 * len(low)) and better > 3 * (low > high).sum() and high.mean() >= SURE
+    )
+
+
+def are_ticks(grid: Floats) -> bool:
+    """Tell boxes that were ticked: a column holds one mark, or all hold the same two."""
+    grid = grid[:, ~np.isnan(grid).all(axis=0)]
+    values, has_gaps = np.unique(grid[~np.isnan(grid)]), np.isnan(grid).any(axis=1).mean() > 0.2
+    is_constant = np.fmin.reduce(grid) == np.fmax.reduce(grid)
+    is_tied = (np.diff(np.sort(grid), axis=1) == 0).any(axis=1).mean() > 0.5
+    return len(values) == 1 or bool(
+        (len(values) == 2 and is_tied) or (is_constant.all() and has_gaps and len(grid) > 5)
+    )
+
+
+def are_distinct(grid: Floats) -> bool:
+    """Tell rows that hardly ever repeat a number."""
+    return bool((np.diff(np.sort(grid, axis=1), axis=1) == 0).any(axis=1).mean() < 0.05)
+
+
+def runs_down(grid: Floats) -> bool:
+    """Tell ranks that run down the columns, and not along the rows."""
+    return len(grid) > 2 and fit(grid.T) > max(0.95, fit(grid) + GAIN)

@@ -1,0 +1,233 @@
+"""Finding the items shown and the verdict on them, by what the cells hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankmix.io import words
+from rankmix.io.layouts import grids, shown
+from rankmix.io.layouts.question import Question, Reading, sampled_rows, share_distinct, without
+from rankmix.io.options import VERDICTS, Options
+from rankmix.io.table import Column, Table, sampled, span
+
+_WON = r"winn(?:er|ing)|chosen|preferred|better|selected|picked|accepted"
+_LOST = r"los(?:er|ing|t)|rejected|worse|beaten|defeated|dispreferred|unchosen"
+_HOME, _AWAY = r"home|hosts?", r"away|visitors?|guests?"
+#: The word in which the headings of the items shown differ.
+_TAG = re.compile(rf"[a-h]|\d|left|right|{_HOME}|{_AWAY}|{_WON}|{_LOST}")
+#: By option, the words over a column that is plainly such a verdict.
+_HEADINGS = {
+    "worst": rf"{_LOST}|worst|least|last|bottom",
+    "winner": rf"{_WON}|wins?|won|best|most|top|favou?rite|choice|pick|result|outcome|verdict|ftr"
+    r"|decision|vote|preference|judge?ment|gold|truth|score",
+    "counts": r"wins?|winner|won|votes|count|chosen|selected|preferred",
+    "ranks": r"ranks?|ranking",
+    "scores": r"scores?|goals|points|pts|runs",
+}
+
+
+class Verdict(NamedTuple):
+    """Columns whose cells could decide among the items shown."""
+
+    option: str
+    columns: list[Column]
+    #: Their headings say so too.
+    is_plain: bool
+
+
+def _says(column: Column, pattern: str) -> bool:
+    return any(re.fullmatch(pattern, token) for token in column.tokens)
+
+
+def find(table: Table, columns: list[Column], options: Options) -> list[Question]:
+    """Return the question of a table of contests or of screens, if this is one."""
+    if options.shown or options.b is not None:
+        return [shown.given(table, options)]
+    columns = [column for column in columns if column.filled][:300]
+    if options.is_shown:
+        stated = [c for name in VERDICTS for c in table.named(getattr(options, name), name)]
+        slots = next(_slots(without(columns, stated)), None) if options.a is None else None
+        return [shown.given(table, options.but(**_naming(table, slots) if slots else {}))]
+    found = (_question(table, slots, columns, options) for slots in _slots(columns))
+    questions = [question for question in found if question is not None]
+    questions = questions or _between_two(table, columns, options)
+    return sorted(questions, key=lambda question: -question.evidence)[:1]
+
+
+def _slots(columns: list[Column]) -> Iterator[list[Column]]:
+    """Yield columns that may hold the items shown: they share labels, or their headings match."""
+    texts = [c for c in columns if not c.is_numeric and c.role not in ("voter", "task")]
+    groups: list[list[Column]] = []
+    for column in texts:
+        near = [group for group in groups if any(_overlap(column, other) for other in group)]
+        groups = [g for g in groups if g not in near] + [[*(c for g in near for c in g), column]]
+    for group in groups:
+        group = [column for column in texts if column in group]
+        for column in sorted(group, key=lambda c: _says(c, "|".join(_HEADINGS.values())))[::-1]:
+            needed = 0.5 if _says(column, f"{_WON}|result|outcome") else 0.9
+            if len(group) > 2 and _share_naming(column, without(group, [column])) >= needed:
+                group = without(group, [column])
+        if share_distinct(sampled_rows(group)) >= 0.8:
+            yield group
+    for stem, group in _families(columns).items():
+        are_ids = re.fullmatch(r"(?:(?:item|model|player|team|option|image) ?)?(?:id)? ?", stem)
+        are_apart = share_distinct(sampled_rows(group)) >= 0.8
+        if are_apart and (are_ids or not any(column.is_numeric for column in group)):
+            yield group
+
+
+def _overlap(column: Column, other: Column) -> bool:
+    own, others = set(column.filled), set(other.filled)
+    return len(own & others) >= 0.3 * min(len(own), len(others))
+
+
+def _families(columns: list[Column], tags: set[str] | None = None) -> dict[str, list[Column]]:
+    """Group the columns whose headings differ only in a tag, by the rest of their words."""
+    groups: dict[str, list[Column]] = {}
+    for column in columns:
+        own = [t for t in column.tokens if (t in tags if tags else _TAG.fullmatch(t))]
+        if own:
+            stem = " ".join(token for token in column.tokens if token != own[-1])
+            stem += "" if tags or not re.fullmatch(f"{_WON}|{_LOST}", own[-1]) else " "
+            groups.setdefault(stem, []).append(column)
+    return {stem: group for stem, group in groups.items() if len(group) > 1}
+
+
+def _share_naming(column: Column, slots: list[Column], *, by_word: bool = False) -> float:
+    """Return the share of cells that name one of their row's items."""
+    slot_of = shown.slot_words(column, slots) if by_word else shown.TIE.match
+    rows = zip(column.sample, sampled_rows(slots), strict=True)
+    names = [c.lower() in row or slot_of(c) is not None for c, row in rows if not words.is_blank(c)]
+    return sum(names) / len(names)
+
+
+def _verdicts(slots: list[Column], others: list[Column]) -> Iterator[Verdict]:
+    """Yield each of the other columns, or group of them, that could be the verdict."""
+    for column in sorted(others, key=lambda column: len(column.tokens)):
+        option = next((end for end in ("worst", "winner") if _says(column, _HEADINGS[end])), None)
+        share = _share_naming(column, slots, by_word=True)
+        is_choice = not column.is_numeric and len(set(column.filled)) >= len(slots)
+        if share >= (0.5 if option and not column.is_numeric else 0.9) and (option or is_choice):
+            yield Verdict(option or "winner", [column], option is not None)
+        elif not column.is_numeric:
+            slot_of = shown.slot_words(column, slots)
+            orders = [shown.slot_ranks(cell, slot_of) for cell in column.filled]
+            if all(None not in order for order in orders) and max(map(len, orders)) > 1:
+                yield Verdict("column", [column], not re.search(r"\d", column.filled[0]))
+    numeric = [column for column in others if column.is_numeric and column.role != "voter"]
+    tags = [set(s.tokens).difference(*(o.tokens for o in without(slots, [s]))) for s in slots]
+    for stem, group in _families(numeric, set().union(*tags)).items():
+        group = [column for own in tags for column in group if own & set(column.tokens)]
+        if len(group) == len(set(group)) == len(slots):
+            yield _numbers(stem, group, numeric)
+    for start in range(len(numeric) - len(slots) + 1):
+        run = numeric[start : start + len(slots)]
+        if len(slots) == 2 or grids.fit(sampled(run)) >= grids.SURE:
+            yield _numbers("", run, [])
+
+
+def _numbers(stem: str, group: list[Column], numeric: list[Column]) -> Verdict:
+    grid = sampled(group)
+    said = {name for name, heading in _HEADINGS.items() if re.search(rf"\b(?:{heading})\b", stem)}
+    ties = [column for column in numeric if _says(column, "ties?|tied|draws?")][:1]
+    are_flags = bool(np.isin(grid[~np.isnan(grid)], (0, 1)).all())
+    if "counts" in said and len(group) == 2 and (ties or not are_flags):
+        return Verdict("counts", [*group, *ties], True)
+    if "scores" not in said and not are_flags and grids.fit(grid) >= (0.6 if stem else 0.75):
+        return Verdict("ranks", group, "ranks" in said)
+    return Verdict("scores", group, "scores" in said or (are_flags and "counts" in said))
+
+
+def _naming(table: Table, slots: list[Column], *verdicts: Verdict) -> dict[str, Any]:
+    """Return the options that name the items shown and their verdict."""
+    names = [table.name_of(slot) for slot in slots]
+    named: dict[str, Any] = {"shown": names}
+    if len(slots) == 2:
+        named = dict(zip("ab", names, strict=True))
+    for option, columns, _ in verdicts:
+        names = [table.name_of(column) for column in columns]
+        option = "best" if option == "winner" and len(slots) > 2 else option
+        named[option] = names if len(names) > 1 else names[0]
+    return named
+
+
+def _question(
+    table: Table, slots: list[Column], columns: list[Column], options: Options
+) -> Question | None:
+    is_pair = len(slots) == 2
+    if is_pair and any(_says(slot, _LOST) for slot in slots):
+        slots = sorted(slots, key=lambda slot: _says(slot, _LOST))
+        return shown.given(table, options.but(**_naming(table, slots)))
+    if is_pair:
+        slots = sorted(slots, key=lambda slot: _says(slot, _AWAY) - _says(slot, _HOME))
+    are_places = all(map(_is_place, slots))
+    verdicts = list(_verdicts(slots, without(columns, slots)))
+    plain = [v for v in verdicts if v.is_plain and not (are_places and _agrees(v, slots))]
+    grouped = {column for v in plain if len(v.columns) > 1 for column in v.columns}
+    plain = [v for v in plain if len(v.columns) > 1 or v.columns[0] not in grouped]
+    ends = [[v for v in plain if v.option == end] for end in ("winner", "worst")]
+    # Beside a column that is called just "winner", a "toss winner" is no rival.
+    ends = [[v for v in end if len(v.columns[0].tokens) == 1] or end for end in ends if end]
+    rivals = list(product(*ends[: 1 if is_pair else 2])) if ends else [(v,) for v in plain]
+    if len(rivals) == 1 and not are_places:
+        return shown.given(table, options.but(**_naming(table, slots, *rivals[0])))
+    labels = {cell for slot in slots for cell in slot.filled}
+    are_sides = all(_says(slot, r"[a-h]|left|right") for slot in slots) or is_pair
+    is_shared = not any(slot.is_numeric for slot in slots) and _overlap(*slots[:2])
+    is_odd = (
+        table.has_header and is_shared and (verdicts or (are_sides and len(labels) > len(slots)))
+    )
+    if not rivals and (are_places or not is_odd):
+        return None
+    rivals = rivals or [(verdict,) for verdict in verdicts[:2]]
+    readings: list[Reading] = [
+        (f"it gives {VERDICTS[rival[0].option]}", _naming(table, slots, *rival)) for rival in rivals
+    ]
+    in_order = {"columns": [table.name_of(slot) for slot in slots], "layout": "places"}
+    if is_pair and not are_places:
+        readings.append(("the first always won", _naming(table, slots)))
+    else:
+        readings.append(("the columns are places", in_order))
+    left = [column for rival in rivals for verdict in rival for column in verdict.columns]
+    doubt = f"{span(slots)} hold items, but perhaps not from the best down"
+    if left:
+        doubt += f", since {span(list(dict.fromkeys(left)))} could hold a verdict on them"
+    # Numbers that merely lie beside them may belong to another question.
+    left = [
+        c
+        for rival in rivals
+        for v in rival
+        if v.is_plain or v.option != "scores"
+        for c in v.columns
+    ]
+    return Question(span(slots), "shown", [*slots, *left]).doubted(doubt, *readings)
+
+
+def _is_place(column: Column) -> bool:
+    is_worded = (place := words.place(column.name)) is not None and place.kind != "number"
+    return is_worded or not column.name or bool(words.ASKS_FOR_ORDER.search(column.name))
+
+
+def _agrees(verdict: Verdict, slots: list[Column]) -> bool:
+    """Tell a verdict that only repeats the order of the columns."""
+    if len(verdict.columns) > 1:
+        steps = np.diff(sampled(verdict.columns), axis=1)
+        return not (steps < 0 if verdict.option == "ranks" else steps > 0).any()
+    end = slots[-1 if verdict.option == "worst" else 0]
+    return _share_naming(verdict.columns[0], [end]) >= 0.9
+
+
+def _between_two(table: Table, columns: list[Column], options: Options) -> list[Question]:
+    """Return the question of tasks that each have the same two answers, such as 1 and 2."""
+    for winner in columns if any(column.role == "task" for column in columns) else []:
+        labels = {cell for cell in winner.filled if not shown.TIE.match(cell)}
+        if len(labels) == 2 and re.fullmatch(rf"{_WON}|gold|truth", winner.name.lower()):
+            firsts = [c for c in columns if _says(c, "first|left") and set(c.filled) == labels]
+            first = table.name_of(firsts[0]) if firsts else None
+            return [shown.given(table, options.but(winner=winner.name, a=first)).sure_if(False)]
+    return []

@@ -1,0 +1,301 @@
+"""The columns beside the rankings: voters, tasks, traits, weights and features."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rankmix._base.text import counted, number
+from rankmix._base.types import Floats, Integers
+from rankmix.data import construct, features, flat, frames
+from rankmix.data.facts import Facts, Grouping
+from rankmix.data.options import Options as Given
+from rankmix.data.rankings import Rankings
+from rankmix.errors import RankmixError, cure
+from rankmix.io import labels, words
+from rankmix.io.layouts.question import without
+from rankmix.io.marks import DROPPED, Ballots
+from rankmix.io.options import Options
+from rankmix.io.table import Column, Table, pack, span, titles
+
+
+class Roles(NamedTuple):
+    """By the option that names them, the columns that were used."""
+
+    voter: list[Column]
+    task: list[Column]
+    weight: list[Column]
+    survey_weight: list[Column]
+    traits: list[Column]
+    features: list[Column]
+
+    def clauses(self) -> list[str]:
+        """Say what each is for."""
+        what = ("voters are named", "tasks are named", "counts of voters are", "survey weights are")
+        uses = zip((*what, "traits are", "features are"), self, strict=True)
+        return [f"{use} in {titles(columns)}" for use, columns in uses if columns]
+
+
+def stated(table: Table, options: Options) -> Roles:
+    """Return the columns that the options name."""
+    sources = features.specifications(options.features).values()
+    listed = [s if isinstance(s, list | tuple) else [s] for s in sources]
+    names = [name for source in listed for name in source if isinstance(name, str)]
+    found = [table.named(getattr(options, role), role) for role in Roles._fields[:-1]]
+    return Roles(*found, table.named(names, "features"))
+
+
+def tasks(table: Table, spare: list[Column], options: Options) -> list[Column]:
+    """Return the columns that name the task."""
+    if options.task is not None:
+        return table.named(options.task, "task")
+    named = [column for column in spare if column.role == "task" and column.ids.all()]
+    return sorted(named, key=lambda column: not column.name.lower().endswith("id"))[:1]
+
+
+def find(table: Table, used: list[Column], options: Options, ballots: Ballots | None) -> Roles:
+    """Return the columns that the options name, and else those that headings and cells suggest."""
+    found = stated(table, options)
+    spare = without(table.columns, [*used, *(column for role in found for column in role)])
+    if ballots is not None and ballots.rows is not None:
+        voter = [ballots.rows.voter] if ballots.rows.voter else []
+        found = found._replace(voter=voter, task=ballots.rows.tasks)
+    else:
+        voter = found.voter if options.voter is not None else _voter(table, spare)
+        found = found._replace(voter=voter, task=tasks(table, spare, options))
+    if (
+        options.weight is None
+        and (options.survey_weight is None or isinstance(options.survey_weight, str))
+        and not found.survey_weight
+    ):
+        found = found._replace(weight=_weight(table, spare, options, ballots))
+    return found
+
+
+def _voter(table: Table, spare: list[Column]) -> list[Column]:
+    named = [column for column in spare if column.role == "voter" and column.filled]
+    if not named and table.columns[0] in spare[:1] and not (table.has_header and spare[0].name):
+        return [c for c in spare[:1] if len(set(c.filled)) == len(c.sample) and not c.is_numeric]
+    # Beside a judge with many rows, a plain "id" numbers the rows.
+    named = [column for column in named if column.name.lower() != "id" and column.repeats] or named
+    return sorted(named, key=lambda column: -len(set(column.filled)))[:1]
+
+
+def _weight(
+    table: Table, spare: list[Column], options: Options, ballots: Ballots | None
+) -> list[Column]:
+    for column in spare if not table.has_header and options.voter is None else []:
+        numbers = [words.number(cell) or 0 for cell in column.filled]
+        if column.is_numeric and numbers != sorted(set(numbers)):
+            raise RankmixError(
+                f"{column.title} has no heading, and could hold counts or ids; "
+                + cure("pass {weight} or {voter}", weight=column.name, voter=column.name)
+            )
+    named = [column for column in spare if column.role == "weight" and column.is_numeric]
+    for column in list(named):
+        if ballots is not None and (other := _holds_instead(column, ballots)):
+            named.remove(column)
+            advice = cure("if it counts voters, pass {weight}.", weight=table.name_of(column))
+            ballots.notes.append(f"Column {column.title!r} holds {other}; " + advice)
+    if len(named) > 1:
+        raise RankmixError(
+            f"{span(named)} could each say how many voters a row stands for; "
+            + cure("pass {weight} with one of them, or '' for none")
+        )
+    return named
+
+
+def _holds_instead(column: Column, ballots: Ballots) -> str | None:
+    """Say what a column holds that is named like a weight, and is none."""
+    numbers = column.numbers[column.codes[slice(None) if ballots.rows is None else ballots.rows[0]]]
+    if len(numbers) < 6:
+        return None
+    if np.ptp(numbers[:1000]) > 0 and column.numbers_rows:
+        return "the rows' numbers"
+    is_marks = numbers[:5000] == ballots.per_row(ballots.codes < DROPPED, 5000)
+    return "the number of items ranked" if is_marks.mean() > 0.9 and numbers.max() > 1 else None
+
+
+def respelt(voter: Column, apart: list[Column], notes: list[str]) -> Column:
+    """Give a voter one spelling, unless two spellings share a value of the columns `apart`."""
+    values = voter.values.str.strip_chars()
+    keys = labels.fold(values)
+    if keys.n_unique() == values.n_unique():
+        return voter
+    rows = pl.DataFrame({"key": keys, "name": values})[voter.codes]
+    rows = rows.with_columns(pl.Series(str(n), column.ids) for n, column in enumerate(apart))
+    rows = rows.with_columns(two=pl.col("name").n_unique().over(rows.drop("name").columns) > 1)
+    are_two = pl.col("two").any().over("key")
+    name = pl.when(are_two).then("name").otherwise(pl.col("name").first().over("key"))
+    names = rows.select(name).to_series()
+    if not (is_changed := names != rows["name"]).any():
+        return voter
+    old, new = rows["name"].filter(is_changed)[0], names.filter(is_changed)[0]
+    count = counted(int(is_changed.sum()), "row")
+    notes.append(f"Merged voters' spellings in {count}, such as {old!r:.60} as {new!r:.60}.")
+    return Column.of(names.alias(voter.name), keep_type=False)
+
+
+def attach(
+    parts: construct.Parts, table: Table, found: Roles, ballots: Ballots, options: Options
+) -> Rankings:
+    """Give cleaned rankings their facts, weights and features."""
+    rows: Any = slice(None)
+    if ballots.verdict is not None or ballots.rows is not None:
+        rows = ballots.rows.firsts if ballots.rows else np.asarray(parts.facts.voters, np.int64)
+
+    def values(series: pl.Series) -> pl.Series:
+        return _once_a_ranking(table, series, ballots)[rows]
+
+    # An option that names no column gives a value for each ranking.
+    own = {name: getattr(options, name) for name in Roles._fields[:-1]}
+    given = Given(**{k: v for k, v in own.items() if v is not False and not table.is_naming(v, k)})
+    if found.voter:
+        given.voter = found.voter[0].series(is_data=options.is_own)[rows]
+    if found.task:
+        named = {
+            c.part: (c if options.is_own else table.complete(c)).series(is_data=options.is_own)[
+                rows
+            ]
+            for c in found.task
+        }
+        given.task = pl.DataFrame(named).to_struct() if len(named) > 1 else named.popitem()[1]
+    if found.traits:
+        given.traits = {c.part: values(c.series(is_data=True)) for c in found.traits}
+    for name in ("weight", "survey_weight"):
+        for column in getattr(found, name):
+            setattr(given, name, values(_weights(table, column, is_survey=name != "weight")))
+    with table.locating(np.arange(len(table))[rows] if ballots.verdict or ballots.rows else None):
+        parts = parts._replace(facts=Facts.read(None, given, len(parts.core)))
+        counts = parts.core.weights()
+        if given.weight is not None:
+            weights = frames.weights(frames.per_row(None, given.weight, "weight", len(parts.core)))
+            counts = weights if counts is None else counts * weights
+        elif counts is not None and given.survey_weight is not None:
+            raise RankmixError(cure("{counts} counts voters; leave out {survey_weight}"))
+        parts = _with_features(parts, table, ballots, options, np.arange(len(table))[rows])
+    if counts is not None and (counts % 1).any() and abs(counts.mean() - 1) > 0.1:
+        total = (
+            f"The weights sum to {number(counts.sum())}, which counts as the size of the sample."
+        )
+        ballots.notes.append(total)
+    return Rankings._from_parts(construct.weighted(parts, counts))
+
+
+def _once_a_ranking(table: Table, series: pl.Series, ballots: Ballots) -> pl.Series:
+    """Refuse a fact that varies among the rows of one ranking in a long table."""
+    if ballots.rows is not None:
+        _, order, starts, *_ = ballots.rows
+        groups = Grouping.of_runs(
+            np.arange(len(table)) if order is None else order, np.diff(starts)
+        )
+        if found := groups.first_differing(series):
+            raise RankmixError(
+                f"{table.where(found[0])} gives its voter a second {series.name!r}; give each "
+                "voter one, or leave that column out"
+            )
+    return series
+
+
+def _weights(table: Table, column: Column, *, is_survey: bool) -> pl.Series:
+    """Return a column of weights. A spreadsheet may have written a count as ``1,198``."""
+    texts = column.values.str.strip_chars()
+    plain = texts.str.replace_all(r"(\d)[ '’\u00a0\u202f](\d{3})", "$1$2")
+    for mark in ",.":
+        is_grouped = plain.str.contains(rf"^[1-9]\d{{0,2}}(\{mark}\d{{3}})+$")
+        are_whole = (is_grouped | plain.str.contains(r"^\d{0,3}$")).all()
+        if is_grouped.any() and are_whole and column.typed is None:
+            if "semicolon" in table.kind:
+                row = int(np.argmax(is_grouped.to_numpy()[column.codes]))
+                raise RankmixError(
+                    f"{table.where(row)} has the weight {column.cells([row])[0]!r}, in which "
+                    f"{mark!r} could mark thousands or decimals; save the numbers without grouping"
+                )
+            plain = plain.str.replace_all(",", "")
+    values = table.numbers(Column(column.codes, pack(plain), column.name), "a weight")[column.codes]
+    with table.locating():
+        weights = frames.weights(pl.Series(values).fill_nan(None), is_survey=is_survey)
+    return pl.Series(column.title, weights)
+
+
+def _with_features(
+    parts: construct.Parts, table: Table, ballots: Ballots, options: Options, rows: Integers
+) -> construct.Parts:
+    """Find the mark from which each of the cleaned cells came, and take its features."""
+    sources, core, long = features.specifications(options.features), parts.core, ballots.rows
+    if long is not None and long.shown_at is not None:
+        sources.setdefault(features.SHOWN_AT, table.name_of(long.shown_at))
+    if not sources:
+        return parts
+    marks = ballots.listed()
+    owners = np.repeat(np.arange(len(rows)) if long else rows, core.lengths())
+    keys = marks["row"].cast(pl.Int64).to_numpy() << 32 | marks["item"].to_numpy()
+    order = np.argsort(keys, kind="stable")
+    row, slot, index = (
+        marks[name].to_numpy()[order[np.searchsorted(keys[order], owners << 32 | core.codes())]]
+        for name in ("row", "slot", "index")
+    )
+
+    def numbers(entry: object) -> Floats:
+        if not isinstance(entry, str):
+            return np.full(len(table), entry, np.float64)
+        column = table.column(entry, "features")
+        return table.numbers(column, "a feature's number", options.missing)[column.codes]
+
+    def of_cells(name: str, _: object) -> Floats:
+        source = sources[name]
+        if long is not None and isinstance(source, str):
+            return numbers(source)[
+                slot + long.starts[row]
+                if long.order is None
+                else long.order[slot + long.starts[row]]
+            ]
+        if isinstance(source, list | tuple) and len(source) > slot.max() and long is None:
+            picked: Floats = np.column_stack([numbers(entry) for entry in source])[row, slot]
+            return picked
+        lengths = np.bincount(marks["row"], minlength=len(table)).astype(np.uint32)
+        lists = table.column(source, "features").number_lists() if isinstance(source, str) else ()
+        return features.in_rows(None, lengths, name, lists)[index]
+
+    cells = flat.Cells(parts.items, core.codes(), core.lengths())
+    by_item = {name: s if isinstance(s, Mapping) else None for name, s in sources.items()}
+    names, values = features.read(
+        by_item, cells, of_cells, lambda c: flat.row_of_cell(cells.lengths, c)
+    )
+    both = np.hstack([values.reshape(core.n_cells, len(names)), core.feature_values()])
+    return parts._replace(core=core.with_features(([*names, *core.feature_names], both.ravel())))
+
+
+def likely(table: Table, spare: list[Column], found: Roles, options: Options) -> dict[str, Any]:
+    """Return, as options, the columns that seem to be a survey's traits and its weight."""
+    named = r"(?i)weight|wgt|(?<![a-z])wt|gewicht|poids"
+    weights = [c for c in (*found.weight, *spare) if re.search(named, c.name) and c.is_numeric]
+    weights = [c for c in weights if (c.numbers % 1 > 0).any() and not (c.numbers < 0).any()]
+    weights = [c for c in weights if c.role == "weight" or 0.5 < np.mean(c.numbers[c.codes]) < 2]
+    voters = pl.Series(found.voter[0].ids if found.voter else np.arange(len(table)))
+
+    def is_trait(column: Column) -> bool:
+        levels, is_number = len(set(column.filled)), column.is_numeric and not column.numbers_rows
+        is_varied = 2 <= levels <= min(12, voters.n_unique() / 5) or (
+            is_number and levels > 12 and "id" not in column.tokens
+        )
+        if (
+            not is_varied
+            or column.role not in (None, "other")
+            or words.PAPERWORK.search(column.name)
+        ):
+            return False
+        return pl.DataFrame({"v": voters, "t": column.ids}).n_unique() == voters.n_unique()
+
+    traits = [table.name_of(c) for c in without(spare, weights) if c.name and is_trait(c)]
+    is_survey = found.voter or not found.task
+    likely: dict[str, Any] = (
+        {"traits": traits} if traits and is_survey and options.traits is None else {}
+    )
+    if weights and options.weight is None and options.survey_weight is None:
+        likely["survey_weight"] = table.name_of(weights[0])
+    return likely
