@@ -7,8 +7,6 @@ from rankmix.plot.leaderboard import ratings
 from rankmix.plot.matrices import consensus, pairwise
 from rankmix.plot.scores import comparison, distances
 from rankmix.plot.traits import groups
-
-__all__ = ["comparison", "consensus", "distances", "groups", "pairwise", "ratings"]
 from rankmix.plot.voters import judges
 
-__all__ = ["comparison", "consensus", "distances", "judges", "pairwise", "ratings"]
+__all__ = ["comparison", "consensus", "distances", "groups", "judges", "pairwise", "ratings"]
