@@ -1,7 +1,9 @@
 //! Kendall distances: the number of pairs that two rankings order strictly and oppositely.
+//! `metric` has the other distances.
 
 pub mod matrix;
 pub mod mean;
+pub mod metric;
 
 use crate::numeric::permutation::{self, inversions};
 use crate::rankings::{Rankings, Row, Unlisted};

@@ -4,6 +4,7 @@ pub mod alias;
 pub mod geometric;
 pub mod lanes;
 pub mod linear;
+pub mod mixing;
 pub mod permutation;
 
 /// Turns log-weights into probabilities in place, and returns the log of their sum.

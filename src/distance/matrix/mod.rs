@@ -12,6 +12,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
+use super::metric::{self, Gauge, Metric};
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel, simd};
@@ -75,38 +76,80 @@ impl<'a> Method<'a> {
 
 /// The row-major `a.len() × b.len()` matrix, or if `condensed`, its part above the diagonal.
 pub fn distances<T: Cell>(a: &Rankings, b: &Rankings, p: f64, condensed: bool) -> Result<Vec<T>> {
-    require!(
-        (a.n_items(), a.unlisted()) == (b.n_items(), b.unlisted()),
-        "the rankings differ in their items"
-    );
-    require!(!condensed || a.len() == b.len(), "only a square matrix can be condensed");
-    let what = format!("a matrix of {} by {} distances", a.len(), b.len());
-    let (m, width) = (a.len(), |row: usize| b.len() - if condensed { row + 1 } else { 0 });
-    let (rows, columns) = match m % 2 {
-        _ if !condensed => (m, b.len()),
-        0 => (m / 2, m.saturating_sub(1)),
-        _ => (m, m / 2),
-    };
-    let mut output = memory::zeros(rows, columns, &what)?;
+    let mut output = allocate(a, b, condensed)?;
     let method = Method::cheapest(a, b, p)?;
-
     // A task has enough rows to reuse each tile of columns, and about a huge page of output.
     let size = match method {
         Method::Lists => 4,
         _ => ((1 << 19) / b.len().max(1)).clamp(16, 4096),
     };
-    let blocks = parallel::ranges(m, size);
-    let parts = parallel::split(&mut output, blocks.clone().map(|rows| rows.map(width).sum()));
-    parallel::map(blocks.zip(parts), |(rows, part): (Range<usize>, _)| {
-        let cells = parallel::split(part, rows.clone().map(width));
-        let mut lines: Vec<_> = rows.zip(cells).map(|(row, cells)| Line { row, cells }).collect();
-        match &method {
-            Method::Digits(digits) => digits.write(&mut lines),
-            Method::Ranks(table) => table.write(&mut lines),
-            Method::Lists => lists::write(a, b, p, &mut lines),
-        }
+    fill(&mut output, (a.len(), b.len()), condensed, size, &|lines| match &method {
+        Method::Digits(digits) => digits.write(lines),
+        Method::Ranks(table) => table.write(lines),
+        Method::Lists => lists::write(a, b, p, lines),
     })?;
     Ok(output)
+}
+
+/// The same matrix under another distance, between complete rankings.
+pub fn distances_by<T: Cell>(
+    metric: Metric,
+    a: &Rankings,
+    b: &Rankings,
+    condensed: bool,
+) -> Result<Vec<T>> {
+    let mut output = allocate(a, b, condensed)?;
+    let (a, b) = (metric::complete(a)?, metric::complete(b)?);
+    let size = parallel::rows_per_task(b.flat_items().len());
+    fill(&mut output, (a.len(), b.len()), condensed, size, &|lines: &mut [Line<T>]| {
+        for Line { row, cells } in lines {
+            let mut gauge = Gauge::new(metric, a.row(*row).items, a.n_items())?;
+            let first = b.len() - cells.len();
+            for block in parallel::ranges(cells.len(), b.rows_per_task()) {
+                parallel::check()?;
+                let columns = first + block.start..first + block.end;
+                let distances = cells[block].iter_mut().zip(gauge.distances(&b, columns));
+                distances.for_each(|(cell, &distance)| *cell = T::from_distance(distance as f64));
+            }
+        }
+        Ok(())
+    })?;
+    Ok(output)
+}
+
+fn allocate<T: Cell>(a: &Rankings, b: &Rankings, condensed: bool) -> Result<Vec<T>> {
+    require!(
+        (a.n_items(), a.unlisted()) == (b.n_items(), b.unlisted()),
+        "the rankings differ in their items"
+    );
+    require!(!condensed || a.len() == b.len(), "only a square matrix can be condensed");
+    let m = a.len();
+    let (rows, columns) = match m % 2 {
+        _ if !condensed => (m, b.len()),
+        0 => (m / 2, m.saturating_sub(1)),
+        _ => (m, m / 2),
+    };
+    memory::zeros(rows, columns, &format!("a matrix of {m} by {} distances", b.len()))
+}
+
+type Writer<'a, T> = dyn Fn(&mut [Line<T>]) -> Result<()> + Sync + 'a;
+
+/// Lets `write` fill the matrix in parallel, `size` lines at a time.
+fn fill<T: Cell>(
+    output: &mut [T],
+    (rows, columns): (usize, usize),
+    condensed: bool,
+    size: usize,
+    write: &Writer<T>,
+) -> Result<()> {
+    let width = |row: usize| columns - if condensed { row + 1 } else { 0 };
+    let blocks = parallel::ranges(rows, size);
+    let parts = parallel::split(output, blocks.clone().map(|rows| rows.map(width).sum()));
+    parallel::map(blocks.zip(parts), |(rows, part): (Range<usize>, _)| {
+        let cells = parallel::split(part, rows.clone().map(width));
+        write(&mut rows.zip(cells).map(|(row, cells)| Line { row, cells }).collect::<Vec<_>>())
+    })
+    .map(drop)
 }
 
 /// Fills lines two at a time, in tiles of `LANES` columns that take `tile_bytes` each. All the lines

@@ -6,7 +6,9 @@
 pub mod exact;
 pub mod generalized;
 pub mod histogram;
+pub mod metric;
 pub mod moves;
+pub mod posterior;
 pub mod recursive_inversion;
 pub mod scales;
 pub mod stage_code;

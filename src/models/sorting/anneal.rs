@@ -7,9 +7,9 @@
 use rand::Rng;
 
 use super::chain::{Chain, Moves};
-use super::diagnostics::variance;
 use super::enumerate::{Rest, Scratch};
 use super::{Law, balanced_tasks};
+use crate::numeric::mixing::variance;
 use crate::numeric::normalise_logs;
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};

@@ -4,6 +4,8 @@ pub mod concentric;
 pub mod exact;
 pub mod generalized;
 pub mod law;
+pub mod metric;
+pub mod posterior;
 pub mod recursive_inversion;
 
 use pyo3::prelude::*;
@@ -13,5 +15,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     exact::register(module)?;
     generalized::register(module)?;
     law::register(module)?;
+    metric::register(module)?;
+    posterior::register(module)?;
     recursive_inversion::register(module)
 }

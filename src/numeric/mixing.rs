@@ -1,0 +1,52 @@
+//! How well chains have mixed: split R-hat and the effective sample size, with Geyer's initial
+//! monotone sequence (Gelman et al., Bayesian Data Analysis, 3rd edition, sections 11.4 and 11.5).
+
+use crate::runtime::error::Result;
+use crate::runtime::parallel;
+
+#[derive(Clone, Copy)]
+pub struct Mixing {
+    /// The effective sample size as a share of the draws, at most 1.
+    pub efficiency: f64,
+    pub r_hat: f64,
+}
+
+pub const PERFECT: Mixing = Mixing { efficiency: 1.0, r_hat: 1.0 };
+
+/// Judges one quantity, from sequences of `length` values laid end to end.
+pub fn mixing(mut values: Vec<f64>, length: usize) -> Result<Mixing> {
+    if values.iter().all(|&value| value == values[0]) {
+        return Ok(PERFECT);
+    }
+    let means: Vec<f64> = values.chunks_mut(length).map(centre).collect();
+    let covariance = |lag: usize| {
+        let products = |run: &[f64]| run.iter().zip(&run[lag..]).map(|(a, b)| a * b).sum::<f64>();
+        values.chunks(length).map(products).sum::<f64>() / values.len() as f64
+    };
+    let within = covariance(0) * length as f64 / (length - 1) as f64;
+    let pooled = covariance(0) + variance(means);
+    let correlation = |lag| if lag == 0 { 1.0 } else { 1.0 - (within - covariance(lag)) / pooled };
+    let (mut time, mut last) = (-1.0, f64::INFINITY);
+    for lag in (0..length - 1).step_by(2) {
+        parallel::check()?;
+        last = last.min(correlation(lag) + correlation(lag + 1));
+        if last <= 0.0 {
+            break;
+        }
+        time += 2.0 * last;
+    }
+    Ok(Mixing { efficiency: 1.0 / f64::max(time, 1.0), r_hat: (pooled / within).sqrt() })
+}
+
+/// Takes their mean off the values, and returns it.
+fn centre(values: &mut [f64]) -> f64 {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    values.iter_mut().for_each(|value| *value -= mean);
+    mean
+}
+
+/// The unbiased variance of two values or more.
+pub fn variance(mut values: Vec<f64>) -> f64 {
+    centre(&mut values);
+    values.iter().map(|value| value * value).sum::<f64>() / (values.len() - 1) as f64
+}
