@@ -17,6 +17,7 @@ nav:
       - reading.md
       - models.md
       - uncertainty.md
+      - posterior.md
       - leaderboards.md
       - panels.md
       - kemeny.md

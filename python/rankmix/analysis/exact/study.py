@@ -29,6 +29,7 @@ def family(model: object) -> MallowsFamily:
     """Return a model whose voters can be planned for."""
     if not isinstance(model, MallowsFamily):
         raise RankmixError(f"model is {model!r:.80}; give a Mallows or a ConcentricMallows model")
+    model._require_kendall("planning a poll")
     if len(model._items) < 2:
         raise RankmixError("the model has one item, so there is nothing to order; give two or more")
     return model

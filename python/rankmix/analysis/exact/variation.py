@@ -56,7 +56,9 @@ def _require_same_items(a: Model, b: Model) -> None:
 
 
 def _are_concentric(a: MallowsFamily, b: MallowsFamily) -> bool:
-    """Uniform noise is the same about any consensus."""
+    """Say if both laws are functions of one Kendall distance. Uniform noise is, of any."""
+    if a.metric != "kendall" or b.metric != "kendall":
+        return False
     is_noise = (all(theta == 0 for theta, _ in model._components()) for model in (a, b))
     return a.consensus == b.consensus or any(is_noise)
 

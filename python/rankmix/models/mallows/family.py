@@ -11,6 +11,8 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Data, Floats
 from rankmix.data.rankings import Rankings
+from rankmix.distance.metrics import DISTANCES, Metric
+from rankmix.errors import RankmixError, cure
 from rankmix.fitting.model import Model
 
 
@@ -18,11 +20,27 @@ class MallowsFamily(Model):
     """A mixture of Mallows models about one consensus. A single one has one component.
 
     Its quantities are exact. Wherever a method takes `k`, it is about top-k lists, and None means
-    complete rankings.
+    complete rankings. Under another distance than Kendall's, only `expected_distance` and
+    `distance_variance` are known, for complete rankings.
     """
 
     _thetas: tuple[float, ...]
     _weights: tuple[float, ...]
+    _metric: Metric = "kendall"
+
+    @property
+    def metric(self) -> Metric:
+        """The distance by which rankings stray from the consensus."""
+        return self._metric
+
+    def _require_kendall(self, what: str) -> None:
+        """Refuse `what`, which is known only under Kendall's distance."""
+        if self._metric != "kendall":
+            raise RankmixError(
+                f"{what} needs Kendall's distance, and this model has "
+                f"{DISTANCES[self._metric].title}; "
+                + cure("use a model with {metric}, or simulate by model.sample", metric="kendall")
+            )
 
     def _log_prob(self, data: _core.Rankings) -> Floats:
         return _core.mallows_log_prob(data, self._order, self._thetas, self._weights)
@@ -40,6 +58,7 @@ class MallowsFamily(Model):
 
     def _mixed(self, kernel: Callable[[int, int, float], Floats], k: int | None) -> Floats:
         """Average over the components the table that ``kernel(n, k, theta)`` makes."""
+        self._require_kendall("this exact table")
         (theta, weight), *others = self._components()
         total = kernel(*self._size(k), theta)
         total *= weight
@@ -51,8 +70,11 @@ class MallowsFamily(Model):
 
     def _moments(self, k: int | None) -> list[tuple[float, float, float]]:
         """Return each component's weight, and the mean and the variance of its distance."""
-        n, k = self._size(k)
-        return [(w, *_core.mallows_moments(n, k, theta)[1:]) for theta, w in self._components()]
+        return [(w, *self._law_at(theta, k)[1:]) for theta, w in self._components()]
+
+    def _law_at(self, theta: float, k: int | None) -> tuple[float, float, float]:
+        """Return the log of the normaliser, and the mean and the variance of the distance."""
+        return _core.mallows_moments(*self._size(k), theta)
 
     def extend(self, data: Data, *, seed: int | None = None) -> Rankings:
         """Complete each row at random, by the model's law given what the row says.
@@ -67,12 +89,13 @@ class MallowsFamily(Model):
         >>> Mallows(["a", "b", "c", "d"], 50.0).extend([["c"], [{"d", "b"}]], seed=0).to_lists()
         [['c', 'a', 'b', 'd'], ['b', 'd', 'a', 'c']]
         """
+        self._require_kendall("completing lists")
         rows, (thetas, weights) = self._align(data), zip(*self._components(), strict=True)
         core = _core.mallows_extend(rows._core, self._order, thetas, weights, checks.seed(seed))
         return rows._with(core)
 
     def expected_distance(self, k: int | None = None) -> float:
-        """Return the mean Kendall distance from a ranking to the consensus.
+        """Return the mean distance from a ranking to the consensus.
 
         Examples
         --------
@@ -142,6 +165,7 @@ class MallowsFamily(Model):
 
     def distance_probabilities(self, k: int | None = None) -> Floats:
         """Return the chance of each distance to the consensus, from 0 to the greatest."""
+        self._require_kendall("the law of the distance")
         log_counts = _core.distance_counts(*self._size(k), True)
         # The counts, their distances, and three tables for the sum over the components.
         _core.ensure_memory(4.0 * log_counts.nbytes, "the law of the distance")

@@ -9,17 +9,20 @@ from typing import Any, Literal
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Data, Floats, Label
-from rankmix.data.rankings import Rankings
+from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting.em import MAX_COMPONENTS, Run, require_distinct
 from rankmix.fitting.fit import consensus_notes
+from rankmix.fitting.replicates import Progress
 from rankmix.fitting.support import Support
 from rankmix.models.mallows.concentric import split
 from rankmix.models.mallows.concentric.fit import ConcentricFit
 from rankmix.models.mallows.concentric.search import Point, Search
 from rankmix.models.mallows.family import MallowsFamily
 from rankmix.models.mallows.model import Mallows, histogram
+from rankmix.models.mallows.posterior.chains import DEFAULT_PRIOR, Settings
+from rankmix.models.mallows.posterior.concentric import ConcentricPosterior, posterior
 
 
 class ConcentricMallows(MallowsFamily):
@@ -152,6 +155,29 @@ class ConcentricMallows(MallowsFamily):
         if not fit.converged:
             warn("the concentric fit did not converge; try fewer components")
         return fit
+
+    @classmethod
+    def posterior(
+        cls,
+        data: Data,
+        *,
+        components: int = 2,
+        prior: tuple[float, float] = DEFAULT_PRIOR,
+        draws: int = 4000,
+        chains: int = 4,
+        seed: int = 0,
+        level: float = 0.95,
+        progress: Progress | None = None,
+    ) -> ConcentricPosterior:
+        """Draw the consensus, the θs and the weights from their Bayesian posterior.
+
+        The result's ``voters`` has each voter's chance of being an expert, which allows for doubt
+        about all three. Each θ has the Gamma `prior`, and the weights a uniform one. The data must
+        be in memory, and the other arguments are as in `Mallows.posterior`.
+        """
+        settings = Settings.of(prior, draws, chains, seed, level, progress)
+        count = checks.integer(components, "components", 2, MAX_COMPONENTS)
+        return posterior(cls, as_rankings(data), count, settings)
 
     @classmethod
     def _fit_by_likelihood(

@@ -1,0 +1,1 @@
+"""The Bayesian posterior of a Mallows model or a concentric mixture."""

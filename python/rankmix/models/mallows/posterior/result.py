@@ -1,0 +1,154 @@
+"""`Posterior`: draws of the consensus and the parameters, and how far to trust them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from rankmix._base.presented import Reported
+from rankmix._base.types import Floats, Label
+from rankmix.data.rankings import Rankings
+from rankmix.errors import cure, warn
+from rankmix.fitting import findings
+from rankmix.fitting.draws import Draws, central
+from rankmix.fitting.fit import Fit
+from rankmix.fitting.model import Model
+from rankmix.models.mallows.posterior.chains import MAX_R_HAT, Run, Settings
+
+#: Fewer effective draws than this, or than a quarter of the draws, do not count as converged.
+FEWEST_DRAWS = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Posterior(Draws, Reported):
+    """The result of `Mallows.posterior`.
+
+    Its `model` has the items in order of their mean place, and the parameters' means. Its
+    `parameters` has ``name``, ``estimate`` (the mean), the central interval from ``low`` to
+    ``high``, the effective sample size ``ess``, and the split ``r_hat``. It can stand wherever a
+    bootstrap of its `fit` can: in ``summary``, ``report`` and ``plot.consensus``.
+
+    Attributes
+    ----------
+    prior : tuple of float
+        The shape and the rate of the Gamma prior on θ.
+    converged : bool
+        Whether every R-hat is at most 1.05, and every effective size at least 100, or a quarter of
+        the draws if that is less.
+    min_ess, max_r_hat : float
+        The worst figures, of the parameters and every item's place.
+    thinning : int
+        How many sweeps each draw took.
+    tempered : bool
+        Whether the chains used parallel tempering.
+    """
+
+    prior: tuple[float, float]
+    converged: bool
+    min_ess: float
+    max_r_hat: float
+    thinning: int
+    tempered: bool
+    #: The parameters, at ``[chain, draw, parameter]``.
+    _values: Floats
+    _fit: Fit[Any]
+
+    @classmethod
+    def _of_run(
+        cls,
+        run: Run,
+        fit: Fit[Any],
+        settings: Settings,
+        build: Callable[[list[Label], list[float]], Model],
+        notes: Sequence[str] = (),
+    ) -> Self:
+        """Summarise draws that are coded by the data's items. `build` makes a model of means."""
+        places = run.places.reshape(settings.draws, -1)
+        order = np.argsort(places.sum(axis=0), kind="stable").astype(np.uint32)
+        values = run.parameters.reshape(settings.draws, -1)
+        model = build(fit.data._items.labels(order), values.mean(axis=0).tolist())
+        low, high = central(np.sort(values, axis=0), settings.level)
+        parameters = {
+            "name": list(model.parameters()),
+            "estimate": values.mean(axis=0),
+            "low": low,
+            "high": high,
+            "ess": run.ess[: len(low)],
+            "r_hat": run.r_hat[: len(low)],
+        }
+        min_ess, max_r_hat = float(run.ess.min()), float(run.r_hat.max())
+        converged = max_r_hat <= MAX_R_HAT and min_ess >= min(FEWEST_DRAWS, settings.draws / 4)
+        notes = [*notes, *_data_notes(fit)]
+        if not converged:
+            fault = "disagree" if max_r_hat > MAX_R_HAT else "mix slowly"
+            more = cure("ask for more, as in {draws}", draws=10 * settings.draws)
+            notes.insert(
+                0,
+                f"The chains {fault} (R-hat {max_r_hat:.3g}, {min_ess:,.0f} effective draws), so "
+                "these draws may not stand for the posterior; " + more + ".",
+            )
+            warn(notes[0])
+        return cls(
+            model=model,
+            parameters=pl.DataFrame(parameters),
+            level=settings.level,
+            notes=tuple(notes),
+            prior=settings.prior,
+            converged=converged,
+            min_ess=min_ess,
+            max_r_hat=max_r_hat,
+            thinning=run.thinning,
+            tempered=run.is_tempered,
+            _places=places[:, None, order],
+            _values=run.parameters,
+            _fit=fit,
+        )
+
+    @property
+    def fit(self) -> Fit[Any]:
+        """The maximum-likelihood fit to the same data."""
+        return self._fit
+
+    def places(self, *, component: int = 0) -> pl.DataFrame:
+        """Return the table of `items`, which here has each item's ``mean_place`` too."""
+        means = pl.Series("mean_place", self._of(component)[1].mean(axis=0) + 1)
+        return super().places(component=component).insert_column(1, means)
+
+    @property
+    def draws(self) -> dict[str, Any]:
+        """Each parameter at ``[chain, draw]``, and ``"place"`` at ``[chain, draw, item]``.
+
+        Places count from 1, and items are in the order of `items`. ArviZ opens this as it is.
+        """
+        chains, length, _ = self._values.shape
+        values = dict(zip(self.parameters["name"], np.moveaxis(self._values, 2, 0), strict=True))
+        places = self._places.reshape(chains, length, -1).astype(np.int64) + 1
+        return {name: value.copy() for name, value in values.items()} | {"place": places}
+
+    def _findings(self) -> Iterator[object]:
+        yield findings.Fitted(self.model, self._fit.data)
+        # The order's plots draw a fit's model, which here is the mean and not the likeliest.
+        yield findings.Order(self.model.consensus, replace(self._fit, model=self.model))
+        yield self
+        yield findings.Reading(self._fit.data)
+
+    def __repr__(self) -> str:
+        state = "" if self.converged else ", not converged"
+        return f"<Posterior about {self.model!r}: {len(self._places):,} draws{state}>"
+
+
+def _data_notes(fit: Fit[Any]) -> Iterator[str]:
+    """Say where the data is not what the posterior takes it for: independent voters, counted."""
+    data = fit.data
+    if not fit.n_voters:
+        yield "No row orders any pair of items, so this is the prior."
+    if not isinstance(data, Rankings):
+        return
+    if data.is_survey:
+        yield "Survey weights are taken as counts at the effective size, so this is approximate."
+    if data._voters is not None and data._voters.n_unique() < len(data):
+        yield "The rows of one voter are taken as independent, so the intervals may be too narrow."
