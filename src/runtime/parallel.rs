@@ -8,7 +8,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -107,15 +107,28 @@ pub fn map<I: Send, T: Send>(
     tasks: impl IntoIterator<Item = I>,
     work: impl Fn(I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let tasks: Vec<I> = tasks.into_iter().collect();
-    let checked = |task| check().and_then(|()| work(task));
+    let slots: Vec<_> = tasks.into_iter().map(|task| Mutex::new((Some(task), None))).collect();
+    each(slots.len(), &|index| {
+        let mut slot = slots[index].lock().expect("a task runs once");
+        slot.1 = slot.0.take().map(&work).transpose()?;
+        Ok(())
+    })?;
+    let result = |slot: Mutex<(_, Option<T>)>| slot.into_inner().ok()?.1;
+    Ok(slots.into_iter().map(|slot| result(slot).expect("every task has run")).collect())
+}
+
+/// Runs `work` on each of `0..count`. It is not generic, because a copy of rayon's scheduler for
+/// every loop takes most of the crate's compile time.
+fn each(count: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
+    let checked = |index| check().and_then(|()| work(index));
     let job = CONTEXT.with_borrow(|context| Some(context.as_ref()?.job.clone()));
-    let job = job.filter(|_| tasks.len() > 1);
+    let job = job.filter(|_| count > 1);
     let Some((job, workers)) = job.as_ref().and_then(|job| Some((job, job.pool.workers()?))) else {
-        return tasks.into_iter().map(checked).collect();
+        return (0..count).try_for_each(checked);
     };
-    let on_worker = |task| with_context(Context { job: job.clone(), poll: None }, || checked(task));
-    let all = || tasks.into_par_iter().with_max_len(1).map(on_worker).collect::<Vec<_>>();
+    let on_worker =
+        |index| with_context(Context { job: job.clone(), poll: None }, || checked(index));
+    let all = || (0..count).into_par_iter().with_max_len(1).map(on_worker).collect::<Vec<_>>();
     if workers.current_thread_index().is_some() {
         return all().into_iter().collect();
     }
