@@ -49,6 +49,8 @@ from .models.mallows.concentric.fit import ConcentricFit as ConcentricFit
 from .models.mallows.concentric.model import ConcentricMallows as ConcentricMallows
 from .models.mallows.generalized import GeneralizedMallows as GeneralizedMallows
 from .models.mallows.model import Mallows as Mallows
+from .models.mallows.posterior.concentric import ConcentricPosterior as ConcentricPosterior
+from .models.mallows.posterior.result import Posterior as Posterior
 from .models.mallows.recursive_inversion import RecursiveInversion as RecursiveInversion
 from .models.mixture.fit import MixtureFit as MixtureFit
 from .models.mixture.model import Mixture as Mixture
