@@ -11,12 +11,17 @@ from rankmix._base import checks
 from rankmix._base.types import Data, Mask
 from rankmix.consensus.borda import Tail, borda
 from rankmix.consensus.result import Consensus
-from rankmix.data.rankings import as_rankings
-from rankmix.errors import RankmixError
+from rankmix.data.rankings import Rankings, as_rankings
+from rankmix.errors import RankmixError, either, quietly, warn
 from rankmix.models.mallows.concentric import split
 from rankmix.models.mallows.concentric.model import ConcentricMallows
+from rankmix.models.mixture.differences import LEAST_STRENGTH, contrast
+from rankmix.models.mixture.trial import Trial
+from rankmix.models.mixture.voter_rows import VoterRows
 
 Method = Literal["likelihood", "2-means", "single-linkage"]
+#: Sides whose mean places correlate above this hold the same view.
+_SAME_VIEW = 0.9
 
 
 def separate(data: Data, method: Method = "likelihood", *, seed: int = 0) -> Mask:
@@ -24,7 +29,8 @@ def separate(data: Data, method: Method = "likelihood", *, seed: int = 0) -> Mas
 
     ``"likelihood"`` fits `ConcentricMallows`, and marks nobody unless that fit ``has_experts``.
     ``"2-means"`` and ``"single-linkage"`` cut the voters in two by `mean_distances`, as Collas &
-    Irurozki (2021) do, whether or not there are two kinds.
+    Irurozki (2021) do, whether or not there are two kinds. If the marked voters are one camp of a
+    divided electorate, there is a warning.
 
     Examples
     --------
@@ -32,9 +38,29 @@ def separate(data: Data, method: Method = "likelihood", *, seed: int = 0) -> Mas
     array([ True,  True,  True, False])
     """
     rows = as_rankings(data)
-    if checks.choice(method, "method", split.METHODS) != "likelihood":
-        return split.split_by_mean_distance(rows, method)
-    return ConcentricMallows.fit(rows, seed=seed).voters["p_expert"].to_numpy() > 0.5
+    if checks.choice(method, "method", split.METHODS) == "likelihood":
+        marked = ConcentricMallows.fit(rows, seed=seed).voters["p_expert"].to_numpy() > 0.5
+    else:
+        marked = split.split_by_mean_distance(rows, method)
+    if _are_one_camp(rows, marked, seed):
+        warn(
+            "the voters are divided in opinion, and those marked as experts are one camp, not the "
+            "more careful; see the groups with " + either("rankmix.analyze", "rankmix analyze")
+        )
+    return marked
+
+
+def _are_one_camp(data: Rankings, marked: Mask, seed: int) -> bool:
+    """Look for groups of opinion, but only if the unmarked voters lean another way."""
+    if not marked.any():
+        return False
+    alike, weaker = contrast(VoterRows(data), 1.0 * marked, 1.0 * ~marked)
+    if alike > _SAME_VIEW or weaker < LEAST_STRENGTH:
+        return False
+    trial = Trial(data, seed)
+    with quietly():
+        one_order = trial.rivals.mallows and ConcentricMallows.fit(trial.voters.rows, seed=seed)
+        return any(trial.groups(family, one_order, 2) for family in trial.families)
 
 
 def expert_borda(
@@ -48,6 +74,7 @@ def expert_borda(
     """Order the top `k` by the experts' Borda scores, and the rest by everyone's.
 
     Everyone's scores also break the experts' ties. With no experts this is `borda`, and says so.
+    It warns, as `separate` does, if the experts that it finds are one camp of several.
 
     Parameters
     ----------

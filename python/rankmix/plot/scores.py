@@ -137,6 +137,8 @@ def group_names(fit: Fit[Model]) -> list[str]:
         return [f"Group {index}" for index in range(count)]
     if not fit.has_experts:
         return []
+    if getattr(fit, "second_opinion", None) is not None:
+        return ["Near the consensus", *["Farther from it"] * (count - 1)]
     others = ["Others"] if count == 2 else [f"Others {index}" for index in range(1, count)]
     return ["Experts", *others]
 

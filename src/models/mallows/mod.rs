@@ -4,7 +4,9 @@
 //! A single Mallows model is the mixture of one component.
 
 pub mod exact;
+pub mod exchange;
 pub mod generalized;
+pub mod halves;
 pub mod histogram;
 pub mod metric;
 pub mod moves;

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from rankmix import _core
 from rankmix._base import checks
-from rankmix._base.types import Data, Floats, Label
+from rankmix._base.types import Codes, Data, Floats, Label
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, warn
 from rankmix.fitting.fit import Fit, M_co, consensus_notes
@@ -129,6 +131,25 @@ class GeneralizedMallows(Model):
         return StagesFit(
             model, rows, log_likelihood, converged, options, tuple(notes), n_stages=len(thetas)
         )
+
+    @classmethod
+    def _fit_near(cls, data: Rankings, order: Codes, is_held: bool) -> Fit[Self]:
+        """Fit quickly, by place: one descent from `order`, or only the θs if that `is_held`."""
+        n = len(order)
+        if is_held:
+            lengths = data.lengths
+            stages = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+            weights, counts = (
+                np.repeat(data.weights, lengths),
+                _core.encode_stages(data._core, order),
+            )
+            means = np.bincount(stages, weights * counts) / np.bincount(stages, weights)
+            # A stage is a top-1 list of the items that are left.
+            thetas = [_core.mallows_theta(n - j, 1, mean) for j, mean in enumerate(means[: n - 1])]
+        else:
+            order, thetas, *_ = _core.generalized_mallows_fit(data._core, order, False, None)
+        model = cls(data._items.labels(order), thetas + [0.0] * (n - 1 - len(thetas)))
+        return StagesFit(model, data, model._log_likelihood(data), n_stages=len(thetas))
 
     def _improve(self, data: Rankings) -> Self:
         order, thetas, *_ = _core.generalized_mallows_fit(

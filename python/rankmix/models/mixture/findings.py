@@ -9,6 +9,11 @@ from typing import Any, Literal
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.model import Model
 
+#: Why there are no experts, or from "simulated" on, why there are.
+Evidence = Literal[
+    "no data", "unanimous", "no gain", "rival", "chance", "simulated", "strong", "halves"
+]
+
 
 @dataclass(frozen=True)
 class Component:
@@ -27,8 +32,10 @@ class Experts:
     are_found: bool
     components: Sequence[Component]
     bic_gain: float
-    evidence: Literal["no data", "unanimous", "split", "no gain", "chance", "simulated", "strong"]
+    evidence: Evidence
     fit: Fit[Any]
+    #: Whether the components come from a split of the voters, and only `evidence` from likelihood.
+    is_split: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rankmix._base.caching import cached_property
+from rankmix._base.text import percent
 from rankmix.data.rankings import Rankings
+from rankmix.errors import cure
 from rankmix.fitting.em import FEWEST_VOTERS, Run
 from rankmix.fitting.fit import Fit
 from rankmix.models.mixture import findings
-from rankmix.models.mixture.search import Groups, Search
+from rankmix.models.mixture.search import Doubt, Groups, Search, posteriors
+from rankmix.models.mixture.voter_rows import VoterRows
 
 if TYPE_CHECKING:
     from rankmix.models.mixture.model import Mixture
@@ -22,12 +27,19 @@ class MixtureFit(Fit["Mixture"]):
     """The result of `Mixture.fit`.
 
     Beside ``voter`` and ``log_prob``, its `voters` has the likeliest ``component``, and
-    ``p_component``, the probability of that.
+    ``p_component``, the probability of that. A voter with several rows is in one group: the
+    likelihood, the shares and BIC's sample size then go by voters, while ``log_prob`` still scores
+    each row alone.
     """
 
     @classmethod
     def _of(
-        cls, model: Mixture, data: Rankings, run: Run[Groups], options: dict[str, Any]
+        cls,
+        model: Mixture,
+        data: Rankings,
+        run: Run[Groups],
+        options: dict[str, Any],
+        doubt: Doubt | None = None,
     ) -> MixtureFit:
         notes = []
         if len(set(model.components)) < len(model.components):
@@ -35,9 +47,22 @@ class MixtureFit(Fit["Mixture"]):
                 f"No further group of at least {FEWEST_VOTERS} voters was found, so some "
                 "components are equal, and their shares mean nothing. Ask for fewer."
             )
+        if doubt is not None:
+            notes.append(
+                f"The restarts disagree: another ended only {doubt.loss:,.1f} lower in "
+                f"log-likelihood, with {percent(doubt.moved_share)} of the voters in other groups. "
+                + cure("These groups are one reading of several; more {starts} may find a better.")
+            )
         return cls(
             model, data, run.objective, run.converged, options, tuple(notes), tuple(run.history)
         )
+
+    @cached_property
+    def n_voters(self) -> float:
+        """The weight of the voters who order at least one pair, however many rows each has."""
+        if isinstance(self.data, Rankings) and self.data._facts.by_voter:
+            return VoterRows.of(self.data).total
+        return self.data._profile.voters
 
     @property
     def bic(self) -> float:
@@ -49,21 +74,23 @@ class MixtureFit(Fit["Mixture"]):
         centres = sum(model._has_free_consensus for model in self.model.components[1:])
         return super().bic + 2 * centres * math.lgamma(self.data.n_items + 1)
 
+    def _settled(self, data: Rankings) -> MixtureFit:
+        """Climb on other data from this fit's own groups. Its doubts go with it."""
+        ours = self.model
+        run = Search.of(ours._align(data), ours.components[0], 0).settle(ours._parts)
+        fit = self._of(type(ours)(*run.state), data, run, dict(self.options))
+        return replace(fit, notes=tuple(dict.fromkeys(self.notes + fit.notes)))
+
     def _refit(self, data: Rankings, seed: int) -> Fit[Mixture]:
         """Climb from this fit's own groups, and match the components that result to them."""
         from scipy.optimize import linear_sum_assignment
 
-        ours = self.model
-        search = Search.of(ours._align(data), seed)
-        run = search.settle(Groups(ours.components, ours.weights))
-        theirs = type(ours)(*run.state)
-        rows = search.rows
-        overlap = ours.posteriors(rows).T @ (theirs.posteriors(rows) * rows.weights[:, None])
-        match = linear_sum_assignment(overlap, maximize=True)[1]
-        model = type(ours)(
-            [theirs.components[c] for c in match], [theirs.weights[c] for c in match]
-        )
-        return self._of(model, data, run, dict(self.options))
+        fit, voters = self._settled(data), VoterRows.of(self.model._align(data))
+        ours, theirs = (posteriors(one.model._parts, voters)[1] for one in (self, fit))
+        match = linear_sum_assignment(ours @ (theirs * voters.weights).T, maximize=True)[1]
+        parts, weights = fit.model._parts
+        model = type(self.model)([parts[c] for c in match], [weights[c] for c in match])
+        return replace(fit, model=model)
 
     def _voter_columns(self, rows: Rankings) -> dict[str, Any]:
         shares = self.model.posteriors(rows)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -11,16 +12,21 @@ import numpy as np
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.text import listed
-from rankmix._base.types import Data, Floats
+from rankmix._base.types import Data, Floats, Integers
 from rankmix.data.items import MISSING
-from rankmix.data.rankings import Rankings
+from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import RankmixError, cure, either, quietly, warn
 from rankmix.fitting.em import MAX_COMPONENTS, Run, require_distinct
 from rankmix.fitting.model import Model
 from rankmix.fitting.support import Support, models_that
 from rankmix.models.mallows.model import Mallows
+from rankmix.models.mixture.differences import groups_differ
 from rankmix.models.mixture.fit import MixtureFit
-from rankmix.models.mixture.search import Groups, Search, posteriors
+from rankmix.models.mixture.search import THOROUGH, Doubt, Effort, Groups, Search, posteriors
+from rankmix.models.mixture.voter_rows import VoterRows
+
+#: Whether groups differ is judged on this many rows.
+_JUDGED_ROWS = 20_000
 
 
 class Mixture(Model):
@@ -98,28 +104,75 @@ class Mixture(Model):
         for model in self._components:
             model._check_scorable(data)
 
-    def _scores(self, data: Rankings) -> tuple[Floats, Floats]:
-        """Return each row's log-probability, and the posteriors at ``[component, row]``."""
-        log_probs, shares = posteriors(Groups(self._components, self._weights), data)
-        return np.where(data._core.informative(), log_probs, 0.0), shares
+    @property
+    def _parts(self) -> Groups:
+        return Groups(self._components, self._weights)
+
+    @property
+    def _counts_ties(self) -> bool:
+        return any(getattr(model, "_counts_ties", False) for model in self._components)
 
     def _log_prob(self, data: _core.Rankings) -> Floats:
-        return self._scores(Rankings._wrap(data, self._items))[0]
+        log_probs, _ = posteriors(self._parts, VoterRows(Rankings._wrap(data, self._items)))
+        return log_probs if self._counts_ties else np.where(data.informative(), log_probs, 0.0)
+
+    def _row_scores(self, data: Rankings) -> Floats:
+        """Spread each voter's log-probability over their rows, since they share one group."""
+        if not data._facts.by_voter:
+            return self.log_prob(data)
+        voters = VoterRows.of_every_row(self._align(data))
+        rows = voters.summed(np.ones(len(data)))
+        return voters.by_row(posteriors(self._parts, voters)[0] / np.maximum(rows, 1.0))
+
+    def _log_likelihood(self, data: Rankings) -> float:
+        weights = data.weights
+        return float(np.sum(self._row_scores(data)[weights > 0] * weights[weights > 0]))
 
     def posteriors(self, data: Data) -> Floats:
-        """Return the chance that each row came from each component, at ``[row, component]``."""
-        return self._scores(self._align(data))[1].T
+        """Return the chance that each row came from each component, at ``[row, component]``.
+
+        Rows with one voter's id came from one component, so each has the chances given them all.
+        """
+        voters = VoterRows.of_every_row(self._align(data))
+        return voters.by_row(posteriors(self._parts, voters)[1]).T
 
     def _sample(self, m: int, k: int, seed: int) -> _core.Rankings:
-        _core.ensure_memory(m * (16.0 * k + 24), f"a sample of {m} lists of {k} items")
+        _core.ensure_memory(m * (32.0 * k + 48), f"a sample of {m} lists of {k} items")
         rng = np.random.default_rng(seed)
         group = rng.choice(len(self._weights), m, p=self._weights)
-        codes = np.empty((m, k), np.uint32)
-        for c, model in enumerate(self._components):
-            if count := int((group == c).sum()):
-                drawn = model._sample(count, k, int(rng.integers(2**63))).codes()
-                codes[group == c] = self._items.codes_of(model._items)[drawn].reshape(count, k)
-        return _core.Rankings(len(self._items), codes.ravel(), np.full(m, k, np.uint32))
+        parts = [
+            Rankings._wrap(model._sample(count, k, int(rng.integers(2**63))), model._items)
+            for model, count in zip(self._components, np.bincount(group).tolist(), strict=False)
+            if count
+        ]
+        return self._dealt(parts, group)
+
+    def sample_like(self, data: Data, *, seed: int | None = None) -> Rankings:
+        """Draw a ranking for each row, as its component would. A voter keeps to one component."""
+        rows = as_rankings(data, self._items)
+        if not (rows._facts.by_voter or rows.features or self._counts_ties):
+            return super().sample_like(rows, seed=seed)
+        rng, voters = np.random.default_rng(checks.seed(seed)), VoterRows.of_every_row(rows)
+        drawn = rng.choice(len(self._weights), len(voters.weights), p=self._weights)
+        group = drawn if voters.voter_of is None else drawn[voters.voter_of]
+        parts = [
+            model.sample_like(rows._take(own), seed=int(rng.integers(2**63)))
+            for c, model in enumerate(self._components)
+            if len(own := np.flatnonzero(group == c))
+        ]
+        core = self._dealt(parts, group)
+        if rows.unlisted == "unseen" or rows._profile.shortest == rows.n_items:
+            return rows._reordered(core)
+        return rows._with(core.with_weights(rows._core.weights()))
+
+    def _dealt(self, parts: list[Rankings], group: Integers) -> _core.Rankings:
+        """Give each row the next ranking of its `group`. `parts` leaves out the empty groups."""
+        cores = [part._aligned(self._items)._core for part in parts]
+        codes = np.concatenate([core.codes() for core in cores])
+        lengths = np.concatenate([core.lengths() for core in cores])
+        keys = np.concatenate(list(map(_keys, cores))) if any(c.has_ties for c in cores) else None
+        places = np.argsort(np.argsort(group, kind="stable"))
+        return _core.Rankings(len(self._items), codes, lengths, keys).take(places)
 
     @classmethod
     def _support_for(cls, options: Mapping[str, Any]) -> Support:
@@ -147,10 +200,12 @@ class Mixture(Model):
         Parameters
         ----------
         data : Rankings or lists
-            Of any kind that `family` takes.
+            Of any kind that `family` takes. All the rows of one voter fall in one group.
         family : Mallows, GeneralizedMallows or PlackettLuce
         components : int or "auto"
-            ``"auto"`` adds components while BIC improves, charging 2 ln n! for each consensus.
+            ``"auto"`` adds components while BIC improves, charging 2 ln n! for each consensus, and
+            while every two differ: their mean places correlate below 0.7, and no one Mallows,
+            generalized Mallows or Plackett-Luce population explains them both.
         starts : int
             Restarts for each number of components. The best is not proven the global optimum.
         seed : int
@@ -172,25 +227,55 @@ class Mixture(Model):
         )
         options = {"seed": checks.seed(seed), **options}
         starts = checks.integer(starts, "starts", 1, 10_000)
-        with quietly():
-            single = family.fit(rows, **options).model
         if not is_auto and most > 1:
             require_distinct(rows, most)
-        search = Search.of(rows._aligned(single._items), seed)
-
-        def result(run: Run[Groups]) -> MixtureFit:
-            count = len(run.state.weights)
-            repeat = {"family": family, "components": count, "starts": starts, **options}
-            return MixtureFit._of(cls(*run.state), rows, run, repeat)
-
-        run = search.settle(Groups([single], [1.0]))
-        fit = result(run)
-        for _ in range(1, min(most, len(search.rows))):
-            run = search.grow(run, starts)
-            larger = result(run)
-            if is_auto and not larger.bic < fit.bic:
+        fits = cls._growing(rows, family, starts, options)
+        fit = next(fits)
+        for larger in islice(fits, most - 1):
+            if is_auto and not (larger.bic < fit.bic and _differ(larger, rows)):
                 break
             fit = larger
         if not fit.converged:
             warn("the mixture's fit did not converge; try fewer components")
         return fit
+
+    @classmethod
+    def _growing(
+        cls,
+        rows: Rankings,
+        family: type[Model],
+        starts: int,
+        options: dict[str, Any],
+        effort: Effort = THOROUGH,
+    ) -> Iterator[MixtureFit]:
+        """Yield the fits of 1, 2, … components, each found from the one before."""
+        with quietly():
+            single = family.fit(rows, **options).model
+        search = Search.of(rows, single, options["seed"], effort)
+
+        def result(run: Run[Groups], doubt: Doubt | None = None) -> MixtureFit:
+            count = len(run.state.weights)
+            repeat = {"family": family, "components": count, "starts": starts, **options}
+            return MixtureFit._of(cls(*run.state), rows, run, repeat, doubt)
+
+        run = search.settle(Groups([single], [1.0]))
+        yield result(run)
+        for _ in range(1, len(search.voters.rows)):
+            run, doubt = search.grow(run, starts)
+            yield result(run, doubt)
+
+
+def _differ(fit: MixtureFit, rows: Rankings) -> bool:
+    """Judge the groups against rivals whose likelihood takes ties and effects as theirs does."""
+    model = fit.model
+    own = {name: fit.options[name] for name in ("ties", "effects") if name in fit.options}
+    voters = VoterRows.of(model._align(rows), with_draws=model._counts_ties)
+    if model._counts_ties and rows.has_ties:
+        own.setdefault("ties", "davidson")
+    return groups_differ(fit, voters.subsample(_JUDGED_ROWS, fit.options["seed"]), own)
+
+
+def _keys(rows: _core.Rankings) -> Floats:
+    """Return numbers that ascend along each row, and are equal where it ties."""
+    ranks = rows.ranks()
+    return np.arange(rows.n_cells, dtype=np.float64) if ranks is None else 1.0 * ranks

@@ -22,17 +22,18 @@ from rankmix.present.wording import Findings, fields, lines, sections
 
 VOTERS = 8
 EVIDENCE = {
-    "split": "{}; whether there are experts at all was judged by maximum likelihood.",
+    "rival": "{} of Mallows voters, but one population of another simple kind fits better.",
     "no gain": "{}, so one population explains the data as well.",
     "chance": "{}, which chance alone can produce.",
     "simulated": "good. {}, more than in any simulation without experts.",
     "strong": "strong. {}, far beyond chance.",
+    "halves": "good. {}, and who is right on half of the items is right on the other half too.",
 }
 
 
 @lines.register
-def _expert_lines(experts: Experts, _: Findings) -> Iterator[str]:
-    if experts.evidence == "no data":
+def _expert_lines(experts: Experts, found: Findings) -> Iterator[str]:
+    if experts.evidence == "no data" or found.get(Groups):
         return
     parts = experts.components
     yield ""
@@ -46,8 +47,8 @@ def _expert_lines(experts: Experts, _: Findings) -> Iterator[str]:
         )
         names = ["experts", *(f"group {c}" for c in range(1, len(parts) - 1)), "others"]
         for name, part in zip(names, parts, strict=True):
-            size = f"{percent(part.weight, 1):>6} of voters"
-            yield f"  {name:<8} {size}, theta = {part.theta:.3g}: {_habit(part)}"
+            size = f"{percent(part.weight, 1):>6} of voters{_theta(part)}"
+            yield f"  {name:<8} {size}: {_habit(part)}"
     else:
         yield (
             "Experts: none found. No group follows the consensus more closely than the rest, so no "
@@ -55,7 +56,12 @@ def _expert_lines(experts: Experts, _: Findings) -> Iterator[str]:
         )
         yield f"  theta = {', '.join(f'{part.theta:.3g}' for part in parts)}"
     gain = f"BIC gain {experts.bic_gain:,.1f} over one population"
-    yield f"Evidence: {EVIDENCE[experts.evidence].format(gain)}"
+    split = "{}; whether there are experts at all was judged by maximum likelihood."
+    yield f"Evidence: {(split if experts.is_split else EVIDENCE[experts.evidence]).format(gain)}"
+
+
+def _theta(part: Component) -> str:
+    return "" if part.theta is None else f", theta = {part.theta:.3g}"
 
 
 def _habit(part: Component) -> str:
@@ -65,12 +71,14 @@ def _habit(part: Component) -> str:
 
 
 @fields.register
-def _expert_fields(experts: Experts, _: Findings) -> dict[str, Any]:
+def _expert_fields(experts: Experts, found: Findings) -> dict[str, Any]:
+    groups = found.get(Groups)
     return {
         "has_experts": experts.are_found,
         "expert_share": experts.components[0].weight if experts.are_found else 0.0,
         "bic_gain": experts.bic_gain,
-        "second_opinion": None,
+        "second_opinion": groups
+        and arguments(groups.model) | {"log_likelihood": groups.log_likelihood},
     }
 
 
@@ -83,6 +91,11 @@ def _expert_sections(experts: Experts, found: Findings) -> Iterator[Part]:
             "The voters differ no more than those of one population do by chance, so no experts "
             "are named, and the mixture's weights mean nothing."
         )
+        if experts.evidence == "rival":
+            evidence = (
+                "One population explains the data better than experts and others do, once some "
+                "items or places may stand out more than the rest. So no experts are named."
+            )
         answer = "No group of voters stands out as more reliable than the rest."
         yield Section("trust", answer, [Text(evidence)])
         return
@@ -101,18 +114,25 @@ def _expert_sections(experts: Experts, found: Findings) -> Iterator[Part]:
 
 
 def _components(experts: Experts) -> Table:
-    thetas = [part.theta or 0.0 for part in experts.components]
+    parts = experts.components
     columns = {
         "Group": scores.group_names(experts.fit),
-        "Share of voters": [percent(part.weight) for part in experts.components],
-        "Agreement θ": list(map(number, thetas)),
-        # Under a Mallows law, neighbours in the consensus keep their order at odds of e^θ to 1.
-        "Neighbours in order": [percent(1 / (1 + math.exp(-theta))) for theta in thetas],
+        "Share of voters": [percent(part.weight) for part in parts],
     }
-    caption = (
-        "θ is 0 for random rankings, and grows with agreement. The last column is how often such a "
-        "voter orders two neighbouring items as the consensus does; guessing scores 50%."
-    )
+    thetas = [part.theta for part in parts if part.theta is not None]
+    if thetas:
+        columns["Agreement θ"] = list(map(number, thetas))
+        # Under a Mallows law, neighbours in the consensus keep their order at odds of e^θ to 1.
+        columns["Neighbours in order"] = [percent(1 / (1 + math.exp(-theta))) for theta in thetas]
+        caption = (
+            "θ is 0 for random rankings, and grows with agreement. The last column is how often "
+            "such a voter orders two neighbouring items as the consensus does; guessing scores 50%."
+        )
+    else:
+        columns["Pairs in order"] = [percent(part.agreement or 0.0) for part in parts]
+        caption = (
+            "How often such a voter orders two items as the consensus does; guessing scores 50%."
+        )
     return Table("Around one shared order", columns, ("Group",), caption)
 
 
@@ -148,23 +168,17 @@ def _group_lines(groups: Groups, _: Findings) -> Iterator[str]:
     indent = ""
     if groups.rival is not None:
         indent, gain = "  ", groups.log_likelihood - groups.rival
-        yield ""
         yield (
-            "Second opinion: the voters far from the consensus are not just careless. They are a "
-            "group with another view. An order for each group fits far better "
-            f"(log-likelihood {gain:+,.0f}), so discard nobody as noise."
+            "Second opinion: the voters are divided. Those far from the consensus are a group with "
+            "another view, and an order for each group fits far better than one for all "
+            f"(log-likelihood {gain:+,.0f})."
         )
     for c, part in enumerate(groups.components):
-        theta = "" if part.theta is None else f", theta = {part.theta:.3g}"
-        size = f"{percent(part.weight, 1)} of voters{theta}"
+        size = f"{percent(part.weight, 1)} of voters{_theta(part)}"
         yield f"{indent}Group {c}, {size}: {ordering(part.model.consensus, 30)}"
-
-
-@fields.register
-def _group_fields(groups: Groups, _: Findings) -> dict[str, Any]:
-    if groups.rival is None:
-        return {}
-    return {"second_opinion": arguments(groups.model) | {"log_likelihood": groups.log_likelihood}}
+    if groups.rival is not None:
+        yield ""
+        yield "The one order of this model leans to one of these groups, so it is not everyone's."
 
 
 @sections.register
@@ -172,10 +186,7 @@ def _group_sections(groups: Groups, _: Findings) -> Iterator[Part]:
     parts = groups.components
     answer = "The voters are one group."
     if groups.rival is not None:
-        answer = (
-            "The voters disagree: those far from the consensus are a group with another view, and "
-            "not merely careless."
-        )
+        answer = "The voters disagree: those far from the consensus are a group with another view."
         firsts = [shortened(part.model.consensus[0], 60) for part in parts]
         if len(set(firsts)) == len(firsts):
             leans = zip((percent(part.weight) for part in parts), firsts, strict=True)
@@ -183,7 +194,7 @@ def _group_sections(groups: Groups, _: Findings) -> Iterator[Part]:
         evidence = (
             "This is a second opinion. Giving each group its own order explains the data far "
             f"better than one shared order does (log-likelihood {groups.log_likelihood:,.0f} "
-            f"against {groups.rival:,.0f}), so do not discard anyone as noise."
+            f"against {groups.rival:,.0f})."
         )
         yield Section("trust", blocks=[Text(evidence)])
     elif len(parts) > 1:
@@ -193,7 +204,8 @@ def _group_sections(groups: Groups, _: Findings) -> Iterator[Part]:
         "Share": [percent(part.weight) for part in parts],
         "Its order, best first": [ordering(part.model.consensus, 20) for part in parts],
     }
-    yield Section("trust", answer, [Table("The views", columns, ("Its order, best first",))])
+    views = Table("The views", columns, ("Its order, best first",))
+    yield Section("trust", answer, [views], "Who disagrees?" if len(parts) > 1 else "")
 
 
 @sections.register

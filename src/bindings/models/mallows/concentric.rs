@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use super::law::PyHistogram;
 use crate::bindings::{Matrix, PyPairCounts, PyRankings, Vector, elements, matrix, run};
 use crate::models::mallows::moves::{self, Moves};
-use crate::models::mallows::{Scales, scales};
+use crate::models::mallows::{Scales, exchange, halves, scales};
 use crate::numeric::permutation;
 use crate::runtime::error::require;
 use crate::runtime::parallel;
@@ -69,6 +69,23 @@ fn complete_lists<'py>(
     matrix(py, orders.concat(), data.len(), rest.len())
 }
 
+#[pyfunction]
+fn half_scores<'py>(
+    py: Python<'py>,
+    data: &PyRankings,
+    merits: PyReadonlyArray1<'py, f64>,
+    is_second: Vec<bool>,
+) -> PyResult<Matrix<'py, f64>> {
+    let merits = elements(&merits);
+    let scores = run(py, || halves::scores(&data.0, &merits, &is_second))?;
+    matrix(py, scores.into_flattened(), data.0.len(), 2)
+}
+
+#[pyfunction]
+fn exchange_items(py: Python<'_>, data: &PyRankings, seed: u64) -> PyResult<PyRankings> {
+    run(py, || exchange::exchange_items(&data.0, seed)).map(PyRankings)
+}
+
 #[pyclass(frozen, name = "ConsensusMoves", module = "rankmix._core")]
 struct PyMoves(Moves);
 
@@ -115,5 +132,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit_scales, module)?)?;
     module.add_function(wrap_pyfunction!(concentric_step, module)?)?;
     module.add_function(wrap_pyfunction!(complete_lists, module)?)?;
+    module.add_function(wrap_pyfunction!(exchange_items, module)?)?;
+    module.add_function(wrap_pyfunction!(half_scores, module)?)?;
     module.add_function(wrap_pyfunction!(consensus_moves, module)?)
 }

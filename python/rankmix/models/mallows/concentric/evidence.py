@@ -1,13 +1,14 @@
 """Whether there really are experts, or one population could have produced the mixture's gain.
 
-BIC alone is fooled by chance neighbours, because the mixture also chooses its consensus freely.
+BIC alone is fooled by chance neighbours, because the mixture also chooses its consensus freely, and
+by one population whose law is not Mallows'.
 """
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from functools import reduce
+from dataclasses import replace
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
@@ -16,6 +17,10 @@ from rankmix import _core
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.data.units import one_row_a_voter
+from rankmix.fitting.fit import Fit
+from rankmix.fitting.model import Model
+from rankmix.models.mixture.rivals import Rivals, count_listed
+from rankmix.models.mixture.trial import some_voters
 
 #: The observed gain must beat up to this many from one population: a test at the 2.5% level.
 _SIMULATIONS = 39
@@ -23,34 +28,70 @@ _SIMULATIONS = 39
 #: test errs towards finding no experts.
 _SIMULATED_VOTERS = 5_000
 _FOLDS = 5
+#: Lists are sparse if over this share of the listed items is listed only once.
+_SPARSE_SHARE = 1 / 3
+#: The rivals are fitted to at most this many rows.
+_RIVAL_ROWS = 50_000
 
 
-def is_more_than_chance(
-    data: Source, bic_gain: float, gain: float, refit: Callable[[Rankings], float], seed: int
-) -> bool:
-    """Judge a mixture's `gain` in log-likelihood over one Mallows model.
+def respondents(data: Rankings, seed: int) -> Rankings:
+    """Return independent voters: one of each voter's rows, at random, without survey weights.
 
-    A BIC gain above 2 ln n!, the price of a freely chosen consensus, settles it. Below that, the
-    gain must beat what `refit` finds in every sample from one population with the data's shapes.
+    One voter's many rows, or one respondent's great weight, would pass for a group that agrees.
     """
-    if bic_gain <= 0:
-        return False
-    if bic_gain > 2 * math.lgamma(data.n_items + 1):
+    ids = data._facts.by_voter
+    if ids is None and not data.is_survey:
+        return data
+    rows = np.flatnonzero(data._core.informative() & (data.weights > 0))
+    if ids is not None:
+        rows = np.random.default_rng(seed).permutation(rows)
+        rows = rows[np.unique(ids.index[rows], return_index=True)[1]]
+    return Rankings._wrap(data._core.take(rows).with_weights(None), data._items)
+
+
+def is_beaten(fit: Fit[Model], seed: int) -> bool:
+    """Say whether a simple population explains the data better than this concentric fit does.
+
+    Against generalized Mallows, which has a consensus too, that goes by BIC. Plackett-Luce is
+    charged half a unit for each worth, its expected overfit: BIC would let it hide a few experts
+    if the consensus were charged for, and never win among few voters if not.
+    """
+    rivals = Rivals.of(voters := some_voters(fit.data, _RIVAL_ROWS, seed))
+    ours = replace(fit, data=voters.rows, log_likelihood=fit.model._log_likelihood(voters.rows))
+    if rivals.worths.log_likelihood - count_listed(voters.rows) / 2 >= ours.log_likelihood:
         return True
-    rng = np.random.default_rng(seed)
+    return rivals.generalized is not None and rivals.generalized.bic <= ours.bic
+
+
+def is_more_than_chance(data: Source, gain_in: Callable[[Source], float], seed: int) -> bool:
+    """Say whether the data's gain beats that of every sample from one population.
+
+    `gain_in` fits a mixture to some rankings, and returns its gain in log-likelihood. The samples
+    come from a Mallows law with the data's shapes. That law is a poor likeness of sparse lists,
+    whose items are often known only because someone listed them, so these must also beat their own
+    items dealt among the voters again.
+    """
+    rng, gain = np.random.default_rng(seed), gain_in(data)
     voters = one_row_a_voter(data, _SIMULATED_VOTERS, seed)._core
-    theta = _held_out_theta(voters, rng)
+
+    def beats(sample: Callable[[int], _core.Rankings]) -> bool:
+        gains: list[float] = []
+        for draw in rng.integers(2**63, size=_SIMULATIONS).tolist():
+            gains.append(gain_in(Rankings._wrap(sample(draw), data._items)))
+            if gains[-1] >= gain:
+                return False
+            # Chance gains have an exponential tail, and clear this margin once in a thousand.
+            if len(gains) >= 9 and gain > max(gains) + 4 + 3 * np.std(gains):
+                break
+        return True
+
+    mentions = np.bincount(voters.codes())
+    is_sparse = (mentions == 1).sum() > _SPARSE_SHARE * np.count_nonzero(mentions)
+    if is_sparse and not beats(partial(_core.exchange_items, voters)):
+        return False
     order, longest = _core.pair_counts(voters).borda(), voters.length_range()[1]
-    gains: list[float] = []
-    for draw in rng.integers(2**63, size=_SIMULATIONS).tolist():
-        sample = _core.mallows_sample(order, [theta], [1.0], len(voters), longest, draw)
-        gains.append(refit(Rankings._wrap(sample.shaped_like(voters), data._items)))
-        if gains[-1] >= gain:
-            return False
-        # Chance gains have an exponential tail, and clear this margin about once in a thousand.
-        if len(gains) >= 9 and gain > max(gains) + 4 + 3 * np.std(gains):
-            break
-    return True
+    law = (order, [_held_out_theta(voters, rng)], [1.0], len(voters), longest)
+    return beats(lambda draw: _core.mallows_sample(*law, draw).shaped_like(voters))
 
 
 def _held_out_theta(voters: _core.Rankings, rng: np.random.Generator) -> float:

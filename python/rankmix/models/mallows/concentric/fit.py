@@ -16,7 +16,7 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.fitting.fit import Fit
 from rankmix.models.mallows.concentric import evidence, opinions
-from rankmix.models.mixture.findings import Component, Experts
+from rankmix.models.mixture.findings import Component, Evidence, Experts
 from rankmix.models.mixture.fit import MixtureFit
 
 if TYPE_CHECKING:
@@ -52,24 +52,40 @@ class ConcentricFit(Fit["ConcentricMallows"]):
     def _gain(self) -> float:
         return self.log_likelihood - self.single_log_likelihood
 
-    @cached_property
+    @property
     def has_experts(self) -> bool:
-        """Whether `bic_gain` is more than chance. Computed on first use.
+        """Whether some voters follow the consensus more closely than chance explains.
 
-        It is false if the gain is not above 0, and true above 2 ln n!. In between, it must beat
-        that of up to 39 samples from one Mallows population, whose θ comes from held-out voters.
+        It is false unless `bic_gain` is above 0, and false if one Plackett-Luce or generalized
+        Mallows population fits better. A gain above 2 ln n! then settles it. A smaller one must
+        beat that of up to 39 samples from one Mallows population, whose θ comes from held-out
+        voters. Each voter counts once, whatever their rows or survey weight. Computed on first use.
+
+        The voters near the consensus may be one camp of several: see `second_opinion`.
         """
+        return self._evidence in ("simulated", "strong")
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        data, seed = self.data, self.options["seed"]
+        if self.log_likelihood == 0:
+            return "unanimous" if self.n_voters else "no data"
         if self.split is not None:
-            return self._by_likelihood(self.data).has_experts
-        if self.model.thetas[0] == self.model.thetas[-1]:
-            return False
+            return self._by_likelihood(data)._evidence
+        if self.bic_gain <= 0 or self.model.thetas[0] == self.model.thetas[-1]:
+            return "no gain"
+        if isinstance(data, Rankings) and (once := evidence.respondents(data, seed)) is not data:
+            found = self._by_likelihood(once)._evidence
+            return found if found in ("rival", "simulated", "strong") else "chance"
+        if evidence.is_beaten(self, seed):
+            return "rival"
+        if self.bic_gain > 2 * math.lgamma(data.n_items + 1):
+            return "strong"
 
-        def refit(sample: Rankings) -> float:
-            # A rougher single fit can only raise the gain to beat.
-            return self._by_likelihood(sample, quick=True)._gain
+        def gain_in(rows: Source) -> float:
+            return self._by_likelihood(rows, quick=True)._gain
 
-        seed = self.options["seed"]
-        return evidence.is_more_than_chance(self.data, self.bic_gain, self._gain, refit, seed)
+        return "simulated" if evidence.is_more_than_chance(data, gain_in, seed) else "chance"
 
     def _by_likelihood(self, data: Source, *, quick: bool = False) -> ConcentricFit:
         options = {**self.options, "method": "likelihood"}
@@ -80,8 +96,9 @@ class ConcentricFit(Fit["ConcentricMallows"]):
         """The fit of a `Mixture` with free centres, if it explains the data far better; else None.
 
         If there is one, the voters far from the consensus are not careless: they hold another
-        view. "Far better" is a BIC lower by 10, after charging 2 ln n! for each further consensus.
-        Computed on first use.
+        view. "Far better" is the rule for groups of `rankmix.analyze`: a BIC lower by 10 than this
+        fit's and every simple population's, with groups that are large and differ. Its components
+        are Mallows models where those pass, else Plackett-Luce. Computed on first use.
         """
         return opinions.second_opinion(self)
 
@@ -105,6 +122,16 @@ class ConcentricFit(Fit["ConcentricMallows"]):
             "p_expert": p_expert,
         }
 
+    def _at_uniform(self) -> dict[str, float]:
+        return {} if self.has_experts else super()._at_uniform()
+
+    def _findings(self) -> Iterator[object]:
+        fitted, *others = super()._findings()
+        yield fitted
+        if (other := self.second_opinion) is not None:
+            yield replace(other._groups(), rival=self.log_likelihood)
+        yield from others
+
     def _particulars(self) -> Iterator[object]:
         n, model = self.data.n_items, self.model
         parts = [
@@ -113,15 +140,5 @@ class ConcentricFit(Fit["ConcentricMallows"]):
             )
             for part, weight in zip(model.components, model.weights, strict=True)
         ]
-        yield Experts(self.has_experts, parts, self.bic_gain, self._evidence(), self)
-        if (other := self.second_opinion) is not None:
-            yield replace(other._groups(), rival=self.log_likelihood)
-
-    def _evidence(self) -> Any:
-        if self.log_likelihood == 0:
-            return "unanimous" if self.n_voters else "no data"
-        if self.split is not None:
-            return "split"
-        if not self.has_experts:
-            return "no gain" if self.bic_gain <= 0 else "chance"
-        return "strong" if self.bic_gain > 2 * math.lgamma(self.data.n_items + 1) else "simulated"
+        is_split = self.split is not None and self.log_likelihood != 0
+        yield Experts(self.has_experts, parts, self.bic_gain, self._evidence, self, is_split)

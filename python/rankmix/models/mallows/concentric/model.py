@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, Literal
 
 from rankmix import _core
@@ -23,6 +24,8 @@ from rankmix.models.mallows.family import MallowsFamily
 from rankmix.models.mallows.model import Mallows, histogram
 from rankmix.models.mallows.posterior.chains import DEFAULT_PRIOR, Settings
 from rankmix.models.mallows.posterior.concentric import ConcentricPosterior, posterior
+
+_LEAST_RATIO = 1.25
 
 
 class ConcentricMallows(MallowsFamily):
@@ -128,7 +131,8 @@ class ConcentricMallows(MallowsFamily):
         data : Rankings, a scan, or lists
             Complete, top-k or tied rankings.
         components : int or "auto"
-            ``"auto"`` takes a second if the fit `has_experts`, and more while BIC improves.
+            ``"auto"`` takes a second if the fit `has_experts`, and more while BIC improves and
+            each θ is at least 1.25 times the next.
         method : {"likelihood", "2-means", "single-linkage"}
             Maximum likelihood, among optima with at least 1.5 expert voters. Or one of the paper's
             splits on δ, with expert Borda as the consensus and a θ for each side.
@@ -183,8 +187,8 @@ class ConcentricMallows(MallowsFamily):
     def _fit_by_likelihood(
         cls, data: Source, options: dict[str, Any], *, quick: bool = False
     ) -> ConcentricFit:
-        search = Search(data, options["seed"], options["starts"])
-        runs = [search.single(quick=quick)]
+        search = Search(data, options["seed"], options["starts"], quick)
+        runs = [search.single()]
         baseline, wanted = runs[0].objective, options["components"]
 
         def result(run: Run[Point]) -> ConcentricFit:
@@ -205,7 +209,7 @@ class ConcentricMallows(MallowsFamily):
             runs = search.grow(runs)
             larger = result(runs[0])
             if wanted == "auto" and not (
-                larger.has_experts if count == 2 else larger.bic < fit.bic
+                larger.has_experts if count == 2 else larger.bic < fit.bic and _differ(larger.model)
             ):
                 break
             fit = larger
@@ -235,6 +239,11 @@ class ConcentricMallows(MallowsFamily):
             single_log_likelihood=single.objective,
             split=experts & data._core.informative(),
         )
+
+
+def _differ(model: ConcentricMallows) -> bool:
+    """Say whether the components are kinds of voter, and not slices of one kind."""
+    return all(sharp > _LEAST_RATIO * vague for sharp, vague in pairwise(model.thetas))
 
 
 def _count(components: object, data: Source) -> int:

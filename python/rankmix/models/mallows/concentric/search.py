@@ -1,7 +1,8 @@
 """The maximum-likelihood search for a concentric mixture.
 
 The likelihood has many local optima in the consensus. They are explored on the distinct rankings
-or on a subsample, and only the best few are polished on all of the data.
+or on a subsample, and only the best few are polished on all of the data. With many items, exploring
+moves the consensus by Borda's rule, which is linear in the lists, and only polishing by Kemeny's.
 """
 
 from __future__ import annotations
@@ -16,11 +17,12 @@ import numpy as np
 
 from rankmix import _core
 from rankmix._base.caching import cached_property
-from rankmix._base.types import Codes
+from rankmix._base.types import Codes, Floats, Integers
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
+from rankmix.data.tally import Tally
 from rankmix.data.units import counted_once, informative_distinct
-from rankmix.fitting.em import FEWEST_VOTERS, Run, climb
+from rankmix.fitting.em import FEWEST_VOTERS, MANY_ITEMS, Run, climb
 from rankmix.models.mallows.model import histogram
 
 #: Distinct rankings on which the starts are explored, and on which their optima are compared.
@@ -30,7 +32,9 @@ _WHOLE_ROWS = 100_000
 #: Up to this many items, every consensus is a candidate.
 _ALL_ORDERS_ITEMS = 6
 _MOVE_BUDGET = 20_000_000
-_SCALE_ROUNDS, _MAX_STEPS = 300, 200
+#: Stands in for θ = ∞ where a θ weighs a ranking.
+_LARGE_THETA = 40.0
+_SCALE_ROUNDS, _MAX_STEPS, _ROUGH_STEPS = 300, 200, 8
 
 
 class Point(NamedTuple):
@@ -49,6 +53,8 @@ class Search:
     data: Source
     seed: int
     starts: int
+    #: Whether to leave out the costly last steps, as the samples of a simulation do.
+    quick: bool = False
     _histograms: dict[bytes, _core.Histogram] = field(default_factory=dict)
 
     @cached_property
@@ -66,16 +72,33 @@ class Search:
             stages.insert(0, informative_distinct(few._core))
         return stages
 
+    @cached_property
+    def has_many_items(self) -> bool:
+        """Whether so many items are listed that a Kemeny step is dear."""
+        rows = self.stages[0]
+        return rows is not None and np.count_nonzero(np.bincount(rows.codes())) > MANY_ITEMS
+
+    @cached_property
+    def fewest_voters(self) -> float:
+        """The least weight of experts. In a survey, one heavy respondent must not reach it."""
+        if isinstance(self.data, Rankings) and self.data.is_survey:
+            return FEWEST_VOTERS * float(self.data.weights.max())
+        return FEWEST_VOTERS
+
     def histogram(self, order: Codes) -> _core.Histogram:
         """Return all the data's histogram about `order`, at the cost of one pass for each order."""
         if order.tobytes() not in self._histograms:
             self._histograms[order.tobytes()] = histogram(self.data, order)
         return self._histograms[order.tobytes()]
 
-    def single(self, *, quick: bool = False) -> Run[Point]:
+    def single(self) -> Run[Point]:
         """Return the optimum with one component, as `Mallows.fit` finds it unless `quick`."""
-        pairs = self.data._pairs
-        order, _ = _core.kemeny_search(pairs, None, 12) if quick else _core.kemeny_bounded(pairs)
+        if not self.quick:
+            order, _ = _core.kemeny_bounded(self.data._pairs)
+        elif self.has_many_items:
+            order = _by_net_wins(self.data._tally.net_wins, np.arange(self.data.n_items))
+        else:
+            order, _ = _core.kemeny_search(self.data._pairs, None, 12)
         theta, log_likelihood = self.histogram(order).fit_single()
         return Run(Point(order, [theta], [1.0]), [log_likelihood], converged=True)
 
@@ -97,26 +120,40 @@ class Search:
             points = [run.state for run in _contenders(runs)[: 8 if rows else 2]]
             # A subsample says little about a weak component, so try the splits again.
             points += _splits(best.state) if rows else []
-            runs = self._optima(rows, points or [halves])
+            # An order on which the subsample's mixture and all the pairs agree is left as it is.
+            is_settled = not rows and bool(points) and np.array_equal(points[0].order, order)
+            runs = self._optima(rows, points[:1] if is_settled else points or [halves], is_settled)
         gains = [run for run in runs if run.objective > fallback.objective * (1 - 1e-12)]
         return gains or [fallback]
 
-    def _optima(self, rows: _core.Rankings | None, points: list[Point]) -> list[Run[Point]]:
+    def _optima(
+        self, rows: _core.Rankings | None, points: list[Point], is_settled: bool = False
+    ) -> list[Run[Point]]:
         """Climb from each point, and keep the different optima that have enough experts."""
         if rows is None:
             runs = climb(map(Run, points), partial(self._refit, move=False), max_steps=1)
-            runs = climb(runs[:1], partial(self._refit, move=True), max_steps=_MAX_STEPS)
-        else:
-            step = partial(_step, rows, moves=0, rounds=_SCALE_ROUNDS)
-            runs = _different(climb(map(Run, points), step, max_steps=1))
+            steps = 0 if is_settled else _MAX_STEPS
+            runs = climb(runs[:1], partial(self._refit, move=True), max_steps=steps)
+            runs[0].converged |= is_settled
+            return self._populated(runs, self.data._profile.voters)
+        step = partial(_step, rows, moves=0, rounds=_SCALE_ROUNDS)
+        runs = _different(climb(map(Run, points), step, max_steps=1))
+        if self.has_many_items and rows is self.stages[0]:
+            runs = climb(runs, partial(_rough_step, rows), max_steps=_ROUGH_STEPS, tolerance=1e-6)
+            runs = self._populated(runs, rows.total_weight)
+            if self.quick or len(self.stages) > 1:
+                return runs
+            runs = [Run(run.state, run.history) for run in runs[:2]]
+        elif rows is not self.stages[0]:
             # Moving a consensus takes k² a list, so with much data only the best few move.
-            affordable = max(_MOVE_BUDGET // (rows.n_cells * rows.length_range()[1]), 2)
-            runs = runs if rows is self.stages[0] else runs[:affordable]
-            runs = climb(runs, partial(step, moves=1), max_steps=_MAX_STEPS)
-        voters = self.data._profile.voters if rows is None else rows.total_weight
-        return _different(
-            run for run in runs if min(run.state.weights[:-1]) * voters >= FEWEST_VOTERS
-        )
+            runs = runs[: max(_MOVE_BUDGET // (rows.n_cells * rows.length_range()[1]), 2)]
+            runs = _contenders(runs) if self.has_many_items else runs
+        runs = climb(runs, partial(step, moves=1), max_steps=_MAX_STEPS)
+        return self._populated(runs, rows.total_weight)
+
+    def _populated(self, runs: list[Run[Point]], voters: float) -> list[Run[Point]]:
+        least = self.fewest_voters
+        return _different(run for run in runs if min(run.state.weights[:-1]) * voters >= least)
 
     def _refit(self, points: list[Point], *, move: bool) -> list[tuple[Point, float]]:
         """Step on all the data: a pass to `move` the consensus, and a pass for its scales."""
@@ -161,7 +198,12 @@ class Search:
         picked = [*ranked[:likeliest], *rng.permutation(ranked[likeliest:])[: self.starts // 3]]
         if n <= _ALL_ORDERS_ITEMS:
             return [start for i in picked for start in (scored[i][0], *_spread(scored[i][0]))]
-        moved = _step(rows, [points[i] for i in picked], moves=3, rounds=0)
+        moved = [(points[i], 0.0) for i in picked]
+        if self.has_many_items:
+            for _ in range(3):
+                moved = _rough_step(rows, [point for point, _ in moved], rounds=0)
+        else:
+            moved = _step(rows, [point for point, _ in moved], moves=3, rounds=0)
         return list({point.order.tobytes(): point for point, _ in moved}.values())
 
 
@@ -175,6 +217,26 @@ def _step(
         (Point(order, thetas, weights, converged), value)
         for order, (thetas, weights, value, converged) in zip(orders, fits, strict=True)
     ]
+
+
+def _rough_step(
+    rows: _core.Rankings, points: list[Point], rounds: int = _SCALE_ROUNDS
+) -> list[tuple[Point, float]]:
+    """Step as EM does, with each ranking weighted by its posterior mean θ, but by Borda's rule."""
+
+    def moved(point: Point) -> Point:
+        thetas = np.minimum(point.thetas, _LARGE_THETA)
+        shares = _core.mallows_posteriors(rows, point.order, thetas.tolist(), point.weights)
+        weights = (shares * thetas).sum(axis=1) * np.asarray(rows.weights())
+        wins = Tally.of(rows.with_weights(weights)).net_wins
+        return point._replace(order=_by_net_wins(wins, point.order))
+
+    return _step(rows, list(map(moved, points)), moves=0, rounds=rounds)
+
+
+def _by_net_wins(wins: Floats, ties: Codes | Integers) -> Codes:
+    """Order the items by their net wins, and equal ones as in `ties`."""
+    return ties[np.argsort(-wins[ties], kind="stable")].astype(np.uint32)
 
 
 def _splits(point: Point) -> Iterator[Point]:

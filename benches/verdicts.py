@@ -1,0 +1,91 @@
+"""How often the verdict is right on laws that rankmix does not fit: the table of docs/verdicts.md.
+
+Run `python benches/verdicts.py [TRIALS]`. Each voter orders the items by a utility plus noise.
+Every trial has its own number of items and length of list.
+"""
+
+import sys
+from collections import Counter
+
+import numpy as np
+
+import rankmix as rx
+from rankmix.analysis.verdict import decide
+
+VOTERS = (100, 1_000, 10_000)
+#: The number of items, and how many of them each voter lists.
+SHAPES = ((6, 6), (10, 10), (12, 5), (20, 20), (30, 10))
+
+
+def spaced(rng, n):
+    """Return unevenly spaced utilities, with mean 0 and variance 1."""
+    values = rng.normal(size=n)
+    return (values - values.mean()) / values.std()
+
+
+def thurstone(rng, m, n):
+    return spaced(rng, n) + rng.uniform(0.5, 2) * rng.normal(size=(m, n))
+
+
+def zipf_worths(rng, m, n):
+    return -rng.uniform(1, 2) * np.log(np.arange(1, n + 1)) + rng.gumbel(size=(m, n))
+
+
+def one_favourite(rng, m, n):
+    utilities = rng.normal(size=(m, n))
+    utilities[:, 0] += 100 * (rng.random(m) < rng.choice([0.6, 0.8, 1.0]))
+    return utilities
+
+
+def unequal_noise(rng, m, n):
+    noise = np.where(rng.random(m) < rng.uniform(0.25, 0.6), 0.3, 3.0)
+    return spaced(rng, n) + noise[:, None] * rng.normal(size=(m, n))
+
+
+def two_tastes(rng, m, n):
+    one, other = spaced(rng, n), spaced(rng, n)
+    other -= one * np.mean(one * other)
+    tastes = np.where(rng.random((m, 1)) < rng.uniform(0.3, 0.5), one, other / other.std())
+    return tastes + 0.7 * rng.normal(size=(m, n))
+
+
+def opposite_camps(rng, m, n):
+    return spaced(rng, n) * rng.choice([-1, 1], (m, 1)) + rng.normal(size=(m, n))
+
+
+def pure_noise(rng, m, n):
+    return rng.normal(size=(m, n))
+
+
+LAWS = {
+    thurstone: "one-population",
+    zipf_worths: "one-population",
+    one_favourite: "one-population",
+    unequal_noise: "experts",
+    two_tastes: "groups",
+    opposite_camps: "groups",
+    pure_noise: "no-agreement",
+}
+
+
+def draw(law, voters, trial):
+    rng, (n, k) = np.random.default_rng([voters, trial]), SHAPES[trial % len(SHAPES)]
+    utilities = law(rng, voters, n)[:, rng.permutation(n)]
+    return rx.Rankings.from_places(np.argsort(-utilities)[:, :k], items=range(n))
+
+
+def main(trials=20):
+    print("| Law | Right verdict |", " | ".join(f"{voters:,} voters" for voters in VOTERS), "|")
+    print("|---" * (len(VOTERS) + 2) + "|")
+    for law, right in LAWS.items():
+        cells = []
+        for voters in VOTERS:
+            kinds = Counter(decide(draw(law, voters, trial)).kind for trial in range(trials))
+            score = f"{kinds.pop(right, 0)} of {trials}"
+            cells.append(", ".join([score, *(f"{count} {kind}" for kind, count in kinds.items())]))
+        name = law.__name__.replace("_", " ").capitalize()
+        print(f"| {name} | {right} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,144 @@
+"""What single lists support: no agreement, one population, experts, or groups of opinion.
+
+docs/verdicts.md states the rule, and how often it is right on laws that are not ours.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from rankmix._base import checks
+from rankmix.analysis.groups.agreement import Agreement, agreement
+from rankmix.data.rankings import Rankings
+from rankmix.data.units import one_row_a_voter
+from rankmix.errors import quietly
+from rankmix.fitting.fit import Fit
+from rankmix.fitting.model import Model
+from rankmix.fitting.replicates import Progress
+from rankmix.models.mallows.concentric.evidence import respondents
+from rankmix.models.mallows.concentric.fit import ConcentricFit
+from rankmix.models.mallows.concentric.model import ConcentricMallows
+from rankmix.models.mixture.differences import contrast, memberships
+from rankmix.models.mixture.fit import MixtureFit
+from rankmix.models.mixture.rivals import LEAST_GAIN, MARGIN
+from rankmix.models.mixture.trial import Trial
+from rankmix.models.mixture.unequal_noise import halves_agree
+
+Kind = Literal["no-agreement", "one-population", "experts", "groups"]
+
+_MOST_GROUPS = 5
+#: Two groups hold their views about equally firmly if their mean places spread within this ratio.
+_EQUAL_STRENGTH = 0.8
+#: The level of the test of agreement. Among many voters, what barely passes at 5% is negligible.
+_LEVEL, _LEVEL_OF_FEW, _FEW_VOTERS = 0.01, 0.05, 30
+_HALVED_VOTERS = 20_000
+_STAGES = 5
+
+
+class Candidate(NamedTuple):
+    """A law that was tried. Its `bic` charges for every consensus, so that families compare."""
+
+    model: Model
+    log_likelihood: float
+    bic: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the data supports, and why.
+
+    Attributes
+    ----------
+    kind : {"no-agreement", "one-population", "experts", "groups"}
+    fit : Fit
+        To all of the data. For groups, a `MixtureFit`. For experts, a fit that `has_experts`.
+        Otherwise the best simple population.
+    agreement : Agreement
+    evidence : tuple of Candidate
+        Every law that was tried, by ascending BIC. The first need not be the verdict's, since a
+        mixture must also differ enough to matter.
+    n_judged : float
+        The voters behind the `evidence`: a subsample where there are many.
+    """
+
+    kind: Kind
+    fit: Fit[Any]
+    agreement: Agreement
+    evidence: tuple[Candidate, ...]
+    n_judged: float
+
+
+def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -> Verdict:
+    """Ask in turn for groups, for experts, and for any agreement at all.
+
+    Agreement comes last, because two opposite camps have none on balance.
+    """
+    trial, stages = Trial(data, checks.seed(seed)), iter(range(1, _STAGES + 1))
+
+    def advance() -> None:
+        if progress is not None:
+            progress(next(stages), _STAGES)
+
+    agreed = agreement(data, seed=seed)
+    advance()
+    with quietly():
+        kind, fit, tried = _explain(trial, advance)
+    level = _LEVEL_OF_FEW if trial.voters.total < _FEW_VOTERS else _LEVEL
+    if kind == "one-population" and not agreed.p_value <= level:
+        kind = "no-agreement"
+    advance()
+    evidence = [Candidate(fit.model, fit.log_likelihood, trial.rivals.bic(fit)) for fit in tried]
+    evidence.sort(key=lambda candidate: candidate.bic)
+    return Verdict(kind, fit, agreed, tuple(evidence), trial.voters.total)
+
+
+def _explain(trial: Trial, advance: Callable[[], None]) -> tuple[Kind, Fit[Any], list[Fit[Any]]]:
+    """Return the kind, its fit to all of the data, and the fits that were compared."""
+    data, rivals, seed = trial.data, trial.rivals, trial.seed
+    concentric = rivals.mallows and ConcentricMallows.fit(trial.voters.rows, seed=seed)
+    advance()
+    mixtures = sorted(filter(None, map(trial.two_groups, trial.families)), key=rivals.bic)
+    advance()
+    tried = [*rivals.fits, *filter(None, [concentric]), trial.unequal_noise, *mixtures]
+    found = (trial.groups(fit.options["family"], concentric, _MOST_GROUPS) for fit in mixtures)
+    groups = next(filter(None, found), None)
+    advance()
+    if groups is not None:
+        larger = [] if groups in mixtures else [groups]
+        return "groups", trial.on_all(groups), [*tried, *larger]
+    if not _are_equals(trial, mixtures, concentric):
+        if concentric is not None and (experts := _concentric_experts(trial, concentric)):
+            return "experts", experts, tried
+        if _has_unequal_noise(trial):
+            return "experts", trial.unequal_noise._refit(data, seed), tried
+    return "one-population", rivals.fits[0]._refit(data, seed), tried
+
+
+def _are_equals(trial: Trial, mixtures: list[MixtureFit], concentric: ConcentricFit | None) -> bool:
+    """Say whether the voters are better split by shades of opinion than by care.
+
+    Such shades are too alike to be groups, and it would be unfair to call either of them noise.
+    """
+    if not mixtures:
+        return False
+    bic, best = trial.rivals.bic, mixtures[0]
+    by_care = min(bic(fit) for fit in (concentric, trial.unequal_noise) if fit)
+    _, weaker = contrast(trial.voters, *memberships(best, trial.voters))
+    return by_care - bic(best) >= MARGIN and weaker > _EQUAL_STRENGTH
+
+
+def _concentric_experts(trial: Trial, judged: ConcentricFit) -> ConcentricFit | None:
+    """Return the concentric fit to all of the data, if it has experts who matter."""
+    if judged._gain < LEAST_GAIN * trial.voters.total:
+        return None
+    fit = ConcentricMallows.fit(trial.data, seed=trial.seed)
+    return fit if fit.has_experts else None
+
+
+def _has_unequal_noise(trial: Trial) -> bool:
+    if not trial.rivals.lose_to(trial.unequal_noise):
+        return False
+    rows = one_row_a_voter(respondents(trial.voters.rows, trial.seed), _HALVED_VOTERS, trial.seed)
+    return halves_agree(rows, trial.rivals.worths.model, trial.seed)

@@ -1,0 +1,103 @@
+"""The simple populations that a claim of experts or of groups must beat.
+
+Any wrong family yields experts or groups once there are enough voters. So a claim must beat one
+Mallows, one generalized Mallows and one Plackett-Luce population, and by enough to matter.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rankmix import _core
+from rankmix.data.rankings import Rankings
+from rankmix.errors import quietly
+from rankmix.fitting.em import MANY_ITEMS
+from rankmix.fitting.fit import Fit
+from rankmix.models.mallows.generalized import GeneralizedMallows
+from rankmix.models.mallows.model import Mallows, histogram
+from rankmix.models.mixture.voter_rows import VoterRows
+from rankmix.models.worth.model import PlackettLuce
+
+#: A BIC lower by this much is "very strong" evidence (Kass & Raftery 1995).
+MARGIN = 10.0
+#: A gain in log-likelihood matters if it is this much a voter.
+LEAST_GAIN = 0.01
+
+
+def count_listed(rows: Rankings) -> int:
+    """Count the items that some row lists."""
+    return int(np.count_nonzero(np.bincount(rows._core.codes())))
+
+
+def rescaled(model: PlackettLuce, scale: float) -> PlackettLuce:
+    """Multiply the log-worths: by 0 for pure noise, by more than 1 for surer voters."""
+    log_worth = {item: scale * value for item, value in model.log_worth.items()}
+    return type(model)(**model._state() | {"log_worth": log_worth})
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """The fits of one population to some voters. A family that cannot take them has None."""
+
+    voters: VoterRows
+    worths: Fit[PlackettLuce]
+    mallows: Fit[Mallows] | None = None
+    generalized: Fit[GeneralizedMallows] | None = None
+
+    @classmethod
+    def of(cls, voters: VoterRows, options: Mapping[str, Any] | None = None) -> Rivals:
+        """Fit them quickly. With `options` for Plackett-Luce, no other likelihood compares."""
+        rows = voters.rows
+        with quietly():
+            worths = PlackettLuce.fit(rows, **(options or worth_options(rows)))
+        if options or Mallows.support.obstacles(rows):
+            return cls(voters, worths)
+        order, _ = _core.kemeny_search(rows._pairs, None, 12)
+        theta, log_likelihood = histogram(rows, order).fit_single()
+        mallows = Fit(Mallows._of(rows._items, order, theta), rows, log_likelihood)
+        if GeneralizedMallows.support.obstacles(rows):
+            return cls(voters, worths, mallows)
+        is_held = count_listed(rows) > MANY_ITEMS
+        return cls(voters, worths, mallows, GeneralizedMallows._fit_near(rows, order, is_held))
+
+    @property
+    def fits(self) -> list[Fit[Any]]:
+        """Those that exist, the best first."""
+        fits: list[Fit[Any] | None] = [self.mallows, self.generalized, self.worths]
+        return sorted((fit for fit in fits if fit is not None), key=self.bic)
+
+    def bic(self, fit: Fit[Any]) -> float:
+        """Return a BIC by which families compare: each free consensus costs 2 ln n!.
+
+        Items that nobody lists cost nothing, in an order or as worths.
+        """
+        rows, centres = self.voters.rows, fit.model._centres()
+        n, listed = rows.n_items, count_listed(rows)
+        orders = sum(centre._has_free_consensus for centre in centres)
+        parameters = min(fit.n_parameters, len(centres) * (listed + 2))
+        return (
+            parameters * math.log(max(self.voters.total, 1.0))
+            + 2 * orders * (math.lgamma(n + 1) - math.lgamma(n - listed + 1))
+            - 2 * fit.log_likelihood
+        )
+
+    def lose_to(self, fit: Fit[Any]) -> bool:
+        """Say whether `fit` beats them all beyond doubt, and by enough to matter."""
+        best = self.fits[0]
+        gain = fit.log_likelihood - best.log_likelihood
+        return self.bic(best) - self.bic(fit) >= MARGIN and gain >= LEAST_GAIN * self.voters.total
+
+    def signal(self) -> float:
+        """Return what the best of them gains in log-likelihood over pure noise."""
+        noise = rescaled(self.worths.model, 0.0)._log_likelihood(self.voters.rows)
+        return self.fits[0].log_likelihood - noise
+
+
+def worth_options(rows: Rankings) -> dict[str, Any]:
+    """Take a tie as an order that was not told, as Mallows models do, so that the two compare."""
+    return {"ties": "unordered"} if rows.has_ties else {}

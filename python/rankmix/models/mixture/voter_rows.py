@@ -1,0 +1,99 @@
+"""`VoterRows`: the rows of a mixture's data, gathered by who must share a group."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankmix._base.caching import cached_property
+from rankmix._base.types import Floats, Integers
+from rankmix.data.rankings import Rankings
+from rankmix.data.units import counted_once, informative_distinct
+from rankmix.fitting.model import Model
+
+
+@dataclass(frozen=True)
+class VoterRows:
+    """Rows, and whose each is. Arrays ``[..., voter]`` have a column for each voter.
+
+    A voter with several rows stands for as many voters as the lightest row does, as in a survey or
+    a resample. A row that is twice as heavy as that was given twice.
+    """
+
+    rows: Rankings
+    #: Each row's voter from 0, or None if no voter has two rows.
+    voter_of: Integers | None = None
+
+    @classmethod
+    def of(cls, data: Rankings, *, with_draws: bool = False) -> VoterRows:
+        """Keep the rows that say something: `with_draws`, also those that tie all their items.
+
+        Equal rows merge, unless their voters, survey weights or features must be told apart.
+        """
+        is_plain = not (data._facts.by_voter or data.is_survey or data.features or with_draws)
+        says = data.lengths > 1 if with_draws else False
+        kept = np.flatnonzero((data._core.informative() | says) & (data.weights > 0))
+        if is_plain or not len(kept):
+            return cls(Rankings._wrap(informative_distinct(data._core), data._items))
+        return cls.of_every_row(data._take(kept))
+
+    @classmethod
+    def of_every_row(cls, data: Rankings) -> VoterRows:
+        """Keep all the rows, in their order."""
+        ids = data._facts.by_voter
+        return cls(data, None if ids is None else ids.index)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How many voters each stands for."""
+        given = self.rows.weights
+        if self.voter_of is None:
+            return given
+        weights = np.full(self.voter_of.max() + 1, np.inf)
+        np.minimum.at(weights, self.voter_of[given > 0], given[given > 0])
+        return np.where(weights < np.inf, weights, 0.0)
+
+    @property
+    def total(self) -> float:
+        """The sample size of BIC."""
+        return float(self.weights.sum())
+
+    def summed(self, values: Floats) -> Floats:
+        """Add up each voter's values, given one a row."""
+        if self.voter_of is None:
+            return values
+        own, given = self.by_row(self.weights), self.rows.weights
+        times = np.divide(given, own, out=np.ones(len(own)), where=own > 0)
+        return np.bincount(self.voter_of, np.where(times > 0, values, 0.0) * times)
+
+    def log_probs(self, model: Model) -> Floats:
+        """Return the log-probability of all that each voter gave."""
+        return self.summed(model._log_prob(self.rows._aligned(model._items)._core))
+
+    def by_row(self, values: Floats) -> Floats:
+        """Repeat each voter's value for each of their rows."""
+        return values if self.voter_of is None else values[..., self.voter_of]
+
+    def weighted(self, shares: Floats) -> Rankings:
+        """Return the rows, with each voter's weight multiplied by a share."""
+        rows = self.rows
+        return rows._with(rows._core.with_weights(rows.weights * self.by_row(shares)))
+
+    def sizes(self, shares: Floats) -> Floats:
+        """Count the voters of each group, given ``[group, voter]``. A survey's count is Kish's."""
+        totals: Floats = (shares * self.weights).sum(axis=1)
+        if not self.rows.is_survey:
+            return totals
+        return totals**2 / np.maximum((shares * self.weights**2).sum(axis=1), 1e-300)
+
+    def subsample(self, rows: int, seed: int) -> VoterRows:
+        """Keep about this many rows, each voter whole, and no surer than so few can be."""
+        if len(self.rows) <= rows:
+            return self
+        if self.voter_of is None and not (self.rows.is_survey or self.rows.features):
+            return VoterRows(counted_once(self.rows, rows, seed))
+        count = len(self.weights)
+        draws = max(count * rows // len(self.rows), 100)
+        is_kept = np.random.default_rng(seed).permutation(count) < draws
+        return self.of_every_row(self.rows._take(np.flatnonzero(self.by_row(1.0 * is_kept))))
