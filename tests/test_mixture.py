@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 
@@ -129,9 +130,53 @@ def test_a_second_opinion_among_many_voters_is_scored_on_all_of_them():
         (lambda: Mixture.fit([[1, 2], [1, 2]]), r"only 1 distinct ranking \(first in rows 0\)"),
         (lambda: Mixture.fit([[1, 2], [2, 1]], rx.ConcentricMallows), "give the class Mallows"),
         (lambda: Mixture.fit([[1, 2], [2, 1]], by="item"), "no option by="),
-        (lambda: Mixture.fit([[1, {2, 3}], [2, 1]], rx.PlackettLuce), "cannot take ties"),
     ],
 )
 def test_bad_input_is_explained(call, message):
     with pytest.raises(rx.RankmixError, match=message):
         call()
+
+
+def contests(voters, rows, seed):
+    """Return pairs from two opposite camps, with each voter's camp: no one pair tells them apart."""
+    rng = np.random.default_rng(seed)
+    camp, voter = rng.random(voters) < 0.6, np.repeat(np.arange(voters), rows)
+    a, b = np.argsort(rng.random((len(voter), 5)))[:, :2].T
+    lead = np.where(camp[voter], 1, -1) * (b - a) + 0.8 + rng.logistic(size=len(voter))
+    frame = pl.DataFrame({"a": a, "b": b, "voter": voter, "lead": lead, "zero": 0.0})
+    frame = frame.with_columns(pl.when(pl.col("lead").abs() > 0.3).then("lead").otherwise(0))
+    data = rx.Rankings.from_pairs(frame, a="a", b="b", scores=("lead", "zero"), voter="voter")
+    return data, camp[voter]
+
+
+def test_a_voters_rows_fall_in_one_group_with_their_ties_and_effects():
+    data, camp = contests(120, 12, seed=0)
+    fit = Mixture.fit(data, rx.PlackettLuce, effects=["first"], starts=4)
+    assert ((fit.voters["component"].to_numpy() == 0) == camp).mean() > 0.97
+    assert fit.voters.group_by("voter").agg(pl.n_unique("component"))["component"].max() == 1
+    for part in fit.model.components:
+        assert part.effects["first"] == pytest.approx(0.8, abs=0.35)
+        assert part.tie_odds[2] > 0.1
+    by_voter = [part.log_prob(data).reshape(120, 12).sum(axis=1) for part in fit.model.components]
+    total = np.log(np.array(fit.model.weights) @ np.exp(by_voter)).sum()
+    assert fit.log_likelihood == pytest.approx(total)
+    assert fit.bic == pytest.approx(fit.n_parameters * np.log(120) - 2 * total)
+    drawn = fit.model.sample_like(data, seed=0)
+    assert drawn.has_ties
+    assert fit.model.posteriors(drawn).max(axis=1).mean() > 0.97
+    assert fit.model.sample(200, k=2, seed=0).has_ties
+
+
+def test_survey_weights_count_for_their_effective_size():
+    lists, weights = camps(2, seed=0).sample(200, seed=0).to_lists(), np.arange(1, 201) ** 2
+    fit = Mixture.fit(rx.Rankings.from_lists(lists, survey_weight=weights), starts=4)
+    size = weights.sum() ** 2 / (weights**2).sum()
+    assert fit.n_voters == pytest.approx(size)
+    assert fit.log_likelihood == pytest.approx(np.average(fit.voters["log_prob"], weights=weights) * size)
+
+
+def test_restarts_that_disagree_are_reported():
+    orders = ([0, 1, 2, 3, 4, 5], [2, 3, 4, 5, 0, 1], [4, 5, 0, 1, 2, 3])
+    data = Mixture([Mallows(order, 2.0) for order in orders], [1 / 3] * 3).sample(600, seed=0)
+    assert "restarts disagree" in Mixture.fit(data, components=2).summary()
+    assert not Mixture.fit(data, components=3).notes
