@@ -18,6 +18,7 @@ nav:
       - models.md
       - uncertainty.md
       - posterior.md
+      - verdicts.md
       - leaderboards.md
       - panels.md
       - kemeny.md

@@ -138,7 +138,7 @@ def test_bad_input_is_explained(call, message):
 
 
 def contests(voters, rows, seed):
-    """Return pairs from two opposite camps, with each voter's camp: no one pair tells them apart."""
+    """Return pairs from two opposite camps, and each row's camp, which no one pair can tell."""
     rng = np.random.default_rng(seed)
     camp, voter = rng.random(voters) < 0.6, np.repeat(np.arange(voters), rows)
     a, b = np.argsort(rng.random((len(voter), 5)))[:, :2].T
@@ -172,7 +172,9 @@ def test_survey_weights_count_for_their_effective_size():
     fit = Mixture.fit(rx.Rankings.from_lists(lists, survey_weight=weights), starts=4)
     size = weights.sum() ** 2 / (weights**2).sum()
     assert fit.n_voters == pytest.approx(size)
-    assert fit.log_likelihood == pytest.approx(np.average(fit.voters["log_prob"], weights=weights) * size)
+    assert fit.log_likelihood == pytest.approx(
+        np.average(fit.voters["log_prob"], weights=weights) * size
+    )
 
 
 def test_restarts_that_disagree_are_reported():

@@ -57,7 +57,8 @@ def test_the_verdict_names_the_law(law, kind, m, k):
 
 
 @pytest.mark.parametrize(
-    ("law", "kind"), [("thurstone", "one-population"), ("unequal noise", "experts"), ("camps", "groups")]
+    ("law", "kind"),
+    [("thurstone", "one-population"), ("unequal noise", "experts"), ("camps", "groups")],
 )
 @pytest.mark.parametrize("shape", ["ties", "subsets", "survey"])
 def test_the_shape_of_the_lists_does_not_change_it(shape, law, kind):
@@ -120,7 +121,11 @@ def test_three_of_twelve_short_lists_that_agree_are_experts():
     rng = np.random.default_rng(0)
     lists = rx.Mallows(range(2000), 0.5).sample(3, k=10, seed=0).to_lists()
     lists += [rng.choice(2000, 10, replace=False).tolist() for _ in range(9)]
-    assert rx.separate(rx.Rankings.from_lists(lists, n_items=2000)).nonzero()[0].tolist() == [0, 1, 2]
+    assert rx.separate(rx.Rankings.from_lists(lists, n_items=2000)).nonzero()[0].tolist() == [
+        0,
+        1,
+        2,
+    ]
 
 
 @pytest.mark.parametrize("option", ["voter", "survey_weight"])

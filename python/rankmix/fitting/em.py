@@ -17,7 +17,7 @@ MAX_COMPONENTS = 50
 #: One voter's own list as a consensus, with θ = ∞, wins in nearly every small, weak sample. So a
 #: sharp component counts only if its posteriors sum to this many voters, like a variance floor.
 FEWEST_VOTERS = 1.5
-#: With more listed items than this, a Kemeny problem costs too much to solve at every step.
+#: With more items than this, a Kemeny problem costs too much to solve at every step.
 MANY_ITEMS = 128
 
 State = TypeVar("State")

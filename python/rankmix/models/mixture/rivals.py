@@ -62,7 +62,7 @@ class Rivals:
         mallows = Fit(Mallows._of(rows._items, order, theta), rows, log_likelihood)
         if GeneralizedMallows.support.obstacles(rows):
             return cls(voters, worths, mallows)
-        is_held = count_listed(rows) > MANY_ITEMS
+        is_held = rows.n_items > MANY_ITEMS
         return cls(voters, worths, mallows, GeneralizedMallows._fit_near(rows, order, is_held))
 
     @property

@@ -173,7 +173,7 @@ class Search:
         return Doubt(loss, moved) if moved >= _MOVED_SHARE else None
 
     def _near_a_voter(self, appeal: Floats) -> Floats:
-        """Draw a voter in proportion to `appeal`, and return everyone's distance to them."""
+        """Draw a voter in proportion to `appeal`, and return how far each is from them."""
         voters, rows = self.explored, self.explored.rows._core
         chances = voters.by_row(voters.weights * (appeal + 1e-9))
         chosen = rows.take(self.rng.choice(len(rows), 1, p=chances / chances.sum()))
@@ -194,7 +194,7 @@ class Search:
         return np.asarray(shares / shares.sum(axis=0))
 
     def _one_more(self, known: Floats) -> Floats:
-        """Return the `known` posteriors, with the voters near one of them given to a new component."""
+        """Return the `known` posteriors, with those near one voter given to a new component."""
         distances = self._near_a_voter(np.ones(len(self.explored.weights)))
         radius = np.quantile(distances, self.rng.uniform(0.02, 0.5))
         new = np.where(distances <= radius, 0.9, 0.001)

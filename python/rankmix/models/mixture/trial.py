@@ -21,7 +21,7 @@ from rankmix.models.mallows.model import Mallows
 from rankmix.models.mixture.differences import groups_differ, memberships
 from rankmix.models.mixture.fit import MixtureFit
 from rankmix.models.mixture.model import Mixture
-from rankmix.models.mixture.rivals import MARGIN, Rivals, count_listed, worth_options
+from rankmix.models.mixture.rivals import MARGIN, Rivals, worth_options
 from rankmix.models.mixture.search import QUICK
 from rankmix.models.mixture.unequal_noise import UnequalNoiseFit
 from rankmix.models.mixture.voter_rows import VoterRows
@@ -75,7 +75,7 @@ class Trial:
         if self.voters.total < 2 * _LEAST_VOTERS:
             return []
         # Each step of a Mallows mixture solves a Kemeny problem for each group.
-        is_slow = count_listed(self.voters.rows) > MANY_ITEMS
+        is_slow = self.data.n_items > MANY_ITEMS
         return [PlackettLuce] if is_slow or not self.rivals.mallows else [Mallows, PlackettLuce]
 
     def two_groups(self, family: type[Model]) -> MixtureFit | None:

@@ -72,11 +72,10 @@ class Search:
             stages.insert(0, informative_distinct(few._core))
         return stages
 
-    @cached_property
+    @property
     def has_many_items(self) -> bool:
-        """Whether so many items are listed that a Kemeny step is dear."""
-        rows = self.stages[0]
-        return rows is not None and np.count_nonzero(np.bincount(rows.codes())) > MANY_ITEMS
+        """Whether a Kemeny step is dear."""
+        return self.data.n_items > MANY_ITEMS
 
     @cached_property
     def fewest_voters(self) -> float:
