@@ -41,6 +41,7 @@ def jobs():
         partial(rx.GeneralizedMallows.fit, noise(1500, 2000), by="item"),
     )
     yield "Plackett-Luce fit", partial(rx.PlackettLuce.fit, noise(140, 200_000))
+    yield "errors of 5,000 worths", rx.PlackettLuce.fit(noise(5000, 20_000, 10)).worths
     yield "GCNS fit", partial(rx.GeneralizedNoisySort.fit, noise(45, 2000))
     yield "Babington Smith fit", partial(rx.BabingtonSmith.fit, noise(20, 2000, 8))
     yield "ISR fit", partial(rx.InsertionSortRank.fit, noise(16, 3000))

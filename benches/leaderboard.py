@@ -16,12 +16,13 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from worth_oracles import contests, pairs
 
 
-def evalica_job(frame):
-    """Return evalica's fit alone, with its input already as it wants it."""
+def evalica_job(frame, container):
+    """Return evalica's fit alone, on columns in a `container`, with winners as it wants them."""
     import evalica
 
     sides = {"a": evalica.Winner.X, "b": evalica.Winner.Y, "tie": evalica.Winner.Draw}
     columns = frame["a"].to_list(), frame["b"].to_list(), [sides[w] for w in frame["winner"]]
+    columns = list(map(container, columns))
     return lambda: evalica.bradley_terry(*columns, tolerance=1e-9, limit=1000).scores
 
 
@@ -35,12 +36,23 @@ def largest_gap(board, scores):
     return np.abs(theirs - theirs.mean() - board["rating"].to_numpy()).max()
 
 
-@row("Leaderboard with intervals from 10⁶ contests of 100 strings", against="evalica", limit=1 / 15)
-def million_contests():
+def beside_evalica(container):
     frame, _ = contests(10**6, 100, 0)
-    theirs = evalica_job(frame)
+    theirs = evalica_job(frame, container)
     assert largest_gap(half_wins(frame), theirs()) < 1e-6
     return lambda: half_wins(frame), theirs
+
+
+@row("Leaderboard with intervals from a frame of 10⁶ contests", against="evalica", limit=1 / 15)
+def million_contests():
+    import pandas as pd
+
+    return beside_evalica(pd.Series)
+
+
+@row("The same, where evalica is handed Python lists", against="evalica")
+def million_contests_in_lists():
+    return beside_evalica(list)
 
 
 @row("The same with tie odds, two effects and errors by 10,000 judges")
@@ -78,7 +90,7 @@ if __name__ == "__main__":
     if (path := DATA / "judges" / "llmfao_crowd.csv").exists():
         winner = pl.col("winner").str.strip_prefix("model_")
         llmfao = pl.read_csv(path).select(winner, a="model_a", b="model_b")
-        gap = largest_gap(half_wins(llmfao), evalica_job(llmfao)())
+        gap = largest_gap(half_wins(llmfao), evalica_job(llmfao, list)())
         print(f"llmfao: half-win ratings are within {gap:.1e} of evalica's")
     for judges, ties in ((20, "davidson"), (50, "half"), (100, "davidson")):
         by_row, by_voter, places = coverage(judges, ties)

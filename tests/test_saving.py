@@ -19,6 +19,9 @@ MODELS = {
     "mallows": lambda: rx.Mallows(DRINKS, math.inf),
     "concentric": lambda: rx.ConcentricMallows([3, 1, 2], [math.inf, 0.1], [0.25, 0.75]),
     "generalized_mallows": lambda: rx.GeneralizedMallows(DRINKS, [math.inf, 0.5], by="item"),
+    "plackett_luce_ties": lambda: rx.PlackettLuce(
+        {"tea": 0.5, "inf": -0.5}, tie_odds={2: 0.75}, effects={"first": 0.25}
+    ),
     "plackett_luce": lambda: rx.PlackettLuce({7: 1.5, -2: 0.0, 2**70: -0.25}),
     "babington_smith": lambda: rx.BabingtonSmith(DRINKS, LOGITS),
     "insertion_sort_rank": lambda: rx.InsertionSortRank(DRINKS, 0.8),

@@ -100,4 +100,4 @@ def in_largest(labels: Integers) -> Mask:
     """Tell which items are in the largest component. None is, if two are largest."""
     sizes = np.bincount(labels)
     is_in: Mask = sizes[labels] == sizes.max()
-    return is_in & (is_in.sum() == sizes.max())
+    return is_in if is_in.sum() == sizes.max() else np.zeros_like(is_in)

@@ -46,7 +46,7 @@ class Covariance(NamedTuple):
         from scipy.special import stdtrit
 
         counts = np.maximum(self.clusters, min(FEWEST_UNITS, self.clusters.max()))
-        return -stdtrit(counts - 1, (1 - level) / 2)
+        return np.asarray(-stdtrit(counts - 1, (1 - level) / 2), np.float64)
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ class Scores:
     def __add__(self, other: Scores) -> Scores:
         ids = pl.concat([self.ids.to_frame(), other.ids.to_frame()], how="vertical_relaxed")[:, 0]
         groups = Grouping.of(ids)
-        units, parameters, values = map(np.concatenate, zip(self.table, other.table, strict=True))
-        units[len(self.table[0]) :] += len(self.ids)
-        table = (groups.index[units].astype(np.uint32), parameters, values)
+        ours, theirs = self.table, other.table
+        units = groups.index[np.append(ours[0], theirs[0] + len(self.ids))].astype(np.uint32)
+        table = (units, np.append(ours[1], theirs[1]), np.append(ours[2], theirs[2]))
         return Scores(ids.gather(groups.firsts), _core.merge_scores(table, self.size), self.size)
 
 

@@ -73,6 +73,10 @@ class Design:
         effects = (0.0,) * len(self.features)
         return Law(log_worth, self.ties, tuple(groups), tuple(log_odds), self.features, effects)
 
+    def log_worth(self, law: Law) -> Floats:
+        """Return each item's log-worth: its own, or else that of its typical features."""
+        return law.log_worth if self.item_worths else law.effects @ self.typical_features
+
     @property
     def typical_features(self) -> Floats:
         """At ``[feature, item]``, the item's mean less the items' mean. Order is no item's own."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -63,9 +63,8 @@ class Law:
         """Return the same law with other parameters."""
         n, ties = len(self.log_worth), len(self.tie_sizes)
         shared = tuple(vector[n:].tolist())
-        return replace(
-            self, log_worth=vector[:n], log_tie_odds=shared[:ties], effects=shared[ties:]
-        )
+        log_odds, effects = shared[:ties], shared[ties:]
+        return Law(vector[:n], self.ties, self.tie_sizes, log_odds, self.features, effects)
 
     def select(self, batch: _core.Rankings) -> _core.Rankings:
         """Keep the features that have effects, in their order."""

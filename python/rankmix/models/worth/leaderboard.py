@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._base.types import Floats, Integers
+from rankmix._base.types import Codes, Floats, Integers
 from rankmix.fitting.draws import place_columns
 from rankmix.models.worth import linear
 from rankmix.models.worth.connectivity import in_largest
@@ -23,47 +23,42 @@ DRAWS = 1_000
 
 
 def ratings(
-    precision: Precision, log_worth: Floats, covariance: Covariance | None, level: float
+    precision: Precision,
+    order: Codes,
+    log_worth: Floats,
+    covariance: Covariance | None,
+    scale: Scale,
+    level: float,
 ) -> pl.DataFrame:
-    """Return the leaderboard on the log scale. Without a covariance, it has nulls for intervals."""
-    design, n = precision.design, len(log_worth)
-    table = pl.DataFrame({"item": design.source._items.series, "rating": log_worth})
-    table = table.with_row_index("code").sort("rating", "item", descending=[True, False])
-    order = table["code"].to_numpy().astype(np.int64)
+    """Return the leaderboard of the items in `order`. Without a covariance, intervals are null."""
+    design, n = precision.design, len(order)
     errors, margins, ranges = np.full(n, np.nan), np.full(n, np.nan), np.full((2, n), np.nan)
     if covariance is not None:
         matrix, critical = _of_items(precision, covariance, level)
         weak = design.links.weak
-        by_group = np.argsort(weak[order], kind="stable")
-        for members in np.split(order[by_group], np.cumsum(np.bincount(weak))[:-1]):
-            if len(members):
-                block = centred(matrix, members)
-                errors[members] = np.sqrt(np.maximum(block.diagonal(), 0.0))
-                stretch = critical[members] / Covariance(block).critical_values(level)
-                ranges[:, members] = _place_range(log_worth[members], block, stretch, level)
-                # Every item of another group may be better, or worse.
-                ranges[1, members] += n - len(members)
+        by_group = order[np.argsort(weak[order], kind="stable")].astype(np.int64)
+        for members in np.split(by_group, np.flatnonzero(np.diff(weak[by_group])) + 1):
+            block = centred(matrix, members)
+            errors[members] = np.sqrt(np.maximum(block.diagonal(), 0.0))
+            stretch = critical[members] / Covariance(block).critical_values(level)
+            ranges[:, members] = _place_range(log_worth[members], block, stretch, level)
+            # Every item of another group may be better, or worse.
+            ranges[1, members] += n - len(members)
         errors[~in_largest(weak)] = np.inf
         margins = errors * critical
-    place, (best, worst) = np.arange(1, n + 1), ranges[:, order]
+    (mean, points), place = SCALES[scale], np.arange(1, n + 1)
     columns = {
-        "standard_error": errors[order],
-        "low": (log_worth - margins)[order],
-        "high": (log_worth + margins)[order],
+        "item": design.source._items.series.gather(order),
+        "rating": mean + points * log_worth[order],
+        "standard_error": points * errors[order],
+        "low": mean + points * (log_worth - margins)[order],
+        "high": mean + points * (log_worth + margins)[order],
         "place": place,
-        "place_low": np.minimum(best, place),
-        "place_high": np.maximum(worst, place),
+        "place_low": pl.Series(np.minimum(ranges[0, order], place)).cast(pl.Int64, strict=False),
+        "place_high": pl.Series(np.maximum(ranges[1, order], place)).cast(pl.Int64, strict=False),
         "n_rows": _rows_listing(precision)[order],
     }
-    table = table.drop("code").with_columns(**columns).fill_nan(None)
-    return table.with_columns(pl.col("place_low", "place_high").cast(pl.Int64))
-
-
-def rescaled(table: pl.DataFrame, scale: Scale) -> pl.DataFrame:
-    """Put a leaderboard on a scale."""
-    mean, points = SCALES[scale]
-    ends = mean + points * pl.col("rating", "low", "high")
-    return table.with_columns(ends.name.keep(), pl.col("standard_error") * points)
+    return pl.DataFrame(columns, nan_to_null=True)
 
 
 def item_covariance(precision: Precision, covariance: Covariance) -> Floats:
@@ -129,4 +124,4 @@ def coefficients(precision: Precision, covariance: Covariance | None, level: flo
         "low": estimates - margins,
         "high": estimates + margins,
     }
-    return pl.DataFrame(columns).fill_nan(None)
+    return pl.DataFrame(columns, nan_to_null=True)

@@ -16,7 +16,7 @@ from rankmix.models.worth.law import Law
 
 #: The most items for Newton's method. A pass over a scan is dear, so there it goes further.
 NEWTON_ITEMS, NEWTON_ITEMS_IN_SCAN = 150, 1_000
-#: With ties or effects, the information in a row of more items costs more than it saves.
+#: With Davidson's ties, the information in a row of more items costs more than it saves.
 NEWTON_WIDTH = 40
 
 
@@ -45,24 +45,26 @@ def ascend(
 ) -> Maximum:
     """Maximise from `start`. `spreads` say how much each feature varies in a row."""
     n = len(start.log_worth)
-    is_cheap = (start.is_plain and not data._profile.has_ties) or width(data) <= NEWTON_WIDTH
+    is_cheap = not start.tie_sizes or width(data) <= NEWTON_WIDTH
     most = NEWTON_ITEMS if isinstance(data, Rankings) else NEWTON_ITEMS_IN_SCAN
     # The search sees each effect in units of its feature's spread.
-    units = np.concatenate([np.ones(n + len(start.tie_sizes)), np.where(spreads > 0, spreads, 1.0)])
+    units = np.ones(len(vector := start.vector))
+    np.copyto(units[len(units) - len(spreads) :], spreads, where=spreads > 0)
     penalties = ridge(start, penalty, spreads) / units**2
 
     def evaluate(scaled: Floats, is_for_a_step: bool) -> Point:
         full = is_for_a_step and is_cheap and n <= most
         at = data._fold(partial(start.at(scaled / units).slope, full=full))
-        if at.curvature.ndim == 2:
-            information = at.curvature / units / units[:, None] + np.diag(penalties)
+        information, pull = at.curvature / units, penalties * scaled
+        if information.ndim == 2:
+            information /= units[:, None]
+            information.flat[:: len(units) + 1] += penalties
         else:
-            information = at.curvature / units**2 + penalties
-        pull = penalties * scaled
+            information = information / units + penalties
         objective = at.log_likelihood - dot(pull, scaled) / 2
         return Point(scaled, objective, at.gradient / units - pull, information)
 
-    top = maximise(evaluate, start.vector * units, steps=steps, project=partial(_centred, n))
+    top = maximise(evaluate, vector * units, steps=steps, project=partial(_centred, n))
     log_likelihood = top.history[-1] + dot(penalties * top.parameters, top.parameters) / 2
     return Maximum(start.at(top.parameters / units), log_likelihood, top.converged, top.history)
 

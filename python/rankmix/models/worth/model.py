@@ -86,10 +86,10 @@ class PlackettLuce(Model):
         item_worths: bool = True,
     ) -> None:
         given = _numbers(log_worth, "log_worth", "item", {"tea": 1.0, "coffee": 0.0}, MAX_LOG_WORTH)
-        items = Items.of(list(given), "log_worth")
+        items, codes = Items.of(list(given), "log_worth").sorted()
         odds = _checked_odds(tie_odds, ties := checks.choice(ties, "ties", TIES))
         slopes = _numbers({} if effects is None else effects, "effects", "name", {"first": 0.2})
-        values = np.array(list(given.values()))
+        values = np.array(list(given.values()))[np.argsort(codes)]
         law = Law(
             values if _has_item_worths(item_worths, slopes) else np.empty(0),
             ties,
@@ -101,23 +101,22 @@ class PlackettLuce(Model):
         self._store(items, values, law, odds)
 
     def _store(self, items: Items, log_worth: Floats, law: Law, odds: dict[int, float]) -> None:
-        """Keep the items ascending, so that a sample does not give the consensus away."""
-        items, codes = items.sorted()
-        log_worth = checks.frozen(log_worth[np.argsort(codes)])
-        law = replace(law, log_worth=log_worth) if len(law.log_worth) else law
+        """Keep the parameters. The items ascend, so that a sample gives no order away."""
+        log_worth = checks.frozen(log_worth)
         order = np.argsort(-log_worth, kind="stable").astype(np.uint32)
         self._set(_items=items, _log_worth=log_worth, _order=order, _law=law, _tie_odds=odds)
         self._set(_counts_ties=law.ties == "half" or bool(odds), _needs_links=self.item_worths)
 
     @classmethod
-    def _of(cls, design: Design, law: Law) -> Self:
+    def _of(cls, items: Items, log_worth: Floats, law: Law) -> Self:
         """Build from a fitted law, with no loop over the labels."""
-        log_worth = law.log_worth if design.item_worths else law.effects @ design.typical_features
-        logs = np.clip(law.log_tie_odds, -MAX_LOG_ODDS, MAX_LOG_ODDS)
-        odds = dict(zip(law.tie_sizes, np.exp(logs).tolist(), strict=True))
-        law = replace(law, log_tie_odds=tuple(map(math.log, odds.values())))
+        if odds := {
+            size: math.exp(min(max(log, -MAX_LOG_ODDS), MAX_LOG_ODDS))
+            for size, log in zip(law.tie_sizes, law.log_tie_odds, strict=True)
+        }:
+            law = replace(law, log_tie_odds=tuple(map(math.log, odds.values())))
         model = object.__new__(cls)
-        model._store(design.source._items, log_worth, law, odds)
+        model._store(items, log_worth, law, odds)
         return model
 
     @property
@@ -253,9 +252,12 @@ class PlackettLuce(Model):
         top, precision, notes = estimate(design, penalty, seed)
         if not top.converged:
             warn(cure("the Plackett-Luce fit did not converge; a larger {penalty} makes it easier"))
+        items, codes = source._items.sorted()
+        log_worth = design.log_worth(top.law)[np.argsort(codes)]
+        law = replace(top.law, log_worth=log_worth) if design.item_worths else top.law
         terms = {"ties": ties, "effects": names, "item_worths": design.item_worths}
         fit = PlackettLuceFit(
-            cls._of(design, top.law),
+            cls._of(items, log_worth, law),
             source,
             top.log_likelihood,
             converged=top.converged,
@@ -268,7 +270,8 @@ class PlackettLuce(Model):
 
     def _improve(self, data: Rankings) -> Self:
         design = Design(data, self.ties, self._law.features, self.item_worths)
-        return self._of(design, ascend(data, self._law, 0.0, design.spreads, steps=1).law)
+        law = ascend(data, self._law, 0.0, design.spreads, steps=1).law
+        return self._of(self._items, design.log_worth(law), law)
 
 
 def _numbers(

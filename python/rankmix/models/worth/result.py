@@ -6,7 +6,7 @@ import copy
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -164,15 +164,18 @@ class PlackettLuceFit(Fit[P_co]):
 
     def _ratings(self, covariance: Covariance | None, scale: Scale, level: float) -> pl.DataFrame:
         covariance = covariance if self.data.n_items <= MAX_ERROR_ITEMS else None
-        table = tables.ratings(self._precision, self._log_worth, covariance, level)
-        return tables.rescaled(table, scale)
+        order = self.data._items.codes_of(self.model._items)[self.model._order]
+        return tables.ratings(self._precision, order, self._log_worth, covariance, scale, level)
 
     def _viewed(self, scale: Scale, cluster: Unit | None) -> Self:
         """Return the same fit, whose findings are on this scale and by this unit."""
         viewed = copy.copy(self)
         view = checks.choice(scale, "scale", list(SCALES)), unit_of(self.data, cluster)
-        vars(viewed)["_view"] = view
+        vars(viewed).update(_view=view, _precision=self._precision)
         return viewed
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_precision"}
 
     @property
     def _is_contests(self) -> bool:
