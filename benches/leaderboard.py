@@ -66,7 +66,7 @@ def million_contests_with_effects():
     return job
 
 
-def coverage(judges, ties, runs=400):
+def coverage(judges, ties, runs=300):
     """Return how often intervals by row and by voter, and ranges of places, hold the truth.
 
     Judges have tastes, so the model is wrong, and the truth is its fit to an endless crowd.
@@ -76,7 +76,7 @@ def coverage(judges, ties, runs=400):
         frame, _ = contests(rows, 10, seed, judges=judges, taste=0.7)
         return rx.PlackettLuce.fit(pairs(frame, voter="judge"), ties=ties, effects="first")
 
-    truth = fit(2 * 10**6, runs, 10**6).leaderboard(cluster="row").sort("item")
+    truth = fit(10**6, runs, 300_000).leaderboard(cluster="row").sort("item")
     hits = []
     for seed in range(runs):
         found = fit(60 * judges, seed, judges)

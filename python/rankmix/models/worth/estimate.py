@@ -132,7 +132,7 @@ def _tie_notes(design: Design) -> Iterator[str]:
     if not profile.has_ties:
         return
     if design.ties == "half":
-        yield "Half wins give no likelihood, so its value and BIC say nothing about other fits."
+        yield "Half wins give no likelihood, so this fit cannot be set against others by BIC."
     if design.ties == "davidson" and profile.longest > 2:
         counts = [count for size, count in design.census.groups.items() if size > 1]
         if len(counts) == 1 and np.isclose(counts[0], profile.total_weight, rtol=1e-9, atol=0.0):

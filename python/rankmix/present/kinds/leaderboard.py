@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from rankmix._base.text import listed, number, shortened, span, visible
+from rankmix._base.text import listed, number, percent, shortened, span, visible
 from rankmix.data.features import FIRST
 from rankmix.errors import either
 from rankmix.fitting.draws import Draws
@@ -165,7 +165,7 @@ def _tie_sentences(board: Leaderboard) -> Iterator[str]:
         if row[-1] is not None and row[-1] < 700:
             said += f" ({number(math.exp(row[-2]))} to {number(math.exp(row[-1]))})"
         if size == 2:
-            said += f": two equal items tie {odds / (2 + odds):.0%} of the time"
+            said += f": two equal items tie {percent(odds / (2 + odds))} of the time"
         yield f"{said}."
     if (rest := len(model.tie_odds) - SIZES) > 0:
         yield f"Larger ties have odds too, in {rest:,} more sizes."
