@@ -1,10 +1,12 @@
+import pickle
 from itertools import permutations
 
 import numpy as np
+import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
-from scipy.stats import rankdata
+from scipy.stats import binom, rankdata
 
 import oracles
 import rankmix as rx
@@ -48,3 +50,58 @@ def test_without_experts_it_is_borda_and_says_so():
 def test_a_mask_must_be_one_bool_a_row():
     with pytest.raises(rx.RankmixError, match="each of the 2 rows"):
         rx.expert_borda([["a"], ["b"]], experts=[0, 1])
+
+
+@given(oracles.polls())
+def test_on_subsets_the_win_share_is_of_an_items_own_comparisons(poll):
+    items, lists, weights = poll
+    data = rx.Rankings.from_lists(
+        lists, items=items, n_items=len(items) + 1, weight=weights, unlisted="unseen"
+    )
+    rows = [oracles.ranks_of(row, items, "unseen") for row in lists]
+    for item, share in rx.borda(data).table["item", "win_share"].rows():
+        games = [
+            ((1 + np.sign(row[other] - row[item])) / 2, weight)
+            for row, weight in zip(rows, weights, strict=True)
+            for other in row
+            if item in row and other != item
+        ]
+        won, played = sum(w * points for points, w in games), sum(w for _, w in games)
+        assert share == (pytest.approx(won / played) if played else None)
+
+
+def test_uneven_exposure_is_pointed_out():
+    lists = [["often", "x"], ["x", "often"], ["best", "x"]]
+    found = rx.borda(rx.Rankings.from_lists(lists, weight=[12, 8, 3], unlisted="unseen"))
+    assert found.ordering[0] == "often"
+    assert "shown 3 to 23 times" in found.summary()
+    assert "By win share, best comes first" in found.summary()
+    assert "mean place" not in found.summary()
+    assert not rx.borda(rx.Rankings.from_lists([[0, 1], [1, 2], [0, 2]], unlisted="unseen")).notes
+
+
+def test_long_lists_need_no_table_of_pairs():
+    ranks = np.random.default_rng(0).random((2, 200_000))
+    table = rx.borda(pl.Series(ranks.argsort().tolist())).table.sort("item")
+    assert np.array_equal(table["mean_place"], rankdata(ranks, axis=1).mean(axis=0))
+
+
+@given(oracles.polls())
+def test_the_condorcet_winner_beats_every_other_listed_item(poll):
+    _, lists, weights = poll
+    assume(any(lists))
+    data = rx.Rankings.from_lists(lists, weight=weights)
+    wins = (data.pairwise() - data.pairwise().T > 1e-9).sum(axis=1)
+    expected = data.items[wins.argmax()] if wins.max() == data.n_items - 1 else None
+    assert rx.condorcet_winner(data) == expected
+
+
+@pytest.mark.parametrize("rule", [rx.borda, rx.kemeny])
+def test_a_rules_bootstrap_has_the_binomial_chance_of_each_order(rule):
+    data = rx.Rankings.from_lists([list("zabcd"), list("zbacd")], weight=[17, 14])
+    result = pickle.loads(pickle.dumps(rule(data)))
+    found = result.bootstrap(400)
+    assert found.precedence()[1, 2] == pytest.approx(binom.sf(15, 31, 17 / 31), abs=0.07)
+    assert found.items["place_low", "place_high"].rows()[:3] == [(1, 1), (2, 3), (2, 3)]
+    with pytest.raises(rx.RankmixError, match="borda, kemeny or rra"):
+        rx.expert_borda(data, experts=[True, False]).bootstrap()

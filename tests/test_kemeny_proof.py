@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
@@ -163,3 +163,32 @@ def test_reference_optima_are_proven_and_reached_by_the_mallows_fit(name, optimu
 def test_a_bad_time_limit_is_refused(seconds):
     with pytest.raises(rx.RankmixError, match="time_limit"):
         rx.kemeny([[1, 2]], time_limit=seconds)
+
+
+@given(oracles.polls(max_items=5), st.sampled_from(["below", "unseen"]))
+def test_uniqueness_is_that_of_enumeration(poll, unlisted):
+    _, lists, weights = poll
+    assume(any(lists))
+    data = rx.Rankings.from_lists(lists, weight=weights, unlisted=unlisted)
+    result = rx.kemeny(data)
+    best = [o for o in permutations(data.items) if cost_of(data, o) < result.cost + 1e-9]
+    assert result.unique == (len(best) == 1)
+    assert ("not unique" in result.summary()) == (len(best) > 1)
+
+
+def test_an_equal_order_is_found_where_no_single_move_leads_to_it():
+    margins = {"ba": 4, "ac": 1, "da": 2, "bc": 4, "db": 1, "cd": 2}
+    lists = list(map(list, margins))
+    data = rx.Rankings.from_lists(lists, weight=list(margins.values()), unlisted="unseen")
+    costs = sorted(cost_of(data, ordering) for ordering in permutations("abcd"))
+    assert costs[0] == costs[1]
+    assert rx.kemeny(data).unique is False
+
+
+def test_without_time_to_count_the_pairs_the_order_is_bordas():
+    data = noise(4000, 100)
+    with pytest.warns(rx.RankmixWarning, match="not proven optimal"):
+        result = rx.kemeny(data, time_limit=0)
+    assert result.ordering == rx.borda(data).ordering
+    assert (result.cost, result.lower_bound) == (rx.distances(data, result.ordering).sum(), 0)
+    assert "Time ran out" in result.notes[0]

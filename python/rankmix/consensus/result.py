@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,10 @@ from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.distance.kendall import distances
+from rankmix.errors import RankmixError
+
+if TYPE_CHECKING:
+    from rankmix.fitting.bootstrap import Bootstrap
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,6 +93,28 @@ class Consensus(Reported):
         least = int(distances([self.ordering[: self.n_ranked]], complete)[0])
         free = len(items) - self.n_ranked
         return least, least + free * (free - 1) // 2
+
+    def bootstrap(
+        self,
+        replicates: int = 1000,
+        *,
+        seed: int = 0,
+        level: float = 0.95,
+        cluster: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Bootstrap:
+        """Apply the rule to resampled voters, and see how far each place moves.
+
+        The arguments are those of `Fit.bootstrap`. Ties in a resample fall at random.
+        """
+        from rankmix.fitting.bootstrap import Plan, bootstrap_rule
+
+        if self._rule is None:
+            raise RankmixError(
+                f"a consensus by {self.method} has no bootstrap; use borda, kemeny or rra"
+            )
+        plan = Plan(replicates, seed, level, cluster, progress)
+        return bootstrap_rule(self._data, self.table["item"], self._rule, plan)
 
     def _findings(self, shown: int = 30) -> Iterator[object]:
         yield Merged(self, shown)

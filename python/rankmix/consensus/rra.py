@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from rankmix import _core
-from rankmix._base.types import Data, Floats
+from rankmix._base.types import Codes, Data, Floats
 from rankmix.consensus.borda import order_by, win_shares
 from rankmix.consensus.result import Consensus
 from rankmix.data.rankings import Rankings, as_rankings
@@ -62,8 +62,13 @@ def rra(data: Data) -> Consensus:
             + cure("If the lists are the top of more, give that number with {n_items}. ")
             + cure("If each holds all that its study measured, pass {unlisted}.", unlisted="unseen")
         )
-    order = order_by(rows, log_p, -win_shares(rows))
-    return Consensus._of("Robust rank aggregation", rows, order, figures, notes=tuple(notes))
+    name, order = "Robust rank aggregation", _order(rows, log_p)
+    return Consensus._of(name, rows, order, figures, notes=tuple(notes), _rule=_order)
+
+
+def _order(rows: Rankings, log_p: Floats | None = None) -> Codes:
+    log_p = _core.rra_log_scores(rows._core) if log_p is None else log_p
+    return order_by(rows, log_p, -win_shares(rows))
 
 
 def _require_counts(rows: Rankings) -> None:
