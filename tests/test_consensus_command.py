@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import rankmix as rx
 from rankmix import cli
 
 
@@ -24,3 +25,40 @@ def test_reciprocal_rank_fusion_keeps_declared_items(run):
     assert (found["consensus"], found["n_ranked"]) == (["b", "a", "c", "d"], 3)
     assert [row["score"] for row in found["table"]] == pytest.approx([2 / 61, 1 / 62, 1 / 62, 0])
     assert len(json.loads(run("consensus poll.csv -m rrf --n-items 9 --json"))["consensus"]) == 9
+
+
+def test_rra_gives_p_values_and_a_cut_off(run):
+    Path("genes.csv").write_text("ranking\na > b\na > c\na > d\n")
+    line = "consensus genes.csv -m rra --n-items 1000"
+    assert json.loads(run(f"{line} --json"))["table"][0]["p_value"] == pytest.approx(3e-9)
+    assert "the first item ranks higher" in run(line)
+    assert "3e-09" in run(line)
+
+
+@pytest.mark.parametrize("flag", ["", "--weight weight", "--survey-weight weight"])
+def test_each_groups_consensus_uses_the_weights(run, flag):
+    Path("poll.csv").write_text("kind,weight,ranking\nx,5,b > a\nx,1,a > b\nx,1,a > b\ny,1,a > b\n")
+    tasks = json.loads(run(f"consensus poll.csv --by kind --json {flag}"))["tasks"]
+    assert [task["consensus"] for task in tasks] == [["b", "a"], ["a", "b"]]
+
+
+def test_runs_are_fused_by_their_weights(run):
+    Path("one.run").write_text("1 Q0 a 1 2 sparse\n1 Q0 b 2 1 sparse\n")
+    Path("two.run").write_text("1 Q0 b 1 2 dense\n1 Q0 a 2 1 dense\n")
+    line = "consensus one.run two.run -m rrf --weights"
+    firsts = [run(f"{line} {x}").split()[2] for x in ("2,1", "1,2", "dense=3,sparse=0.5")]
+    assert firsts == ["a", "b", "b"]
+    assert "each of 'sparse', 'dense'" in run(f"{line} 1")
+    assert all("numbers of 0 or more" in run(f"{line} {x}") for x in ("1,x", "1,-1", "0,0"))
+
+
+def test_groups_are_compared_as_the_library_compares_them(run):
+    rows = ["old & wise,1.5,a > b > c"] * 30 + ["young,0.5,c > a > b"] * 20 + [",1,b > a > c"] * 5
+    Path("poll.csv").write_text("\n".join(["age,w,ranking", *rows]))
+    line = "groups poll.csv --by age --survey-weight w"
+    expected = rx.compare_groups(rx.read("poll.csv", traits=["age"], survey_weight="w"))
+    assert json.loads(run(f"{line} --json"))["items"] == expected.items.to_dicts()
+    assert expected.summary() in run(f"{line} --report page.html --out orders.csv")
+    assert "old &amp; wise" in Path("page.html").read_text()
+    assert "(missing),5,b,1" in Path("orders.csv").read_text()
+    assert "--by party,age" in run("groups poll.csv")

@@ -149,8 +149,9 @@ def _of_groups(
     if method is Method.RRA:
         raise typer.BadParameter("--method rra is for one set of lists; give each group's alone")
     rule: Any = method.value
+    after: list[str] = []
     with terminal.progress("Merging"):
-        rows, unlisted = inputs.read_tasks(files, by, reading)
+        rows, unlisted = inputs.read_tasks(files, by, reading, after)
         weight = rows["weight"].to_numpy() if "weight" in rows.columns else None
         notes = [] if weight is None else ["Each ranking counts by its weight."]
         if weights:
@@ -161,7 +162,7 @@ def _of_groups(
         )
     if depth:
         table = table.with_columns(pl.col("consensus").list.head(depth))
-    return outputs.Result.of([MergedTasks(rule, table, notes, _rows_shown())], table)
+    return outputs.Result.of([MergedTasks(rule, table, notes, _rows_shown())], table, after)
 
 
 def _rows_shown() -> int:

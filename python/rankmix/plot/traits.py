@@ -62,7 +62,7 @@ def groups(
         offset = 0.75 * ((index + 0.5) / len(parts) - 0.5)
         ax.hlines(y + offset, x - reach * error, x + reach * error, colour, linewidth=1.2)
         handles += ax.plot(x, y + offset, marker, color=colour, markersize=4.5)  # type: ignore[arg-type]
-        labels.append(f"{shortened(group['group'][0], 22)} ({number(group['n'][0])})")
+        labels.append(f"{shortened(group['group'][0], 24)} ({number(group['n'][0])})")
     ax.set_ylim(len(items) - 0.5, -0.5)
     canvas.name_ticks(ax, "y", items["item"].to_list())
     ax.set_yticks(y[1:] - 0.5, minor=True)

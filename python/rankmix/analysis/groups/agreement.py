@@ -11,7 +11,13 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.presented import Reported
 from rankmix._base.types import Data
-from rankmix.analysis.groups.voters import Voters, answered, permutation_p_value
+from rankmix.analysis.groups.voters import (
+    Voters,
+    answered,
+    has_counts,
+    permutation_p_value,
+    weight_notes,
+)
 from rankmix.data.rankings import Rankings, as_source
 from rankmix.data.units import counted_once
 
@@ -70,10 +76,12 @@ def agreement(data: Data, *, seed: int = 0) -> Agreement:
     >>> round(found.w, 3), found.p_value < 0.01
     (0.85, True)
     """
-    source, seed, notes = as_source(data), checks.seed(seed), []
-    if not isinstance(source, Rankings):
-        source = counted_once(source, SCANNED_ROWS, seed)
-        notes.append(f"The test is of a sample of {len(source):,} of the scan's rows.")
+    source, seed = as_source(data), checks.seed(seed)
+    if isinstance(source, Rankings):
+        are_counts, notes = has_counts(source), weight_notes(source)
+    else:
+        source, are_counts = counted_once(source, SCANNED_ROWS, seed), True
+        notes = [f"The test is of a sample of {len(source):,} of the scan's rows."]
     rows, _ = answered(source)
     if not rows._core.informative().any():
         return Agreement(None, 1.0, 0.0, 0, ("No voter orders any two items.",))
@@ -82,10 +90,10 @@ def agreement(data: Data, *, seed: int = 0) -> Agreement:
     if by_voter is not None and by_voter.size < (FEWEST_REVERSED if are_subsets else 2):
         by_voter = None
         notes.append("With so few voters each row counts alone, so a voter's consistency counts.")
-    core, voters = rows._core, Voters.of(rows, by_voter)
-    if are_subsets and core.n_cells > DRAWN_CELLS and by_voter is None and not rows.is_survey:
+    core, voters = rows._core, Voters.of(rows, by_voter, are_counts)
+    if are_subsets and core.n_cells > DRAWN_CELLS and by_voter is None and are_counts:
         core = core.distinct()[0]
-        voters = Voters.of(Rankings._wrap(core, rows._items), None)
+        voters = Voters.of(Rankings._wrap(core, rows._items), None, are_counts)
 
     cells = float(core.lengths()[voters.rows] @ np.repeat(np.ceil(voters.counts), voters.sizes))
     # Lists must meet often for the law to hold, which a few short ones of many items do not.
@@ -118,6 +126,6 @@ def _chi_square_tail(spread: float, freedom: int, concentration: float) -> float
 
 def _w(rows: Rankings) -> float:
     """Return Friedman's statistic, with the weights as counts, over the most that it could be."""
-    counted = Voters.of(Rankings._wrap(rows._core, rows._items), None)
+    counted = Voters.of(rows, None, are_counts=True)
     friedman = _core.net_wins_spread(rows._core, counted, 0, 0, 0)[0]
     return min(friedman / (rows._core.total_weight * (rows.n_items - 1)), 1.0)

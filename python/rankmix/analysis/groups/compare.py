@@ -14,10 +14,16 @@ from rankmix._base import checks
 from rankmix._base.presented import Reported
 from rankmix._base.types import Codes, Data, Floats
 from rankmix.analysis.groups.traits import Trait, traits_of
-from rankmix.analysis.groups.voters import Voters, answered, permutation_p_value
+from rankmix.analysis.groups.voters import (
+    Voters,
+    answered,
+    has_counts,
+    permutation_p_value,
+    weight_notes,
+)
 from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import RankmixError, some
-from rankmix.fitting.draws import place_columns
+from rankmix.fitting.draws import checked_level, place_columns
 from rankmix.fitting.findings import Reading
 
 RESAMPLES = 399
@@ -121,8 +127,9 @@ def compare_groups(
     >>> compare_groups(data, "age").tests.rows()
     [('age', 0.001, 0.001, 1.0)]
     """
-    given, seed, level = as_rankings(data), checks.seed(seed), checks.number(level, "level", 0.5, 1)
+    given, seed, level = as_rankings(data), checks.seed(seed), checked_level(level)
     traits, notes = traits_of(given, by)
+    notes += weight_notes(given)
     draws = max(999, 100 * len(traits) - 1) if permutations is None else permutations
     draws = checks.integer(draws, "permutations", 1, 10**7)
     poll, tests, tables = _Poll(given), [], []
@@ -181,7 +188,7 @@ class _Poll:
         self.rows, self.is_answered = answered(data)
         if not self.rows._core.informative().any():
             raise RankmixError("no voter orders any two items; give rankings that do")
-        self.voters = Voters.of(self.rows, self.rows._facts.by_voter)
+        self.voters = Voters.of(self.rows, self.rows._facts.by_voter, has_counts(data))
         self.kernel = _core.Differences(self.rows._core, self.voters)
         self.are_subsets = data.unlisted == "unseen" and self.rows._profile.shortest < data.n_items
 
@@ -192,14 +199,11 @@ class _Poll:
         ends = np.cumsum(np.bincount(index, minlength=len(trait.groups)))
         for own in np.split(np.argsort(index, kind="stable").astype(np.uint32), ends[:-1]):
             split.groups.append(_Members(own, index[own], counts[own]))
-            copies = np.ceil(counts[own])
-            if copies.sum() > split.most:
-                drawn = rng.choice(own, split.most, p=counts[own] / counts[own].sum())
-                split.samples.append(_Members(drawn, index[drawn], np.ones(split.most)))
+            if (total := counts[own].sum()) > split.most:
+                drawn = rng.choice(own, split.most, p=counts[own] / total)
             else:
-                drawn = np.repeat(own, copies.astype(np.int64))
-                shares = counts[drawn] / np.ceil(counts[drawn])
-                split.samples.append(_Members(drawn, index[drawn], shares))
+                drawn = np.repeat(own, counts[own].astype(np.int64))
+            split.samples.append(_Members(drawn, index[drawn], np.ones(len(drawn))))
         return split
 
     def tabulate(
@@ -208,17 +212,21 @@ class _Poll:
         """Return the columns of `items` and of `differences`."""
         n, count = self.rows.n_items, len(trait.groups)
         _core.ensure_memory(n * (40.0 * RESAMPLES + 200.0 * count), "an order for each group")
+        index = trait.index[self.is_answered]
         orders, shares, variances, places = [], [], [], []
-        for group, sample in zip(split.groups, split.samples, strict=True):
+        for number, (group, sample) in enumerate(zip(split.groups, split.samples, strict=True)):
             share, draws = self._resample(group, sample, rng)
             order = np.argsort(-share.round(11), kind="stable")
             orders.append(order)
             shares.append(share)
             variances.append(draws.var(axis=0))
-            places.append(pl.DataFrame(place_columns(_places(draws[:, order], rng), level)))
+            linked = None
+            if self.are_subsets:
+                linked = self.rows._core.take(np.flatnonzero(index == number)).linked()[order]
+            places.append(pl.DataFrame(place_columns(_places(draws[:, order], rng), level, linked)))
         own, cells = np.array(shares), (np.arange(count)[:, None], np.array(orders))
         difference = own - self.kernel.win_shares(_joined(split.groups), 0, 0)
-        mass = np.bincount(trait.index[self.is_answered], self.rows.weights, count)[:, None]
+        mass = np.bincount(index, self.rows.weights, count)[:, None]
         part, variance = mass / mass.sum(), np.array(variances)
         others = np.nansum(part**2 * variance, axis=0)
         excess = np.nan_to_num(part * difference**2)
@@ -230,11 +238,11 @@ class _Poll:
         }
         if not self.are_subsets:
             figures["mean_place"] = n - (n - 1) * own
-        is_whole = (self.voters.counts % 1 == 0).all() and trait.sizes.max() < 2**53
+        sizes = trait.sizes.astype(np.int64) if trait.sizes.max() < 2**63 else trait.sizes
         names = {
             "trait": trait.name,
             "group": pl.Series(trait.groups).gather(np.repeat(np.arange(count), n)),
-            "n": np.repeat(trait.sizes.astype(np.int64) if is_whole else trait.sizes, n),
+            "n": np.repeat(sizes, n),
             "item": self.rows._items.series.gather(np.concatenate(orders)),
         }
         columns = {k: pl.Series(v[cells].ravel(), nan_to_null=True) for k, v in figures.items()}
@@ -249,7 +257,7 @@ class _Poll:
             return share, np.full((RESAMPLES, len(share)), np.nan)
         drawn = self.kernel.win_shares(sample, RESAMPLES, checks.seed(rng))
         # A sample's errors are to the whole group's as the roots of their sizes.
-        scale = np.sqrt(min(sample.counts.sum() / group.counts.sum(), 1))
+        scale = np.sqrt(sample.counts.sum() / group.counts.sum())
         return share, share + scale * (drawn[1:] - drawn[0])
 
     def cautions(self, trait: Trait, split: _Split) -> list[str]:

@@ -13,7 +13,7 @@ from rankmix import _core
 from rankmix._base.presented import Reported
 from rankmix.analysis.groups.compare import compare_groups
 from rankmix.analysis.groups.traits import traits_of
-from rankmix.analysis.groups.voters import Voters, answered
+from rankmix.analysis.groups.voters import answered
 from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import RankmixError
@@ -66,7 +66,7 @@ def group_traits(
     if components.min() == components.max():
         raise RankmixError("the fit has all the voters in one group; give a fit that has several")
     rows, is_answered = answered(data)
-    firsts = Voters.of(rows, rows._facts.by_voter).firsts.astype(np.int64)
+    firsts = np.arange(len(rows)) if rows._facts.by_voter is None else rows._facts.by_voter.firsts
     voters, own = rows._take(firsts), components[is_answered][firsts]
     weights = voters.weights if data.is_survey or by_voter is None else None
 

@@ -10,8 +10,9 @@ import polars as pl
 from rankmix._base import checks
 from rankmix._base.text import counted, listed
 from rankmix._base.types import Codes, Floats
+from rankmix.analysis.groups.voters import has_counts
 from rankmix.data.rankings import Rankings
-from rankmix.errors import RankmixError, cure, some
+from rankmix.errors import RankmixError, cure, either, some
 
 MISSING = "(missing)"
 #: A number with more values than this is cut into bins: four, or fewer if they would be small.
@@ -42,19 +43,15 @@ class Trait:
         distinct, is_missing = values.drop_nulls().unique().sort(), values.is_null().to_numpy()
         ranks = values.rank("dense").fill_null(len(distinct) + 1).to_numpy().astype(np.intp) - 1
         sizes = np.bincount(ranks, people, len(distinct) + 1)[:-1]
-        _require_groups(
-            distinct, sizes, int(people[is_missing].sum()) if is_missing.any() else None
-        )
+        _require_groups(distinct, sizes, values.has_nulls())
         is_binned = _is_scale(distinct) and len(distinct) > MOST_VALUES
         ends = _bin_ends(sizes) if is_binned else np.arange(len(distinct))
-        groups = [
-            _text(low) if low == high else f"{_text(low)} to {_text(high)}"
-            for low, high in zip(distinct[np.append(0, ends[:-1] + 1)], distinct[ends], strict=True)
-        ]
+        groups = _names(distinct[np.append(0, ends[:-1] + 1)].to_list(), distinct[ends].to_list())
         if is_binned:
             notes.append(
                 f"{name} has {len(distinct):,} values, and was cut into {len(groups)} groups as "
-                f"near in size as they allow: {listed(groups)}. Give it as text to keep each value."
+                f"near in size as they allow: {listed(groups)}."
+                + either(" Give it as text to keep each value.", "")
             )
         if is_missing.any():
             groups.append(MISSING if MISSING not in groups else f"({MISSING})")
@@ -94,16 +91,16 @@ def _people(data: Rankings) -> Floats:
     """Return how many voters each row adds: a voter counts in their first row."""
     if (by_voter := data._facts.by_voter) is not None:
         return np.bincount(by_voter.firsts, minlength=len(data)).astype(np.float64)
-    return np.ones(len(data)) if data.is_survey else data.weights
+    return data.weights if has_counts(data) else np.ones(len(data))
 
 
 def _is_scale(values: pl.Series) -> bool:
     return values.dtype.is_numeric() or values.dtype.is_temporal()
 
 
-def _require_groups(distinct: pl.Series, sizes: Floats, lacking: int | None) -> None:
+def _require_groups(distinct: pl.Series, sizes: Floats, has_gaps: bool) -> None:
     name, count = distinct.name, len(distinct)
-    if count + (lacking is not None) < 2:
+    if count + has_gaps < 2:
         what = f"has the one value {distinct[0]!r}" if count else "is missing"
         raise RankmixError(
             f"the trait {name!r} {what} for every voter, so there are no groups to compare; "
@@ -127,6 +124,12 @@ def _bin_ends(sizes: Floats) -> Codes:
     return np.unique(np.append(nearest, len(sizes) - 1)).astype(np.uint32)
 
 
-def _text(value: object) -> str:
-    """Write a float without the noise in its last digits."""
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+def _names(lows: list[object], highs: list[object]) -> list[str]:
+    """Name each group by its values. Floats get the digits that it takes to tell them apart."""
+    values = {*lows, *highs}
+    for digits in (6, 12, 17):
+        text = {v: f"{v:z.{digits}g}" if isinstance(v, float) else str(v) for v in values}
+        if len(set(text.values())) == len(values):
+            break
+    pairs = zip(lows, highs, strict=True)
+    return [text[low] if low == high else f"{text[low]} to {text[high]}" for low, high in pairs]

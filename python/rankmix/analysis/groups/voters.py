@@ -23,20 +23,32 @@ class Voters(NamedTuple):
     counts: Floats
 
     @classmethod
-    def of(cls, data: Rankings, by_voter: Grouping | None) -> Voters:
+    def of(cls, data: Rankings, by_voter: Grouping | None, are_counts: bool) -> Voters:
         """Group the rows `by_voter`, or with None take each alone."""
         if by_voter is not None:
             rows, sizes = np.argsort(by_voter.index, kind="stable"), np.bincount(by_voter.index)
             ones = np.ones(by_voter.size)
             return cls(rows.astype(np.uint32), sizes.astype(np.uint32), data.weights, ones)
         ones = np.ones(len(data))
-        scales, counts = (data.weights, ones) if data.is_survey else (ones, data.weights)
+        scales, counts = (ones, data.weights) if are_counts else (data.weights, ones)
         return cls(np.arange(len(data), dtype=np.uint32), ones.astype(np.uint32), scales, counts)
 
     @property
     def firsts(self) -> Codes:
         """Each voter's first row."""
         return self.rows[np.cumsum(self.sizes, dtype=np.int64) - self.sizes]
+
+
+def has_counts(data: Rankings) -> bool:
+    """Tell whether the weights count people. Fractions do not, and as counts raise false alarms."""
+    return not data.is_survey and not (data.weights % 1).any()
+
+
+def weight_notes(data: Rankings) -> list[str]:
+    """Say so, if `has_counts` overrules the way in which the weights were given."""
+    if data.is_survey or has_counts(data):
+        return []
+    return ["Some weights are fractions, so the test takes them as a survey's, and not as counts."]
 
 
 def answered(data: Rankings) -> tuple[Rankings, Mask]:
