@@ -176,7 +176,7 @@ impl Rankings {
                 && codes.iter().fold(false, |any, &code| any | (code.into() == MISSING))
         };
         let rankings = if keys.is_some() || has_gaps() {
-            Self::from_writer(
+            let sorted = Self::from_writer(
                 n_items,
                 offsets.rows(),
                 codes.len() / offsets.rows().max(1),
@@ -195,48 +195,53 @@ impl Rankings {
                         writer.push(entries.iter().copied());
                     }
                 },
-            )?
+            )?;
+            parallel::blocks(sorted.len(), sorted.rows_per_task(), |rows| {
+                let items = &sorted.flat_items()[sorted.offsets().span(rows.clone())];
+                check_rows(n_items, sorted.offsets(), rows, items)
+            })?;
+            sorted
         } else {
             let mut items = memory::zeros(codes.len(), 1, "a copy of the rankings")?;
-            parallel::fill(&mut items, 1 << 18, |start, items| {
-                items.iter_mut().zip(&codes[start..]).for_each(|(item, &code)| *item = code.into());
-                Ok(())
+            // Each block is checked while it is still in the cache.
+            parallel::map(offsets.split(&mut items), |(rows, items)| {
+                let codes = &codes[offsets.span(rows.clone())];
+                items.iter_mut().zip(codes).for_each(|(item, &code)| *item = code.into());
+                check_rows(n_items, &offsets, rows, items)
             })?;
             Self::from_valid(n_items, items, offsets.clone())
         };
-        parallel::blocks(rankings.len(), rankings.rows_per_task(), |rows| {
-            rankings.check_rows(rows)
-        })?;
         let is_listed = |cell: usize| !keys.is_some_and(|keys| keys[cell].is_nan());
         let code = |cell| if is_listed(cell) { codes[cell].into() } else { MISSING };
         rankings.inherit(features, &|row| offsets.span(row..row + 1), &code)
     }
+}
 
-    fn check_rows(&self, rows: Range<usize>) -> Result<()> {
-        let highest = self.flat_items()[self.offsets().span(rows.clone())].iter().copied().max();
-        require!(
-            highest.is_none_or(|code| (code as usize) < self.n_items),
-            "an item's code is out of range"
-        );
-        let mut sorted = Vec::new();
-        simd::dispatch(
-            #[inline(always)]
-            || {
-                for row in rows {
-                    let items = self.row(row).items;
-                    // Distinct low bits prove distinct items, and settle nearly every short list.
-                    let bits = items.iter().fold(0_u64, |bits, &item| bits | 1 << (item % 64));
-                    if bits.count_ones() as usize != items.len() {
-                        sorted.clear();
-                        sorted.extend_from_slice(items);
-                        sorted.sort_unstable();
-                        if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
-                            return Err(Error::Repeated { row, item: pair[0] });
-                        }
+/// Refuses a code out of range, or an item twice in a row. `items` are those of the `rows`.
+fn check_rows(n_items: usize, offsets: &Offsets, rows: Range<usize>, items: &[u32]) -> Result<()> {
+    simd::dispatch(
+        #[inline(always)]
+        || {
+            let highest = items.iter().fold(0, |highest, &code| highest.max(code));
+            require!(
+                items.is_empty() || (highest as usize) < n_items,
+                "an item's code is out of range"
+            );
+            let (mut rest, mut sorted) = (items, Vec::new());
+            for row in rows {
+                let items;
+                (items, rest) = rest.split_at(offsets.span(row..row + 1).len());
+                // Distinct low bits prove distinct items, and settle nearly every short list.
+                let bits = items.iter().fold(0_u64, |bits, &item| bits | 1 << (item % 64));
+                if bits.count_ones() as usize != items.len() {
+                    items.clone_into(&mut sorted);
+                    sorted.sort_unstable();
+                    if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
+                        return Err(Error::Repeated { row, item: pair[0] });
                     }
                 }
-                Ok(())
-            },
-        )
-    }
+            }
+            Ok(())
+        },
+    )
 }

@@ -45,31 +45,42 @@ impl<'a> StringViews<'a> {
     ///
     /// Equal views are equal strings, so a table of recent views spares most of the hashing.
     fn number(&self, first: usize, codes: &mut [u16]) -> Result<Vec<&'a [u8]>> {
-        let (mut labels, mut code_of) = (Vec::new(), FxHashMap::default());
-        let mut recent = vec![(u128::MAX, NULL); 1 << RECENT_BITS];
+        let mut labels = Labels::default();
+        let mut recent = vec![[u64::MAX; 2]; 1 << RECENT_BITS];
+        let mut recent_codes = vec![NULL; 1 << RECENT_BITS];
         for (cell, (view, code)) in (first..).zip(self.views[first..].iter().zip(codes)) {
             if self.is_null(cell) {
                 *code = NULL;
                 continue;
             }
-            let key = u128::from_ne_bytes(*view);
-            let mixed =
-                (key as u64).wrapping_add(((key >> 64) as u64).wrapping_mul(0xd6e8_feb8_6659_fd93));
-            let slot = &mut recent[((mixed ^ mixed >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-                >> (64 - RECENT_BITS)) as usize];
-            if slot.0 != key {
-                let text = self
-                    .text(view)
-                    .ok_or_else(|| Error::Invalid("a column of strings is damaged".into()))?;
-                let known = *code_of.entry(text).or_insert_with(|| {
-                    labels.push(text);
-                    (labels.len() - 1) as u16
-                });
-                *slot = (key, known);
+            let key: [u64; 2] = bytemuck::cast(*view);
+            let mixed = key[0].wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ key[1];
+            let slot = (mixed.wrapping_mul(0xd6e8_feb8_6659_fd93) >> (64 - RECENT_BITS)) as usize;
+            if (recent[slot][0] ^ key[0]) | (recent[slot][1] ^ key[1]) != 0 {
+                (recent[slot], recent_codes[slot]) = (key, labels.code(self.text(view))?);
             }
-            *code = slot.1;
+            *code = recent_codes[slot];
         }
-        Ok(labels)
+        Ok(labels.texts)
+    }
+}
+
+/// The distinct strings of a task, in order of appearance.
+#[derive(Default)]
+struct Labels<'a> {
+    texts: Vec<&'a [u8]>,
+    code_of: FxHashMap<&'a [u8], u16>,
+}
+
+impl<'a> Labels<'a> {
+    /// Out of line, so that the loop over recent views keeps its values in registers.
+    #[inline(never)]
+    fn code(&mut self, text: Option<&'a [u8]>) -> Result<u16> {
+        let text = text.ok_or_else(|| Error::Invalid("a column of strings is damaged".into()))?;
+        Ok(*self.code_of.entry(text).or_insert_with(|| {
+            self.texts.push(text);
+            (self.texts.len() - 1) as u16
+        }))
     }
 }
 
