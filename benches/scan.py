@@ -1,7 +1,7 @@
-"""A concentric fit from Parquet files, in bounded memory: `python benches/scan.py 1e8`.
+"""Fits on Parquet files that are larger than memory, and on Dask: `python benches/table.py scan`.
 
-The files are written to a temporary directory (1.5 GB for 10⁸ lists) and removed afterwards. The
-fit runs in a process of its own, so that the peak memory is the fit's alone.
+A few files are written to a temporary folder, and listed as often as the size needs. A fit whose
+memory is measured runs in a process of its own, so that the peak is that fit's alone.
 """
 
 import multiprocessing
@@ -10,48 +10,100 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 
+import numpy as np
 import polars as pl
 
 import rankmix as rx
-from harness import show
+from harness import best_time, row
 
+FILES, FILE_ROWS = 2, 1_000_000
 TRUTH = rx.ConcentricMallows([f"item {7 * i % 30}" for i in range(30)], [0.8, 0.1], [0.3, 0.7])
-FILE_ROWS = 5_000_000
+MODELS, WORTHS = pl.Series([f"model {i}" for i in range(100)]), np.linspace(1, -1, 100)
+FIRST, LENGTH, TIE_ODDS = 0.2, 0.3, 0.8
 
 
-def write(directory, index, rows):
-    data = TRUTH.sample(rows, k=10, seed=index)
-    lists = data.to_polars().select(pl.col("ranking").cast(pl.List(pl.String)))
-    lists.write_parquet(f"{directory}/{index:04}.parquet")
+def lists(seed):
+    return TRUTH.sample(FILE_ROWS, k=10, seed=seed).to_polars().select("ranking")
 
 
-def fit(directory, lazily):
-    files = f"{directory}/*.parquet"
-    data = rx.scan(pl.scan_parquet(files) if lazily else files, "ranking", progress=True)
+def contests(seed):
+    """Draw from Davidson's model, with an advantage for the first side and for length."""
+    rng = np.random.default_rng(seed)
+    a, sizes = rng.integers(100, size=FILE_ROWS), rng.normal(size=(2, FILE_ROWS)).round(2)
+    b = (a + rng.integers(1, 100, FILE_ROWS)) % 100
+    half = (WORTHS[a] - WORTHS[b] + FIRST + LENGTH * (sizes[0] - sizes[1])) / 2
+    logits = np.stack([half, -half, np.full(FILE_ROWS, np.log(TIE_ODDS))])
+    winner = pl.Series(["a", "b", "tie"]).gather((logits + rng.gumbel(size=logits.shape)).argmax(0))
+    columns = {"a": MODELS.gather(a), "b": MODELS.gather(b), "winner": winner}
+    return pl.DataFrame(columns | {"size_a": sizes[0], "size_b": sizes[1]})
+
+
+def fit_lists(paths, executor=None):
+    data = rx.scan(paths, executor=executor)
+    assert rx.ConcentricMallows.fit(data).model.consensus == TRUTH.consensus
+    return data.passes
+
+
+def fit_contests(paths, executor=None):
+    sizes = {"length": ("size_a", "size_b")}
+    data = rx.scan(paths, a="a", b="b", winner="winner", features=sizes, executor=executor)
+    fit = rx.PlackettLuce.fit(data, effects=["first", "length"])
+    found = [*fit.effects["estimate"], fit.model.tie_odds[2]]
+    assert np.allclose(found, [FIRST, LENGTH, TIE_ODDS], atol=0.02)
+    assert fit.leaderboard().height == len(MODELS)
+    return data.passes
+
+
+@contextmanager
+def written(table, rows):
+    """Give the paths of about this many rows."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [f"{folder}/{index}.parquet" for index in range(FILES)]
+        for seed, path in enumerate(paths):
+            table(seed).write_parquet(path)
+        yield paths * (rows // (FILES * FILE_ROWS))
+
+
+def measured(fit, paths):
     start = time.perf_counter()
-    model = rx.ConcentricMallows.fit(data).model
-    seconds = time.perf_counter() - start
+    passes = fit(paths)
+    return f"{time.perf_counter() - start:.0f} s, {passes} passes, peak {peak_gigabytes():.2f} GB"
+
+
+def peak_gigabytes():
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return model, seconds, data.passes, peak * (1 if sys.platform == "darwin" else 1024)
+    return peak * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
-def apart(job, *arguments):
+def apart(table, fit, rows=10**8):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(job, *arguments).result()
+        # The process starts first, since a child's peak begins at its parent's.
+        pool.submit(peak_gigabytes).result()
+        with written(table, rows) as paths:
+            return pool.submit(measured, fit, paths).result()
 
 
-def main(rows=2_000_000):
-    with tempfile.TemporaryDirectory() as directory:
-        for index, start in enumerate(range(0, rows, FILE_ROWS)):
-            apart(write, directory, index, min(FILE_ROWS, rows - start))
-        for source in ("glob", "LazyFrame"):
-            model, seconds, passes, peak = apart(fit, directory, source == "LazyFrame")
-            assert model.consensus == TRUTH.consensus
-            thetas = ", ".join(f"{theta:.4f}" for theta in model.thetas)
-            facts = f"{passes} passes, peak {peak / 1e9:.2f} GB (target 1), thetas {thetas}"
-            show(f"Concentric fit of {rows:,} lists of strings, from a {source}", seconds, facts)
+@row("Concentric fit of 10⁸ lists from Parquet", slow=True)
+def scan_lists():
+    return apart(lists, fit_lists)
 
 
-if __name__ == "__main__":
-    main(*(int(float(size)) for size in sys.argv[1:]))
+@row("Leaderboard of 10⁸ contests from Parquet, with ties and two effects", slow=True)
+def scan_contests():
+    return apart(contests, fit_contests)
+
+
+@row("The same of 8·10⁶ contests, on two Dask workers against one", slow=True)
+def scan_on_dask():
+    from distributed import Client
+
+    seconds, one_core = [], {"POLARS_MAX_THREADS": "1", "RANKMIX_THREADS": "1"}
+    with written(contests, 8 * 10**6) as paths:
+        for workers in (1, 2):
+            options = {"threads_per_worker": 1, "env": one_core, "dashboard_address": None}
+            with Client(n_workers=workers, **options) as client:
+                client.run(rx.get_threads)  # Imports the package.
+                seconds.append(best_time(lambda: fit_contests(paths, client), 1))
+    return f"{seconds[0]:.1f} s on one, {seconds[1]:.1f} s on two"

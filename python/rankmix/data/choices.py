@@ -13,6 +13,7 @@ import polars as pl
 
 from rankmix.data.encode import as_labels, encode
 from rankmix.data.items import MISSING, Items
+from rankmix.errors import RowError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -77,9 +78,14 @@ def _readings(
     column: pl.Series, shown: NDArray[Any], texts: Items, words: dict[str, int]
 ) -> tuple[NDArray[np.int16], NDArray[np.int16]]:
     """Read a column twice: with each label taken as that item, and as words for slots alone."""
-    if column.dtype in (pl.Boolean, pl.Object):
+    if column.dtype == pl.Object or column.dtype.is_nested():
         column = pl.Series([None if value is None else str(value) for value in column])
-    found, codes = encode(as_labels(column, int, floats=True), None, int)
+    try:
+        labels = as_labels(column, int, floats=True)
+    except RowError:
+        # A flag or a fraction names nothing, which the caller then says of its row.
+        labels = column.cast(pl.String)
+    found, codes = encode(labels, None, int)
     slots = [
         words.get(_plain(value), UNKNOWN) if value != "" else EMPTY for value in found.labels()
     ]

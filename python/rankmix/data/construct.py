@@ -68,7 +68,10 @@ def own_columns(schema: Mapping[str, pl.DataType]) -> list[str]:
     lists = [
         name for name in ("ranks", "never_listed") if flat.is_list(schema.get(name, pl.Null()))
     ]
-    structs = [name for name in ("traits", "features") if schema.get(name) == pl.Struct]
+    structs = ["traits"] if schema.get("traits") == pl.Struct else []
+    fields = getattr(schema.get("features"), "fields", [])
+    if fields and all(flat.is_list(field.dtype) for field in fields):
+        structs.append("features")
     return [name for name in plain if name in schema] + lists + structs
 
 

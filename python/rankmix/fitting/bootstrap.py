@@ -137,7 +137,9 @@ def bootstrap_scores(fit: Fit[Any], plan: Plan) -> Bootstrap:
     if not isinstance(data, Rankings) or (is_plain and unit_of(data, plan.cluster) == "row"):
         data = counted_once(data, _QUICK_ROWS, checks.seed(plan.seed))
     if len(data) < len(fit.data):
-        notes.append("They rest on a sample of the rows, which makes them too wide.")
+        notes.append("They rest on a sample of the rows, which widens them.")
+    if not isinstance(fit.data, Rankings) and (unit := unit_of(fit.data)) != "row":
+        notes.append(f"They take the rows of one {unit} as independent, so they may be too narrow.")
     data = data._aligned(model._items)
     orders, rows = _orders(model, data), Units.by(data, plan.cluster).rows
     shares = model.posteriors(rows).T if len(orders) > 1 else [None]

@@ -30,7 +30,8 @@ class Census:
         if ids is None:
             return cls(np.empty(0, np.uint64), repeats=False)
         ids = ids.drop_nulls()
-        hashes = np.unique((ids if ids.dtype.is_nested() else ids.cast(pl.String)).hash())
+        is_coded = isinstance(ids.dtype, pl.Categorical | pl.Enum)
+        hashes = np.unique((ids.cast(pl.String) if is_coded else ids).hash())
         return cls(hashes[:KEPT].copy(), len(hashes) < len(ids))
 
     def __add__(self, other: Census) -> Census:

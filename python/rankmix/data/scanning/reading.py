@@ -27,6 +27,10 @@ class Reading:
     #: Whether to read the voters and tasks, which most passes do not need.
     has_ids: bool = False
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Version 0.1 pickled the options as fields of their own.
+        vars(self).update({"options": Options.among(state)} | state)
+
     def select(self, query: pl.LazyFrame) -> pl.LazyFrame:
         """Keep only the columns that rankings are made from; a column of lists comes first."""
         schema = query.collect_schema()
