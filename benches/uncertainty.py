@@ -3,17 +3,29 @@
 from functools import partial
 
 import rankmix as rx
-from harness import DATA, best_time, show
+from harness import DATA, fresh, row
 
 
-def main():
-    data = rx.read(DATA / "classic" / "dublin_west_2002.csv")
-    fit = rx.Mallows.fit(data)
-    show("1,000 bootstrap Mallows fits", best_time(partial(fit.bootstrap, 1000), 2), "50 Y")
-    show("A check of fit, 99 simulations", best_time(partial(fit.check, 99), 1))
-    show("A concentric fit", best_time(partial(rx.ConcentricMallows.fit, data)))
-    show("A mixture of two Mallows models", best_time(partial(rx.Mixture.fit, data), 1))
+def ballots():
+    return rx.read(DATA / "classic" / "dublin_west_2002.csv")
 
 
-if __name__ == "__main__":
-    main()
+@row("1,000 bootstrap Mallows fits of 29,988 ballots", limit=50)
+def bootstrap_ballots():
+    return partial(rx.Mallows.fit(ballots()).bootstrap, 1000)
+
+
+@row("200 resamples of those without refits")
+def quick_bootstrap_ballots():
+    return partial(rx.Mallows.fit(ballots()).bootstrap, 200, refit=False)
+
+
+@row("A check of fit of those, 99 simulations", slow=True)
+def check_ballots():
+    return partial(rx.Mallows.fit(ballots()).check, 99)
+
+
+@row("A mixture of two Mallows models of those", slow=True)
+def mixture_of_ballots():
+    data = ballots()
+    return lambda: rx.Mixture.fit(fresh(data))

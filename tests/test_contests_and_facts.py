@@ -201,7 +201,7 @@ def test_fractional_counts_point_to_survey_weights():
         ({"v": ["x", "y", "y", "y"]}, {"winner": "v"}, "row 1 holds 'y'.*neither 'z' nor"),
         ({"v": ["x", None, "y", "y"]}, {"winner": "v"}, "row 1 has no winner in column 'v'"),
         ({"v": [True] * 4}, {"winner": "v"}, "row 0 holds True.*scores="),
-        ({"v": [1, 0.5, 0, 1]}, {"winner": "v"}, "row 0 holds 1.0.*scores="),
+        ({"v": [1.0, 0.5, 0.0, 1.0]}, {"winner": "v"}, "row 0 holds 1.0.*scores="),
         ({"away_team": ["y", "x", "y", "y"]}, {}, "row 2 has 'y' against itself"),
         ({"away_team": ["y", "", "z", "y"]}, {}, "row 1 has no item in column 'away_team'"),
         ({"v": [1, None, 2, 3]}, {"scores": ("w", "v")}, "row 1 has no score in column 'v'"),

@@ -111,11 +111,13 @@ def column(frame: pl.DataFrame | None, name: object, role: str = "column") -> pl
     """Return the column that an argument names."""
     if frame is None:
         raise RankmixError(_naming(role, name) + " names a column, but the data is not a table")
-    if not isinstance(name, str | int) or str(name) not in frame.columns:
+    # `frame.columns` lists them all, which would make reading a wide table quadratic.
+    found = frame.get_column(str(name), default=None) if isinstance(name, str | int) else None
+    if found is None:
         raise RankmixError(
             _naming(role, name) + f" is not a column; the columns are {some(frame.columns, 12)}"
         )
-    return frame[str(name)]
+    return found
 
 
 def _naming(role: str, name: object) -> Message:
