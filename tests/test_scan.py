@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import oracles
 import rankmix as rx
@@ -129,6 +130,14 @@ def test_contests_keep_their_ties_sides_features_and_ids(tmp_path, is_written):
         .equals(data.to_polars().drop("task").with_columns(voter=pl.int_range(600)))
     )
     assert [scan._ids(unit) for unit in ("voter", "task")] == [(25, True), (300, True)]
+
+
+def test_a_leaderboard_with_ties_and_effects_equals_that_in_memory(tmp_path):
+    data = rx.Rankings.from_pairs(contests(), **CONTESTS)
+    scan = rx.scan(write(tmp_path, contests(), 250), **CONTESTS)
+    ours, theirs = (rx.PlackettLuce.fit(rows, effects=["first", "size"]) for rows in (scan, data))
+    assert_frame_equal(ours.leaderboard(), theirs.leaderboard(), abs_tol=1e-5)
+    assert_frame_equal(ours.effects, theirs.effects, abs_tol=1e-5)
 
 
 def test_late_items_late_ties_and_declared_items(tmp_path):

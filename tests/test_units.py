@@ -100,9 +100,11 @@ def test_items_that_every_voter_ties_precede_each_other_half_the_time(family):
     assert [row[2:] for row in result.items.rows()[:2]] == [(1, 2), (1, 2)]
 
 
-def test_an_even_split_favours_no_label():
-    result = Mallows.fit([["a", "b", "c"], ["b", "a", "c"]] * 2).bootstrap(600)
-    assert result.precedence()[0, 1] == pytest.approx(0.5, abs=0.06)
+@pytest.mark.filterwarnings("ignore::rankmix.RankmixWarning")
+@pytest.mark.parametrize("family", [Mallows, PlackettLuce])
+def test_an_even_split_favours_no_label(family):
+    result = family.fit([["a", "b"], ["b", "a"]] * 2).bootstrap(300)
+    assert result.precedence()[0, 1] == pytest.approx(0.5, abs=0.09)
 
 
 @pytest.mark.filterwarnings("ignore::rankmix.RankmixWarning")

@@ -110,14 +110,6 @@ class Rankings(Constructors, Source):
         """Return other orders of each row's own items, with these facts, weights and features."""
         return self._wrap(core.reordering(self._core), self._items, self._facts)
 
-    def _with_facts(self, **given: object) -> Rankings:
-        """Add a constructor's ``task``, ``traits`` or ``survey_weight``, given a value a row."""
-        weights = self._core.weights()
-        options = Options.among({"voter": self._voters, "weight": weights, **given})
-        facts = Facts.read(None, options, len(self))
-        parts = construct.Parts(self._core, self._items, facts, self._notes)
-        return self._from_parts(construct.weighted(parts, weights))
-
     def __len__(self) -> int:
         return len(self._core)
 

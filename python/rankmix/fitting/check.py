@@ -158,7 +158,9 @@ class _Comparison:
         self, sample: Rankings, model: Model, items: Codes, rng: np.random.Generator
     ) -> None:
         self.sample, self.items = sample, items
-        self.copies = min(max(_VOTERS // len(sample), 2), 20)
+        # A pair is in few of the rows that rank subsets, so its expected share needs more draws.
+        draws = 5 * _VOTERS if sample.unlisted == "unseen" else _VOTERS
+        self.copies = min(max(draws // len(sample), 2), 20)
         drawn = model.sample_like(_tiled(sample, self.copies), seed=int(rng.integers(2**63)))
         self.rows = [sample._core, drawn._aligned(sample._items)._core]
         order = sample._items.codes_of(model._items)[model._order]

@@ -80,8 +80,10 @@ def _check_lines(check: FitCheck, _: Findings) -> Iterator[str]:
     yield ""
     yield f"Check of fit: {verdict} (p = {check.p_value:.3g}, {check.replicates:,} simulations)."
     if is_rejected:
+        is_subsets = check._fit is not None and check._fit.data.unlisted == "unseen"
+        among = "the answers" if is_subsets else "voters"
         for _kind, what, observed, expected, _z in check.discrepancies.head(3).rows():
-            yield f"  {what}: {observed:.1%} of voters, where the model expects {expected:.1%}"
+            yield f"  {what}: {observed:.1%} of {among}, where the model expects {expected:.1%}"
     yield from ("Note: " + note for note in check.notes)
 
 
