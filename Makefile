@@ -6,26 +6,39 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test lint docs bench dist check-wheel check-installs build clean
+.PHONY: demo test test-rust test-python browser lint lint-rust lint-python docs bench
+.PHONY: dist check-wheel check-installs build clean
 
 demo: build  ## Build, and fit a small generated poll.
 	$(BIN)/python examples/demo.py
 
-# The tests run side by side, where BLAS threads would only wait for each other.
-test: build $(VENV)/.group-test  ## Run the tests, and every example in the docs.
-	cargo test --locked --quiet
-	scripts/ensure-browser.sh $(BIN)/python
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
+test: test-python test-rust  ## Run the tests, and every example in the docs.
 
-lint: build $(VENV)/.group-test $(VENV)/.group-lint  ## Run the linters and the type checks.
+# The tests run side by side, where BLAS threads would only wait for each other.
+test-python: build browser
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest tests --pyargs rankmix \
+		--numprocesses auto --maxprocesses 4 --dist worksteal --quiet --durations 10
+
+# The kernels' tests call no Python, so they are not linked with it.
+test-rust: $(VENV)/.pip
+	PYO3_BUILD_EXTENSION_MODULE=1 cargo test --locked --quiet
+
+browser: $(VENV)/.group-test
+	scripts/ensure-browser.sh $(BIN)/python
+
+lint: lint-python lint-rust  ## Run the linters and the type checks.
+
+lint-python: build $(VENV)/.group-test $(VENV)/.group-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m mypy.stubtest rankmix._core --mypy-config-file pyproject.toml \
 		--allowlist scripts/stubtest-allowlist.txt
+
+lint-rust: $(VENV)/.pip
 	cargo fmt --check
-	cargo clippy --all-targets --locked -- --deny warnings
+	PYO3_BUILD_EXTENSION_MODULE=1 cargo clippy --all-targets --locked -- --deny warnings
 
 docs: build $(VENV)/.group-docs  ## Build the manual in out/manual.
 	$(BIN)/mkdocs build
@@ -44,11 +57,19 @@ check-wheel: dist  ## Install the wheel without Rust, with the oldest dependenci
 check-installs: check-wheel  ## The same from the wheel, the sdist and a git URL, with the newest.
 	$(BIN)/python scripts/check_install.py wheel sdist git
 
-build: $(VENV)/.built
+# The package is installed in place, or with FROM_WHEEL=1 from the wheel in dist/. Each undoes the other.
+build: $(VENV)/$(if $(FROM_WHEEL),.installed,.built)
 
 $(VENV)/.built: $(VENV)/.group-build Cargo.toml Cargo.lock $(shell find src -name '*.rs')
+	rm -f $(VENV)/.installed
 	$(BIN)/maturin develop --release --extras plot --quiet
 	$(BIN)/python -m compileall -q python
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.pip $(wildcard dist/*.whl)
+	rm -f $(VENV)/.built
+	$(PIP) install --force-reinstall --no-deps dist/*.whl
+	$(PIP) install "$$(ls dist/*.whl)[plot]"
 	touch $@
 
 $(VENV)/.pip:

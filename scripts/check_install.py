@@ -45,7 +45,7 @@ def path_without_rust() -> str:
 
 
 def check(source: str, options: argparse.Namespace, directory: Path) -> None:
-    """Install from `source` into `directory`, and fit a poll there."""
+    """Install from `source` into `directory`, and analyze a poll there."""
     scripts = directory / "env" / ("Scripts" if os.name == "nt" else "bin")
     environment = {
         name: value
@@ -75,12 +75,15 @@ def check(source: str, options: argparse.Namespace, directory: Path) -> None:
     answer = json.loads(succeed("rankmix", "fit", "poll.csv", "--json"))
     if answer["consensus"] != TRUTH:
         sys.exit(f"{source}: the consensus is {answer['consensus']}, not {TRUTH}")
+    analysis = json.loads(succeed("rankmix", "analyze", "poll.csv", "--json"))
+    if analysis["verdict"] != "experts":
+        sys.exit(f"{source}: the verdict is {analysis['verdict']}, not experts")
 
     refusal = run("rankmix", "fit", "poll.csv", "--report", "poll.html")
     if not refusal.returncode or "[plot]" not in refusal.stderr:
         sys.exit(f"{source}: a missing extra was not explained\n{refusal.stderr}")
     succeed("python", *install, *PROJECT["project"]["optional-dependencies"]["plot"])
-    succeed("rankmix", "fit", "poll.csv", "--report", "poll.html")
+    succeed("rankmix", "analyze", "poll.csv", "--report", "poll.html")
 
     if options.tests:
         succeed("python", *install, *PROJECT["dependency-groups"]["test"])
