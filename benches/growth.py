@@ -24,10 +24,14 @@ PATIENCE = 15
 
 
 @cache
+def model_of(items):
+    return rx.ConcentricMallows(range(items), [12 / items, 2 / items], [0.4, 0.6])
+
+
+@cache
 def poll(voters, items, length=None):
     """Return top-k lists of experts and others, or complete rankings."""
-    model = rx.ConcentricMallows(range(items), [12 / items, 2 / items], [0.4, 0.6])
-    return model.sample(voters, k=length, seed=0)
+    return model_of(items).sample(voters, k=length, seed=0)
 
 
 @cache
@@ -70,14 +74,16 @@ PANEL = {"voters": 3, "items": 5, "tasks": 200}
 
 def jobs():
     """Yield each job's name, the maker of its data, its base sizes, and the job."""
+    yield "`sample`", *MANY_LISTS, lambda d: model_of(d.n_items).sample(len(d), k=d.lengths[0])
+    yield "`log_prob`", *MANY_LISTS, lambda data: model_of(data.n_items).log_prob(data)
     yield "`borda`", *MANY_LISTS, rx.borda
     yield "`kemeny`", *LISTS, rx.kemeny
-    yield "`rra`", *LISTS, lambda data: rx.rra(data)
+    yield "`rra`", *LISTS, rx.rra
     yield "`expert_borda`", *LISTS, rx.expert_borda
     yield "`mean_distances`", *MANY_LISTS, rx.mean_distances
     yield "`distance_matrix`", poll, LISTS[1] | {"voters": 1000}, rx.distance_matrix
-    yield "`agreement`", *LISTS, lambda data: rx.agreement(data)
-    yield "`compare_groups`", survey, LISTS[1], lambda data: rx.compare_groups(data, "region")
+    yield "`agreement`", *LISTS, rx.agreement
+    yield "`compare_groups`", survey, LISTS[1], partial(rx.compare_groups, by="region")
     for model in (rx.Mallows, rx.ConcentricMallows, rx.PlackettLuce):
         yield f"`{model.__name__}.fit`", *MANY_LISTS, model.fit
     for model in (rx.GeneralizedMallows, rx.Mixture):
@@ -96,8 +102,8 @@ def jobs():
         partial(rx.compare, models=["mallows", "plackett-luce"]),
     )
     yield "`leaderboard`", *SUBSETS, lambda data: rx.PlackettLuce.fit(data).leaderboard()
-    yield "`fit_crowd`", *SUBSETS, lambda data: rx.fit_crowd(data)
-    yield "`fit_crowd`, per task", tasks_of_a_crowd, PANEL, lambda d: rx.fit_crowd(d, per_task=True)
+    yield "`fit_crowd`", *SUBSETS, rx.fit_crowd
+    yield "`fit_crowd`, per task", tasks_of_a_crowd, PANEL, partial(rx.fit_crowd, per_task=True)
     columns = {"task": "task", "voter": "voter", "ranking": "ranking"}
     yield "`fit_panel`", panel, PANEL, partial(rx.fit_panel, **columns)
     by_task = partial(rx.consensus_by, by="task", ranking="ranking")
@@ -136,7 +142,12 @@ def line(name, make, sizes, job):
     cells = (grown.get(size, "") for size in SIZES)
     factors = (cell if isinstance(cell, str) else f"{cell[0] / base[0]:,.1f}" for cell in cells)
     shape = " × ".join(f"{size:,}" for size in sizes.values())
-    return name, shape, f"{base[0] * 1e3:,.1f}", *factors, f"{memory:,.0f}"
+    rx.set_threads(1)
+    alone = measure(job, make(**sizes | {"voters": 10 * sizes["voters"]}))
+    rx.set_threads(None)
+    is_timed = not any(isinstance(found, str) for found in (alone, grown["voters"]))
+    gain = f"{alone[0] / grown['voters'][0]:.1f}" if is_timed else ""
+    return name, shape, f"{base[0] * 1e3:,.1f}", *factors, f"{memory:,.0f}", gain
 
 
 def main():
@@ -144,7 +155,8 @@ def main():
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     parts = sys.argv[1:] or [""]
     lines = (line(*job) for job in jobs() if any(part in job[0] for part in parts))
-    print_table(["Work", "Base size", "ms", *(f"10 × {size}" for size in SIZES), "Peak MB"], lines)
+    grown = (f"10 × {size}" for size in SIZES)
+    print_table(["Work", "Base size", "ms", *grown, "Peak MB", "Threads' gain"], lines)
 
 
 if __name__ == "__main__":
