@@ -48,6 +48,17 @@ def test_complete_rankings_agree_with_scipy(n, rows):
         assert matrix[i, j] == round((1 - tau) * n * (n - 1) / 4)
 
 
+@pytest.mark.parametrize(("n", "k"), [(33, None), (50, None), (50, 40)])
+def test_every_cell_is_right_where_rankings_oppose_each_other_on_all_pairs(n, k):
+    orders = rx.Mallows(range(n), 0.1).sample(66, seed=0).to_lists()
+    lists = [order[:k] for order in [*orders, *(order[::-1] for order in orders[1:])]]
+    ranks = rx.Rankings.from_lists(lists).to_ranks().fill_null(n).to_numpy()
+    before = (ranks[:, :, None] < ranks[:, None, :]).astype(np.float32)
+    expected = np.tensordot(before, before, ([1, 2], [2, 1]))
+    assert (rx.distance_matrix(lists) == expected).all()
+    assert (rx.distance_matrix(lists, condensed=True) == squareform(expected)).all()
+
+
 def test_two_data_sets_are_matched_by_label():
     a, b = [["x", "y"], ["z"]], [["w", "y"], [], ["y", "x", "z"]]
     expected = [[oracles.kendall(i, j, "wxyz", 0.5) for j in b] for i in a]

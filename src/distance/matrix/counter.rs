@@ -1,8 +1,8 @@
 //! Counts over the bits of two rankings, which are packed into digits of four bits.
 //!
 //! What a digit of one ranking and the same digit of another add to a count is a 16 × 16 table. A
-//! row's digit picks a line of it, and one byte shuffle then looks up 32 or 64 columns at once. An
-//! entry needs only half a byte, so each shuffle serves two rows.
+//! row's digit picks a line of it, and one byte shuffle then looks up 32 or 64 columns at once. A
+//! term needs only half a byte, so each shuffle serves two rows.
 
 use super::Aligned;
 use crate::rankings::Rankings;
@@ -14,9 +14,9 @@ pub const LANES: usize = 128;
 type Lanes = Aligned<[u8; LANES]>;
 /// For a row and the next, the count against each column of a tile.
 pub type Counts = [[u32; LANES]; 2];
-/// A digit adds at most 4, so this many cannot overflow half a byte, and a whole one.
-const DIGITS_A_HALF: usize = 3;
-const DIGITS_A_BYTE: usize = 63;
+/// A term is at most 2, so this many cannot overflow half a byte, and a whole one.
+const DIGITS_A_HALF: usize = 7;
+const DIGITS_A_BYTE: usize = 126;
 pub const UNLISTED: u32 = u32::MAX;
 
 /// The bits x and y of a pair or an item, where a digit's first entry has them.
@@ -30,17 +30,34 @@ pub fn entry(x: bool, y: bool) -> u8 {
 pub enum Rule {
     /// A digit holds four bits x; count where they differ.
     Differing,
-    /// A digit holds two bits x below two bits y; count where one's x meets the other's y.
+    /// A digit holds two bits x below two bits y; count where one's x meets the other's y. No entry
+    /// has both.
     Crossed,
 }
 
 impl Rule {
+    /// Two digits count `(term << shift) + parity(ours) − parity(theirs)`.
+    ///
+    /// The number of bits that differ, up to 4, is odd just where the digits' parities differ. Those
+    /// are summed once for each ranking, so the table holds only the half of what remains.
     #[inline(always)]
-    const fn count(self, ours: u8, theirs: u8) -> u8 {
+    fn term(self, ours: u8, theirs: u8) -> u8 {
         match self {
-            Self::Differing => (ours ^ theirs).count_ones() as u8,
+            Self::Differing => {
+                ((ours ^ theirs).count_ones() as u8 + self.parity(theirs) - self.parity(ours)) / 2
+            }
             Self::Crossed => ((ours >> 2 | ours << 2) & theirs).count_ones() as u8,
         }
+    }
+
+    #[inline(always)]
+    fn shift(self) -> u8 {
+        u8::from(matches!(self, Self::Differing))
+    }
+
+    #[inline(always)]
+    fn parity(self, digit: u8) -> u8 {
+        (digit ^ digit >> 1 ^ digit >> 2 ^ digit >> 3) & self.shift()
     }
 
     #[inline(always)]
@@ -70,7 +87,7 @@ impl Rule {
 /// Both data sets as digits, ready to count one thing about each row and column.
 pub struct Counter {
     rule: Rule,
-    /// For the digits of two rows, the two counts against each digit, in the halves of a byte.
+    /// For the digits of two rows, the two terms against each digit, in the halves of a byte.
     #[cfg(target_arch = "x86_64")]
     table: Box<[[u8; 16]; 256]>,
     pub digits: usize,
@@ -78,6 +95,8 @@ pub struct Counter {
     rows: Vec<u8>,
     /// For each tile of `LANES` columns, each digit.
     columns: Vec<Lanes>,
+    /// The summed parities of each row and of each column, padded with zeros to whole tiles.
+    parities: [Vec<u32>; 2],
 }
 
 impl Counter {
@@ -130,6 +149,10 @@ impl Counter {
                 Ok(())
             },
         )?;
+        let parities = [&rows, theirs].map(|packed| {
+            let sum = |row: &[u8]| row.iter().map(|&digit| u32::from(rule.parity(digit))).sum();
+            packed.chunks(digits).map(sum).chain([0; LANES]).collect()
+        });
         for row in 1..a.len() {
             let (before, after) = rows[(row - 1) * digits..].split_at_mut(digits);
             before.iter_mut().zip(after).for_each(|(byte, next)| *byte |= *next << 4);
@@ -138,14 +161,13 @@ impl Counter {
             rule,
             #[cfg(target_arch = "x86_64")]
             table: Box::new(std::array::from_fn(|ours| {
-                let count = |ours: usize, theirs: usize| rule.count(ours as u8, theirs as u8);
-                std::array::from_fn(|theirs| {
-                    count(ours % 16, theirs) | count(ours / 16, theirs) << 4
-                })
+                let term = |ours: usize, theirs: usize| rule.term(ours as u8, theirs as u8);
+                std::array::from_fn(|theirs| term(ours % 16, theirs) | term(ours / 16, theirs) << 4)
             })),
             digits,
             rows,
             columns,
+            parities,
         })
     }
 
@@ -155,13 +177,19 @@ impl Counter {
         simd::dispatch(
             #[inline(always)]
             || {
+                let columns = &self.parities[1][tile * LANES..][..LANES];
                 for (run, (ours, theirs)) in ours.zip(theirs).enumerate() {
-                    let sums = self.sums(ours, theirs);
-                    let cells = counts.as_flattened_mut().iter_mut().zip(sums.as_flattened());
-                    if run == 0 {
-                        cells.for_each(|(count, &sum)| *count = u32::from(sum));
-                    } else {
-                        cells.for_each(|(count, &sum)| *count += u32::from(sum));
+                    for (which, sums) in self.sums(ours, theirs).iter().enumerate() {
+                        let (counts, own) = (&mut counts[which], self.parities[0][row + which]);
+                        for lane in 0..LANES {
+                            let before = if run == 0 {
+                                own.wrapping_sub(columns[lane])
+                            } else {
+                                counts[lane]
+                            };
+                            counts[lane] =
+                                before.wrapping_add(u32::from(sums[lane]) << self.rule.shift());
+                        }
                     }
                 }
             },
@@ -182,7 +210,7 @@ impl Counter {
         for (&ours, theirs) in ours.iter().zip(theirs) {
             for (sums, ours) in sums.iter_mut().zip([ours % 16, ours / 16]) {
                 let lanes = sums.iter_mut().zip(&theirs.0);
-                lanes.for_each(|(sum, &theirs)| *sum += self.rule.count(ours, theirs));
+                lanes.for_each(|(sum, &theirs)| *sum += self.rule.term(ours, theirs));
             }
         }
         sums

@@ -39,7 +39,7 @@ pub struct Digits<'a> {
     b: &'a Rankings,
     p: f64,
     /// Of the pairs ordered oppositely. Then, only if p > 0, of the pairs that one ties and the
-    /// other orders, and of the items that both list.
+    /// other orders, and of the items that only one lists.
     counters: Vec<Counter>,
 }
 
@@ -55,10 +55,9 @@ impl<'a> Digits<'a> {
             counters.push(Counter::new(both, rule, pairs, &|ranks, entries| {
                 write_pairs(ranks, unlisted, entries, |i, j| entry(i == j, i != j))
             })?);
-            // With x = y an item that both list counts twice.
-            counters.push(Counter::new(both, rule, n, &|ranks, entries| {
+            counters.push(Counter::new(both, Rule::Differing, n, &|ranks, entries| {
                 for (listed, &rank) in entries.iter_mut().zip(ranks) {
-                    *listed = entry(rank != UNLISTED, rank != UNLISTED);
+                    *listed = entry(rank != UNLISTED, false);
                 }
             })?);
         }
@@ -76,12 +75,12 @@ impl<'a> Digits<'a> {
                 }
             },
             #[inline(always)]
-            |[opposed, half_tied, shared], which, row, tile, values: &mut [T; LANES]| {
+            |[opposed, half_tied, unshared], which, row, tile, values: &mut [T; LANES]| {
                 let cells = values.iter_mut().zip(&opposed[which]);
                 if self.counters.len() == 1 {
                     return cells.for_each(|(value, &count)| *value = T::from_count(count));
                 }
-                let charged = self.charged(row, tile, half_tied[which], &shared[which]);
+                let charged = self.charged(row, tile, half_tied[which], &unshared[which]);
                 for ((value, &opposed), charged) in cells.zip(charged) {
                     *value = T::from_distance(f64::from(opposed) + self.p * f64::from(charged));
                 }
@@ -95,14 +94,14 @@ impl<'a> Digits<'a> {
         row: usize,
         tile: usize,
         mut pairs: [u32; LANES],
-        shared: &[u32; LANES],
+        unshared: &[u32; LANES],
     ) -> [u32; LANES] {
         if self.a.unlisted() == Unlisted::Below {
             let (n, length) = (self.a.n_items(), self.a.row(row).items.len());
             for (lane, column) in (tile * LANES..self.b.len()).take(LANES).enumerate() {
-                let shared = shared[lane] as usize / 2;
-                let either = length + self.b.row(column).items.len() - shared;
-                pairs[lane] -= ((either - shared) * (n - either)) as u32;
+                let either =
+                    (length + self.b.row(column).items.len() + unshared[lane] as usize) / 2;
+                pairs[lane] -= unshared[lane] * (n - either) as u32;
             }
         }
         pairs
