@@ -203,7 +203,7 @@ def test_labels_stay_text(run, tmp_path):
         ("fit empty.csv --json", 1, "empty"),
         ("fit poll.csv --weight nope", 1, "--weight names 'nope'"),
         ("fit poll.csv --model nope", 1, "plackett-luce"),
-        ("fit poll.csv --unlisted unseen", 1, "--model plackett-luce"),
+        ("fit poll.csv --unlisted unseen -m mallows", 1, "--model plackett-luce"),
         ("fit poll.csv --components many", 1, "components"),
         ("fit poll.csv --stream", 1, "only Parquet"),
         ("fit poll.csv --voters ./poll.csv", 1, "would overwrite the input"),
@@ -313,3 +313,22 @@ def test_labels_are_printed_as_typed_and_within_their_line(run, flags):
     printed = run(f"fit odd.parquet {flags}").out
     assert all(label.replace("\n", "\\n") in printed for label in labels)
     assert "two\n" not in printed
+
+
+def test_contests_get_a_leaderboard_unasked(run, tmp_path):
+    games = ["x,y,x"] * 6 + ["y,x,y", "x,z,tie", "z,y,y", "y,z,y", "z,x,z", "x,z,x"] * 2
+    (tmp_path / "games.csv").write_text("\n".join(["model_a,model_b,winner", *games]))
+    printed = run("fit games.csv --scale elo --effects first --out ratings.csv").out
+    assert "No --model was named, and these are contests" in printed
+    data = rx.read("games.csv")
+    expected = rx.PlackettLuce.fit(data, effects=["first"]).leaderboard(scale="elo")
+    assert_frame_equal(
+        pl.read_csv("ratings.csv").select(expected.columns), expected, check_dtypes=False
+    )
+
+
+def test_a_metric_and_a_posterior_are_flags(run):
+    found = run("fit poll.csv --metric footrule --posterior --json").json
+    assert (found["metric"], found["consensus"][0]) == ("footrule", "tea")
+    assert found["posterior"]["items"][0]["item"] == "tea"
+    assert run("fit poll.csv -m plackett-luce --posterior").code == 2

@@ -68,8 +68,8 @@ def test_labels_are_text_in_the_pictures(hostile_page):
 
 def test_experts_are_named_with_computed_evidence(tmp_path, monkeypatch):
     monkeypatch.setattr(evidence, "SECONDS", float("inf"))
-    monkeypatch.setitem(evidence.PLANS, rx.Bootstrap, ("bootstrap", (40,)))
-    monkeypatch.setitem(evidence.PLANS, rx.FitCheck, ("check", (19,)))
+    monkeypatch.setattr(evidence, "RESAMPLES", [40])
+    monkeypatch.setattr(evidence, "SIMULATIONS", [19])
     rx.write(
         rx.ConcentricMallows(ITEMS, [3, 0.2], [0.5, 0.5]).sample(400, seed=1), tmp_path / "a.csv"
     )
@@ -85,7 +85,8 @@ def test_no_experts_are_named_in_one_population(tmp_path, monkeypatch):
     monkeypatch.setattr(evidence, "SECONDS", 0.0)
     monkeypatch.setattr(evidence, "LAST_SECONDS", 0.0)
     fit = rx.ConcentricMallows.fit(rx.Mallows(ITEMS, 0.5).sample(200, seed=1))
-    words = words_of(fit, tmp_path / "a.html", bootstrap=None)
+    words = words_of(fit, tmp_path / "a.html", bootstrap=None, check=None)
+    assert "The intervals are approximate" in words
     assert "No group of voters stands out" in words
     assert "Chance of expert" not in words
     assert "left out to save time" in words
@@ -123,6 +124,14 @@ def test_a_second_opinion_is_not_called_noise(tmp_path):
 )
 def test_unusual_data_gets_a_page(make, expected, tmp_path):
     assert expected in words_of(make(), tmp_path / "a.html")
+
+
+def test_first_places_allow_for_ties_and_for_how_often_an_item_was_shown(tmp_path):
+    tied = rx.Mallows.fit([[{"a", "b"}, "c"], ["a", "b", "c"]])
+    assert re.search(r"a\s+75%\s+100%\s+2\s+b\s+25%", words_of(tied, tmp_path / "a.html"))
+    lists = [["rare", "x", "y"], *[["x", "y", "z"]] * 8, ["z", "y", "x"]]
+    subsets = rx.PlackettLuce.fit(rx.Rankings.from_lists(lists, unlisted="unseen"))
+    assert re.search(r"rare\s+100%\s+10%.*x\s+80%", words_of(subsets, tmp_path / "a.html"), re.S)
 
 
 def test_a_failed_report_leaves_the_old_page(tmp_path):

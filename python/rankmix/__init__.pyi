@@ -3,6 +3,8 @@ from . import plot as plot
 from ._base.threads import get_threads as get_threads
 from ._base.threads import set_threads as set_threads
 from ._core import __version__ as __version__
+from .analysis.analyze.choice import analyze as analyze
+from .analysis.analyze.result import Analysis as Analysis
 from .analysis.compare import compare as compare
 from .analysis.exact import as_printed as as_printed
 from .analysis.exact.codes import distance_counts as distance_counts
@@ -39,6 +41,7 @@ from .fitting.bootstrap import Bootstrap as Bootstrap
 from .fitting.check import FitCheck as FitCheck
 from .fitting.fit import Fit as Fit
 from .fitting.model import Model as Model
+from .fitting.support import Support as Support
 from .io import read as read
 from .io import write as write
 from .models.judges.crowd.fit import fit_crowd as fit_crowd

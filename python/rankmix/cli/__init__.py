@@ -12,7 +12,18 @@ import typer
 from polars.exceptions import PolarsError
 
 from rankmix import RankmixError, RankmixWarning, __version__
-from rankmix.cli import compare, consensus, crowd, fit, groups, inspect, panel, sample, terminal
+from rankmix.cli import (
+    analyze,
+    compare,
+    consensus,
+    crowd,
+    fit,
+    groups,
+    inspect,
+    panel,
+    sample,
+    terminal,
+)
 from rankmix.cli.options import Command, examples, option
 from rankmix.errors import for_shell
 
@@ -26,11 +37,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=examples(
         "rankmix inspect survey.xlsx",
-        "rankmix fit survey.xlsx --report report.html",
-        "rankmix fit --help",
+        "rankmix analyze survey.xlsx --report report.html",
+        "rankmix analyze --help",
     ),
 )
 for command, module in (
+    (analyze.analyze, analyze),
     (fit.fit, fit),
     (consensus.consensus, consensus),
     (groups.groups, groups),

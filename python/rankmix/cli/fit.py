@@ -12,9 +12,11 @@ import typer
 import rankmix as rx
 from rankmix import io
 from rankmix._base import extras
-from rankmix.cli import inputs, options, outputs, terminal
+from rankmix.cli import inputs, options, outputs, terminal, variants
 from rankmix.cli.options import option
-from rankmix.models.catalog import CATALOG, Entry, lookup
+from rankmix.cli.sample import numbers
+from rankmix.fitting.draws import Draws
+from rankmix.models.catalog import CATALOG, lookup
 
 MODELS = options.examples(
     *textwrap.wrap(", ".join(CATALOG), 74, break_on_hyphens=False), heading="Models"
@@ -22,7 +24,7 @@ MODELS = options.examples(
 EXAMPLES = f"{MODELS}\n\n" + options.examples(
     "rankmix fit survey.xlsx --report report.html",
     "rankmix fit ballots.csv --bootstrap 200 --voters voters.csv",
-    "rankmix fit races.csv --unlisted unseen --model plackett-luce --json",
+    "rankmix fit matches.csv --effects first --scale elo --out ratings.csv",
     "rankmix fit ballots.csv --model mixture --components auto --save model.json",
 )
 
@@ -32,8 +34,8 @@ def fit(
     files: options.Files,
     *,
     model: Annotated[
-        str, option("One of those listed below.", "--model", "-m", metavar="NAME")
-    ] = "concentric",
+        str | None, option("One of those listed below.", "--model", "-m", metavar="NAME")
+    ] = None,
     components: Annotated[
         str | None, option("A mixture's groups: a number, or auto.", metavar="N")
     ] = None,
@@ -49,6 +51,17 @@ def fit(
     ] = None,
     check: Annotated[
         int | None, option("Check the fit against N simulations.", metavar="N", min=0)
+    ] = None,
+    posterior: Annotated[
+        bool, option("For mallows and concentric: intervals from the posterior.", "--posterior")
+    ] = False,
+    draws: Annotated[int | None, option("For --posterior: how many (4,000).", metavar="N")] = None,
+    prior: Annotated[
+        str | None, option("For --posterior: θ's gamma prior.", metavar="SHAPE,RATE")
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        option("What intervals take as independent: row, voter or task.", metavar="UNIT"),
     ] = None,
     compare: Annotated[
         bool, option("Add a comparison of models to the report.", "--compare")
@@ -70,32 +83,62 @@ def fit(
         bool | None, option("For the generalized noisy sort: fit affinities.")
     ] = None,
     penalty: Annotated[float | None, option("The ridge penalty; 0 for none.", metavar="X")] = None,
+    metric: Annotated[
+        str | None,
+        option(
+            "For mallows: kendall, footrule, spearman, cayley, hamming or ulam.", metavar="NAME"
+        ),
+    ] = None,
+    ties: Annotated[
+        str | None, option("For plackett-luce: davidson, half or unordered.", metavar="HOW")
+    ] = None,
+    effects: Annotated[
+        list[str] | None,
+        option("For plackett-luce: features to adjust for, and first.", metavar="A,B"),
+    ] = None,
+    item_worths: Annotated[
+        bool | None, option("For plackett-luce: a worth for each item, or the effects alone.")
+    ] = None,
+    scale: Annotated[str | None, option("Of a leaderboard: log or elo.", metavar="NAME")] = None,
     break_ties: options.BreakTies = False,
     stream: options.Stream = None,
     seed: options.Seed = 0,
     reading: dict[str, Any],
 ) -> None:
-    """Find the consensus, and the voters who follow it closely.
+    """Fit one model, and give its order and its parameters.
 
-    The default model has one true order, and two groups of voters around it: experts, and others.
+    The default is concentric: one true order, with experts and others around it. For contests and
+    rankings of subsets it is plackett-luce, which gives a leaderboard.
     """
     outputs.check(inputs.files(files), report=report, voters=voters, save=save, out=out)
     if report:
         extras.require("plot", "jinja2", "matplotlib")
     elif compare or title:
         raise typer.BadParameter("--compare and --title are for the report; add --report FILE")
-    entry = _variant(
-        lookup(model),
-        components=int(components) if components and components.isdecimal() else components,
-        method=method,
-        family=lookup(family) if family else None,
-        by=by,
-        sorter=sorter,
-        affinity=affinity,
-        penalty=penalty,
-    )
+    if posterior and bootstrap:
+        raise typer.BadParameter("give --posterior or --bootstrap, but not both")
+    if (draws or prior) and not posterior:
+        raise typer.BadParameter("--draws and --prior are for --posterior")
+    given = {
+        "components": int(components) if components and components.isdecimal() else components,
+        "method": method,
+        "family": lookup(family) if family else None,
+        "by": by,
+        "sorter": sorter,
+        "affinity": affinity,
+        "penalty": penalty,
+        "metric": metric,
+        "ties": ties,
+        "effects": tuple(options.split(effects)) if effects else None,
+        "item_worths": item_worths,
+        "scale": scale,
+    }
+    flags = {flag: value for flag, value in given.items() if value is not None}
+    entry = variants.named(model, flags) if model else None
     needs_rows = {
-        f"--method {method}" if method else f"--model {model}": not entry.support.scans,
+        f"--model {model}": entry and not entry.support.scans,
+        f"--method {method}": method not in (None, "likelihood"),
+        "--posterior": posterior,
         "--bootstrap": bootstrap,
         "--check": check,
         "--compare": compare,
@@ -107,24 +150,32 @@ def fit(
     with terminal.progress("Fitting") as advance:
         data = batches.scan(reading, advance) if batches else data
         data = data.break_ties(seed) if break_ties else data
-        found = entry.fit(data, seed=seed)
-    intervals = test = None
+        entry, why = (entry, []) if entry else variants.chosen(data, flags)
+        intervals = test = None
+        if posterior:
+            settings = {"draws": draws, "prior": prior and numbers([prior], "--prior")}
+            intervals = variants.posterior(entry, data, seed=seed, progress=advance, **settings)
+        found: Any = intervals.fit if intervals else entry.fit(data, seed=seed)
     if bootstrap:
         with terminal.progress("Resampling") as advance:
-            intervals = found.bootstrap(bootstrap, seed=seed, progress=advance)
+            intervals = found.bootstrap(bootstrap, seed=seed, cluster=cluster, progress=advance)
     if check:
         with terminal.progress("Checking the fit") as advance:
             test = found.check(check, seed=seed, progress=advance)
-    table = pl.DataFrame({"item": found.model.consensus}).with_row_index("place", 1)
-    if intervals is not None:
-        table = intervals.items.select("place", pl.exclude("place"))
     with terminal.progress("Weighing the evidence"):
+        if isinstance(found, rx.PlackettLuceFit) and (scale or cluster):
+            found = found._viewed(scale or "log", cluster or found.cluster)
+        elif cluster and not bootstrap:
+            raise typer.BadParameter("--cluster is for a leaderboard, or --bootstrap")
         findings = [*found._findings(), *filter(None, (intervals, test))]
+        table = _table(found, intervals) if out else pl.DataFrame()
     facts = {"model": entry.name, "data": inputs.facts(data)}
-    result = outputs.Result.of(findings, table, inputs.note_lines(data), **facts)
+    notes = [*(f"Note: {note}" for note in why), *inputs.note_lines(data)]
+    result = outputs.Result.of(findings, table, notes, **facts)
 
     def write_voters(path: Path) -> None:
-        io.write_table(batches.voters(found) if batches else found.voters, path)
+        table = batches.voters(found) if batches else getattr(intervals or found, "voters", None)
+        io.write_table(found.voters if table is None else table, path)
 
     def write_report(path: Path) -> None:
         found.report(
@@ -132,7 +183,7 @@ def fit(
             bootstrap=False if bootstrap == 0 else intervals,
             check=False if check == 0 else test,
             comparison=rx.compare(data, seed=seed) if compare else None,
-            title=title or _title(files),
+            title=title or outputs.title_of(files),
         )
 
     with terminal.progress("Writing"):
@@ -148,18 +199,14 @@ def fit(
     outputs.announce(out, save, voters, report)
 
 
-def _title(files: list[str]) -> str | None:
-    return f"Rankings in {Path(files[0]).name}" if len(files) == 1 and files != ["-"] else None
-
-
-def _variant(entry: Entry, **flags: Any) -> Entry:
-    """Apply the flags that were given, and refuse any that the model would ignore."""
-    given = {flag: value for flag, value in flags.items() if value is not None}
-    variant = entry.with_options(**given)
-    for flag in given:
-        if flag not in variant.support.options:
-            takers = [name for name, known in CATALOG.items() if flag in known.support.options]
-            raise typer.BadParameter(
-                f"--{flag} does not apply to the {entry.name} model; it is for {', '.join(takers)}"
-            )
-    return variant
+def _table(found: rx.Fit[Any], intervals: Draws | None) -> pl.DataFrame:
+    """Return the order, with its intervals and its ratings where it has them."""
+    table = pl.DataFrame({"item": found.model.consensus}).with_row_index("place", 1)
+    if intervals is not None:
+        table = intervals.items
+    if isinstance(found, rx.PlackettLuceFit):
+        scale, cluster = found._view
+        board = found.leaderboard(scale=scale, cluster=cluster)
+        ratings = board.drop("place_low", "place_high") if intervals is not None else board
+        table = table.join(ratings.drop("place"), "item", maintain_order="left")
+    return table.select("place", "item", pl.exclude("place", "item"))

@@ -150,6 +150,11 @@ def print_file(write: Writer) -> None:
             shutil.copyfileobj(file, sys.stdout.buffer)
 
 
+def title_of(files: list[str]) -> str | None:
+    """Name a report after its one file."""
+    return f"Rankings in {Path(files[0]).name}" if len(files) == 1 and files != ["-"] else None
+
+
 def announce(*paths: Path | None) -> None:
     """Say on standard error which files were written."""
     for path in filter(None, paths):

@@ -66,13 +66,14 @@ def sample(
 def _described(consensus: list[str], theta: list[str], weights: list[str]) -> rx.Model:
     if not (consensus and theta):
         raise typer.BadParameter("give a MODEL file, or both --consensus and --theta")
-    items, thetas = options.split(consensus), _numbers(theta, "--theta")
+    items, thetas = options.split(consensus), numbers(theta, "--theta")
     if len(thetas) == 1 and not weights:
         return rx.Mallows(items, thetas[0])
-    return rx.ConcentricMallows(items, thetas, _numbers(weights, "--weights"))
+    return rx.ConcentricMallows(items, thetas, numbers(weights, "--weights"))
 
 
-def _numbers(values: list[str], flag: str) -> list[float]:
+def numbers(values: list[str], flag: str) -> list[float]:
+    """Read a flag that holds several numbers."""
     try:
         return [float(value) for value in options.split(values)]
     except ValueError:

@@ -15,7 +15,10 @@ FIGURE_LETTERS = 20
 TABLE_ROWS, PLOT_ROWS = 500, 25
 #: The questions that many results answer, by anchor, in the order of the page.
 QUESTIONS = {
+    "verdict": "What do the rankings show?",
+    "groups": "How do the groups differ?",
     "order": "What is the order?",
+    "sure": "How sure is it?",
     "trust": "Whom to trust?",
     "fit": "How well does the model fit?",
     "data": "How was the data read?",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,14 +19,12 @@ from rankmix.present.blocks import Part, Section, Text
 from rankmix.present.kinds.comparison import Comparison
 from rankmix.present.wording import Findings, sections
 
-#: The method of `Fit`, and counts of replicates, of which the first that takes under `SECONDS` is
-#: used. The last is the least that can give a 95% interval, or a p-value of 0.05, and so may take
-#: `LAST_SECONDS`.
-PLANS: dict[type, tuple[str, tuple[int, ...]]] = {
-    Bootstrap: ("bootstrap", (200, 100, 40)),
-    FitCheck: ("check", (99, 39, 19)),
-}
-SECONDS, LAST_SECONDS = 12.0, 60.0
+#: Counts of replicates, of which the first that takes under `SECONDS` is used.
+RESAMPLES, SIMULATIONS = (200, 100), (99, 39)
+#: Failing those, the intervals come without refits, and the check has the fewest simulations that
+#: can give a p-value of 0.05, if they take no longer than `LAST_SECONDS`.
+FEWEST_SIMULATIONS = 19
+SECONDS, LAST_SECONDS = 1.5, 60.0
 
 
 @dataclass(frozen=True)
@@ -67,30 +65,35 @@ def with_evidence(
 
 
 def _obtain(fit: Fit[Any], kind: type, given: object) -> object:
-    name, counts = PLANS[kind]
-    if given is False:
-        return LeftOut(kind, "at the author's request")
     if given is not None:
-        return given
+        return given or LeftOut(kind, "at the author's request")
     if not fit.n_voters:
         return LeftOut(kind, "because no voter orders any two items")
-    if not isinstance(fit.data, Rankings):
-        return LeftOut(kind, "because the data was streamed, and never held in memory")
+    is_held = isinstance(fit.data, Rankings)
+    try:
+        if kind is Bootstrap:
+            refitted = is_held and _quickest(fit.bootstrap, RESAMPLES, SECONDS)
+            return refitted or fit.bootstrap(RESAMPLES[0], refit=False)
+        if not is_held:
+            return LeftOut(kind, "because the data was streamed, and never held in memory")
+        check = _quickest(fit.check, SIMULATIONS, SECONDS)
+        check = check or _quickest(fit.check, [FEWEST_SIMULATIONS], LAST_SECONDS)
+    except RankmixError as error:
+        return LeftOut(kind, f"because {error}")
+    advice = "pass --check 99 to the command, or check=fit.check(99) to fit.report"
+    return check or LeftOut(kind, f"to save time. To add that, {advice}")
+
+
+def _quickest(simulate: Callable[..., object], counts: Sequence[int], seconds: float) -> object:
+    """Return the result of the first count that takes no longer than `seconds`, or None."""
     pace = 0.0
     for count in counts:
-        seconds = LAST_SECONDS if count == counts[-1] else SECONDS
         try:
             if pace * count <= seconds:
-                return getattr(fit, name)(count, seed=0, progress=_impatient(seconds))
+                return simulate(count, seed=0, progress=_impatient(seconds))
         except TooSlowError as error:
             (pace,) = error.args
-        except RankmixError as error:
-            return LeftOut(kind, f"because {error}")
-    return LeftOut(
-        kind,
-        f"to save time. To add that, pass --{name} {counts[0]} to the command, or "
-        f"{name}=fit.{name}({counts[0]}) to fit.report",
-    )
+    return None
 
 
 def _impatient(seconds: float) -> Callable[[int, int], None]:

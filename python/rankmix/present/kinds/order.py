@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
+import polars as pl
 
 from rankmix import plot
 from rankmix._base.text import counted, listed, ordering, percent, shortened, span, visible
 from rankmix._base.types import Label
-from rankmix.consensus.borda import borda
+from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
+from rankmix.data.source import Source
+from rankmix.data.tally import Tally
 from rankmix.errors import either
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Order
@@ -24,6 +26,11 @@ from rankmix.present.wording import Findings, lines, sections
 PLACES = 30
 #: The command numbers the items of an order that would be a longer line than this.
 LONGEST_LINE = 80
+CAPTIONS = {
+    "First when shown": "“First when shown” is among the rows that hold the item; a tie is shared.",
+    "Beats the next": "“Beats the next” is the share who prefer the item to the one below it, of "
+    "the voters who order the two.",
+}
 
 
 @lines.register
@@ -49,7 +56,8 @@ def _order_sections(order: Order, found: Findings) -> Iterator[Part]:
         answer = f"In the largest group, {answer}"
     if not fit.n_voters:
         answer = "The data does not say: no voter orders any two items."
-    blocks: list[Block] = [_order_table(order, draws)]
+    intervals = (None, "") if draws is None else (draws.items, f"{100 * draws.level:g}% interval")
+    blocks: list[Block] = [order_table(order.items, fit.data, *intervals)]
     height = canvas.height_for(min(count, PLOT_ROWS))
     if count > 1:
         caption = (
@@ -60,13 +68,19 @@ def _order_sections(order: Order, found: Findings) -> Iterator[Part]:
             caption += " The line spans the item's plausible places in the consensus."
         draw = partial(plot.consensus, fit, bootstrap=draws, top=PLOT_ROWS)
         blocks.append(Picture.of(draw, height, caption))
-    if 1 < count <= matrices.DENSE_ITEMS:
-        caption = (
-            "From the rankings themselves, with no model. Blue: most voters who order the pair "
-            "prefer the row's item. Red above the diagonal is a majority against the consensus."
-        )
-        blocks.append(Picture.of(partial(plot.pairwise, fit, top=PLOT_ROWS), height, caption))
-    yield Section("order", answer, blocks)
+    yield Section("order", answer, [*blocks, *head_to_head(fit.data, order.items)])
+
+
+def head_to_head(data: Source, items: Sequence[Label]) -> list[Block]:
+    """Draw what the voters did with each pair of the leading items."""
+    if not 1 < len(items) <= data.n_items <= matrices.DENSE_ITEMS:
+        return []
+    caption = (
+        "From the rankings themselves, with no model. Blue: most voters who order the pair prefer "
+        "the row's item. Red above the diagonal is a majority against the order."
+    )
+    height = canvas.height_for(min(len(items), PLOT_ROWS)) + matrices.NAME_INCHES
+    return [Picture.of(partial(matrices.in_order, data, list(items), PLOT_ROWS), height, caption)]
 
 
 def leaders(items: Sequence[Label]) -> str:
@@ -75,37 +89,50 @@ def leaders(items: Sequence[Label]) -> str:
     return f"{first} comes first, then {listed(others)}." if others else f"{first} comes first."
 
 
-def _order_table(order: Order, draws: Draws | None) -> Table:
-    data, count, items = order.fit.data, len(order.items), list(order.items[:TABLE_ROWS])
-    if count > TABLE_ROWS and isinstance(data, Rankings):
-        last = np.flatnonzero(_listed(data, items)).max(initial=0)
+def order_table(
+    order: Sequence[Label],
+    data: Source,
+    intervals: pl.DataFrame | None,
+    heading: str,
+    more: Mapping[str, list[str]] | None = None,
+) -> Table:
+    """Tabulate an order, the `intervals` of its places under a `heading`, and what voters did."""
+    items = list(order[:TABLE_ROWS])
+    if len(order) > TABLE_ROWS:
+        last = np.flatnonzero(data._tally.listed[data._items.codes_of(Items(items))]).max(initial=0)
         items = items[: last + 1]  # Those that nobody lists are in no order.
     columns = {"Place": [f"{place:,}" for place in range(1, len(items) + 1)]}
     columns["Item"] = list(map(visible, items))
-    bars, captions = {}, []
-    if draws is not None:
-        ends = draws.items.head(len(items)).select("place_low", "place_high").rows()
-        columns[f"{100 * draws.level:g}% interval"] = [span(*pair) for pair in ends]
+    if intervals is not None:
+        rows = intervals.select("item", "place_low", "place_high").iter_rows()
+        ends = {item: pair for item, *pair in rows}
+        columns[heading] = [span(*ends[item]) for item in items]
+    columns |= (
+        {name: cells[: len(items)] for name, cells in more.items()}
+        if more
+        else observed(data, items)
+    )
+    captions = [text for name, text in CAPTIONS.items() if name in columns]
+    if len(items) < data.n_items:
+        captions.append(f"The other {counted(data.n_items - len(items), 'item')} are not shown.")
+    return Table("The consensus", columns, ("Item",), " ".join(captions))
+
+
+def observed(data: Source, items: list[Label]) -> dict[str, list[str]]:
+    """Count what the voters did with each of `items`, as columns of percentages."""
+    codes, columns = data._items.codes_of(Items(items)), {}
+    listed_by, total = data._tally.listed[codes], data._profile.total_weight
+    is_unseen = data.unlisted == "unseen" and data._profile.shortest < data.n_items
     if isinstance(data, Rankings):
-        firsts, shares = _listed(data.top(1), items), _listed(data, items)
-        columns["Ranked first by"] = list(map(percent, firsts))
-        bars["Ranked first by"] = [0.6 * share / (max(firsts) or 1) for share in firsts]
-        if min(shares) < 1 - 1e-9:
-            columns["Listed by"] = list(map(percent, shares))
-    if 1 < count <= matrices.DENSE_ITEMS:
-        wins = np.append(np.diag(matrices.win_shares(data, items), 1), np.nan)
-        columns["Beats the next"] = ["" if np.isnan(share) else percent(share) for share in wins]
-        captions.append(
-            "“Beats the next” is the share who prefer the item to the one below it, of the voters "
-            "who order the two."
-        )
-    if len(items) < count:
-        captions.append(f"The other {counted(count - len(items), 'item')} are not shown.")
-    return Table("The consensus", columns, ("Item",), " ".join(captions), bars)
-
-
-def _listed(data: Rankings, items: list[Any]) -> list[float]:
-    """Return the share of the voters who list each item."""
-    weight_of = dict(borda(data).table.select("item", "listed").iter_rows())
-    total = float(data.weights.sum())
-    return [weight_of[item] / total for item in items]
+        tops = data._core.top(1)
+        firsts = Tally.of(tops.with_weights(data.weights / np.maximum(tops.lengths(), 1))).listed
+        name, among = ("First when shown", listed_by) if is_unseen else ("Ranked first by", total)
+        columns[name] = firsts[codes] / np.where(among, among, np.nan)
+    if listed_by.min() < total * (1 - 1e-9):
+        columns["Shown in" if is_unseen else "Listed by"] = listed_by / total
+    if 1 < data.n_items <= matrices.DENSE_ITEMS:
+        columns["Beats the next"] = np.append(np.diag(matrices.win_shares(data, items), 1), np.nan)
+    return {
+        name: ["" if np.isnan(share) else percent(share) for share in shares]
+        for name, shares in columns.items()
+    }

@@ -1,0 +1,1 @@
+"""`analyze`: one answer for any data, by the method that suits it."""

@@ -1,0 +1,157 @@
+"""Choosing the analysis that suits the data."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rankmix._base import checks
+from rankmix._base.progress import Bar
+from rankmix._base.types import Data
+from rankmix.analysis.analyze import answers, orders
+from rankmix.analysis.analyze.dealt import are_dealt
+from rankmix.analysis.analyze.result import Analysis, HeadToHead
+from rankmix.analysis.groups.compare import compare_groups
+from rankmix.consensus.condorcet import condorcet_winner
+from rankmix.data.rankings import Rankings, as_source
+from rankmix.data.units import counted_once
+from rankmix.errors import RankmixError, cure, quietly
+from rankmix.io import examine, subsets
+
+#: A scan is analysed on a sample of this many rows.
+SCANNED_ROWS = 200_000
+#: Voters can be rated from this many rows each, on average.
+ROWS_OF_A_JUDGE = 3
+#: Gene lists have this many items for each list, and this many in all if partial or if complete.
+ITEMS_A_LIST, PARTIAL_ITEMS, COMPLETE_ITEMS = 10, 40, 200
+#: Lists of unequal length by this many voters may well be ballots.
+ELECTORATE = 100
+
+AS_SUBSETS = (
+    "These lists look like subsets that were dealt out to the voters, and were treated so: an "
+    "item that a voter left out neither wins nor loses. If they are top-k lists, "
+    + cure("pass {unlisted}.", unlisted="below")
+)
+
+
+def analyze(
+    data: Data,
+    *,
+    seed: int = 0,
+    progress: Callable[[int, int], object] | None = None,
+    **options: Any,
+) -> Analysis:
+    """Say what the order is, whom to trust and how sure that is, by the method that suits the data.
+
+    Voters with many rows are rated by `fit_crowd`. Other contests get a leaderboard, and a few long
+    lists get `rra`. Single lists are tested for groups of opinion, for experts, and for any
+    agreement at all. Traits are compared by `compare_groups`.
+
+    Parameters
+    ----------
+    data : path, Rankings, a scan, or lists
+    seed : int
+        Fixes everything that is random.
+    progress : callable, optional
+        Called now and then with the work done and its total.
+    **options
+        For a path, those of `read`. ``unlisted`` applies to any data, and stops lists that look
+        like dealt-out subsets from being treated so.
+
+    Examples
+    --------
+    >>> from rankmix import Mallows
+    >>> found = analyze(Mallows(["tea", "coffee", "milk"], 1.0).sample(300, seed=0))
+    >>> found.verdict, found.order.row(0)
+    ('one-population', ('tea', 1, 1, 1))
+    """
+    seed, bar = checks.seed(seed), Bar(progress)
+    rows, are_ballots, cautions = _opened(data, options, seed)
+    unlisted = options.get("unlisted")
+    # Whatever the parts would warn of is among the cautions.
+    with quietly():
+        as_subsets = unlisted is None and are_dealt(rows, seed)
+        rows = _meaning(rows, "unseen" if as_subsets else unlisted or rows.unlisted)
+        found = _answered(rows, seed, bar.part(0, 90))
+        if found.method == "lists" and not orders.are_subsets(rows):
+            found = _with_condorcet(found, are_ballots)
+        if found.method != "nothing" and rows.traits is not None:
+            found = _with_traits(found, seed)
+    bar(1, 1)
+    cautions = [*([AS_SUBSETS] if as_subsets else []), *cautions, *found.cautions]
+    return replace(found, cautions=tuple(dict.fromkeys(cautions)), as_subsets=as_subsets)
+
+
+def _opened(data: Data, options: dict[str, Any], seed: int) -> tuple[Rankings, bool, list[str]]:
+    """Return the rankings in memory, whether they are known to be ballots, and any caution."""
+    if isinstance(data, str | os.PathLike) or hasattr(data, "read"):
+        examined = examine(data, **options)
+        return examined.data, examined.are_ballots, []
+    for name in options.keys() - {"unlisted"}:
+        raise RankmixError(f"{name}= is for reading a file; give it to the data's constructor")
+    source = as_source(data)
+    if isinstance(source, Rankings):
+        return source, False, []
+    sample = counted_once(source, SCANNED_ROWS, seed)
+    note = f"This rests on a sample of {len(sample):,} of the scan's {len(source):,} rows."
+    return sample, False, [note] if len(sample) < len(source) else []
+
+
+def _meaning(rows: Rankings, unlisted: str) -> Rankings:
+    """Settle what leaving an item out means, which answers the reader's doubt about it."""
+    is_unseen = checks.choice(unlisted, "unlisted", ("below", "unseen")) == "unseen"
+    settled = rows._with(rows._core.with_unseen(is_unseen))
+    settled._notes = tuple(note for note in rows._notes if note != subsets.NOTE)
+    return settled
+
+
+def _answered(data: Rankings, seed: int, bar: Bar) -> Analysis:
+    ordered = data._core.informative() * data.weights
+    ids = data._facts.by_voter
+    voters = ordered.sum() if ids is None else len(np.unique(ids.index[ordered > 0]))
+    is_lone = np.count_nonzero(ordered) < 2 and ordered.sum() < 2
+    if data.n_items < 2 or is_lone or (voters == 1 and not data._is_contests()):
+        return answers.without_order(data, "nothing")
+    if ids is not None and voters > 1 and _are_judges(data, ordered.sum() / voters):
+        # Best and worst are asked of tastes, where those who differ are not in error.
+        if data.is_survey or orders.likely_ties(data) == "unordered":
+            found = answers.of_lists(data, seed, bar.part(0, 70))
+            if found.verdict == "groups" or data.is_survey:
+                return found
+            bar = bar.part(70, 100)
+        return answers.of_judges(data, seed, bar)
+    if data._is_contests():
+        return answers.of_contests(data, seed, bar)
+    is_counted = not data.is_survey and (data.weights == np.rint(data.weights)).all()
+    fewest = PARTIAL_ITEMS if data._profile.shortest < data.n_items else COMPLETE_ITEMS
+    if is_counted and data.n_items >= max(ITEMS_A_LIST * ordered.sum(), fewest):
+        return answers.of_gene_lists(data, seed, bar)
+    return answers.of_lists(data, seed, bar)
+
+
+def _are_judges(data: Rankings, rows_each: float) -> bool:
+    """Say whether voters have rows enough to rate them, or share tasks that must be kept apart."""
+    tasks = data._facts.by_task
+    return rows_each >= ROWS_OF_A_JUDGE or (tasks is not None and tasks.size > 1)
+
+
+def _with_condorcet(found: Analysis, are_ballots: bool) -> Analysis:
+    profile = found.data._profile
+    are_ballots |= profile.shortest < profile.longest and profile.voters >= ELECTORATE
+    if found.verdict == "no-agreement" and not are_ballots:
+        return found
+    winner = condorcet_winner(found.data)
+    evidence = (*found._evidence, HeadToHead(winner, are_ballots))
+    return replace(found, condorcet_winner=winner, _evidence=evidence)
+
+
+def _with_traits(found: Analysis, seed: int) -> Analysis:
+    try:
+        compared = compare_groups(found.data, seed=seed)
+    except RankmixError as error:
+        return replace(found, cautions=(*found.cautions, "No trait was tested: " + error.message))
+    return replace(found, traits=compared, _evidence=(*found._evidence, compared))

@@ -1,0 +1,101 @@
+"""An order with intervals, from the voters' own counts or from a model that the data bears out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankmix._base.types import Floats
+from rankmix.analysis.analyze.result import LEVEL, PLACES, Basis, Places
+from rankmix.consensus.borda import borda
+from rankmix.data.rankings import Rankings
+from rankmix.data.source import Source
+from rankmix.fitting.draws import Draws
+from rankmix.fitting.fit import Fit
+from rankmix.fitting.replicates import Progress
+from rankmix.models.judges.crowd.fit import fit_crowd
+from rankmix.models.mallows.model import Mallows
+from rankmix.models.worth.model import PlackettLuce
+from rankmix.models.worth.result import PlackettLuceFit
+
+#: Resamples of counts, and the fewer that large data gets so that they list this many items in all.
+RESAMPLES, FEWEST_RESAMPLES, RESAMPLED_CELLS = 400, 100, 2e7
+#: A model is fitted again to this many resamples, if the data lists no more items than this.
+REFITS, REFITTED_CELLS = 100, 12_000
+#: A model is rejected if the data strays further from it than every one of this many samples.
+SIMULATIONS = 39
+#: Under this many voters a bootstrap is too narrow; up to this many items a posterior is quick.
+JURY, JURY_ITEMS = 20, 200
+
+
+def are_subsets(data: Source) -> bool:
+    """Say whether some voter did not see some item."""
+    return data.unlisted == "unseen" and data._profile.shortest < data.n_items
+
+
+def likely_ties(data: Rankings) -> Any:
+    """Take ties that every row has alike, as between a best and a worst, for unrecorded orders."""
+    ranks, length = data._core.ranks(), data._profile.longest
+    if ranks is None or length < 3 or data._profile.shortest < length:
+        return "davidson"
+    return "unordered" if (ranks.reshape(-1, length) == ranks[:length]).all() else "davidson"
+
+
+def undetermined(data: Rankings) -> pl.DataFrame:
+    """Return Borda's order, with intervals that span every place."""
+    table = borda(data).table.select("item", "place")
+    ends = {"place_low": 1, "place_high": data.n_items}
+    return table.with_columns(pl.lit(end, pl.Int64).alias(name) for name, end in ends.items())
+
+
+def resamples(data: Rankings) -> int:
+    """Choose how many times to count again. It goes by size, so that a seed fixes the result."""
+    cells = data._core.n_cells * min(data._profile.longest, 50) / 8 + data.n_items
+    return int(np.clip(RESAMPLED_CELLS / cells, FEWEST_RESAMPLES, RESAMPLES))
+
+
+def of_draws(draws: Draws, basis: Basis, data: Rankings) -> Places:
+    """Take the order of a bootstrap or a posterior."""
+    return Places(draws.items.select(PLACES), basis, data, draws.notes)
+
+
+def of_leaderboard(fit: PlackettLuceFit[Any], data: Rankings) -> Places:
+    """Take the order of a fit of worths."""
+    table = fit.leaderboard(level=LEVEL).select(PLACES)
+    return Places(table, "leaderboard", data, fit.notes)
+
+
+def by_counting(data: Rankings, seed: int, shares: Floats | None = None) -> Places:
+    """Order by mean place, or subsets by worth, with each row counted by its `shares`."""
+    rows = data if shares is None else data._with(data._core.with_weights(data.weights * shares))
+    if are_subsets(data):
+        return of_leaderboard(PlackettLuce.fit(rows, ties=likely_ties(data)), data)
+    return of_draws(borda(rows).bootstrap(resamples(data), seed=seed, level=LEVEL), "borda", data)
+
+
+def of_one_population(data: Rankings, seed: int, progress: Progress) -> Places:
+    """Use a posterior for a small jury, the crowd model for subsets, and else the mean places."""
+    if are_subsets(data):
+        crowd = fit_crowd(data, level=LEVEL, progress=progress)
+        if crowd.has_consensus and crowd.converged and not data.is_survey:
+            return Places(crowd.items.select(PLACES), "crowd", data)
+        return by_counting(data, seed)
+    is_jury = data._profile.voters < JURY and data.n_items <= JURY_ITEMS
+    if is_jury and not is_rejected(Mallows.fit(data), seed, progress):
+        return of_draws(Mallows.posterior(data, seed=seed), "posterior", data)
+    return by_counting(data, seed)
+
+
+def of_model(fit: Fit[Any], data: Rankings, seed: int, progress: Progress) -> Places:
+    """Take a fit's consensus, with intervals from refits if those are quick."""
+    is_quick = data._core.n_cells <= REFITTED_CELLS and data.n_items <= JURY_ITEMS
+    count = REFITS if is_quick else resamples(data)
+    draws = fit.bootstrap(count, seed=seed, level=LEVEL, refit=is_quick, progress=progress)
+    return of_draws(draws, "model", data)
+
+
+def is_rejected(fit: Fit[Any], seed: int, progress: Progress) -> bool:
+    """Check a model, before it may supply an order."""
+    return fit.check(SIMULATIONS, seed=seed, progress=progress).p_value <= 1 / (SIMULATIONS + 1)

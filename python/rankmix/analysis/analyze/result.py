@@ -1,0 +1,109 @@
+"""What `analyze` returns, and what it finds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import polars as pl
+
+from rankmix._base.presented import Reported
+from rankmix._base.types import Label
+from rankmix.data.rankings import Rankings
+from rankmix.fitting.findings import Cautions, Reading
+
+Kind = Literal["no-agreement", "one-population", "experts", "groups", "judges"]
+#: "nothing" is for one voter, one item, or no pair ordered.
+Method = Literal["nothing", "lists", "gene-lists", "contests", "judges", "judges-by-task"]
+Basis = Literal["borda", "experts-borda", "leaderboard", "crowd", "model", "posterior", "rra"]
+
+#: The coverage of every interval.
+LEVEL = 0.95
+PLACES = ("item", "place", "place_low", "place_high")
+GROUPS = {"group": pl.Int64(), "share": pl.Float64(), "order": pl.List(pl.String)}
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """An order with the intervals of its places, and what they rest on."""
+
+    table: pl.DataFrame
+    basis: Basis
+    data: Rankings
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Camps:
+    """Groups of opinion: a row a group, and a row for each group and item."""
+
+    groups: pl.DataFrame
+    items: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class HeadToHead:
+    """The Condorcet winner, if there is one."""
+
+    winner: Label | None
+    are_ballots: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(Reported):
+    """The result of `analyze`.
+
+    Attributes
+    ----------
+    verdict : {"no-agreement", "one-population", "experts", "groups", "judges"}
+    method : {"lists", "gene-lists", "contests", "judges", "judges-by-task", "nothing"}
+        What the data was taken to be. The summary says why.
+    order : polars.DataFrame
+        ``item``, ``place``, and its 95% interval from ``place_low`` to ``place_high``, best first;
+        after ``task``, if each task has its own order. With no agreement, every interval spans
+        every place. With groups, this is the order over all the voters.
+    voters : polars.DataFrame
+        ``voter``, and what the verdict says of each: ``p_expert``; ``group`` and ``p_group``; or
+        the columns of a `Crowd`'s voters.
+    groups : polars.DataFrame
+        A row a ``group`` of opinion, largest first, with its ``share`` of the voters and its
+        ``order``. It is empty unless the verdict is groups.
+    group_items : polars.DataFrame
+        The columns of `order` for each ``group``.
+    cautions : tuple of str
+        What a reader must know before believing the rest.
+    fit : Fit, Crowd, Consensus or None
+        The result behind the verdict.
+    traits : GroupComparison or None
+        Whether the voters' traits go with different orders.
+    condorcet_winner : str, int or None
+        Of single lists, the item that beats every other head to head.
+    as_subsets : bool
+        Whether lists that were given as top-k lists were taken for rankings of subsets.
+    data : Rankings
+        As analysed.
+    """
+
+    verdict: Kind
+    method: Method
+    data: Rankings
+    order: pl.DataFrame
+    voters: pl.DataFrame
+    fit: Any = None
+    groups: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=GROUPS))
+    group_items: pl.DataFrame = field(default_factory=pl.DataFrame)
+    cautions: tuple[str, ...] = ()
+    traits: Any = None
+    condorcet_winner: Label | None = None
+    as_subsets: bool = False
+    #: The findings between the verdict and the cautions.
+    _evidence: tuple[object, ...] = ()
+
+    def _findings(self) -> Iterator[object]:
+        # The caution about subsets comes first, and is told with the verdict.
+        cautions = Cautions(True, self.cautions[1:] if self.as_subsets else self.cautions)
+        yield from (self, *self._evidence, cautions, Reading(self.data))
+
+    def __repr__(self) -> str:
+        return f"<Analysis of {self.data.describe()}: {self.verdict}>"

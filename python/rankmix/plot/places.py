@@ -1,0 +1,43 @@
+"""Orders with the intervals of their places."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from rankmix._base.types import Label
+from rankmix.plot import canvas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def draw(
+    orders: Mapping[str, pl.DataFrame], items: Sequence[Label], ax: Axes | None = None
+) -> Axes:
+    """Draw a row for each of `items`, with its place and its interval in each named order."""
+    ax = canvas.axes(ax, canvas.height_for(len(items)))
+    from matplotlib.ticker import MaxNLocator
+
+    colours = cycle([canvas.BLUE, canvas.VERMILION, canvas.GREEN, canvas.PURPLE, canvas.ORANGE])
+    for index, ((name, table), marker) in enumerate(zip(orders.items(), cycle("osD^v"))):
+        ends = {item: rest for item, *rest in table.select("item", pl.col("^place.*$")).rows()}
+        place, low, high = np.array([ends[item] for item in items]).T
+        rows = np.arange(len(items)) + 0.6 * ((index + 0.5) / len(orders) - 0.5)
+        colour = next(colours)
+        ax.hlines(rows, low, high, colour, lw=2)
+        ax.plot(place, rows, marker, color=colour, ms=5, label=name)
+    ax.set_ylim(len(items) - 0.5, -0.5)
+    canvas.name_ticks(ax, "y", items)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    ax.grid(axis="y", color=canvas.GREY, lw=0.5)
+    ax.set_axisbelow(True)
+    ax.set_xlabel("Place (1 is best)")
+    if len(orders) > 1:
+        where = {"loc": "lower left", "bbox_to_anchor": (0, 1)}
+        ax.legend(frameon=False, fontsize=canvas.FONT_POINTS, ncols=2, **where)
+    return ax
