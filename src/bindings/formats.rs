@@ -27,7 +27,10 @@ fn split_delimited<'py>(
 ) -> PyResult<(Vec<Column<'py>>, Codes<'py>, Codes<'py>)> {
     let grid = run(py, || delimited::split(text, separator, skip, max_rows))?;
     let column = |cells: delimited::Cells| {
-        let packed = new_bytes(py, cells.packed_size(), |output| cells.pack(text, output))?;
+        let packed = match cells.packed() {
+            Some(packed) => PyBytes::new(py, packed),
+            None => new_bytes(py, cells.packed_size(), |output| cells.pack(text, output))?,
+        };
         Ok((cells.codes.into_pyarray(py), packed))
     };
     let columns = grid.columns.into_iter().map(column).collect::<PyResult<_>>()?;

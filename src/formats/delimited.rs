@@ -280,6 +280,11 @@ impl Cells {
         self.texts.packed().len() + packed_size(&self.in_file)
     }
 
+    /// The packed texts, unless some are still in the file.
+    pub fn packed(&self) -> Option<&[u8]> {
+        self.in_file.is_empty().then(|| self.texts.packed())
+    }
+
     /// Packs the texts into `output`, of `packed_size` bytes.
     pub fn pack(&self, data: &[u8], output: &mut [u8]) -> Result<()> {
         let (stored, rest) = output.split_at_mut(self.texts.packed().len());

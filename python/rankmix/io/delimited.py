@@ -13,7 +13,7 @@ from rankmix.errors import RankmixError
 from rankmix.io import header, words
 from rankmix.io.header import Rows
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table
+from rankmix.io.table import Column, Table, joined
 
 #: Text never holds a zero byte, so this separator leaves each line whole.
 _NONE = "\0"
@@ -53,11 +53,10 @@ def read(text: bytes, options: Options) -> Table:
 
 def _head(text: bytes, separator: str) -> tuple[Rows, Codes]:
     cells, _, widths = _core.split_delimited(text, ord(separator), 0, header.HEAD_ROWS)
-    columns = []
-    for codes, packed in cells:
-        values = [value.strip() for value in packed.decode().split("\0")]
-        columns.append([values[code] for code in codes.tolist()])
-    rows = [list(row) for row in zip(*columns, strict=True)]
+    if not len(widths):
+        return [], widths
+    whole = joined([Column(*column) for column in cells])
+    rows: Rows = whole.stripped().reshape((len(widths), -1)).to_list()
     for row in rows:
         if not any(row):  # Of spaces that only Unicode knows.
             row[0] = "-"
@@ -67,6 +66,8 @@ def _head(text: bytes, separator: str) -> tuple[Rows, Codes]:
 def _guess_separator(text: bytes) -> str:
     lines = [line.strip() for line in text[: 1 << 16].splitlines()[:60]]
     used = [s for s in "\t;,|" if s.encode() in lines[0]]
+    if len(used) == 1 and lines[0].count(used[0].encode()) > 1000:
+        return used[0]
     headed = [
         s for s in used if all(words.role(c) for c in lines[0].decode(errors="ignore").split(s)[:2])
     ]

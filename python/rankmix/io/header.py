@@ -13,7 +13,7 @@ from rankmix._base.text import counted
 from rankmix.errors import RankmixError
 from rankmix.io import words
 from rankmix.io.options import Options
-from rankmix.io.table import MAX_COLUMNS, Column, Table, span, tallies
+from rankmix.io.table import MAX_COLUMNS, Column, Table, sampled, span, tallies
 
 Rows = list[list[str]]
 
@@ -69,7 +69,7 @@ def find(rows: Rows, options: Options) -> Header:
 def _ends_header(row: list[str]) -> bool:
     """Tell the last header row of a Qualtrics export, or the rule of a Markdown table."""
     is_rule = all(re.fullmatch(r":?-{3,}:?", cell) for cell in row if cell)
-    return is_rule or any(re.match(r"""\{\W*ImportId""", cell) for cell in row)
+    return is_rule or any(re.match(r"""\{\W*ImportId""", cell) for cell in row[:500])
 
 
 def _numeric_below(rows: Rows, index: int, column: int) -> bool:
@@ -198,12 +198,14 @@ def headings(rows: Rows, width: int) -> list[tuple[str, str]]:
     rows = [row + [""] * (width - len(row)) for row in rows if not _ends_header(row)]
     if not rows:
         return [(f"column {number}", "") for number in range(1, width + 1)]
+    if len(rows) == 1:
+        return [(name, "") for name in rows[0]]
     found, carried = [], ""
     for cells in zip(*rows, strict=True):
         if len(rows) > 2 and all(cells[-3:-1]):
             cells = cells[:-1]  # Dominion puts the contest, then the candidate, then their party.
         filled = [cell for cell in cells if cell]
-        is_lower = len(rows) > 1 and any(cells[1:])
+        is_lower = any(cells[1:])
         carried = filled[-2] if len(filled) > 1 else carried if is_lower else ""
         name = filled[-1] if filled else ""
         found.append((carried, "") if name == "Response" and carried else (name, carried))
@@ -219,7 +221,7 @@ def finish(table: Table, rows: Rows, header: Header) -> Table:
     for column, (name, above) in zip(table.columns, names, strict=True):
         column.name, column.above = name, above
     table.has_header = header.end > header.start
-    table.columns = [c for c in table.columns if c.codes.any() or (c.name and table.has_header)]
+    table.columns = [c for c in table.columns if (c.name and table.has_header) or c.codes.any()]
     if not len(table):
         raise RankmixError("there is a header but no rows; give at least one ranking")
     if header.start:
@@ -259,34 +261,23 @@ def _is_footer(table: Table, row: int) -> bool:
     columns = table.columns[:200]
     cells = {column: cell for column in columns if (cell := column.cells([row])[0])}
     texts = [cell for cell in cells.values() if words.number(cell) is None]
-    is_worded = (
-        bool(texts)
-        and bool(FOOTER.match(texts[0]))
-        and (len(texts) == 1 or (columns[0] in cells and texts[0] == cells[columns[0]]))
-    )
-    if not is_worded and (
+    sums = {column: words.number(cell) or 0 for column, cell in cells.items() if cell not in texts}
+    if texts and FOOTER.match(texts[0]) and (len(texts) == 1 or texts[0] == cells.get(columns[0])):
+        texts = texts[:1]
+    elif (
         row < 3
-        or len(cells) == len(columns) == len(texts)
-        or words.is_own([c.name for c in columns])
+        or words.is_own([column.name for column in columns])
+        or not (sums and all(_is_sum(column, row, total) for column, total in sums.items()))
+        or len(sums) == len(columns) <= 2
     ):
         return False
-    numeric = [column for column, cell in cells.items() if cell not in texts]
-    is_sum = (
-        numeric
-        and all(
-            np.isclose(np.nansum(c.numbers[c.codes[:row]]), words.number(cells[c]) or np.nan)
-            for c in numeric[::-1]
-        )
-        if not is_worded
-        else False
-    )
-    if not is_worded and not is_sum:
-        return False
     above = Counter(entry for column in columns for entry in _entries(column.sample))
-    is_new = all(
-        above[entry] <= len(texts) for entry in _entries(texts[:1] if is_worded else texts)
-    )
-    return is_new and bool(texts or len(cells) < len(columns) or len(numeric) > 2)
+    return all(above[entry] <= len(texts) for entry in _entries(texts))
+
+
+def _is_sum(column: Column, row: int, total: float) -> bool:
+    is_large = 0 < np.nansum(sampled([column])) < 2.1 * total
+    return bool(is_large and np.isclose(np.nansum(column.numbers[column.codes[:row]]), total))
 
 
 def _without_footer(table: Table) -> Table:

@@ -17,6 +17,12 @@ from rankmix.io.marks import Ballots
 from rankmix.io.options import Options
 from rankmix.io.table import Column, Table, titles
 
+_FINDERS = (
+    (boxes.find, "ranks"),
+    (places.find, "places"),
+    (ranks.find, "ranks"),
+    (lists.find, "lists"),
+)
 _NTH = ("first", "second", "third", "fourth")
 
 
@@ -41,42 +47,41 @@ def find(table: Table, options: Options) -> list[Question]:
     layout, is_open = options.layout, options.layout is None and options.best is None
     if options.is_shown:
         return verdicts.find(table, free, options)
-    if layout in (None, "ranks") and ranks.is_wide(free):
-        return ranks.find(table, free, options)
-    if by_key := keyed.find(table, free, options):
-        return by_key
+    if found := ranks.wide(table, free, options) or keyed.find(table, free, options):
+        return found
     found = verdicts.find(table, free, options) if is_open else []
     if layout in (None, "long") and not any(question.evidence for question in found):
         by_row = long.find(table, free, options, search=False)
         found = by_row if any(question.evidence for question in by_row) else found + by_row
-    first, finders = (
-        list(found),
-        [(boxes, "ranks"), (places, "places"), (ranks, "ranks"), (lists, "lists")],
-    )
     if any(question.layout == "long" and question.evidence == Evidence.SURE for question in found):
         return found
-    for module, own in finders:
-        if layout == own or (layout is None and (is_open or own == "ranks")):
-            claims = [q.columns for q in found if q.evidence or q.layout in ("places", "shown")]
-            free = without(free, [column for columns in claims for column in columns])
-            found += module.find(table, free, options)
+    rest = _in_columns(table, _unclaimed(free, found), options)
+    if any(q.evidence == Evidence.SURE or (q.evidence and q.layout != "ranks") for q in rest):
+        return found + rest
+    if layout is None and not any(question.evidence for question in found):
+        found = places.lists_down(table, free) + found
+        if not found and not any(question.evidence for question in rest):
+            found = long.find(table, free, options, search=True)
+    # A grid that is only likely may be the other numbers of a long table.
+    claimed = {column for question in found for column in question.columns}
+    return found + [q for q in rest if not q.evidence or claimed.isdisjoint(q.columns)]
+
+
+def _unclaimed(columns: list[Column], questions: list[Question]) -> list[Column]:
+    claims = [q.columns for q in questions if q.evidence or q.layout in ("places", "shown")]
+    return without(columns, [column for claim in claims for column in claim])
+
+
+def _in_columns(table: Table, free: list[Column], options: Options) -> list[Question]:
+    """Return the questions that have a ranking a row, in the table's order."""
+    layout, found = options.layout, list[Question]()
+    for finder, own in _FINDERS:
+        if layout == own or (layout is None and (options.best is None or own == "ranks")):
+            found += finder(table, _unclaimed(free, found), options)
     plain = [column for column in free if column.role is None]
     if not found and layout in ("places", "ranks") and plain:
         return [(places if layout == "places" else ranks).given(table, plain, options)]
-    rest = sorted(
-        found[len(first) :], key=lambda question: table.columns.index(question.columns[0])
-    )
-    if layout is None and all(q.evidence < (q.layout == "ranks") + 1 for q in found):
-        # A grid that is only likely may be the other numbers of a long table.
-        first = places.lists_down(table, free) + first
-        first = first or (
-            long.find(table, free, options, search=True)
-            if not any(q.evidence for q in rest)
-            else []
-        )
-        claimed = {column for question in first for column in question.columns}
-        rest = [q for q in rest if not q.evidence or claimed.isdisjoint(q.columns)]
-    return first + rest
+    return sorted(found, key=lambda question: table.columns.index(question.columns[0]))
 
 
 def _given(table: Table, options: Options) -> Question:

@@ -81,7 +81,7 @@ def _voter(table: Table, spare: list[Column]) -> list[Column]:
     if not named and table.columns[0] in spare[:1] and not (table.has_header and spare[0].name):
         return [c for c in spare[:1] if len(set(c.filled)) == len(c.sample) and not c.is_numeric]
     # Beside a judge with many rows, a plain "id" numbers the rows.
-    named = [column for column in named if column.name.lower() != "id" and column.repeats] or named
+    named = [c for c in named if len(named) > 1 and c.name.lower() != "id" and c.repeats] or named
     return sorted(named, key=lambda column: -len(set(column.filled)))[:1]
 
 
@@ -122,9 +122,10 @@ def _holds_instead(column: Column, ballots: Ballots) -> str | None:
 
 def respelt(voter: Column, apart: list[Column], notes: list[str]) -> Column:
     """Give a voter one spelling, unless two spellings share a value of the columns `apart`."""
+    if voter.is_plain:
+        return voter
     values = voter.values.str.strip_chars()
-    keys = labels.fold(values)
-    if keys.n_unique() == values.n_unique():
+    if (keys := labels.fold(values)).n_unique() == values.n_unique():
         return voter
     rows = pl.DataFrame({"key": keys, "name": values})[voter.codes]
     rows = rows.with_columns(pl.Series(str(n), column.ids) for n, column in enumerate(apart))

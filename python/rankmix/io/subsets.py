@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from rankmix._base.types import Floats, Integers
+from rankmix._base.types import Codes, Floats, Integers
 from rankmix.data.rankings import Rankings
 from rankmix.errors import cure, warn
 
@@ -20,17 +20,18 @@ _ROWS, _CELLS, _MAX_WEIGHT = 3000, 100_000, 50
 
 def flagged(data: Rankings, stated: str | None, name: str) -> Rankings:
     """Warn and add `NOTE` if lists look like subsets, unless their meaning was `stated`."""
-    if stated is not None or not look_like_subsets(data):
+    if stated is not None or not look_like_subsets(data, plainly=True):
         return data
     warn(f"{name}: " + NOTE)
     return data._with(data._core, NOTE)
 
 
-def look_like_subsets(data: Rankings) -> bool:
+def look_like_subsets(data: Rankings, *, plainly: bool = False) -> bool:
     """Tell whether voters seem to have been shown only the items that they list.
 
     The signs need voters who agree on an order, and some of them who leave several items out.
-    Subsets that voters choose for themselves, by liking, cannot be told from top-k lists.
+    Subsets that voters choose for themselves, by liking, cannot be told from top-k lists. With
+    `plainly`, the faint sign in lists of uneven length does not count.
     """
     shortest, longest = data._core.length_range()
     if shortest >= data.n_items - 1 or longest < 2:
@@ -64,6 +65,9 @@ def look_like_subsets(data: Rankings) -> bool:
     is_dealt |= listed[is_common].var() < 2 * listed[is_common].mean()
     if is_dealt and _favourites_are_left_out(mean, listed[is_common], lengths, weights):
         return True
+    is_uneven = not (plainly or is_dealt) and weights.sum() > 0.7 * everyone
+    if is_uneven and _ends_lie_below_the_rest(codes, height, lengths, weights, data.n_items):
+        return True
     # An item that is often high, yet no rarer at the very end of a list than just before it, would
     # often fall off a top-k list.
     is_steady = (listed > 0.9 * weights.sum()) & (tops > 0.3 * listed)
@@ -71,6 +75,31 @@ def look_like_subsets(data: Rankings) -> bool:
     has_room = data.n_items >= 1.5 * np.average(lengths, weights=weights)
     before = total((height >= -0.3) & (height < -0.1))[is_steady].sum()
     return bool(has_room and ends[is_steady].sum() > max(20 + 3 * missed, 0.7 * before))
+
+
+def _ends_lie_below_the_rest(
+    codes: Codes, height: Floats, lengths: Integers, weights: Floats, n_items: int
+) -> bool:
+    """Tell whether a list's last item is worse than those left out, which in a top-k list it beats.
+
+    An item is as good as its mean height in the other lists.
+    """
+    weight, rows = np.repeat(weights, lengths), np.repeat(np.arange(len(lengths)), lengths)
+    sums, counts = (np.bincount(codes, weight * x, n_items) for x in (height, 1.0))
+    means, own = sums / (counts + 3), (sums[codes] - height) / (counts[codes] + 2)
+    left_out = (means.sum() - np.bincount(rows, means[codes], len(lengths))) / np.maximum(
+        n_items - lengths, 1
+    )
+    is_used = (weights > 0) & (lengths > 2)
+    if not is_used.any():
+        return False
+    ends, weights = np.cumsum(lengths)[is_used], weights[is_used]
+    gaps, spans = left_out[is_used] - own[ends - 1], own[ends - lengths[is_used]] - own[ends - 1]
+    gap = np.average(gaps, weights=weights)
+    return bool(
+        gap
+        > max(0.2 * np.average(spans, weights=weights), 1.5 * gaps.std() / np.sqrt(weights.sum()))
+    )
 
 
 def _favourites_are_left_out(

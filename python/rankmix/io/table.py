@@ -14,7 +14,7 @@ import polars as pl
 
 from rankmix import _core
 from rankmix._base.caching import cached_property
-from rankmix._base.types import Codes, Floats
+from rankmix._base.types import Codes, Floats, Integers
 from rankmix.errors import RankmixError, RowError, cure, some
 from rankmix.io import words
 
@@ -69,6 +69,11 @@ class Column:
         return self.typed is not None and isinstance(self.typed.dtype, pl.List | pl.Array)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the cells hold nothing but digits and decimal points."""
+        return not self.packed.translate(None, b"\0.0123456789")
+
+    @property
     def lists_numbers(self) -> bool:
         """Whether the cells are lists of numbers."""
         if self.is_list:
@@ -98,7 +103,8 @@ class Column:
     @cached_property
     def ids(self) -> Codes:
         """A code for each row, equal where the stripped cells are, and 0 where it is empty."""
-        return _core.distinct_texts(pack(self.values.str.strip_chars()))[0][self.codes]
+        packed = self.packed if self.is_plain else pack(self.values.str.strip_chars())
+        return _core.distinct_texts(packed)[0][self.codes]
 
     @cached_property
     def numbers(self) -> Floats:
@@ -134,7 +140,7 @@ class Column:
         if rows <= _SAMPLE and len(self.packed) < 1000:
             texts = self.packed.decode().split("\0")
             return [texts[code].strip() for code in self.codes.tolist()]
-        return self.cells(np.linspace(0, rows - 1, min(rows, _SAMPLE)).round().astype(np.int64))
+        return self.cells(_spread(rows))
 
     @cached_property
     def filled(self) -> list[str]:
@@ -362,8 +368,23 @@ class Table:
         return numbers
 
 
+def joined(columns: Sequence[Column]) -> Column:
+    """Return all the cells as one column, row by row."""
+    sizes = np.cumsum(
+        [0, *(column.packed.count(b"\0") for column in columns[:-1])], dtype=np.uint32
+    )
+    codes = np.concatenate([column.codes for column in columns]).reshape(len(columns), -1).T + sizes
+    return Column(codes.ravel(), b"".join(column.packed for column in columns))
+
+
+def _spread(rows: int) -> Integers:
+    return np.linspace(0, rows - 1, min(rows, _SAMPLE)).round().astype(np.int64)
+
+
 def sampled(columns: Sequence[Column]) -> Floats:
     """Return the sampled cells as numbers, a row a voter, with NaN for the rest."""
+    if len(columns) > max(100, len(columns[0].codes)) and (whole := joined(columns)).is_plain:
+        return whole.numbers[whole.codes.reshape(-1, len(columns))[_spread(len(columns[0].codes))]]
     return np.array([column.sample_numbers for column in columns], dtype=np.float64).T
 
 

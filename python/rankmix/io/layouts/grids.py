@@ -87,4 +87,6 @@ def are_distinct(grid: Floats) -> bool:
 
 def runs_down(grid: Floats) -> bool:
     """Tell ranks that run down the columns, and not along the rows."""
-    return len(grid) > 2 and fit(grid.T) > max(0.95, fit(grid) + GAIN)
+    return (
+        len(grid) > 2 and (along := fit(grid)) < 1 - GAIN and fit(grid.T) > max(0.95, along + GAIN)
+    )

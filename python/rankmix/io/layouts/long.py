@@ -52,6 +52,8 @@ def find(table: Table, columns: list[Column], options: Options, *, search: bool)
     keys = stated or [column for column in numeric if column.hint in ("rank", "score")]
     keys.sort(key=lambda column: (column.hint != "rank", column.role is None))
     items = table.named(options.item, "item") or _named(rest, "item")
+    if not (keys or items or search or is_stated):
+        return []
     named = _named(rest, "voter")
     is_spelt_out = keys and items and not items[0].is_numeric and not tasks
     named = [column for column in named if column.repeats] or (named if is_spelt_out else [])

@@ -26,7 +26,7 @@ from rankmix.io.layouts.question import (
 )
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, pack, sampled, span, tallies
+from rankmix.io.table import Column, Table, joined, pack, sampled, span, tallies
 
 #: Among more columns than this, no search is made for those that are not items.
 _MAX_SEARCHED = 60
@@ -65,19 +65,23 @@ def _is_candidate(column: Column, strays: Counter[str]) -> bool:
     )
 
 
-def is_wide(columns: list[Column]) -> bool:
-    """Tell a table of so many numbers that no other layout need be tried."""
-    some_of = columns[len(columns) // 10 :: max(len(columns) // 10, 1)]
-    return len(columns) > 1000 and all(
-        column.is_numeric and (not (place := words.place(column.name)) or place.kind == "number")
-        for column in some_of
-    )
+def wide(table: Table, columns: list[Column], options: Options) -> list[Question]:
+    """Return the question of a table that is plainly one grid of very many items, if it is."""
+    if len(columns) <= max(1000, len(table)) or options.layout not in (None, "ranks"):
+        return []
+    ends = [*columns[:20], *columns[-20:]]
+    grid = without(columns, [c for c in ends if c.role or (c.filled and not c.is_numeric)])
+    place = words.place(grid[len(grid) // 2].name)
+    may_be_places = place and (place.kind != "number" or not place.stem) and options.layout is None
+    if may_be_places or not joined(grid).is_plain or fit(sampled(grid)) < 1 - GAIN:
+        return []
+    return [judged(table, "", grid, options)]
 
 
 def find(table: Table, columns: list[Column], options: Options) -> list[Question]:
     """Return a question for each group of columns that hold ranks."""
     groups: dict[str, list[Column]] = {}
-    strays = _stray_words(columns[:1000])
+    strays = _stray_words(columns[:200])
     for column in (column for column in columns if _is_candidate(column, strays)):
         groups.setdefault(_stem(column), []).append(column)
     questions = []
@@ -206,7 +210,7 @@ def judged(
             return question.doubted(f"the ranks in {where} run down each column", down, across)
         if score < SURE and options.voter is None and (board := _board(table, question, options)):
             return board
-    if options.best is None and (is_upward or grids.runs_upward(grid)):
+    if options.best is None and (is_upward or (score < 1 and grids.runs_upward(grid))):
         sign = "wording" if is_upward else "pattern of numbers"
         return question.doubted(f"the {sign} in {where} suggests that the highest is best", *ends)
     if not is_stated and not is_worded and not is_named and grids.are_ticks(grid):
@@ -275,8 +279,8 @@ def _item_names(columns: list[Column]) -> list[str]:
         return [name[8:] or name for name in names]
     if all(_SUFFIX.search(name) for name in names):
         names = [_SUFFIX.sub("", name) for name in names]
-    parts = [words.split_heading(name) for name in names]
-    if all(name.endswith("]") for name in names) and len({words.fold(q) for q, _ in parts}) == 1:
+    parts = [words.split_heading(name) for name in names if name.endswith("]")]
+    if len(parts) == len(names) and len({words.fold(question) for question, _ in parts}) == 1:
         return [part for _, part in parts]
     shared = _common_start(names) if len(names) > 1 else ""
     is_qualtrics = stem_above(columns[0]) != columns[0].above
@@ -319,9 +323,7 @@ def _marks(table: Table, column: Column, label: int, what: str, missing: set[str
 def _all_marks(table: Table, columns: list[Column], what: str, missing: set[str]) -> list[Marks]:
     """Read the columns. Many short ones are read as one, unless a cell needs a closer look."""
     if len(columns) > max(len(table), 100):
-        sizes = marks.starts_of(np.array([column.packed.count(b"\0") for column in columns]))
-        codes = (np.array([column.codes for column in columns]).T + sizes[:-1]).ravel()
-        whole = Column(codes, b"".join(column.packed for column in columns))
+        whole = joined(columns)
         with suppress(RankmixError, IndexError):
             rows, labels = (np.arange(n, dtype=np.uint32) for n in (len(table), len(columns)))
             starts = marks.starts_of(np.full(len(rows), len(labels)))
@@ -330,7 +332,7 @@ def _all_marks(table: Table, columns: list[Column], what: str, missing: set[str]
                     rows,
                     np.tile(labels, len(rows)),
                     starts,
-                    table.numbers(whole, what, missing)[codes],
+                    table.numbers(whole, what, missing)[whole.codes],
                 )
             ]
     return [_marks(table, column, label, what, missing) for label, column in enumerate(columns)]
@@ -343,18 +345,16 @@ def _read(table: Table, columns: list[Column], options: Options) -> Ballots:
         raise RankmixError(f"column {number} has no heading; " + cure("name it, or pass {columns}"))
     grid, is_high = sampled(columns), options.best == "high"
     # A word is no rank if it comes again, and the other ranks of its rows run on from 1.
-    cells = np.array([column.sample for column in columns[:1000]], object).T
+    cells = np.array([column.sample for column in columns[:200]], object).T
     strays = [
         word
-        for word, count in _stray_words(columns[:1000]).items()
+        for word, count in _stray_words(columns[:200]).items()
         if words.NO_NUMBER.fullmatch(word)
         or (count > 1 and fit(grid[(cells == word).any(axis=1)]) >= SURE)
     ]
     missing = {*options.missing, *map(str.lower, strays)}
     read = _all_marks(table, columns, "a score" if options.best else "a rank", missing)
-    are_scores = is_high or (
-        fit(grid) < 0.4 and bool(((grid % 1 > 0) | (grid > len(columns))).any())
-    )
+    are_scores = is_high or (((grid % 1 > 0) | (grid > len(columns))).any() and fit(grid) < 0.4)
     holding = words.holding(are_scores=are_scores, is_high=is_high)
     notes = [f"a column for each item, holding {holding}: {span(columns)}"]
     if strays:

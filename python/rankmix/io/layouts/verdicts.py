@@ -48,7 +48,7 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
     """Return the question of a table of contests or of screens, if this is one."""
     if options.shown or options.b is not None:
         return [shown.given(table, options)]
-    columns = [column for column in columns if column.filled][:300]
+    columns = [column for column in columns[:300] if column.filled]
     if options.is_shown:
         stated = [c for name in VERDICTS for c in table.named(getattr(options, name), name)]
         slots = next(_slots(without(columns, stated)), None) if options.a is None else None
@@ -70,7 +70,8 @@ def _slots(columns: list[Column]) -> Iterator[list[Column]]:
         group = [column for column in texts if column in group]
         for column in sorted(group, key=lambda c: _says(c, "|".join(_HEADINGS.values())))[::-1]:
             needed = 0.5 if _says(column, f"{_WON}|result|outcome") else 0.9
-            if len(group) > 2 and _share_naming(column, without(group, [column])) >= needed:
+            is_free = len(group) > 2 and words.place(column.name) is None
+            if is_free and _share_naming(column, without(group, [column])) >= needed:
                 group = without(group, [column])
         if share_distinct(sampled_rows(group)) >= 0.8:
             yield group
