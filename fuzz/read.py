@@ -2,11 +2,13 @@
 
     pip install atheris
     python fuzz/read.py -max_total_time=60 [FOLDER_OF_SAMPLES]
+    FORMAT=blt python fuzz/read.py -max_total_time=600
 
 Coverage guides it through the Python. A panic in the Rust comes out as another exception.
 """
 
 import io
+import os
 import sys
 import tempfile
 import warnings
@@ -16,17 +18,29 @@ import atheris
 
 with atheris.instrument_imports(include=["rankmix.io"]):
     import rankmix as rx
+    import rankmix.io
 
 #: An input's length chooses among these, so that any file is a valid sample.
 OPTIONS = [
     *[{}] * 4,
-    *({"format": name} for name in ("preflib", "blt", "trec", "json", "jsonl")),
+    *({"format": name} for name in ("preflib", "blt", "abif", "trec", "json", "jsonl")),
     *({"layout": name} for name in ("lists", "ranks", "places", "long")),
     {"transpose": True},
     {"header": 2, "best": "high"},
     {"skipped": "stop", "overvotes": "skip", "repeats": "error", "write_ins": "merge"},
 ]
+if "FORMAT" in os.environ:
+    OPTIONS = [
+        {"format": os.environ["FORMAT"]},
+        {"format": os.environ["FORMAT"], "skipped": "stop"},
+    ]
 SAMPLES = [
+    b"home,away,home_goals,away_goals,result\nx,y,2,1,H\ny,z,0,0,D\nz,x,1,3,A\n",
+    b"judge,s1,s2,s3,best,worst\nu,x,y,z,A,C\nu,y,z,w,z,w\nv,w,x,y,B,A\n",
+    b"prompt,judge,position,system,score\n1,u,1,x,3\n1,u,2,y,5\n2,u,1,y,4\n2,u,2,x,1\n",
+    b"Model,t1,t2,t3\nx,0.5,0.2,\ny,0.7,0.1,3\nz,0.1,0.9,2\n",
+    b'{"title": "t"}\n=A:[Ann]\n3:A>B=[C c] # x\n2:B/5,A/1\n',
+    b'2 1\n[nick a b]\n[withdrawn b]\n(x) a b 0 /* c */ (y) 2\n0 0 "a" "b"\n"title"\n',
     b"model_a,model_b,winner\nx,y,model_b\ny,z,tie\n",
     b'{"models": ["a", "b"], "ranks": [2, null], "r": [{"id": "a", "score": 0.5}]}\n',
     b'id,1st choice,2nd choice,count\n1,a,"b, c",2\n2,NA,a|B,1\n3,B,Write-in,1\n',

@@ -12,6 +12,7 @@ import pytest
 import rankmix as rx
 from public_data import ROOT, needs_data
 from rankmix.errors import for_shell
+from rankmix.io.subsets import look_like_subsets
 
 FOLDER = Path(__file__).parent / "faults"
 CASES = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
@@ -199,6 +200,14 @@ READ = {
         grid(lambda n: n, FULL, ",income", lambda i, r: [["Income > 50k", "Income < 50k"][i % 2]]),
         FULL,
     ),
+    "a band in the first cell": (
+        table("age,w,answer", lambda i, r: [[">65", "age > 9"][i % 2], 1, " > ".join(r)], FULL),
+        FULL,
+    ),
+    "contest, with its columns in another order": (
+        pairs("Side 2,Side 1,Result", lambda a, b, w: [b, a, "1-0" if w else "0-1"]),
+        PAIRS,
+    ),
     "spaces": (table("key,crops", lambda i, r: [i, " ".join(r)], FULL), FULL),
     "addresses": (table("who,answer", lambda i, r: [f"V <v{i}@a.org>", ">".join(r)], FULL), FULL),
     "lists of items and of scores": (
@@ -323,6 +332,14 @@ def test_scores_leave_out_their_total_and_their_row_numbers():
     assert read(text, best="high").to_lists() == FULL
 
 
+def test_a_very_wide_table_keeps_items_that_are_named_like_other_columns():
+    names = [f"G{number}X" for number in range(1200)]
+    names[600] = "AGE"
+    orders = [DRAW.sample(range(1, 1201), 1200) for _ in range(3)]
+    data = read(table(",".join(["id", *names]), lambda i, r: [f"v{i}", *r], orders))
+    assert (data.items, data.to_ranks().rows()) == (names, list(map(tuple, orders)))
+
+
 def test_an_item_with_no_score_is_unseen():
     data = read(grid(lambda n: 7.5 - n if n else ""), best="high")
     assert (data.to_lists(), data.unlisted) == (TOPS, "unseen")
@@ -410,3 +427,4 @@ def test_a_survey_gives_its_traits_and_weight_and_an_election_its_ballots():
     assert round(data.effective_size) == 595
     assert {"party_id", "ethnicity", "region"} < set(data.traits.columns)
     assert rx.io.examine(ROOT / "classic" / "apa_1980.csv").are_ballots
+    assert look_like_subsets(read(ROOT / "classic" / "beers.csv"))

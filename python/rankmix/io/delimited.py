@@ -94,9 +94,11 @@ def _are_lists(lines: list[bytes]) -> bool:
     if sum(line.startswith(b"[") and line.endswith(b"]") for line in lines) > len(lines) / 2:
         return True
     is_header = bool(lines) and not re.search(rb'[,;|\t"]', lines[0])
-    in_first_cell = sum(bool(re.match(rb'[^,;|\t"]*>', line)) for line in lines)
+    in_first_cell = sum(bool(re.match(rb'[^,;|\t">]+>', line)) for line in lines)
+    has_commas = any(re.match(rb'[^"]*>[^">]*,[^"]*>', line[:500]) for line in lines)
     return in_first_cell > len(lines) / 4 and (
-        is_header or any(re.match(rb'[^"]*>[^">]*,[^"]*>', line[:500]) for line in lines)
+        is_header
+        or (has_commas and len({line.count(b",") for line in lines}) + (b">" in lines[0]) > 1)
     )
 
 

@@ -31,8 +31,8 @@ def tidy(labels: pl.Series) -> pl.Series:
 
 
 def fold(labels: pl.Series) -> pl.Series:
-    """Return tidy labels without their differences of case and spacing."""
-    return labels.str.to_lowercase().str.replace_all(r"\s+", " ")
+    """Return tidy labels without their differences of case, spacing and width."""
+    return labels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
 
 
 def are_integers(labels: pl.Series) -> bool:

@@ -164,6 +164,8 @@ def _question(
     if is_pair and any(_says(slot, _LOST) for slot in slots):
         slots = sorted(slots, key=lambda slot: _says(slot, _LOST))
         return shown.given(table, options.but(**_naming(table, slots)))
+    if len({" ".join(t for t in slot.tokens if len(t) > 1) for slot in slots}) == 1:
+        slots = sorted(slots, key=lambda slot: slot.tokens)  # By their letters or numbers.
     if is_pair:
         slots = sorted(slots, key=lambda slot: _says(slot, _AWAY) - _says(slot, _HOME))
     are_places = all(map(_is_place, slots))
