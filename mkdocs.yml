@@ -19,6 +19,8 @@ nav:
       - uncertainty.md
       - posterior.md
       - verdicts.md
+      - surveys.md
+      - gene-lists.md
       - leaderboards.md
       - panels.md
       - kemeny.md
