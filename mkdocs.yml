@@ -13,6 +13,7 @@ validation:
 nav:
   - Home: index.md
   - tutorial.md
+  - analyze.md
   - Guides:
       - reading.md
       - models.md
