@@ -32,6 +32,7 @@ DRAWS = 4000
 DENSE_ITEMS = 2000
 #: The height that names take below a plot, and the letters that fit in it.
 NAME_INCHES, NAME_LETTERS = 1.5, 28
+SMALLEST_POINTS = 5.5
 
 
 def consensus(
@@ -153,14 +154,17 @@ def _name_columns(ax: Axes, items: list[Label]) -> None:
     names = [shortened(item, NAME_LETTERS) for item in items]
     room = 0.8 * canvas.width_left(ax) / len(names)
     is_level = (max(map(len, names)) + 1) * canvas.LETTER_INCHES <= room
-    step = 1 if is_level else math.ceil(canvas.FONT_POINTS / 72 / room)
+    # An upright name needs 1.3 times its font's size, and the font shrinks before any is left out.
+    fitting = 72 * room / 1.3
+    size = min(max(fitting, SMALLEST_POINTS), canvas.FONT_POINTS)
+    step = math.ceil(size / fitting)
     plain: dict[str, Any] = {
         "parse_math": False,
         "usetex": False,
         "rotation": 0 if is_level else 90,
     }
     ax.xaxis.set_ticks(range(0, len(names), step), names[::step], **plain)
-    ax.tick_params("x", length=0)
+    ax.tick_params("x", length=0, labelsize=size)
 
 
 def _write_shares(ax: Axes, shares: Floats, is_dark: Mask) -> None:
