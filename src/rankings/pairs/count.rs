@@ -64,7 +64,8 @@ fn add_rows(
             let counts = &mut behind[item as usize * n..][..n];
             ahead.iter().for_each(|&other| counts[other as usize] += weight);
             named[item as usize] += weight;
-            if ahead.len() > 1024 { parallel::check() } else { Ok(()) }
+            // Even the first places of a long list are slow, since each touches new pages.
+            if row.items.len() > 1024 { parallel::check() } else { Ok(()) }
         };
         if row.ranks.is_none() {
             (0..row.items.len())
