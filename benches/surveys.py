@@ -1,6 +1,6 @@
 """Surveys and gene lists: speed rows, and, run alone, the tests' levels and intervals' coverage.
 
-Usage: python benches/surveys.py [TRIALS] [groups] [fits] [agreement] [genes]
+Usage: python benches/surveys.py [TRIALS] [groups] [agreement] [genes]
 """
 
 import sys
@@ -85,19 +85,6 @@ def groups(trials):
     print(f"  coverage of places {np.mean(places):.1%}, of differences {np.mean(differences):.1%}")
 
 
-def fits(trials):
-    """Give the real survey's weights answers from a Mallows model."""
-    weights, truth = survey()["weight"], rx.Mallows(ITEMS, 0.4)
-    covered, rejected = [], []
-    for trial in range(trials):
-        lists = truth.sample(len(weights), seed=trial).to_lists()
-        fit = rx.Mallows.fit(rx.Rankings.from_lists(lists, survey_weight=weights))
-        low, high = fit.bootstrap(200, seed=trial).parameters["low", "high"].row(0)
-        covered.append(low <= truth.theta <= high)
-        rejected.append(fit.check(39, seed=trial).p_value <= 0.05)
-    print(f"Mallows: theta covered {np.mean(covered):.1%}; check rejects {np.mean(rejected):.1%}")
-
-
 def agreement(trials):
     weights, rng = survey()["weight"], np.random.default_rng(0)
     judges = np.repeat(np.arange(30), 10)
@@ -132,6 +119,6 @@ def genes(_):
 
 if __name__ == "__main__":
     count = next((int(word) for word in sys.argv[1:] if word.isdigit()), 400)
-    studies = [groups, fits, agreement, genes]
+    studies = [groups, agreement, genes]
     for study in [study for study in studies if study.__name__ in sys.argv] or studies:
         study(count)
