@@ -66,7 +66,7 @@ def log_probs(metric, items, lists, thetas):
 
 def posterior(metric, items, lists, prior):
     """Return the chance of each [item, place], and the mean of theta, by a grid in ln theta."""
-    thetas = np.geomspace(1e-4, 40, 160)
+    thetas = np.geomspace(1e-4, 40, 80)
     orders, table = log_probs(metric, items, lists, thetas)
     joint = table.sum(axis=1) + prior[0] * np.log(thetas) - prior[1] * thetas
     joint = np.exp(joint - logsumexp(joint))

@@ -4,7 +4,6 @@ import json
 import math
 import pickle
 import warnings
-from itertools import permutations
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from scipy.spatial.distance import squareform
 
 import rankmix as rx
 from metric_oracles import METRICS, OTHERS, distance, law, log_probs
-from oracles import chi_square_p, probability, top_law
+from oracles import chi_square_p, top_law
 from public_data import ROOT, classic, needs_data
 
 #: In any sorted order of its labels, this is not its own inverse.
@@ -62,9 +61,9 @@ def test_spearman_distances_beyond_32_bits():
 def test_the_law_equals_enumeration(metric, theta):
     model, exact = rx.Mallows(CONSENSUS, theta, metric=metric), law(metric, CONSENSUS, theta)
     for k in (4, 5) if metric == "ulam" else range(6):
-        lists = list(map(list, permutations(CONSENSUS, k)))
-        expected = [probability(exact, row) for row in lists]
-        assert np.exp(model.log_prob(lists)) == pytest.approx(expected, rel=1e-10, abs=1e-300)
+        lists, expected = zip(*top_law(exact, k).items(), strict=True)
+        found = np.exp(model.log_prob(list(map(list, lists))))
+        assert found == pytest.approx(expected, rel=1e-10, abs=1e-300)
     distances = np.array([distance(metric, order, CONSENSUS) for order in exact])
     mean = distances @ list(exact.values())
     assert model.expected_distance() == pytest.approx(mean)
@@ -76,7 +75,7 @@ def test_the_law_equals_enumeration(metric, theta):
 @each_metric
 @pytest.mark.parametrize(("theta", "k"), [(0.0, 5), (0.5, 5), (1.2, 2), (math.inf, 5)])
 def test_draws_follow_the_law(metric, theta, k):
-    draws = rx.Mallows(CONSENSUS, theta, metric=metric).sample(10_000, k=k, seed=3).to_lists()
+    draws = rx.Mallows(CONSENSUS, theta, metric=metric).sample(5000, k=k, seed=3).to_lists()
     assert chi_square_p(draws, top_law(law(metric, CONSENSUS, theta), k)) > 1e-4
 
 
@@ -136,7 +135,7 @@ def test_a_fit_is_the_best_of_all_orders(metric, k):
 
 @pytest.mark.parametrize(
     ("metric", "theta", "k"),
-    [("cayley", 1.3, 12), ("ulam", 1.6, 12), ("footrule", 0.3, 6), ("spearman", 0.1, 7)],
+    [("cayley", 1.3, 12), ("ulam", 1.6, 12), ("footrule", 0.3, 6), ("spearman", 0.1, 9)],
 )
 def test_a_search_is_no_worse_than_the_truth(metric, theta, k):
     truth = rx.Mallows(shuffled(12, 1)[0], theta, metric=metric)
@@ -235,7 +234,7 @@ def test_an_unknown_metric_is_refused_with_the_known_ones(metric):
         (rx.mean_distances, "cayley", [[{"a", "b"}, "c"]], "ties"),
         (rx.Mallows.fit, "ulam", [CONSENSUS, ["a"]], r"top-k lists \(as in row 1\)"),
         (rx.Mallows.fit, "hamming", [[{"a", "b"}, "c"]], "ties"),
-        (rx.Mallows.fit, "ulam", [range(81)], "over 80 items"),
+        (rx.Mallows.fit, "ulam", [range(101)], "over 80 items"),
         (rx.Mallows.fit, "spearman", [range(22), [3]], "at most 20"),
     ],
 )

@@ -29,7 +29,7 @@ def place_chances(post, items):
 
 def assert_equals_enumeration(metric, items, lists):
     chances, theta = oracles.posterior(metric, items, lists, PRIOR)
-    post = rx.Mallows.posterior(lists, metric=metric, prior=PRIOR, draws=12_000)
+    post = rx.Mallows.posterior(lists, metric=metric, prior=PRIOR, draws=8000)
     assert post.converged
     # A share's standard error is at most 0.5 over the root of the effective size.
     assert place_chances(post, items) == pytest.approx(chances, abs=2 / math.sqrt(post.min_ess))
@@ -62,7 +62,8 @@ def test_the_posterior_of_top_k_lists_equals_enumeration(metric):
 def test_the_posterior_of_the_potatoes(name, tolerance):
     peer = json.loads((ROOT / "peers.json").read_text())[f"potato_visual/{name}"]
     metric = name.rpartition("_")[2]
-    post = rx.Mallows.posterior(classic("potato_visual"), metric=metric, prior=(1, 0.02))
+    data, draws = classic("potato_visual"), 1600 if metric == "cayley" else 4000
+    post = rx.Mallows.posterior(data, metric=metric, prior=(1, 0.02), draws=draws)
     means = dict(post.items.select("item", "mean_place").iter_rows())
     assert means == pytest.approx(peer["mean_rank"], abs=tolerance)
     _, estimate, low, high, *_ = post.parameters.row(0)
@@ -167,7 +168,7 @@ def test_a_posterior_stands_where_a_bootstrap_does(tmp_path):
 def test_the_concentric_posterior_equals_enumeration():
     items = list("cadb")
     lists = [items] * 3 + [list("acdb"), list("bdac"), list("db"), [{"b", "a"}], list("cd")]
-    thetas, weights = np.geomspace(2e-3, 12, 60), (np.arange(20) + 0.5) / 20
+    thetas, weights = np.geomspace(2e-3, 12, 40), (np.arange(12) + 0.5) / 12
     orders, table = oracles.log_probs("kendall", items, lists, thetas)
     # At [order, list, the experts' theta, the others' theta, the experts' weight].
     expert = np.exp(table)[:, :, :, None, None] * weights

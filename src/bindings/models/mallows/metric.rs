@@ -80,7 +80,7 @@ impl PyLikelihood {
 
     /// θ, and the log-likelihood.
     fn fit_theta(&self, py: Python<'_>, consensus: Vec<u32>) -> PyResult<(f64, f64)> {
-        run(py, || self.0.clone().fit_theta(&consensus, 0.5))
+        run(py, || self.0.clone().fit_theta(&consensus, self.0.law().typical_theta()))
     }
 
     /// The consensus, whether no move improves it, and whether it is proven the best.

@@ -23,6 +23,8 @@ use crate::runtime::random::{self, Generator};
 
 /// A memo is emptied when it holds this many values.
 const MEMO_SIZE: usize = 1 << 16;
+/// Up to this many items, Spearman's normaliser takes a few milliseconds.
+const QUICK_SPEARMAN: usize = 14;
 
 /// What the likelihood needs of the data.
 struct Summary {
@@ -145,17 +147,21 @@ impl Likelihood {
         let (Summary { law, sets, weight, .. }, places) = (&*self.data, self.gauge.places());
         let size = parallel::rows_per_task((self.cost(guess) / (sets.len() + 1) as f64) as usize);
         // The law of the listed items' distance: the whole, less what the others add.
-        let moments = |theta: f64| {
+        let moments = |theta: f64, whole: Moments| {
             let parts = parallel::map(sets.chunks(size), |sets| {
                 sets.iter().try_fold(Moments::default(), |sum, (set, weight)| {
                     let listed = set.iter().map(|&item| places[item as usize]);
                     Ok(sum + law.completions(listed, theta)? * *weight)
                 })
             })?;
-            Ok(parts.into_iter().fold(law.normaliser(theta)?.0 * *weight, |rest, part| rest - part))
+            Ok(parts.into_iter().fold(whole * *weight, |rest, part| rest - part))
         };
-        let theta = solve(&moments, distance, guess)?;
-        let log_likelihood = -energy(theta, distance) - moments(theta)?.log_z;
+        let exact = |theta| moments(theta, law.normaliser(theta)?.0);
+        let quick = |theta| moments(theta, law.quick_normaliser(theta)?);
+        // Refits share the interpolated normaliser, whose error in θ is lost in the likelihood.
+        let is_slow = law.metric == Metric::Spearman && law.n > QUICK_SPEARMAN;
+        let theta = solve(if is_slow { &quick } else { &exact }, distance, guess)?;
+        let log_likelihood = -energy(theta, distance) - exact(theta)?.log_z;
         self.work += 8.0 * self.cost(theta);
         Ok((theta, log_likelihood))
     }
@@ -273,7 +279,7 @@ impl Target for Likelihood {
     }
 
     fn log_normaliser(&mut self, order: &[u32], theta: f64) -> Result<f64> {
-        let whole = self.data.weight * self.law().quick_log_z(theta)?;
+        let whole = self.data.weight * self.law().quick_normaliser(theta)?.log_z;
         Ok(whole - self.log_completions(order, theta)?)
     }
 

@@ -96,20 +96,27 @@ impl Law {
         self.curve.at(theta, &|theta| spearman::estimate(self.n, theta))
     }
 
-    /// ln Z for a chain, which asks too often to wait for a permanent each time.
-    fn quick_log_z(&self, theta: f64) -> Result<f64> {
+    /// The same for a caller that asks too often to wait for a permanent each time.
+    fn quick_normaliser(&self, theta: f64) -> Result<Moments> {
         let is_permanent = matches!(self.metric, Metric::Footrule | Metric::Spearman);
-        let (moments, _) = if is_permanent && self.is_exact() {
-            self.curve.at(theta, &|theta| self.normaliser(theta))?
-        } else {
-            self.normaliser(theta)?
-        };
-        Ok(moments.log_z)
+        if is_permanent && self.is_exact() {
+            return Ok(self.curve.at(theta, &|theta| self.normaliser(theta))?.0);
+        }
+        Ok(self.normaliser(theta)?.0)
+    }
+
+    /// Where to start solving for θ: about that of voters who half agree.
+    pub fn typical_theta(&self) -> f64 {
+        match self.metric {
+            Metric::Footrule => 6.0 / self.n as f64,
+            Metric::Spearman => 20.0 / (self.n as f64).powi(2),
+            _ => (self.n as f64).ln(),
+        }
     }
 
     /// The θ at which a complete ranking is this far from the consensus on average.
     pub fn theta(&self, distance: f64) -> Result<f64> {
-        solve(&|theta| Ok(self.normaliser(theta)?.0), distance, self.n as f64 / distance / 2.0)
+        solve(&|theta| Ok(self.normaliser(theta)?.0), distance, self.typical_theta())
     }
 
     /// Each row's log-probability: for a top-k list, that of all its completions.
@@ -187,6 +194,6 @@ fn solve(moments: &dyn Fn(f64) -> Result<Moments>, distance: f64, guess: f64) ->
         let found = failure.get().is_none().then(|| moments(theta).map_err(|e| failure.set(e)));
         found.and_then(|found| found.ok()).unwrap_or_default()
     };
-    let theta = solve_theta(or_default, distance, if guess > 0.0 { guess.min(2.0) } else { 2.0 });
+    let theta = solve_theta(or_default, distance, guess.min(5.0));
     failure.into_inner().map_or(Ok(theta), Err)
 }

@@ -32,7 +32,7 @@ pub fn maximise(
     let (n, mut own) = (likelihood.law().n, likelihood.clone());
     require!(!starts.is_empty(), "a search needs a start");
     starts.iter().try_for_each(|start| permutation::places(start, n).map(drop))?;
-    let guess = own.fit_theta(&starts[0], 0.5)?.0;
+    let guess = own.fit_theta(&starts[0], likelihood.law().typical_theta())?.0;
     let each = own.cost(guess) * if own.is_ranked_by_distance() { 1.0 } else { 8.0 };
     if (1..=n).map(|i| i as f64).product::<f64>() * each <= budget / 20.0 {
         return try_all(&mut own, starts[0].clone(), guess);

@@ -32,6 +32,7 @@ fn subsets(rest: &[u32], theta: f64) -> Result<Vec<Mass>> {
     let mut least = vec![0];
     rest.iter().for_each(|place| least.push(least[least.len() - 1] + place));
     let (mut masses, mut sums) = (vec![Mass::ONE], vec![0]);
+    masses.reserve_exact(1 << rest.len());
     for subset in 1..1_usize << rest.len() {
         if subset % (1 << 16) == 0 {
             parallel::check()?;
