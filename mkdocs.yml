@@ -16,6 +16,7 @@ nav:
   - analyze.md
   - Guides:
       - reading.md
+      - analyze.md
       - models.md
       - uncertainty.md
       - posterior.md

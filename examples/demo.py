@@ -28,7 +28,7 @@ def main():
     rx.plot.distances(fit, ax=right)
     figure.savefig(out / "demo.png", dpi=100)
     print("\nWrote poll.csv, poll.html and demo.png in out/.")
-    print("Try: .venv/bin/rankmix fit out/poll.csv")
+    print("Try: .venv/bin/rankmix analyze out/poll.csv")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from rankmix.models.worth.result import PlackettLuceFit
 #: Resamples of counts, and the fewer that large data gets so that they list this many items in all.
 RESAMPLES, FEWEST_RESAMPLES, RESAMPLED_CELLS = 400, 100, 2e7
 #: A model is fitted again to this many resamples, if the data lists no more items than this.
-REFITS, REFITTED_CELLS = 100, 12_000
+REFITS, REFITTED_CELLS = 100, 4_000
 #: A model is rejected if the data strays further from it than every one of this many samples.
 SIMULATIONS = 39
 #: Under this many voters a bootstrap is too narrow; up to this many items a posterior is quick.
