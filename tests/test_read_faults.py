@@ -55,6 +55,7 @@ FAULTS = [
     ("x.soc", PREFLIB.replace("2,1", "2,2"), "line 7 has 'b' ranked twice"),
     ("x.soc", "9000000000\n1,a\n1,1,1\n1,1\n", "line 1 gives 9,000,000,000"),
     ("x.blt", '9000000000 1\n1 1 0\n0\n"a"\n', "line 1 gives 9,000,000,000"),
+    ("x.blt", '0\x1d 1\n1 1 0\n0\n"a"\n', "line 1 gives 0 candidates"),
     ("x.blt", "2 1\n1 1 2 0\n1 2", "line 3 .* cut short"),
     ("x.trec", "1 Q0 a 1 2 x\n1 Q0 b", "line 2 has 3 fields"),
     ("x.parquet", lambda: parquet()[:-20], "damaged"),

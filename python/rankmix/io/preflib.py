@@ -29,7 +29,7 @@ def lines_of(data: bytes) -> pl.DataFrame:
 
 def whole(text: str, line: int, what: str, high: float) -> int:
     """Read a whole number, which the file must be large enough to bear out."""
-    if not re.fullmatch(r"[0-9]{1,30}", text.strip()):
+    if not re.fullmatch(r"[0-9]{1,30}", text := text.strip()):
         raise RankmixError(f"line {line} holds {text!r:.60}, where {what} should be; mend it")
     if int(text) > high:
         raise RankmixError(

@@ -94,7 +94,8 @@ def _families(columns: list[Column], tags: set[str] | None = None) -> dict[str, 
         own = [t for t in column.tokens if (t in tags if tags else _TAG.fullmatch(t))]
         if own:
             stem = " ".join(token for token in column.tokens if token != own[-1])
-            stem += "" if tags or not re.fullmatch(f"{_WON}|{_LOST}", own[-1]) else " "
+            if not tags and re.fullmatch(f"{_WON}|{_LOST}", own[-1]):
+                stem += " "  # Keeps "winner" out of the family of "a" and "b".
             groups.setdefault(stem, []).append(column)
     return {stem: group for stem, group in groups.items() if len(group) > 1}
 
