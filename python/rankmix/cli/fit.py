@@ -164,7 +164,7 @@ def fit(
             test = found.check(check, seed=seed, progress=advance)
     with terminal.progress("Weighing the evidence"):
         if isinstance(found, rx.PlackettLuceFit) and (scale or cluster):
-            found = found._viewed(scale or "log", cluster or found.cluster)
+            found = found._viewed(scale or "log", cluster or found.cluster)  # type: ignore[arg-type]
         elif cluster and not bootstrap:
             raise typer.BadParameter("--cluster is for a leaderboard, or --bootstrap")
         findings = [*found._findings(), *filter(None, (intervals, test))]
