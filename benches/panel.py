@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 import rankmix as rx
-from harness import DATA, best_time, show
+from harness import DATA, best_time, row
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from panels import errors, simulate
@@ -25,21 +25,27 @@ def with_own_labels(frame):
     return frame.with_columns(ids, ranking=pl.concat_list(names)).rechunk()
 
 
-def speed():
-    frame, _ = simulate(THETAS, 100_000)
-    named = with_own_labels(frame)
-    shuffled = named.sample(fraction=1, shuffle=True, seed=0).rechunk()
-    for labels, data in {"integers": frame, "500,000 strings": named, "shuffled": shuffled}.items():
-        size = f"100,000 tasks of 5 items and 3 voters, {labels}"
-        show(f"Panel, {size}", best_time(partial(fit_panel, data), 2), "target 400")
-        show(f"Borda by task, {size}", best_time(partial(consensus_by, data)), "target 5")
-    kemeny = partial(consensus_by, frame, method="kemeny")
-    show("Kemeny by task, the same with integers", best_time(kemeny, 2))
-    large, _ = simulate(THETAS / 3, 200, items=30)
-    show("Panel by MCMC, 200 tasks of 30 items", best_time(partial(fit_panel, large), 1))
+@row("Panel of 100,000 tasks of 5 items and 3 voters", limit=400, slow=True)
+def panel_many_tasks():
+    return partial(fit_panel, with_own_labels(simulate(THETAS, 100_000)[0]))
+
+
+@row("Borda for each of 100,000 tasks, with 500,000 labels", limit=5)
+def borda_by_task():
+    return partial(consensus_by, with_own_labels(simulate(THETAS, 100_000)[0]))
+
+
+@row("Reciprocal rank fusion, 50 topics of 20 runs of 1,000")
+def fusion_by_topic():
     runs, _ = simulate([0.002] * 20, 50, items=5000, voters=20, k=1000)
-    fusion = partial(consensus_by, runs, method="rrf")
-    show("Reciprocal rank fusion, 50 topics of 20 runs of 1,000", best_time(fusion))
+    return partial(consensus_by, runs, method="rrf")
+
+
+@row("Panel whose tasks grow from 50 items to 500", slow=True)
+def panel_growth():
+    frames = (simulate([0.5, 0.2, 0.1, 0.02], 2, items=n, voters=4)[0] for n in (50, 500))
+    small, large = (best_time(partial(fit_panel, frame), 2) for frame in frames)
+    return f"{large / small:.0f} times slower; the square is 100"
 
 
 def accuracy(trials=10):
@@ -73,7 +79,6 @@ def quizzes():
 
 
 def main():
-    speed()
     accuracy()
     if DATA.is_dir():
         quizzes()

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+import public_data
 import rankmix as rx
 
 
@@ -35,3 +36,41 @@ def pairs_wrong(ordering, scores):
     """Return the share of pairs that an ordering has the wrong way round."""
     ordered = np.asarray(scores)[list(ordering)]
     return np.triu(ordered[:, None] < ordered).sum() / (len(ordered) * (len(ordered) - 1) / 2)
+
+
+def kinds_wrong(crowd, sharpness):
+    """Return the share of voters whose likeliest kind is not their own."""
+    random, contrary = crowd.voters.select("p_random", "p_contrary").to_numpy().T
+    found = np.argmax([contrary, random, 1 - random - contrary], axis=0) - 1
+    return np.mean(found != np.sign(sharpness))
+
+
+def trust_covered(crowd, sharpness):
+    """Return whether each interval holds the voter's true sharpness, on the simulation's scale."""
+    low, high = crowd.voters.select("trust_low", "trust_high").to_numpy().T
+    return (low <= sharpness) & (sharpness <= high)
+
+
+def against_truth(name):
+    """Return a classic crowd of subsets, its fit, and each item's true place."""
+    data = public_data.classic(name, unlisted="unseen")
+    crowd, truth = rx.fit_crowd(data), public_data.classic(f"truth/{name}").to_lists()[0]
+    return data, crowd, {item: place for place, item in enumerate(truth, 1)}
+
+
+def llmbar():
+    """Return LLMBar's votes, and a frame of each task's ``gold`` answer and the ``other``."""
+    votes = pl.read_csv(public_data.ROOT / "judges/llmbar_votes.csv").drop_nulls()
+    gold = pl.read_csv(public_data.ROOT / "judges/llmbar_gold.csv")
+    columns = {"winner": "chosen", "voter": "judge", "task": "task"}
+    votes = votes.with_columns(second=3 - pl.col("shown_first"))
+    data = rx.Rankings.from_pairs(votes, a="shown_first", b="second", **columns)
+    return data, gold.with_columns(other=3 - pl.col("gold"))
+
+
+def right_beyond(data, gold, known):
+    """Fit LLMBar with the `known` answers; return the fit, and its share of the rest right."""
+    answers = rx.Rankings.from_pairs(known, a="gold", b="other", task="task")
+    crowd = rx.fit_crowd(data, per_task=True, gold=answers)
+    rest = crowd.items.filter(place=1).join(gold, on="task").join(known, on="task", how="anti")
+    return crowd, (rest["item"] == rest["gold"]).mean()

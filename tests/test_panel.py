@@ -220,3 +220,31 @@ def test_the_summary_spells_out_control_characters():
     panel = fit({"task": [0, 0], "voter": ["a\x1b[2J", "b\nc"], "ranking": [[1, 2]] * 2})
     assert "a\\x1b[2J" in panel.summary()
     assert "b\\nc" in panel.summary()
+
+
+@pytest.mark.parametrize(("tasks", "voters"), [(100, 5), (10, 100)])
+def test_random_workers_have_no_consensus(tasks, voters):
+    panel = fit(simulate([0.0] * 100, tasks, items=4, voters=voters)[0])
+    assert not panel.has_consensus
+    assert all(covered(panel, [0.0] * 100))
+    assert panel.tasks["expected_distance"].mean() == 3
+    assert "no consensus" in panel.summary()
+    assert "independent mistakes" in panel.summary()
+
+
+def test_a_few_good_workers_among_many_are_found_the_right_way_up():
+    frame, truth = simulate([0.0] * 95 + [1.5] * 5, 30, items=4, voters=100)
+    panel = fit(frame)
+    assert panel.has_consensus
+    assert errors(panel.tasks["consensus"], truth).mean() < 0.5
+
+
+def test_long_lists_with_large_ties_keep_theta_in_bounds_and_report_progress():
+    thetas, told = np.array([0.5, 0.2, 0.1, 0.05]), []
+    frame, _ = simulate(thetas, 3, items=100, voters=4)
+    blocks = pl.lit([1 + place // 25 * 25 for place in range(100)])
+    panel = fit(frame.with_columns(ranks=blocks), progress=lambda done, _: told.append(done))
+    assert panel.converged
+    assert by_voter(panel, "theta") == pytest.approx(thetas, rel=0.6)
+    assert told == sorted(told)
+    assert len(set(told)) > 4

@@ -70,17 +70,20 @@ def panel(
             metavar="FILE",
         ),
     ] = None,
+    gold: Gold = None,
+    gold_column: GoldColumn = None,
     level: Level = 0.95,
     as_json: options.Json = False,
     seed: options.Seed = 0,
     reading: dict[str, Any],
 ) -> None:
     """Rate voters over many small tasks, and find each task's order."""
-    outputs.check(inputs.files(files), out=out, voters=voters)
+    outputs.check([*inputs.files(files), *filter(None, [gold])], out=out, voters=voters)
     n_items = reading.pop("n_items", None)
     reading |= {"column": ranking} if ranking else {}
-    with terminal.progress("Fitting"):
-        rows, unlisted = inputs.read_tasks(files, task, reading)
+    notes: list[str] = []
+    with terminal.progress("Fitting") as advance:
+        rows, unlisted = inputs.read_tasks(files, task, reading, notes)
         found = rx.fit_panel(
             rows,
             task="task",
@@ -90,8 +93,10 @@ def panel(
             unlisted=unlisted,
             level=level,
             seed=seed,
+            gold=read_gold(gold, gold_column, {**reading, "task": task}),
+            progress=advance,
         )
-    result = outputs.Result.of(found._findings(), found.tasks)
+    result = outputs.Result.of(found._findings(), found.tasks, notes)
     outputs.write_all({out: result.write, voters: lambda path: io.write_table(found.voters, path)})
     result.show(as_json)
     outputs.announce(out, voters)

@@ -26,6 +26,8 @@ REVERSING = 1.5
 LEAST_SPREAD = 0.5
 #: The voters are said to be wrong together if the majority misses this share of the gold pairs.
 MISLED = 1 / 3
+#: Fewer gold pairs than this may just be hard ones.
+ENOUGH_PAIRS = 20
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,8 @@ class GoldCheck:
             notes.append("The gold sides with the smaller camp, so every order was reversed.")
         if self.basis == "gold":
             notes.append(
-                "Voters are rated by their accuracy on the gold, which predicts it better than "
-                "their agreement does. Those who are usually wrong count in reverse, by half."
+                "Voters are rated by their accuracy on the gold, and not by their agreement. Those "
+                "who are usually wrong count in reverse, at half weight."
             )
         return notes
 
@@ -72,9 +74,10 @@ class GoldCheck:
 class Gold:
     """The pairs of coded items whose order is known: each of `better` is above that of `worse`."""
 
-    def __init__(self, gold: Rankings, data: Judgements) -> None:
-        self.data = data
-        listed = _cells(gold._core).with_columns(item=_codes(gold, data))
+    def __init__(self, gold: Rankings, data: Judgements, tasks: pl.Series | None = None) -> None:
+        """Match the gold to the data, whose rows may have `tasks` though these share one order."""
+        self.data, self._tasks = data, tasks
+        listed = _cells(gold._core).with_columns(item=_codes(gold, data, tasks))
         others = listed
         if gold.unlisted == "below":
             others = pl.concat([listed, _unlisted(listed, gold, data)])
@@ -125,7 +128,7 @@ class Gold:
             advice = "if its rows rank different items, give it " + cure(
                 "{unlisted}", unlisted="unseen"
             )
-            if not task and self.data.data.tasks is not None:
+            if not task and self._tasks is not None:
                 advice = cure("if each task has its own order, pass {per_task}", per_task=True)
             raise RankmixError(
                 f"the gold contradicts itself at or above {item!r}{where}; keep one answer, or "
@@ -174,9 +177,12 @@ class Gold:
         ballots = people * votes["sign"].to_numpy()
         majority = float(_errors(np.bincount(pair, ballots)).mean())
         weighted = _errors(np.bincount(pair, ballots * self._held_out_log_odds()))
-        # McNemar's test, at one standard error.
+        # The gold must do better by McNemar's standard error; or, if it shows the majority to be
+        # misled, no worse by as much.
         changes = errors[voted] - weighted
-        if changes.sum() >= max(2, math.sqrt(np.square(changes).sum())):
+        margin = max(2, math.sqrt(np.square(changes).sum()))
+        is_misled = majority >= MISLED and basis == "agreement" and len(voted) >= ENOUGH_PAIRS
+        if changes.sum() >= (-margin if is_misled else margin):
             basis, final = "gold", float(weighted.mean())
         return GoldCheck(count, error, majority, basis, final)  # type: ignore[arg-type]
 
@@ -253,9 +259,9 @@ def _texts(values: pl.Series) -> list[str]:
     return ["\0".join(map(str, row)) for row in parts.iter_rows()]
 
 
-def _codes(gold: Rankings, data: Judgements) -> Integers:
+def _codes(gold: Rankings, data: Judgements, ours: pl.Series | None) -> Integers:
     """Return the data's code for each item that the gold lists."""
-    has_tasks, ours = "task" in data.items.columns, data.data.tasks
+    has_tasks = "task" in data.items.columns
     if has_tasks and gold.tasks is None:
         raise RankmixError(
             "the gold does not say which task each row answers; "

@@ -29,8 +29,7 @@ NO_CONSENSUS = (
 class Judgements:
     """Rows sorted by voter. Voters and tasks are numbered in order of first appearance."""
 
-    #: The rows with their labels, and with items coded one task after another.
-    data: Rankings
+    #: The items are coded one task after another.
     lists: _core.Rankings
     #: Each row's voter, and how many people each voter stands for.
     voters: Codes
@@ -41,11 +40,12 @@ class Judgements:
     sizes: Codes
 
     @classmethod
-    def of(cls, data: Rankings, tasks: pl.Series | None) -> Judgements:
-        """Code the rows. With `tasks`, a task's items are those that its rows list.
+    def of(cls, data: Rankings, *, per_task: bool) -> tuple[Judgements, Rankings]:
+        """Code the rows, and return them as sorted too. A task's items are those that it lists.
 
         A weight counts people, unless voters have several rows; then it counts repeats of a row.
         """
+        tasks = data.tasks if per_task else None
         by_voter, by_task = data._facts.by_voter, None if tasks is None else Grouping.of(tasks)
         rows = np.arange(len(data)) if by_voter is None else by_voter.index.argsort(kind="stable")
         voters = (rows if by_voter is None else by_voter.index[rows]).astype(np.uint32)
@@ -57,7 +57,7 @@ class Judgements:
         core, labels = data._core, data._items.series
         if tasks is None or by_task is None:
             sizes = np.array([len(labels)], np.uint32)
-            return cls(data, core.with_weights(repeats), voters, counts, labels.to_frame(), sizes)
+            return cls(core.with_weights(repeats), voters, counts, labels.to_frame(), sizes), data
         keys = np.repeat(by_task.index[rows], data.lengths) * len(labels) + core.codes()
         keys, codes = np.unique(keys, return_inverse=True)
         task_of, label_of = np.divmod(keys, len(labels))
@@ -68,24 +68,20 @@ class Judgements:
         )
         items = {"task": tasks.gather(by_task.firsts[task_of]), "item": labels.gather(label_of)}
         sizes = np.bincount(task_of, minlength=by_task.size).astype(np.uint32)
-        return cls(data, lists, voters, counts, pl.DataFrame(items), sizes)
+        return cls(lists, voters, counts, pl.DataFrame(items), sizes), data
 
     def among(self, is_kept: Mask) -> Judgements:
         """Keep some of the voters, and all the items."""
         rows = np.flatnonzero(is_kept[self.voters])
         voters = (np.cumsum(is_kept) - 1)[self.voters[rows]].astype(np.uint32)
-        data, lists = self.data._take(rows), self.lists.take(rows)
-        return replace(self, data=data, lists=lists, voters=voters, counts=self.counts[is_kept])
+        return replace(
+            self, lists=self.lists.take(rows), voters=voters, counts=self.counts[is_kept]
+        )
 
     @cached_property
     def core(self) -> _core.Judgements:
         """The kernels."""
         return _core.Judgements(self.lists, self.voters, self.sizes)
-
-    @cached_property
-    def names(self) -> pl.Series:
-        """Each voter's id."""
-        return self.data.voters.gather(np.searchsorted(self.voters, np.arange(len(self.counts))))
 
     @cached_property
     def task_of(self) -> Integers:

@@ -84,4 +84,4 @@ def _voter_columns(panel: Panel) -> dict[str, list[str]]:
 
 @fields.register
 def _panel_fields(panel: Panel, _: Findings) -> dict[str, Any]:
-    return attributes(panel, "typical_theta", "level", "exact", "voters", "tasks")
+    return attributes(panel, "typical_theta", "level", "exact", "has_consensus", "voters", "tasks")

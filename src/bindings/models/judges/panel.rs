@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::bindings::consensus::groups::PyGroups;
-use crate::bindings::{Vector, elements, run};
+use crate::bindings::{PyRankings, Vector, elements, run};
 use crate::models::judges::panel::Panel;
 
 #[pyclass(frozen, name = "Panel", module = "rankmix._core")]
@@ -30,13 +30,19 @@ impl PyPanel {
         self.0.shared_tasks().into_pyarray(py)
     }
 
+    fn lists<'py>(&self, py: Python<'py>) -> PyResult<(PyRankings, Vector<'py, u32>)> {
+        let (lists, cells) = run(py, || self.0.lists())?;
+        Ok((PyRankings(lists), cells.into_pyarray(py)))
+    }
+
     fn derivatives<'py>(
         &self,
         py: Python<'py>,
         thetas: PyReadonlyArray1<'py, f64>,
+        sweeps: usize,
     ) -> PyResult<Bound<'py, PyTuple>> {
         let thetas = elements(&thetas);
-        let found = run(py, || self.0.derivatives(&thetas))?;
+        let found = run(py, || self.0.derivatives(&thetas, sweeps))?;
         let (rows, columns, terms): (Vec<_>, Vec<_>, Vec<_>) = found.shared.into_iter().collect();
         (
             found.gradient.into_pyarray(py),

@@ -11,6 +11,11 @@ use crate::runtime::{memory, parallel, simd};
 /// Sweeps that are thrown away while the chain forgets its start.
 const WARM_UP: usize = 30;
 
+/// Items seldom move far, so most sweeps cut the order at random into windows of this many, and
+/// keep each item within its own. The first of every few sweeps takes the whole order.
+const WINDOW: usize = 64;
+const WHOLE_EVERY: usize = 4;
+
 /// A place this much less likely than the best, in logs, is lost in the rounding of their sum.
 const NEGLIGIBLE: f64 = -37.0;
 
@@ -29,13 +34,20 @@ fn run(
     let (mut weights, mut places) = (vec![0.0; n], vec![0; n]);
     for sweep in 0..WARM_UP + sweeps {
         parallel::check()?;
+        let is_whole = n <= WINDOW || sweep % WHOLE_EVERY == 0;
+        let (width, shift) = if is_whole { (n, 0) } else { (WINDOW, rng.random_range(0..WINDOW)) };
         for (item, margins) in (0..).zip(margins.chunks(n)) {
-            order.retain(|&other| other != item);
-            let place = draw_place(&order, margins, &mut weights, &mut rng);
-            order.insert(place, item);
+            let end = ((places[item as usize] as usize + shift) / width + 1) * width - shift;
+            let window = &mut order[end.saturating_sub(width)..end.min(n)];
+            let (from, last) =
+                (window.iter().take_while(|&&i| i != item).count(), window.len() - 1);
+            window.copy_within(from + 1.., from);
+            let to = draw_place(&window[..last], margins, &mut weights[..=last], &mut rng);
+            window.copy_within(to..last, to + 1);
+            window[to] = item;
         }
+        (0..).zip(&order).for_each(|(place, &item)| places[item as usize] = place);
         if sweep >= WARM_UP {
-            (0..).zip(&order).for_each(|(place, &item)| places[item as usize] = place);
             visit(&places);
         }
     }

@@ -14,7 +14,7 @@ use crate::consensus::groups::Groups;
 use crate::consensus::kemeny;
 use crate::rankings::pairs::PairCounts;
 use crate::rankings::shapes::{Shape, ShapeLaw};
-use crate::rankings::{Row, Unlisted};
+use crate::rankings::{MISSING, Rankings, Row, Unlisted};
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel, random};
 
@@ -22,8 +22,7 @@ use crate::runtime::{memory, parallel, random};
 /// with more has a sharp posterior, so that what is left out is small.
 const BATCH: usize = 16;
 
-/// Sweeps of a task's chain for a step of the fit, and for its consensus.
-const FIT_SWEEPS: usize = 200;
+/// Sweeps of a task's chain for its consensus.
 const CONSENSUS_SWEEPS: usize = 1000;
 
 /// A ranking that orders at least one pair.
@@ -170,6 +169,32 @@ impl Panel {
             .collect()
     }
 
+    /// The rankings, one task after another and with the items coded likewise; and for each item, a
+    /// cell that holds its label, or `MISSING` if nobody lists it.
+    pub fn lists(&self) -> Result<(Rankings, Vec<u32>)> {
+        let n_items: usize = self.sizes.iter().map(|&size| size as usize).sum();
+        require!(n_items < MISSING as usize, "the tasks hold over 4 billion items; split them");
+        memory::ensure(n_items as f64 * 64.0, "the items of all the tasks")?;
+        let (mut cells, mut starts) = (Vec::new(), Vec::new());
+        for (task, &size) in self.sizes.iter().enumerate() {
+            let (start, listed) =
+                (cells.len(), Vec::from_iter(0..self.groups.n_items(task) as u32));
+            starts.push(start as u32);
+            cells.extend(self.groups.cells(task, &listed));
+            cells.resize(start + size as usize, MISSING);
+        }
+        let cost = n_items / starts.len().max(1);
+        let lists = Rankings::from_writer(n_items, starts.len(), cost, |tasks, writer| {
+            for task in tasks {
+                for (_, row) in self.groups.rows(task) {
+                    let entry = |place: usize| (starts[task] + row.items[place], row.rank(place));
+                    writer.push((0..row.items.len()).map(entry));
+                }
+            }
+        })?;
+        Ok((lists.with_unlisted(self.groups.unlisted()), cells))
+    }
+
     fn items_seen(&self, task: usize, row: Row) -> usize {
         match self.groups.unlisted() {
             Unlisted::Below => self.sizes[task] as usize,
@@ -194,12 +219,14 @@ impl Panel {
         );
         Ok(self.groups.blocks(|task| {
             let n = self.sizes[task] as usize;
-            let steps = if n <= self.exact_items { n << n } else { FIT_SWEEPS * n * n };
+            let steps = if n <= self.exact_items { n << n } else { CONSENSUS_SWEEPS * n * n };
             steps.saturating_mul(self.groups.rows(task).len())
         }))
     }
 
-    pub fn derivatives(&self, thetas: &[f64]) -> Result<Derivatives> {
+    /// A task that is too large to compute exactly is sampled for this many `sweeps`.
+    pub fn derivatives(&self, thetas: &[f64], sweeps: usize) -> Result<Derivatives> {
+        require!(sweeps > 1, "a covariance takes two sweeps");
         let blocks = self.blocks(thetas)?;
         memory::ensure((self.voters.len() * BATCH * 24) as f64, "the covariances of the voters")?;
         let parts = parallel::map(blocks, |block| {
@@ -214,7 +241,7 @@ impl Panel {
                     lattice.fill(&task)?;
                     task.votes.chunks(BATCH).map(|votes| lattice.distances(&task, votes)).collect()
                 } else {
-                    chain::distances(&task, FIT_SWEEPS, random::stream(self.seed, index))
+                    chain::distances(&task, sweeps, random::stream(self.seed, index))
                 }?;
                 for (votes, batch) in task.votes.chunks(BATCH).zip(batches) {
                     for (v, vote) in votes.iter().enumerate() {

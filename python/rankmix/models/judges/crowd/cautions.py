@@ -94,8 +94,8 @@ def _design(crowd: Crowd, data: Judgements) -> Iterator[str]:
         ) + ("" if crowd.per_task or rankings.tasks is None else advice)
     if data.lists.length_range()[1] >= LONG_LIST and crowd.has_consensus:
         yield (
-            "On lists this long, the trust intervals cannot be relied on to cover: they are too "
-            "narrow unless errors arise just as the model says. The voters' order by trust holds."
+            "On lists this long, the trust intervals mostly show doubt about the unit of trust. "
+            "They cannot allow for mistakes unlike the model's, and may then be too narrow."
         )
 
 

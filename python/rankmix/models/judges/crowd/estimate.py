@@ -31,6 +31,8 @@ PRIOR_SCORES, PRIOR_VARIANCE = 2.0, 4.0
 DAMPING = 0.7
 #: The search with all voters alike only supplies a start.
 START_TOLERANCE, TOLERANCE = 1e-2, 1e-4
+#: A scale that is off by less than this, in logs, is left as it is.
+LEAST_OFFSET = 0.15
 #: The log of the Bayes factor against random voters that shows order without further test.
 DECISIVE = 3.0
 
@@ -99,7 +101,24 @@ def estimate(data: Judgements, bar: Bar) -> Estimate:
     scores = _unpacked(state)
     if shares[CONTRARY] > shares[CAREFUL]:
         scores, shares = scores._replace(means=-scores.means), shares[::-1]
-    return Estimate(data, scores, rate(data, scores, FINE, shares), converged)
+    return Estimate(data, *_in_unit(data, scores, shares), converged)
+
+
+def _in_unit(data: Judgements, scores: Scores, shares: Floats) -> tuple[Scores, Sharpness]:
+    """Rate the voters finely, on a scale where the typical one's sharpness is 1.
+
+    Voters with many rows cannot leave their step of the coarse grid, so the search stays at the
+    scale of its start. If the prior rejects that scale, the scores are stretched.
+    """
+    sharpness = rate(data, scores, FINE, shares)
+    offset, error = sharpness.unit(data.counts)
+    if abs(offset) < max(2 * error, LEAST_OFFSET):
+        return scores, sharpness
+    stretch = float(np.exp(offset))
+    scores = Scores(
+        scores.means * stretch, scores.variances * stretch**2, scores.prior * stretch**2
+    )
+    return scores, rate(data, scores, FINE, shares)
 
 
 def rate(data: Judgements, scores: Scores, grid: Grid, shares: Floats) -> Sharpness:

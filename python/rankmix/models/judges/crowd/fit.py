@@ -77,10 +77,11 @@ def fit_crowd(
         raise RankmixError(
             cure("{per_task} needs each row's task; read the data with {task}", per_task=True)
         )
-    rows = Judgements.of(rankings, rankings.tasks if per_task else None)
+    rows, by_voter = Judgements.of(rankings, per_task=per_task)
+    names = by_voter.voters.filter(np.diff(rows.voters, prepend=-1) > 0)
     if not (rankings._core.informative() & (rankings.weights > 0)).any() or rows.sizes.max() < 2:
         raise RankmixError("no row orders any pair of items; give at least one that does")
-    known = None if gold is None else Gold(as_rankings(gold), rows)
+    known = None if gold is None else Gold(as_rankings(gold), rows, rankings.tasks)
 
     found = estimate(rows, bar.part(0, 70))
     is_agreed = rows.is_beyond_chance() or (
@@ -96,13 +97,13 @@ def fit_crowd(
         in_bloc &= check.basis == "agreement"
     bar(0.9)
 
-    voters, leaning = _voter_table(found, level, is_agreed=is_agreed), ()
+    voters, leaning = _voter_table(found, names, level, is_agreed=is_agreed), ()
     if rankings._has_sides:
-        shares, is_leaning = leans(found)
+        shares, is_leaning = leans(found, by_voter)
         voters = voters.with_columns(first_share=pl.Series(shares, nan_to_null=True))
-        leaning = tuple(rows.names.filter(is_leaning))
+        leaning = tuple(names.filter(is_leaning))
     items = _item_table(found, known, level, shared_error, is_agreed=is_agreed)
-    bloc = tuple(rows.names.filter(in_bloc))
+    bloc = tuple(names.filter(in_bloc))
     crowd = Crowd(
         items,
         voters,
@@ -139,11 +140,13 @@ def _held_to(gold: Gold, check: GoldCheck, found: Estimate) -> Estimate:
     return Estimate(data, scores._replace(means=gold.imposed(scores.means)), sharpness, converged)
 
 
-def _voter_table(found: Estimate, level: float, *, is_agreed: bool) -> pl.DataFrame:
+def _voter_table(
+    found: Estimate, names: pl.Series, level: float, *, is_agreed: bool
+) -> pl.DataFrame:
     data, sharpness = found.data, found.sharpness
     low, high = sharpness.interval(data.counts, level)
     columns = {
-        "voter": data.names,
+        "voter": names,
         "trust": sharpness.trust,
         "trust_low": low if is_agreed else np.minimum(low, 0.0),
         "trust_high": high if is_agreed else np.maximum(high, 0.0),

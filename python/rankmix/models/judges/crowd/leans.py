@@ -7,6 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from rankmix._base.types import Floats, Mask
+from rankmix.data.rankings import Rankings
 from rankmix.models.judges.crowd.estimate import Estimate
 
 #: A lean is at least this far both from an even hand and from what the items' scores explain.
@@ -15,18 +16,19 @@ LEAST_LEAN = 0.1
 SIGNIFICANCE = 0.05
 
 
-def leans(found: Estimate) -> tuple[Floats, Mask]:
+def leans(found: Estimate, shown: Rankings) -> tuple[Floats, Mask]:
     """Return each voter's share of picks of the first shown, and whether that is a lean.
 
-    Rows that order nothing do not count. A first place that is tied is shared.
+    `shown` holds the estimate's rows with their sides. Rows that order nothing do not count.
+    A first place that is tied is shared.
     """
-    data, lengths = found.data, found.data.data.lengths
-    rows, first = np.repeat(np.arange(len(lengths)), lengths), data.data._feature("first")
+    data, lengths = found.data, shown.lengths
+    rows, first = np.repeat(np.arange(len(lengths)), lengths), shown._feature("first")
 
     def per_row(values: Floats) -> Floats:
         return np.bincount(rows, values, len(lengths)).astype(np.float64)
 
-    counts = data.data._core.informative() & (per_row(first) > 0)
+    counts = shown._core.informative() & (per_row(first) > 0)
 
     def picks(worths: Floats) -> Floats:
         """Return each row's chance of picking the first shown, in proportion to worths."""

@@ -39,6 +39,12 @@ class Grid(NamedTuple):
         return cls(step, values, np.array([careful, (values == 0) / 2, careful[::-1]]))
 
     @property
+    def logs(self) -> Floats:
+        """The log of each value's size, and 0 for 0."""
+        logs: Floats = np.log(np.abs(self.values) + (self.values == 0))
+        return logs
+
+    @property
     def sizes(self) -> Floats:
         """The sharpnesses from 0 up, as the kernels take them."""
         return self.values[len(self.values) // 2 :]
@@ -90,17 +96,21 @@ class Sharpness:
         kinds: Floats = np.einsum("vg,kg->kv", self.chances, self.grid.kinds > 0)
         return np.minimum(kinds, 1.0)
 
-    def interval(self, counts: Floats, level: float) -> tuple[Floats, Floats]:
-        """Return the ends of each voter's central interval.
+    def unit(self, counts: Floats) -> tuple[float, float]:
+        """Return the mean log size of β, which the prior puts at 0, and its standard error.
 
-        Only the products βs are seen, and the unit of β is that of the typical careful voter. A
-        few voters, or a coarse grid, fix that unit loosely however long their lists are, so its
-        error is added to each log β.
+        Only the products βs are seen, so the unit of β is that of the typical voter who does not
+        guess. A few voters fix it loosely, however many rows they have.
         """
-        grid, serious = self.grid, float((counts * (1 - self.kinds[RANDOM])).sum())
-        variance = SPREAD**2 / max(serious, 1.0) + grid.step**2 / 2
-        signs = np.sign(grid.values)
-        logs = np.log(np.abs(grid.values) + (signs == 0))
+        weights = np.einsum("v,vg->g", counts, self.chances) * (self.grid.values != 0)
+        serious = max(float(weights.sum()), 1.0)
+        return float(weights @ self.grid.logs) / serious, SPREAD / serious**0.5
+
+    def interval(self, counts: Floats, level: float) -> tuple[Floats, Floats]:
+        """Return the ends of each voter's central interval, with the `unit`'s error added."""
+        grid, (offset, error) = self.grid, self.unit(counts)
+        variance = offset**2 + error**2 + grid.step**2 / 2
+        signs, logs = np.sign(grid.values), grid.logs
         blur = np.exp(-((logs[:, None] - logs) ** 2) / (2 * variance)) * (signs[:, None] == signs)
         reached = np.cumsum(self.chances @ (blur / blur.sum(axis=1, keepdims=True)), axis=1)
         low, high = (grid.values[(reached < (1 + end) / 2).sum(axis=1)] for end in (-level, level))

@@ -6,14 +6,18 @@ voters with few tasks towards the rest, and its tails leave a well-attested outl
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 
 from rankmix import _core
+from rankmix._base.progress import Bar
 from rankmix._base.types import Floats
 
 MAX_STEPS = 200
+#: Sweeps of a sampled task's chain for a step. Rough ones do while a step is `FAR` standard errors.
+SWEEPS, ROUGH_SWEEPS, FAR = 200, 30, 3.0
 #: The degrees of freedom of the population's law.
 FREEDOM = 4.0
 #: Before any data, the centre is normal with this mean and variance. Reversing every order and
@@ -26,13 +30,23 @@ SCALE_VOTERS, SCALE = 2.0, 0.5
 class Curvature:
     """The log-likelihood's gradient and information matrix at one θ."""
 
-    def __init__(self, panel: _core.Panel, thetas: Floats) -> None:
+    def __init__(self, panel: _core.Panel, thetas: Floats, sweeps: int = SWEEPS) -> None:
         from scipy.sparse import csr_array
 
-        self.gradient, self.complete, missing, shared = panel.derivatives(thetas)
+        self.gradient, self.complete, missing, shared = panel.derivatives(thetas, sweeps)
         half = csr_array(shared, shape=(len(thetas), len(thetas)))
         self.diagonal = self.complete - missing
         self.off_diagonal = -(half + half.T)
+
+    def steadied(self, sweeps: Floats) -> Curvature:
+        """Raise each voter's information to the error of an estimate from so many `sweeps`.
+
+        Where the others can hardly check a voter, as beside large ties or on long lists, it is a
+        small difference of two large numbers. Noise would take it to 0, and the step far away.
+        """
+        steady = copy(self)
+        steady.diagonal = np.maximum(self.diagonal, 2 * self.complete / np.sqrt(sweeps))
+        return steady
 
 
 @dataclass
@@ -50,6 +64,11 @@ class Population:
     def total(self) -> float:
         """The precision of the centre."""
         return float(self.precisions.sum() + 1 / CENTRE_VARIANCE)
+
+    def is_upright(self, thetas: Floats) -> bool:
+        """Whether the typical voter beats chance or, if they are at chance, the sharpest do."""
+        centre = self.centre(thetas)
+        return bool((centre if centre**2 * self.total > 4 else (thetas**3).sum()) >= 0)
 
     def refit(self, thetas: Floats, at: Curvature) -> Population:
         """Update the scale by EM, taking each voter's log-likelihood as a parabola."""
@@ -113,21 +132,27 @@ def _newton_step(thetas: Floats, at: Curvature, population: Population) -> Float
     return step
 
 
-def estimate(panel: _core.Panel, typical_items: float, *, is_exact: bool) -> Estimate:
+def estimate(panel: _core.Panel, typical_items: float, bar: Bar, *, is_exact: bool) -> Estimate:
     """Find the θs by Newton's method, within limits that tighten where a step turns back."""
-    count = len(panel.shared_tasks())
+    tasks = np.maximum(panel.shared_tasks(), 1.0)
+    count, sweeps = len(tasks), SWEEPS if is_exact else ROUGH_SWEEPS
     unit = min(CENTRE, 2.5 / typical_items)
     thetas, trust, last = np.full(count, unit), np.ones(count), np.zeros(count)
     population = Population(SCALE**2, np.full(count, SCALE**-2))
     is_mirrored = False
-    for _ in range(MAX_STEPS):
-        at = Curvature(panel, thetas)
-        population = population.refit(thetas, at)
-        step = _newton_step(thetas, at, population)
-        in_errors = np.abs(step) * np.sqrt(np.maximum(at.diagonal, 0.0) + population.precisions)
+    for steps in range(MAX_STEPS):
+        bar(steps, steps + 5)
+        at = Curvature(panel, thetas, sweeps)
+        steady = at if is_exact else at.steadied(SWEEPS * tasks)
+        population = population.refit(thetas, steady)
+        step = _newton_step(thetas, steady, population)
+        in_errors = np.abs(step) * np.sqrt(np.maximum(steady.diagonal, 0.0) + population.precisions)
         # A chain's noise keeps steps at a tenth of a standard error or so.
-        if in_errors.max() < (1e-3 if is_exact else 1.0) and np.mean(in_errors**2) < 0.2**2:
-            if population.centre(thetas) >= 0 or is_mirrored:
+        is_near = in_errors.max() < (1e-3 if is_exact else 1.0) and np.mean(in_errors**2) < 0.2**2
+        if sweeps < SWEEPS:
+            sweeps = sweeps if in_errors.max() > FAR and steps < MAX_STEPS // 10 else SWEEPS
+        elif is_near:
+            if is_mirrored or population.is_upright(thetas):
                 return Estimate(thetas + step, population, at, converged=True)
             # The mirror image is as likely, and the prior prefers it.
             thetas, is_mirrored = -thetas, True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,18 @@ import polars as pl
 
 from rankmix import _core
 from rankmix._base import checks
+from rankmix._base.progress import Bar
 from rankmix._base.text import NOT_CONVERGED, counted
 from rankmix._base.types import Codes, Integers, Unlisted
 from rankmix.consensus.groups import Grouped, id_column
 from rankmix.data import flat, frames
+from rankmix.data.items import MISSING
+from rankmix.data.rankings import Rankings
 from rankmix.errors import RowError, warn
+from rankmix.models.judges.gold import Gold
+from rankmix.models.judges.judgements import NO_CONSENSUS, Judgements
 from rankmix.models.judges.panel.estimate import estimate
-from rankmix.models.judges.panel.intervals import intervals
+from rankmix.models.judges.panel.ratings import Orders, Ratings, held_to
 from rankmix.models.judges.panel.result import Panel
 
 #: A sweep of a task's chain takes time and memory in the square of this.
@@ -35,6 +40,8 @@ def fit_panel(
     level: float = 0.95,
     exact_items: int = 12,
     seed: int = 0,
+    gold: Any = None,
+    progress: Callable[[int, int], object] | None = None,
 ) -> Panel:
     """Estimate each voter's reliability, and each task's true order, from many small tasks.
 
@@ -60,6 +67,11 @@ def fit_panel(
         Tasks of up to this many items, at most 16, are computed exactly, and the rest by MCMC.
     seed : int
         For MCMC.
+    gold : Rankings with tasks, or a table with the `task` and `ranking` columns, optional
+        Answers that are known to be right. The result obeys them, and they rate the voters where
+        agreement misleads.
+    progress : callable, optional
+        Called now and then with the work done and its total.
 
     Examples
     --------
@@ -74,7 +86,7 @@ def fit_panel(
     """
     level = checks.number(level, "level", 0.5, 0.999999)
     exact_items = max(1, checks.integer(exact_items, "exact_items", 0, MAX_EXACT_ITEMS))
-    frame = frames.to_frame(frame)
+    frame, bar = frames.to_frame(frame), Bar(progress)
     ids = id_column(frame, voter, "voter")
     groups = Grouped(frame, task, "task", ranking, None, unlisted)
     tasks = groups.keys.to_series() if groups.keys.width == 1 else groups.keys.to_struct()
@@ -84,44 +96,73 @@ def fit_panel(
     sizes = _task_sizes(frame, n_items, groups, task_of)
     is_exact = sizes <= exact_items
     core = _core.Panel(groups.core, voters, sizes, exact_items, checks.seed(seed))
-    found = estimate(core, max(1.0, float(sizes.mean())), is_exact=bool(is_exact.all()))
-    low, high, exchangeable = intervals(core, found, level)
-    cells, errors = core.consensus(found.thetas, found.variances)
+    judgements, cell_of = _judgements(core, groups, tasks, voters, sizes)
+    known = None if gold is None else Gold(_gold(gold, task, ranking, groups), judgements)
+    found = estimate(
+        core, max(1.0, float(sizes.mean())), bar.part(0, 60), is_exact=bool(is_exact.all())
+    )
+    rated = Ratings.of(core, found, level, judgements, bar.part(60, 70))
+    bar(0.7)
+    if known is None:
+        orders, check = Orders.of(core, rated, cell_of, judgements), None
+    else:
+        rated, orders, check = held_to(known, core, rated, cell_of, level)
+    bar(1)
     names = ids.gather(rows[np.cumsum(counts, dtype=np.int64) - counts])
     voter_table = {
         "voter": names,
-        "theta": found.thetas,
-        "theta_low": low,
-        "theta_high": high,
+        "theta": rated.thetas,
+        "theta_low": rated.low,
+        "theta_high": rated.high,
         "n_tasks": counts.astype(np.int64),
-        "worse_than_chance": high < 0,
+        "worse_than_chance": rated.high < 0,
     }
     task_table = {
         "task": tasks,
-        "consensus": groups.orderings(cells),
-        "expected_distance": errors,
+        "consensus": groups.orderings(cell_of[orders.items]),
+        "expected_distance": orders.errors,
         "n_voters": groups.sizes.astype(np.int64),
         "exact": is_exact,
     }
-    notes = list(_notes(core, groups, int((~is_exact).sum()), is_sized=n_items is not None))
-    if len(exchangeable):
-        first, second = names.gather(exchangeable[0])
-        more = (
-            f" (likewise {counted(len(exchangeable) - 1, 'more pair')})"
-            if len(exchangeable) > 1
-            else ""
-        )
+    notes = [] if rated.is_agreed else [NO_CONSENSUS]
+    notes += [] if check is None else check._notes()
+    notes += _notes(core, groups, int((~is_exact).sum()), is_sized=n_items is not None)
+    if len(pairs := rated.exchangeable):
+        first, second = names.gather(pairs[0])
+        more = f" (likewise {counted(len(pairs) - 1, 'more pair')})" if len(pairs) > 1 else ""
         notes.append(
-            f"The data cannot tell which of {first!r} and {second!r} is the more reliable"
-            f"{more}, so their tasks may be less sure than they seem; "
-            "another good voter on those tasks would settle it."
+            f"The data cannot tell which of {first!r} and {second!r} is the more reliable{more}, "
+            "so their tasks may be less sure than they seem; another good voter on those tasks "
+            "would settle it."
         )
-    if not found.converged:
+    if not (converged := found.converged or not rated.is_agreed):
         warn(NOT_CONVERGED)
         notes.insert(0, NOT_CONVERGED)
-    typical = found.population.centre(found.thetas)
     tables = pl.DataFrame(voter_table), pl.DataFrame(task_table)
-    return Panel(*tables, typical, level, found.converged, tuple(notes))
+    return Panel(*tables, rated.typical, level, converged, tuple(notes), rated.is_agreed, check)
+
+
+def _judgements(
+    core: _core.Panel, groups: Grouped, tasks: pl.Series, voters: Codes, sizes: Codes
+) -> tuple[Judgements, Codes]:
+    """Return the rows as other models of judges take them, and a cell for each item's label."""
+    lists, cells = core.lists()
+    order = np.argsort(voters[groups.rows], kind="stable")
+    lists, voters = lists.take(order), voters[groups.rows[order]]
+    items = {
+        "task": tasks.gather(np.repeat(np.arange(len(sizes)), sizes)),
+        "item": groups._labels.gather(pl.Series(cells).replace(MISSING, None)),
+    }
+    counts = np.ones(int(voters[-1]) + 1)
+    return Judgements(lists, voters, counts, pl.DataFrame(items), sizes), cells
+
+
+def _gold(gold: Any, task: str | Sequence[str], ranking: str, groups: Grouped) -> Rankings:
+    """Accept known answers as rankings with tasks, or in the columns that the data has."""
+    if isinstance(gold, Rankings):
+        return gold
+    unlisted: Unlisted | None = "unseen" if groups.unseen else None
+    return Rankings.from_lists(frames.to_frame(gold), ranking, task=task, unlisted=unlisted)
 
 
 def _group_of_row(rows: Integers, sizes: Codes) -> Codes:

@@ -10,7 +10,7 @@ import numpy as np
 from rankmix import _core
 from rankmix._base.types import Floats, Integers
 from rankmix.models.judges.panel.agreements import Agreements
-from rankmix.models.judges.panel.estimate import Curvature, Estimate
+from rankmix.models.judges.panel.estimate import SWEEPS, Curvature, Estimate
 
 #: The least variance of the prior under which intervals are taken.
 WIDE_VARIANCE = 1.0
@@ -94,6 +94,6 @@ def _gains_from_exchange(panel: _core.Panel, thetas: Floats, pairs: Integers) ->
     path[pairs] = np.copysign(thetas[pairs[:, ::-1]], thetas[pairs]) - thetas[pairs]
     if len(pairs):
         for node, weight in zip(*np.polynomial.legendre.leggauss(6), strict=True):
-            gradient = panel.derivatives(thetas + (node + 1) / 2 * path)[0]
+            gradient = panel.derivatives(thetas + (node + 1) / 2 * path, SWEEPS)[0]
             gains += weight / 2 * (gradient * path)[pairs].sum(axis=1)
     return gains

@@ -10,6 +10,7 @@ import polars as pl
 from rankmix._base.presented import Presented
 from rankmix._base.text import counted
 from rankmix.fitting.findings import Cautions
+from rankmix.models.judges.gold import GoldCheck
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +35,11 @@ class Panel(Presented):
         Whether the search ended at an optimum, and not at a limit on its steps.
     notes : tuple of str
         Whatever is approximate or undetermined about the result.
+    has_consensus : bool
+        False if the voters agree no more than chance explains. Every interval then spans 0, and
+        half of each task's pairs are expected to be wrong.
+    gold : GoldCheck or None
+        The panel's measured error, as in `Crowd`.
     """
 
     voters: pl.DataFrame
@@ -42,6 +48,8 @@ class Panel(Presented):
     level: float
     converged: bool
     notes: tuple[str, ...]
+    has_consensus: bool = True
+    gold: GoldCheck | None = None
 
     @property
     def exact(self) -> bool:
@@ -49,7 +57,7 @@ class Panel(Presented):
         return bool(self.tasks["exact"].all())
 
     def _findings(self) -> Iterator[object]:
-        yield from (self, Cautions(self.converged, self.notes))
+        yield from (self, *filter(None, [self.gold]), Cautions(self.converged, self.notes))
 
     def _size(self) -> str:
         return f"{counted(self.voters.height, 'voter')} and {counted(self.tasks.height, 'task')}"
