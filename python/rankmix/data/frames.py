@@ -113,7 +113,7 @@ def column(frame: pl.DataFrame | None, name: object, role: str = "column") -> pl
         raise RankmixError(_naming(role, name) + " names a column, but the data is not a table")
     # `frame.columns` lists them all, which would make reading a wide table quadratic.
     found = frame.get_column(str(name), default=None) if isinstance(name, str | int) else None
-    if found is None:
+    if not isinstance(found, pl.Series):
         raise RankmixError(
             _naming(role, name) + f" is not a column; the columns are {some(frame.columns, 12)}"
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -29,7 +29,7 @@ def unit_of(data: Source, cluster: object = None, fewest: int = FEW_UNITS) -> Un
         units: tuple[Literal["voter", "task"], ...] = ("voter", "task")
         counts = ((unit, *data._ids(unit)) for unit in units)
         return next((unit for unit, count, repeats in counts if repeats and count >= fewest), "row")
-    chosen: Unit = checks.choice(cluster, "cluster", ("row", "voter", "task"))  # type: ignore[assignment]
+    chosen = cast("Unit", checks.choice(cluster, "cluster", ("row", "voter", "task")))
     if chosen != "row" and (count := data._ids(chosen)[0]) < 2:
         found = f"only one {chosen}" if count else f"no {chosen} ids"
         naming = "" if count else cure(f"name their column with {{{chosen}}}, or ")
