@@ -47,6 +47,7 @@ class Posterior(Draws, Reported):
         Whether the chains used parallel tempering.
     """
 
+    model: Model
     prior: tuple[float, float]
     converged: bool
     min_ess: float
