@@ -74,7 +74,7 @@ def draw(law, voters, trial):
     return rx.Rankings.from_places(np.argsort(-utilities)[:, :k], items=range(n))
 
 
-def main(trials=20):
+def main(trials=10):
     print("| Law | Right verdict |", " | ".join(f"{voters:,} voters" for voters in VOTERS), "|")
     print("|---" * (len(VOTERS) + 2) + "|")
     for law, right in LAWS.items():

@@ -33,7 +33,11 @@ EVIDENCE = {
 
 @lines.register
 def _expert_lines(experts: Experts, found: Findings) -> Iterator[str]:
-    if experts.evidence == "no data" or found.get(Groups):
+    if experts.evidence == "no data":
+        return
+    if found.get(Groups):
+        if not experts.are_found:
+            yield "None follow it more closely than the rest, so this fit's shares mean nothing."
         return
     parts = experts.components
     yield ""
@@ -178,7 +182,7 @@ def _group_lines(groups: Groups, _: Findings) -> Iterator[str]:
         yield f"{indent}Group {c}, {size}: {ordering(part.model.consensus, 30)}"
     if groups.rival is not None:
         yield ""
-        yield "The one order of this model leans to one of these groups, so it is not everyone's."
+        yield "One order for all is a compromise, or one group's view."
 
 
 @sections.register

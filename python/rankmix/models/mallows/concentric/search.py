@@ -116,7 +116,8 @@ class Search:
             points += self._other_consensuses(explored, best.state)
         runs = self._optima(explored, points)
         for rows in self.stages[1:]:
-            points = [run.state for run in _contenders(runs)[: 8 if rows else 2]]
+            carried = 8 if rows and not self.has_many_items else 2
+            points = [run.state for run in _contenders(runs)[:carried]]
             # A subsample says little about a weak component, so try the splits again.
             points += _splits(best.state) if rows else []
             # An order on which the subsample's mixture and all the pairs agree is left as it is.
@@ -197,13 +198,12 @@ class Search:
         picked = [*ranked[:likeliest], *rng.permutation(ranked[likeliest:])[: self.starts // 3]]
         if n <= _ALL_ORDERS_ITEMS:
             return [start for i in picked for start in (scored[i][0], *_spread(scored[i][0]))]
-        moved = [(points[i], 0.0) for i in picked]
-        if self.has_many_items:
-            for _ in range(3):
-                moved = _rough_step(rows, [point for point, _ in moved], rounds=0)
-        else:
-            moved = _step(rows, [point for point, _ in moved], moves=3, rounds=0)
-        return list({point.order.tobytes(): point for point, _ in moved}.values())
+        move = _rough_step if self.has_many_items else partial(_step, moves=1)
+        points = [points[i] for i in picked]
+        for _ in range(3):
+            moved = move(rows, points, rounds=0)
+            points = list({point.order.tobytes(): point for point, _ in moved}.values())
+        return points
 
 
 def _step(
