@@ -59,7 +59,8 @@ def _are_one_camp(data: Rankings, marked: Mask, seed: int) -> bool:
         return False
     trial = Trial(data, seed)
     with quietly():
-        one_order = trial.rivals.mallows and ConcentricMallows.fit(trial.voters.rows, seed=seed)
+        rows = trial.voters.rows
+        one_order = ConcentricMallows.fit(rows, seed=seed) if trial.rivals.mallows else None
         return any(trial.groups(family, one_order, 2) for family in trial.families)
 
 

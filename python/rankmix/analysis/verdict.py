@@ -97,7 +97,7 @@ def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -
 def _explain(trial: Trial, advance: Callable[[], None]) -> tuple[Kind, Fit[Any], list[Fit[Any]]]:
     """Return the kind, its fit to all of the data, and the fits that were compared."""
     data, rivals, seed = trial.data, trial.rivals, trial.seed
-    concentric = rivals.mallows and ConcentricMallows.fit(trial.voters.rows, seed=seed)
+    concentric = ConcentricMallows.fit(trial.voters.rows, seed=seed) if rivals.mallows else None
     advance()
     mixtures = sorted(filter(None, map(trial.two_groups, trial.families)), key=rivals.bic)
     advance()
@@ -109,7 +109,7 @@ def _explain(trial: Trial, advance: Callable[[], None]) -> tuple[Kind, Fit[Any],
         larger = [] if groups in mixtures else [groups]
         return "groups", trial.on_all(groups), [*tried, *larger]
     if not _are_equals(trial, mixtures, concentric):
-        if concentric is not None and (experts := _concentric_experts(trial, concentric)):
+        if experts := _concentric_experts(trial, concentric):
             return "experts", experts, tried
         if _has_unequal_noise(trial):
             return "experts", trial.unequal_noise._refit(data, seed), tried
@@ -129,9 +129,9 @@ def _are_equals(trial: Trial, mixtures: list[MixtureFit], concentric: Concentric
     return by_care - bic(best) >= MARGIN and weaker > _EQUAL_STRENGTH
 
 
-def _concentric_experts(trial: Trial, judged: ConcentricFit) -> ConcentricFit | None:
+def _concentric_experts(trial: Trial, judged: ConcentricFit | None) -> ConcentricFit | None:
     """Return the concentric fit to all of the data, if it has experts who matter."""
-    if judged._gain < LEAST_GAIN * trial.voters.total:
+    if judged is None or judged._gain < LEAST_GAIN * trial.voters.total:
         return None
     fit = ConcentricMallows.fit(trial.data, seed=trial.seed)
     return fit if fit.has_experts else None

@@ -129,7 +129,7 @@ class Model(ABC):
     def _log_likelihood(self, data: Rankings) -> float:
         """Return the weighted total. A row of weight 0 adds nothing, even if it is impossible."""
         weights = data.weights
-        return float(np.sum(self.log_prob(data)[weights > 0] * weights[weights > 0]))
+        return float(np.sum(self._row_scores(data)[weights > 0] * weights[weights > 0]))
 
     @property
     def title(self) -> str:

@@ -124,10 +124,6 @@ class Mixture(Model):
         rows = voters.summed(np.ones(len(data)))
         return voters.by_row(posteriors(self._parts, voters)[0] / np.maximum(rows, 1.0))
 
-    def _log_likelihood(self, data: Rankings) -> float:
-        weights = data.weights
-        return float(np.sum(self._row_scores(data)[weights > 0] * weights[weights > 0]))
-
     def posteriors(self, data: Data) -> Floats:
         """Return the chance that each row came from each component, at ``[row, component]``.
 

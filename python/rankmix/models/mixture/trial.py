@@ -30,7 +30,7 @@ from rankmix.models.worth.model import PlackettLuce
 #: Explanations are compared on this many rows. What so many cannot show is too small to matter.
 _JUDGED_ROWS = 4_000
 #: Groups are estimated again on all the rows, or on this many of a great many.
-_REFITTED_ROWS = 50_000
+_WHOLE_ROWS = 100_000
 _STARTS = 6
 #: A group has at least this share of the voters, and this many.
 _LEAST_SHARE, _LEAST_VOTERS = 0.05, 10
@@ -38,9 +38,9 @@ _LEAST_SHARE, _LEAST_VOTERS = 0.05, 10
 
 def some_voters(data: Source, rows: int, seed: int) -> VoterRows:
     """Return about this many rows of the data, each voter whole."""
-    is_held = isinstance(data, Rankings) and len(data) <= 25 * _JUDGED_ROWS
-    held = data if isinstance(data, Rankings) and is_held else counted_once(data, rows, seed)
-    return VoterRows.of(held).subsample(rows, seed)
+    if not isinstance(data, Rankings) or len(data) > _WHOLE_ROWS:
+        data = counted_once(data, rows, seed)
+    return VoterRows.of(data).subsample(rows, seed)
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,9 @@ class Trial:
 
     data: Source
     seed: int
-    #: The two-group fit of each family that has been tried, and the larger ones to come.
-    _mixtures: dict[type[Model], tuple[MixtureFit, Iterator[MixtureFit]] | None] = field(
-        default_factory=dict
-    )
+    #: The two-group fit of each family that has been tried, and the larger ones still to come.
+    _two: dict[type[Model], MixtureFit | None] = field(default_factory=dict)
+    _larger: dict[type[Model], Iterator[MixtureFit]] = field(default_factory=dict)
 
     @cached_property
     def voters(self) -> VoterRows:
@@ -80,14 +79,12 @@ class Trial:
 
     def two_groups(self, family: type[Model]) -> MixtureFit | None:
         """Return the best mixture of two, or None if all the voters give one ranking."""
-        if family not in self._mixtures:
+        if family not in self._two:
             rows = self.voters.rows
             options = {"seed": self.seed} | (worth_options(rows) if family is PlackettLuce else {})
             fits = Mixture._growing(rows, family, _STARTS, options, QUICK)
-            two = next(islice(fits, 1, None), None)
-            self._mixtures[family] = two and (two, fits)
-        found = self._mixtures[family]
-        return found and found[0]
+            self._two[family], self._larger[family] = next(islice(fits, 1, None), None), fits
+        return self._two[family]
 
     def groups(
         self, family: type[Model], one_order: Fit[Any] | None, most: int
@@ -103,7 +100,7 @@ class Trial:
             bic(rival) - bic(fit) < MARGIN for rival in (one_order, self.unequal_noise) if rival
         ):
             return None
-        for larger in islice(self._mixtures[family][1], most - 2):  # type: ignore[index]
+        for larger in islice(self._larger[family], most - 2):
             if bic(fit) - bic(larger) < MARGIN or not self._are_groups(larger):
                 break
             fit = larger
@@ -118,12 +115,11 @@ class Trial:
     def on_all(self, fit: MixtureFit) -> MixtureFit:
         """Carry groups over from the judged voters to all of the data."""
         data = self.data
-        is_whole = isinstance(data, Rankings) and len(data) <= _REFITTED_ROWS
-        if isinstance(data, Rankings) and is_whole:
+        if isinstance(data, Rankings) and len(data) <= _WHOLE_ROWS:
             return fit._settled(data)
-        fit = fit._settled(some_voters(data, _REFITTED_ROWS, self.seed).rows)
+        fit = fit._settled(some_voters(data, _WHOLE_ROWS, self.seed).rows)
         total = data._fold(partial(_log_likelihood, model=fit.model, items=data._items))
-        note = f"The groups were estimated from a subsample of {_REFITTED_ROWS:,} voters."
+        note = f"The groups were estimated from a subsample of {_WHOLE_ROWS:,} voters."
         return replace(fit, data=data, log_likelihood=total, notes=(*fit.notes, note), history=())
 
 

@@ -21,4 +21,4 @@ def second_opinion(fit: ConcentricFit) -> MixtureFit | None:
         # The concentric model at its best is the rival, whichever method made `fit`.
         rival, most = fit._by_likelihood(trial.voters.rows), max(len(fit.model.thetas), 2)
         groups = next(filter(None, (trial.groups(f, rival, most) for f in trial.families)), None)
-    return groups and trial.on_all(groups)
+    return None if groups is None else trial.on_all(groups)
