@@ -372,7 +372,7 @@ def won(side):
         (lambda: [["a", "b"]], {"item_worths": False}, "there are none"),
         (lambda: [["a", "b"]], {"ties": "draw"}, "ties is 'draw'; give one of"),
         (lambda: [["a", {"b", "c"}]], {"ties": "half"}, "is for pairs.*ties='davidson'"),
-        (lambda: [[{"a", "b"}]], {}, "every row is one tie"),
+        (lambda: [[{"a", "b"}]], {"penalty": 0}, "every row is one tie"),
         (lambda: [["a", "b"], [{"a", "b"}]], {"penalty": 0}, "no finite maximum"),
         (
             lambda: rx.Rankings.from_lists([["a"], ["b"]], features={"x": {"a": 1, "b": 2}}),
@@ -388,6 +388,7 @@ def test_what_cannot_be_fitted_names_the_cause(data, options, message):
 
 def test_doubtful_fits_say_so():
     assert "hardly fixes 'x'" in rx.PlackettLuce.fit(with_features(x=won), effects="x").notes[0]
+    assert "hardly fixes 'log_tie_odds[2]'" in rx.PlackettLuce.fit([[{"a", "b"}]]).notes[0]
     best_and_worst = [["a", {"b", "c"}, "d"], ["d", {"a", "b"}, "c"], ["c", {"a", "d"}, "b"]]
     assert "ties='unordered'" in rx.PlackettLuce.fit(best_and_worst).notes[-1]
 

@@ -33,7 +33,12 @@ impl Law<'_> {
         let (half, upset) = (lead.abs() / 2.0, (-lead.abs()).exp());
         let tie = if self.has_pair_odds() { (log_odds - half).exp() } else { 0.0 };
         let of_tie = if self.ties == Ties::Half { -half } else { log_odds - half };
-        let log_prob = if is_tie { of_tie } else { lead.min(0.0) } - (upset + tie).ln_1p();
+        let log_prob = if tie > 1e3 && is_tie {
+            // The difference below would lose the digits of a tie that is nearly certain.
+            -((1.0 + upset) / tie).ln_1p()
+        } else {
+            (if is_tie { of_tie } else { lead.min(0.0) }) - (upset + tie).ln_1p()
+        };
         let scale = 1.0 / (1.0 + upset + tie);
         let (win, loss) = if lead < 0.0 { (upset * scale, scale) } else { (scale, upset * scale) };
         let (tie, decided) = (tie * scale, win + loss);

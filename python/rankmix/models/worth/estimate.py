@@ -31,7 +31,7 @@ def estimate(design: Design, penalty: float, seed: int) -> tuple[Maximum, Precis
     rows = design.rows
     in_full = isinstance(rows, Rankings) and len(rows) <= 4 * START_ROWS
     part = design if in_full else replace(design, source=rows._subsample(START_ROWS, seed))
-    _require_estimable(design, part)
+    _require_estimable(design, part, penalty)
     in_part = design.item_worths and part.links.disconnection(rows)
     gap = in_part and design.links.disconnection(rows)
     if gap and not penalty:
@@ -66,13 +66,13 @@ def estimate(design: Design, penalty: float, seed: int) -> tuple[Maximum, Precis
     return top, precision, [*notes, *_loose_notes(precision), *_tie_notes(design)]
 
 
-def _require_estimable(design: Design, part: Design) -> None:
+def _require_estimable(design: Design, part: Design, penalty: float) -> None:
     """Refuse tie odds and effects that no amount of such data could fix."""
     profile = design.source._profile
-    if design.ties == "davidson" and not profile.voters and design.census.all_tied:
+    if not penalty and design.ties == "davidson" and not profile.voters and design.census.all_tied:
         raise RankmixError(
             "every row is one tie, so the odds of a tie are infinite; check the column of "
-            + cure("outcomes, or pass {ties}", ties="unordered")
+            + cure("outcomes, or give a positive {penalty} such as the default")
         )
     for name, spread in zip(design.features, design.spreads, strict=True):
         if not spread:

@@ -35,8 +35,11 @@ def width(data: Source) -> int:
 
 
 def ridge(law: Law, penalty: float, spreads: Floats) -> Floats:
-    """Return the penalty on each parameter's square. An effect's does not depend on its unit."""
-    worths, ties = np.ones(len(law.log_worth)), np.zeros(len(law.tie_sizes))
+    """Return the penalty on each parameter's square. An effect's does not depend on its unit.
+
+    Tie odds are held back only above 1, since those of large ties are rightly tiny.
+    """
+    worths, ties = np.ones(len(law.log_worth)), np.greater(law.log_tie_odds, 0.0)
     return penalty * np.concatenate([worths, ties, spreads**2])
 
 
@@ -50,11 +53,12 @@ def ascend(
     # The search sees each effect in units of its feature's spread.
     units = np.ones(len(vector := start.vector))
     np.copyto(units[len(units) - len(spreads) :], spreads, where=spreads > 0)
-    penalties = ridge(start, penalty, spreads) / units**2
 
     def evaluate(scaled: Floats, is_for_a_step: bool) -> Point:
         full = is_for_a_step and is_cheap and n <= most
-        at = data._fold(partial(start.at(scaled / units).slope, full=full))
+        law = start.at(scaled / units)
+        at = data._fold(partial(law.slope, full=full))
+        penalties = ridge(law, penalty, spreads) / units**2
         information, pull = at.curvature / units, penalties * scaled
         if information.ndim == 2:
             information /= units[:, None]
@@ -65,8 +69,9 @@ def ascend(
         return Point(scaled, objective, at.gradient / units - pull, information)
 
     top = maximise(evaluate, vector * units, steps=steps, project=partial(_centred, n))
-    log_likelihood = top.history[-1] + dot(penalties * top.parameters, top.parameters) / 2
-    return Maximum(start.at(top.parameters / units), log_likelihood, top.converged, top.history)
+    law = start.at(vector := top.parameters / units)
+    log_likelihood = top.history[-1] + dot(ridge(law, penalty, spreads) * vector, vector) / 2
+    return Maximum(law, log_likelihood, top.converged, top.history)
 
 
 def _centred(n: int, vector: Floats) -> Floats:

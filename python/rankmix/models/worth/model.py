@@ -235,7 +235,8 @@ class PlackettLuce(Model):
         penalty : float
             0 gives plain maximum likelihood. That exists only if a chain of wins leads from every
             item to every other; if not, the error, or with a penalty a note, names the items. An
-            effect is penalised like a log-worth, in units of its feature's spread within a row.
+            effect is penalised like a log-worth, in units of its feature's spread within a row,
+            and so is the log of tie odds above 1.
         seed : int
             Chooses the subsample that a fit to a great many rows starts from.
 
