@@ -38,7 +38,7 @@ def crowd(
     reading: dict[str, Any],
 ) -> None:
     """Rate judges who give many pairs or lists, and find the order."""
-    sources = [*inputs.files(files), *filter(None, [gold])]
+    sources: list[str | Path] = [*inputs.files(files), *filter(None, [gold])]
     outputs.check(sources, out=out, voters=voters, report=report)
     if report:
         extras.require("plot", "jinja2", "matplotlib")

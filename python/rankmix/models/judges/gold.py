@@ -29,6 +29,8 @@ MISLED = 1 / 3
 #: Fewer gold pairs than this may just be hard ones.
 ENOUGH_PAIRS = 20
 
+Basis = Literal["agreement", "reversed", "gold"]
+
 
 @dataclass(frozen=True)
 class GoldCheck:
@@ -51,7 +53,7 @@ class GoldCheck:
     n_pairs: int
     error: float
     majority_error: float
-    basis: Literal["agreement", "reversed", "gold"]
+    basis: Basis
     final_error: float
 
     def _notes(self) -> list[str]:
@@ -166,13 +168,14 @@ class Gold:
         Where the fit `is_toss_up` between its orders and their reverses, any gold decides.
         """
         count, errors = len(self.better), _errors(scores[self.better] - scores[self.worse])
-        error, basis = float(errors.mean()), "agreement"
+        error = float(errors.mean())
+        basis: Basis = "agreement"
         if 2 * errors.sum() - count > (0 if is_toss_up else REVERSING * math.sqrt(count)):
             errors, basis = 1 - errors, "reversed"
         votes, final = self._votes, float(errors.mean())
         voted, pair = np.unique(votes["pair"].to_numpy(), return_inverse=True)
         if not len(voted):
-            return GoldCheck(count, error, math.nan, basis, final)  # type: ignore[arg-type]
+            return GoldCheck(count, error, math.nan, basis, final)
         people = self.data.counts[votes["voter"]] * self.data.repeats[votes["row"]]
         ballots = people * votes["sign"].to_numpy()
         majority = float(_errors(np.bincount(pair, ballots)).mean())
@@ -184,7 +187,7 @@ class Gold:
         is_misled = majority >= MISLED and basis == "agreement" and len(voted) >= ENOUGH_PAIRS
         if changes.sum() >= (-margin if is_misled else margin):
             basis, final = "gold", float(weighted.mean())
-        return GoldCheck(count, error, majority, basis, final)  # type: ignore[arg-type]
+        return GoldCheck(count, error, majority, basis, final)
 
     def _held_out_log_odds(self) -> Floats:
         """For each vote, its voter's log-odds of being right on gold pairs of other items."""
@@ -204,7 +207,7 @@ class Gold:
             return np.maximum(left, 0.0)
 
         right, wrong = map(elsewhere, self._worths())
-        log_odds = np.log((right + 1) / (wrong + 1)).round(9)
+        log_odds: Floats = np.log((right + 1) / (wrong + 1)).round(9)
         return log_odds * _credit(log_odds)
 
     def _worths(self) -> tuple[Floats, Floats]:
@@ -240,9 +243,10 @@ def _credit(log_odds: Floats) -> Floats:
     return np.where(log_odds < 0, 0.5, 1.0)
 
 
-def _errors(margins: Floats) -> Floats:
+def _errors(margins: Floats | Integers) -> Floats:
     """Count a negative margin as an error, and a tie as half of one."""
-    return (1 - np.sign(margins)) / 2
+    errors: Floats = (1 - np.sign(margins)) / 2
+    return errors
 
 
 def _cells(lists: Any) -> pl.DataFrame:

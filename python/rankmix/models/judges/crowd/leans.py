@@ -38,10 +38,9 @@ def leans(found: Estimate, shown: Rankings) -> tuple[Floats, Mask]:
     is_top = np.diff(rows, prepend=-1) > 0 if ranks is None else ranks == 0
     utilities = found.sharpness.trust[data.voters[rows]] * found.scores.means[data.lists.codes()]
     chances = picks(np.exp(np.clip(utilities, -300, 300)))
-    observed, even, expected, variance, total = map(
-        data.per_voter,
-        (picks(is_top * 1.0), picks(np.ones(len(rows))), chances, chances * (1 - chances), counts),
-    )
+    observed = data.per_voter(picks(is_top.astype(np.float64)))
+    even, expected = data.per_voter(picks(np.ones(len(rows)))), data.per_voter(chances)
+    variance, total = data.per_voter(chances * (1 - chances)), data.per_voter(counts)
     z = -NormalDist().inv_cdf(SIGNIFICANCE / 2 / len(total))
     side = np.sign(observed - even)
     excess = np.minimum(side * (observed - even), side * (observed - expected))
