@@ -54,7 +54,7 @@ def _are_one_camp(data: Rankings, marked: Mask, seed: int) -> bool:
     """Look for groups of opinion, but only if the unmarked voters lean another way."""
     if not marked.any():
         return False
-    alike, weaker = contrast(VoterRows(data), 1.0 * marked, 1.0 * ~marked)
+    alike, weaker = contrast(VoterRows(data), marked.astype(float), (~marked).astype(float))
     if alike > _SAME_VIEW or weaker < LEAST_STRENGTH:
         return False
     trial = Trial(data, seed)

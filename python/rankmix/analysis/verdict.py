@@ -84,7 +84,7 @@ def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -
     agreed = agreement(data, seed=seed)
     advance()
     with quietly():
-        kind, fit, tried = _explain(trial, advance)
+        kind, fit, tried = _explain(data, trial, advance)
     level = _LEVEL_OF_FEW if trial.voters.total < _FEW_VOTERS else _LEVEL
     if kind == "one-population" and not agreed.p_value <= level:
         kind = "no-agreement"
@@ -94,9 +94,11 @@ def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -
     return Verdict(kind, fit, agreed, tuple(evidence), trial.voters.total)
 
 
-def _explain(trial: Trial, advance: Callable[[], None]) -> tuple[Kind, Fit[Any], list[Fit[Any]]]:
+def _explain(
+    data: Rankings, trial: Trial, advance: Callable[[], None]
+) -> tuple[Kind, Fit[Any], list[Fit[Any]]]:
     """Return the kind, its fit to all of the data, and the fits that were compared."""
-    data, rivals, seed = trial.data, trial.rivals, trial.seed
+    rivals, seed = trial.rivals, trial.seed
     concentric = ConcentricMallows.fit(trial.voters.rows, seed=seed) if rivals.mallows else None
     advance()
     mixtures = sorted(filter(None, map(trial.two_groups, trial.families)), key=rivals.bic)

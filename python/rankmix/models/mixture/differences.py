@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -61,7 +60,7 @@ def groups_differ(
         log_probs, _ = posteriors(both._parts, theirs)
         value, rivals = float((log_probs * theirs.weights).sum()), Rivals.of(theirs, options)
         gain = value - rivals.fits[0].log_likelihood
-        pair = replace(fit, model=both, data=theirs.rows, log_likelihood=value)
+        pair = MixtureFit(both, theirs.rows, value)
         return rivals.lose_to(pair) and gain >= _LEAST_SHARE_OF_SIGNAL * rivals.signal()
 
     return all(are_two(a, b) for a, b in pairs)

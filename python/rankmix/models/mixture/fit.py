@@ -87,10 +87,10 @@ class MixtureFit(Fit["Mixture"]):
 
         fit, voters = self._settled(data), VoterRows.of(self.model._align(data))
         ours, theirs = (posteriors(one.model._parts, voters)[1] for one in (self, fit))
-        match = linear_sum_assignment(ours @ (theirs * voters.weights).T, maximize=True)[1]
+        match = linear_sum_assignment(ours @ (theirs * voters.weights).T, maximize=True)[1].tolist()
         parts, weights = fit.model._parts
         model = type(self.model)([parts[c] for c in match], [weights[c] for c in match])
-        return replace(fit, model=model)
+        return MixtureFit(model, data, fit.log_likelihood, fit.converged, fit.options)
 
     def _voter_columns(self, rows: Rankings) -> dict[str, Any]:
         shares = self.model.posteriors(rows)

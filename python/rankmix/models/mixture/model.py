@@ -70,6 +70,7 @@ class Mixture(Model):
                 )
         shares = checks.shares(weights, len(models))
         self._set(_components=models, _weights=shares, _items=items, _order=models[0]._order)
+        self._set(_counts_ties=any(model._counts_ties for model in models))
 
     @property
     def components(self) -> tuple[Model, ...]:
@@ -107,10 +108,6 @@ class Mixture(Model):
     @property
     def _parts(self) -> Groups:
         return Groups(self._components, self._weights)
-
-    @property
-    def _counts_ties(self) -> bool:
-        return any(getattr(model, "_counts_ties", False) for model in self._components)
 
     def _log_prob(self, data: _core.Rankings) -> Floats:
         log_probs, _ = posteriors(self._parts, VoterRows(Rankings._wrap(data, self._items)))
@@ -274,4 +271,4 @@ def _differ(fit: MixtureFit, rows: Rankings) -> bool:
 def _keys(rows: _core.Rankings) -> Floats:
     """Return numbers that ascend along each row, and are equal where it ties."""
     ranks = rows.ranks()
-    return np.arange(rows.n_cells, dtype=np.float64) if ranks is None else 1.0 * ranks
+    return np.arange(rows.n_cells, dtype=np.float64) if ranks is None else ranks.astype(float)

@@ -37,7 +37,8 @@ def count_listed(rows: Rankings) -> int:
 def rescaled(model: PlackettLuce, scale: float) -> PlackettLuce:
     """Multiply the log-worths: by 0 for pure noise, by more than 1 for surer voters."""
     log_worth = {item: scale * value for item, value in model.log_worth.items()}
-    return type(model)(**model._state() | {"log_worth": log_worth})
+    state: dict[str, Any] = model._state() | {"log_worth": log_worth}
+    return type(model)(**state)
 
 
 @dataclass(frozen=True)

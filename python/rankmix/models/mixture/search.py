@@ -121,8 +121,7 @@ class Search:
     @classmethod
     def of(cls, data: Rankings, model: Model, seed: int, effort: Effort = THOROUGH) -> Search:
         """Prepare data for components like `model`."""
-        with_draws = getattr(model, "_counts_ties", False)
-        voters = explored = VoterRows.of(data._aligned(model._items), with_draws=with_draws)
+        voters = explored = VoterRows.of(data._aligned(model._items), with_draws=model._counts_ties)
         if len(voters.rows) > 1.5 * (rows := max(effort.explored_rows, 10 * data.n_items)):
             explored = voters.subsample(rows, seed)
         return cls(voters, explored, np.random.default_rng(seed), effort.tolerance)

@@ -65,7 +65,8 @@ class VoterRows:
             return values
         own, given = self.by_row(self.weights), self.rows.weights
         times = np.divide(given, own, out=np.ones(len(own)), where=own > 0)
-        return np.bincount(self.voter_of, np.where(times > 0, values, 0.0) * times)
+        totals = np.bincount(self.voter_of, np.where(times > 0, values, 0.0) * times)
+        return np.asarray(totals, np.float64)
 
     def log_probs(self, model: Model) -> Floats:
         """Return the log-probability of all that each voter gave."""
@@ -85,7 +86,8 @@ class VoterRows:
         totals: Floats = (shares * self.weights).sum(axis=1)
         if not self.rows.is_survey:
             return totals
-        return totals**2 / np.maximum((shares * self.weights**2).sum(axis=1), 1e-300)
+        squares: Floats = (shares * self.weights**2).sum(axis=1)
+        return totals**2 / np.maximum(squares, 1e-300)
 
     def subsample(self, rows: int, seed: int) -> VoterRows:
         """Keep about this many rows, each voter whole, and no surer than so few can be."""
@@ -96,4 +98,6 @@ class VoterRows:
         count = len(self.weights)
         draws = max(count * rows // len(self.rows), 100)
         is_kept = np.random.default_rng(seed).permutation(count) < draws
-        return self.of_every_row(self.rows._take(np.flatnonzero(self.by_row(1.0 * is_kept))))
+        return self.of_every_row(
+            self.rows._take(np.flatnonzero(self.by_row(is_kept.astype(float))))
+        )
