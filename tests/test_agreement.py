@@ -68,6 +68,16 @@ def test_false_alarms_are_at_the_level(kind):
     assert kind == "few short lists" or 0.35 < p_values.mean() < 0.65
 
 
+@pytest.mark.parametrize(("shared", "fewest", "most"), [(0, 0, 2), (1, 10, 10)])
+def test_a_dozen_judges_must_agree_with_each_other_and_not_just_themselves(shared, fewest, most):
+    rng, judges, alarms = np.random.default_rng(0), np.repeat(np.arange(12), 15), 0
+    for _ in range(10):
+        tastes = shared * np.arange(6) + rng.normal(size=(12, 6))
+        scores = np.where(rng.random((180, 6)) < 0.5, tastes[judges], np.nan)
+        alarms += rx.agreement(from_scores(scores, voter=judges, unlisted="unseen")).p_value <= 0.05
+    assert fewest <= alarms <= most
+
+
 def test_huge_counts_are_not_drawn_one_by_one():
     assert rx.agreement(noise("counted contests", np.random.default_rng(0))).p_value > 0.05
 

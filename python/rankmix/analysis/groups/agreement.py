@@ -25,8 +25,8 @@ from rankmix.data.units import counted_once
 LARGE_SAMPLE = 5_000
 #: Shuffled subsets are drawn as fewer, heavier voters beyond this many listed items.
 DRAWN_CELLS = 100_000
-#: Reversing fewer voters than this gives too few outcomes for a test.
-FEWEST_REVERSED = 20
+#: Reversing fewer voters than this gives too few outcomes for a small p-value.
+FEWEST_REVERSED = 12
 SCANNED_ROWS = 100_000
 
 
@@ -89,7 +89,10 @@ def agreement(data: Data, *, seed: int = 0) -> Agreement:
     are_subsets, by_voter = rows.unlisted == "unseen" and not is_complete, rows._facts.by_voter
     if by_voter is not None and by_voter.size < (FEWEST_REVERSED if are_subsets else 2):
         by_voter = None
-        notes.append("With so few voters each row counts alone, so a voter's consistency counts.")
+        notes.append(
+            "With so few voters each row counts alone, so voters who agree only with themselves "
+            "can pass for agreeing with each other."
+        )
     core, voters = rows._core, Voters.of(rows, by_voter, are_counts)
     if are_subsets and core.n_cells > DRAWN_CELLS and by_voter is None and are_counts:
         core = core.distinct()[0]
