@@ -47,7 +47,7 @@ def test_the_trait_that_matters_is_found_with_the_item_that_makes_it(shape, on_t
     assert firsts["n"].sum() == (100 if shape == "several rows" else 300)
     largest = found.differences.filter(trait="age").sort("contribution").row(-1, named=True)
     assert (largest["group"], largest["item"]) == ("young", "e")
-    assert "For young, e " in found.summary()
+    assert "Where age is young, e " in found.summary()
 
 
 def test_the_p_value_is_that_of_enumeration():
@@ -182,6 +182,35 @@ def test_without_by_such_a_trait_is_passed_over_with_a_note():
     found = rx.compare_groups(poll(scores, traits=traits.with_columns(wave=1)))
     assert found.tests["trait"].to_list() == ["age", "region"]
     assert "Not tested: the trait 'wave'" in found.notes[0]
+
+
+def test_the_level_of_the_intervals_does_not_change_the_verdict():
+    scores, traits = two_kinds()
+    found = rx.compare_groups(poll(scores, traits=traits), level=0.01)
+    assert found.tests.filter(trait="region")["p_adjusted"][0] < 0.99
+    assert found.differing == ["age"]
+
+
+def test_too_few_shuffles_to_find_anything_get_a_note_whose_cure_works():
+    scores, traits = two_kinds()
+    data = poll(scores, traits=traits)
+    assert "pass permutations=39 or more" in rx.compare_groups(data, permutations=38).summary()
+    enough = rx.compare_groups(data, permutations=39)
+    assert (enough.differing, enough.notes) == (["age"], ())
+
+
+def test_a_group_that_rests_on_a_few_heavy_weights_gets_a_note():
+    scores, traits = two_kinds()
+    weights = np.ones(300)
+    weights[np.flatnonzero(traits["age"] == "young")[:3]] = 50
+    found = rx.compare_groups(poll(scores, traits=traits, survey_weight=weights), "age")
+    assert "fewer than 20 effective respondents answer in 'young'," in found.summary()
+
+
+def test_stray_spaces_do_not_split_a_group():
+    data = poll(two_kinds(40)[0], traits={"sex": ["F", "M", "M ", " "] * 10})
+    sizes = rx.compare_groups(data).items.filter(place=1)["group", "n"].rows()
+    assert sizes == [("F", 10), ("M", 20), ("(missing)", 10)]
 
 
 def test_the_plot_puts_each_group_at_its_mean_places():

@@ -62,3 +62,4 @@ def test_groups_are_compared_as_the_library_compares_them(run):
     assert "old &amp; wise" in Path("page.html").read_text()
     assert "(missing),5,b,1" in Path("orders.csv").read_text()
     assert "--by party,age" in run("groups poll.csv")
+    assert "By age:" in run("groups poll.csv --by Age")

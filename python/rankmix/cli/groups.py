@@ -39,6 +39,8 @@ def groups(
     if not (traits := options.split(by) if by else reading.get("traits")):
         raise typer.BadParameter("name the columns that say who is who, as in --by party,age")
     data = inputs.read(files, reading | {"traits": list(dict.fromkeys(traits))})
+    # The reader forgives a name's case, and keeps the file's own spelling.
+    traits = traits if data.traits is None else data.traits.columns
     with terminal.progress("Comparing"):
         found = rx.compare_groups(data, traits, seed=seed, permutations=permutations, level=level)
     result = outputs.Result.of(

@@ -46,7 +46,8 @@ def borda(data: Data, *, tail: Tail = "mean") -> Consensus:
     ['a', 'b', 'c']
     """
     source = as_source(data)
-    places, notes = mean_places(source, tail), ()
+    places = mean_places(source, tail)
+    notes: tuple[str, ...] = ()
     order, figures = order_by(source, places), {"mean_place": places}
     figures["score"] = source._tally.net_wins
     if source.unlisted == "unseen" and source._profile.shortest < source.n_items:

@@ -22,11 +22,13 @@ from rankmix.analysis.groups.voters import (
     weight_notes,
 )
 from rankmix.data.rankings import Rankings, as_rankings
-from rankmix.errors import RankmixError, some
+from rankmix.errors import RankmixError, cure, some
 from rankmix.fitting.draws import checked_level, place_columns
 from rankmix.fitting.findings import Reading
 
 RESAMPLES = 399
+#: A trait counts as differing up to this adjusted p-value.
+SIGNIFICANCE = 0.05
 #: A smaller group's places could be any; and below the second, its intervals are too narrow.
 FEWEST_VOTERS, FEW_VOTERS = 5, 20
 #: A large group is shuffled and resampled through a sample of its voters: about this many listed
@@ -60,7 +62,7 @@ class GroupComparison(Reported):
         from that among everyone, with a ``standard_error``; and its ``contribution``, which sums
         to 1 over a trait. Unless the rows are subsets, ``mean_place`` is there too.
     level : float
-        The intervals' nominal coverage. Traits count as differing at 1 less this.
+        The intervals' nominal coverage.
     permutations : int
         The number of shuffles behind each p-value.
     notes : tuple of str
@@ -79,8 +81,8 @@ class GroupComparison(Reported):
 
     @property
     def differing(self) -> list[str]:
-        """The traits whose groups differ after the adjustment, the largest effect first."""
-        found = self.tests.filter(pl.col("p_adjusted") <= 1 - self.level + 1e-12)
+        """The traits whose groups differ at an adjusted 5%, the largest effect first."""
+        found = self.tests.filter(pl.col("p_adjusted") <= SIGNIFICANCE + 1e-12)
         return found.sort("effect", descending=True, maintain_order=True)["trait"].to_list()
 
     def _findings(self) -> Iterator[object]:
@@ -132,6 +134,11 @@ def compare_groups(
     notes += weight_notes(given)
     draws = max(999, 100 * len(traits) - 1) if permutations is None else permutations
     draws = checks.integer(draws, "permutations", 1, 10**7)
+    if draws < (needed := round(len(traits) / SIGNIFICANCE) - 1):
+        notes.append(
+            "With so few shuffles no trait could be found to differ, whatever the answers; "
+            + cure("pass {permutations} or more.", permutations=needed)
+        )
     poll, tests, tables = _Poll(given), [], []
     for trait in traits:
         # A trait's draws do not depend on which others are tested.
@@ -188,7 +195,8 @@ class _Poll:
         self.rows, self.is_answered = answered(data)
         if not self.rows._core.informative().any():
             raise RankmixError("no voter orders any two items; give rankings that do")
-        self.voters = Voters.of(self.rows, self.rows._facts.by_voter, has_counts(data))
+        self.is_weighted = not has_counts(data)
+        self.voters = Voters.of(self.rows, self.rows._facts.by_voter, not self.is_weighted)
         self.kernel = _core.Differences(self.rows._core, self.voters)
         self.are_subsets = data.unlisted == "unseen" and self.rows._profile.shortest < data.n_items
 
@@ -262,9 +270,11 @@ class _Poll:
 
     def cautions(self, trait: Trait, split: _Split) -> list[str]:
         notes, sizes = [], [group.counts.sum() for group in split.groups]
-        if few := [name for name, n in zip(trait.groups, sizes, strict=True) if n < FEW_VOTERS]:
+        effective = zip(trait.groups, self._effective_sizes(split), strict=True)
+        if few := [name for name, size in effective if size < FEW_VOTERS - 1e-9]:
+            who = "effective respondents" if self.is_weighted else "voters"
             notes.append(
-                f"In {trait.name}, fewer than {FEW_VOTERS} voters answer in {some(few)}, where "
+                f"In {trait.name}, fewer than {FEW_VOTERS} {who} answer in {some(few)}, where "
                 "the intervals may be too narrow."
             )
         if max(sizes) > split.most:
@@ -286,6 +296,13 @@ class _Poll:
                     "length to compare their tastes only."
                 )
         return notes
+
+    def _effective_sizes(self, split: _Split) -> Iterator[float]:
+        """Yield each group's number of voters; under survey weights, Kish's effective number."""
+        weights = self.voters.scales[self.voters.firsts]
+        for voters, _, counts in split.groups:
+            own = weights[voters]
+            yield own.sum() ** 2 / (own @ own) if self.is_weighted and own.any() else counts.sum()
 
 
 def _places(shares: Floats, rng: np.random.Generator) -> Codes:

@@ -34,15 +34,15 @@ class Trait:
     @classmethod
     def of(cls, values: pl.Series, people: Floats) -> Trait:
         """Group the rows by `values`. `people` is how many voters each row adds."""
-        name, notes = values.name, []
+        name = values.name
+        notes: list[str] = []
         if values.dtype.is_nested():
             raise RankmixError(f"the trait {name!r} holds several values a row; give it one each")
         if values.dtype in (pl.String, pl.Categorical):
-            values = values.cast(pl.String)
-            values = values.set(values.str.strip_chars().eq_missing(""), None)
+            values = values.cast(pl.String).str.strip_chars().replace("", None)
         distinct, is_missing = values.drop_nulls().unique().sort(), values.is_null().to_numpy()
         ranks = values.rank("dense").fill_null(len(distinct) + 1).to_numpy().astype(np.intp) - 1
-        sizes = np.bincount(ranks, people, len(distinct) + 1)[:-1]
+        sizes = np.bincount(ranks, people, len(distinct) + 1)[:-1].astype(np.float64)
         _require_groups(distinct, sizes, values.has_nulls())
         is_binned = _is_scale(distinct) and len(distinct) > MOST_VALUES
         ends = _bin_ends(sizes) if is_binned else np.arange(len(distinct))
@@ -58,7 +58,7 @@ class Trait:
             lacking = counted(people[is_missing].sum(), "voter")
             notes.append(f"{name} is missing for {lacking}: the group {groups[-1]}.")
         index = np.searchsorted(ends, ranks).astype(np.uint32)
-        return cls(name, groups, index, np.bincount(index, people), tuple(notes))
+        return cls(name, groups, index, np.bincount(index, people).astype(np.float64), tuple(notes))
 
 
 def traits_of(data: Rankings, by: object) -> tuple[list[Trait], list[str]]:
@@ -71,7 +71,8 @@ def traits_of(data: Rankings, by: object) -> tuple[list[Trait], list[str]]:
         )
     given = table.columns if by is None else [by] if isinstance(by, str) else by
     names = checks.sequence(given, "by", "traits")
-    if unknown := [name for name in names if name not in table.columns] or not names:
+    unknown = [name for name in names if name not in table.columns]
+    if unknown or not names:
         raise RankmixError(
             f"by {f'holds {some(unknown)}' if names else 'is empty'}, but the traits are "
             f"{some(table.columns, 20)}; give some of those"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankmix._base.types import Codes, Floats, Mask
+from rankmix._base.types import Codes, Floats, Integers, Mask
 from rankmix.data.facts import Grouping
 from rankmix.data.rankings import Rankings
 
@@ -36,7 +36,8 @@ class Voters(NamedTuple):
     @property
     def firsts(self) -> Codes:
         """Each voter's first row."""
-        return self.rows[np.cumsum(self.sizes, dtype=np.int64) - self.sizes]
+        starts: Integers = np.cumsum(self.sizes, dtype=np.int64) - self.sizes
+        return self.rows[starts]
 
 
 def has_counts(data: Rankings) -> bool:

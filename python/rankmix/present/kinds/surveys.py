@@ -10,7 +10,7 @@ import polars as pl
 
 from rankmix._base.text import counted, listed, number, ordering, percent, shortened, span, visible
 from rankmix.analysis.groups.agreement import Agreement
-from rankmix.analysis.groups.compare import Compared, GroupComparison
+from rankmix.analysis.groups.compare import SIGNIFICANCE, Compared, GroupComparison
 from rankmix.analysis.groups.membership import GroupTraits
 from rankmix.errors import either
 from rankmix.plot import traits as plots
@@ -31,7 +31,7 @@ def _agreement(found: Agreement) -> str:
         figures = ["p < 1e-300"]
     if found.w is not None:
         figures.append(f"Kendall's W = {found.w:.2f}, where 1 is all alike")
-    if found.p_value <= 0.05:
+    if found.p_value <= SIGNIFICANCE:
         return f"The voters agree more than chance would have them ({'; '.join(figures)})."
     return (
         f"The voters agree no more than chance would have them ({'; '.join(figures)}). Camps that "
@@ -115,7 +115,7 @@ def _largest(found: GroupComparison, trait: str) -> list[str]:
         else:
             overall = min(max(row["win_share"] - row["difference"], 0.0), 1.0)
             figures = f"wins {percent(row['win_share'])} of the time, against {percent(overall)}"
-        said.append(f"For {visible(row['group'])}, {visible(row['item'])} {figures} overall.")
+        said.append(visible(f"Where {trait} is {row['group']}, {row['item']} {figures} overall."))
     return said
 
 
