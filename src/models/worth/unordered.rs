@@ -83,9 +83,9 @@ impl Groups {
                 let with_rest: f64 = own.iter().sum();
                 own_curve += with_rest;
                 terms.add(item, item, pull * share);
-                for other in item..group.end {
+                for (other, theirs) in (item..group.end).zip(&shares[item..]) {
                     let own = own.get(other - group.start).unwrap_or(&0.0);
-                    terms.add(item, other, own + curve * share * shares[other]);
+                    terms.add(item, other, own + curve * share * theirs);
                 }
                 let scale = curve * share * passed - with_rest;
                 (group.end..).zip(&*later).for_each(|(j, later)| terms.add(item, j, scale * later));
