@@ -165,6 +165,7 @@ def test_fits_reach_those_of_permallows_and_msmix(name, metric):
     theirs = rx.Mallows(centre, np.squeeze(peer["theta"]).item(), metric=metric)
     assert theirs.log_prob(fit.data) @ fit.data.weights == pytest.approx(peer["loglik"], abs=1e-6)
     assert fit.log_likelihood >= peer["loglik"] - 1e-6
+    assert fit.model.consensus == theirs.consensus
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -231,7 +232,7 @@ def test_an_unknown_metric_is_refused_with_the_known_ones(metric):
     ("call", "metric", "lists", "fault"),
     [
         (rx.distance_matrix, "footrule", [CONSENSUS, ["a"]], "row 1 lists 1 of the 5"),
-        (rx.mean_distances, "cayley", [[{"a", "b"}, "c"]], "ties"),
+        (rx.mean_distances, "cayley", [list("abc"), [{"a", "b"}, "c"]], "row 1 has a tie"),
         (rx.Mallows.fit, "ulam", [CONSENSUS, ["a"]], r"top-k lists \(as in row 1\)"),
         (rx.Mallows.fit, "hamming", [[{"a", "b"}, "c"]], "ties"),
         (rx.Mallows.fit, "ulam", [range(101)], "over 80 items"),

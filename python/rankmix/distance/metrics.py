@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from rankmix.data.flat import row_of_cell
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, cure
 
@@ -50,11 +51,20 @@ def require_measurable(data: Rankings, metric: Metric) -> None:
     if data._profile.shortest < needed:
         row = int(np.argmax(data.lengths < needed))
         fault = f"row {row} lists {data.lengths[row]:,} of the {data.n_items:,} items"
-    elif data.has_ties:
-        fault = "some rows have ties"
+    elif (tied := first_tied_row(data)) is not None:
+        fault = f"row {tied} has a tie"
     else:
         return
     raise RankmixError(
         f"{DISTANCES[metric].title} needs complete rankings without ties, but {fault}; "
         + cure("{metric} takes top-k lists, ties and subsets", metric="kendall")
     )
+
+
+def first_tied_row(data: Rankings) -> int | None:
+    """Find the first row that ties two items."""
+    if not data.has_ties:
+        return None
+    lengths, ranks = data.lengths, np.asarray(data._core.ranks())
+    places = np.arange(len(ranks)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return row_of_cell(data._core.lengths(), int(np.argmax(ranks != places)))
