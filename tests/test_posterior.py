@@ -12,6 +12,7 @@ import metric_oracles as oracles
 import rankmix as rx
 from metric_oracles import METRICS
 from public_data import ROOT, classic, needs_data
+from rankmix.errors import for_shell
 
 ITEMS = list("cfedab")
 PRIOR = (2.0, 2.0)
@@ -150,15 +151,32 @@ def test_data_that_says_nothing_leaves_the_prior(metric, lists):
 )
 def test_an_improper_prior_is_refused(prior):
     for family in (rx.Mallows, rx.ConcentricMallows):
-        with pytest.raises(rx.RankmixError, match=r"no proper Gamma prior.*such as \(1.0, 0.1\)"):
+        with pytest.raises(
+            rx.RankmixError, match=r"no proper Gamma prior.*prior=\(1, 0.1\)"
+        ) as refusal:
             family.posterior(JURY, prior=prior)
+        assert for_shell(refusal.value.message).endswith("--prior 1,0.1")
+
+
+def test_a_prior_that_holds_theta_at_zero_gets_advice_that_works():
+    lists = [list("abc"), list("cba")]
+    with pytest.warns(rx.RankmixWarning, match="shape 0.001 holds theta at about 0"):
+        (note,) = rx.Mallows.posterior(lists, prior=(0.001, 0.001)).notes
+    assert "--prior 1,0.1" in for_shell(note)
+    assert not rx.Mallows.posterior(lists, prior=(1, 0.1)).notes
+
+
+def test_a_report_never_calls_the_winner_certain(tmp_path):
+    rx.Mallows.posterior([["a", "b"]] * 50).report(tmp_path / "page.html")
+    assert "truly first is &gt;99%" in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_a_posterior_stands_where_a_bootstrap_does(tmp_path):
     jury = [list("abcd"), list("abcd"), list("dbca"), list("bcda"), list("bdca")]
     post, fit = rx.Mallows.posterior(jury, metric="hamming"), rx.Mallows.fit(jury, metric="hamming")
     assert post.model.consensus != fit.model.consensus
-    assert "draws of the posterior" in fit.summary(bootstrap=post)
+    assert "differs from the likeliest order" in fit.summary(bootstrap=post)
+    assert "differs from the likeliest order" not in post.summary()
     fit.report(tmp_path / "page.html", bootstrap=post, check=False)
     assert "Bayesian posterior" in (tmp_path / "page.html").read_text("utf-8")
     with pytest.raises(rx.RankmixError, match="of another fit"):

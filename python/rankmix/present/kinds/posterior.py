@@ -39,8 +39,10 @@ def _prior(posterior: Posterior) -> str:
 
 
 @lines.register
-def _posterior_lines(posterior: Posterior, _: Findings) -> Iterator[str]:
+def _posterior_lines(posterior: Posterior, found: Findings) -> Iterator[str]:
     yield from interval_lines(posterior, f"{_draws(posterior)} of the posterior")
+    if (order := found.get(Order)) and list(order.items) != list(posterior.model.consensus):
+        yield "These are in order of mean place, which differs from the likeliest order above."
     yield f"Prior: {_prior(posterior)}."
     yield f"Mixing: {_mixing(posterior)}."
 
@@ -60,8 +62,9 @@ def _posterior_sections(posterior: Posterior, found: Findings) -> Iterator[Part]
     # A fit's order may start with another item than the posterior's.
     order = found.get(Order)
     first = (order.items if order else posterior.model.consensus)[0]
-    chance = dict(posterior.top(1).iter_rows())[first]
-    answer = f"The probability that it is truly first is {percent(chance)}."
+    # No number of draws shows that an item is certainly first.
+    chance = min(dict(posterior.top(1).iter_rows())[first], 1 - 1 / len(posterior._places))
+    answer = f"By the model, the probability that it is truly first is {percent(chance)}."
     yield replace(certainty(posterior, method, "the draws"), answer=answer)
     if not posterior.converged:
         yield Caution(posterior.notes[0])

@@ -13,7 +13,7 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.progress import Bar
 from rankmix._base.types import Codes, Floats
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, either
 from rankmix.fitting.draws import checked_level
 from rankmix.fitting.replicates import Progress
 
@@ -72,13 +72,21 @@ class Settings:
         return steps <= STEPS_A_DRAW * (self.draws + self.chains * WARM_UP)
 
 
+def default_prior() -> str:
+    """Spell the default prior, as a cure."""
+    shape, rate = DEFAULT_PRIOR
+    return either(
+        f"prior=({shape:g}, {rate:g})", f"--prior {shape:g},{rate:g}", prior=DEFAULT_PRIOR
+    )
+
+
 def _gamma(prior: object) -> tuple[float, float]:
     try:
         shape, rate = (checks.number(v, "prior", 1e-100, 1e100) for v in checks.sequence(prior, ""))
     except ValueError:
         raise RankmixError(
             f"prior is {prior!r:.80}, which is no proper Gamma prior on theta; give a shape and a "
-            f"rate, both positive and finite, such as {DEFAULT_PRIOR}"
+            "rate, both positive and finite, as in " + default_prior()
         ) from None
     return shape, rate
 

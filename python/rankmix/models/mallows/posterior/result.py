@@ -17,10 +17,12 @@ from rankmix.fitting import findings
 from rankmix.fitting.draws import Draws, central
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.model import Model
-from rankmix.models.mallows.posterior.chains import MAX_R_HAT, Run, Settings
+from rankmix.models.mallows.posterior.chains import MAX_R_HAT, Run, Settings, default_prior
 
 #: Fewer effective draws than this, or than a quarter of the draws, do not count as converged.
 FEWEST_DRAWS = 100
+#: The chains keep θ above 1e-130. A draw below this shows that they have cut off part of its law.
+NEAR_FLOOR = 1e-120
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -84,6 +86,15 @@ class Posterior(Draws, Reported):
         min_ess, max_r_hat = float(run.ess.min()), float(run.r_hat.max())
         converged = max_r_hat <= MAX_R_HAT and min_ess >= min(FEWEST_DRAWS, settings.draws / 4)
         notes = [*notes, *_data_notes(fit)]
+        thetas = values[:, [name.startswith("theta") for name in model.parameters()]]
+        if thetas.min() < NEAR_FLOOR:
+            notes.append(
+                f"A prior of shape {settings.prior[0]:g} holds theta at about 0, where every order "
+                "is as likely, and the draws miss part of that mass; give a larger shape, as in "
+                + default_prior()
+                + "."
+            )
+            warn(notes[-1])
         if not converged:
             fault = "disagree" if max_r_hat > MAX_R_HAT else "mix slowly"
             more = cure("ask for more, as in {draws}", draws=10 * settings.draws)
