@@ -58,7 +58,7 @@ def must_be_fitted(name, data):
         return False
     if name.startswith("mixture"):
         return distinct_opinions(data) >= 2
-    return is_complete or name != "generalized-mallows-by-item"
+    return is_complete or name not in ("generalized-mallows-by-item", "mallows-ulam")
 
 
 def distinct_opinions(data):

@@ -83,7 +83,7 @@ def test_one_population_gets_no_curve_of_experts(ax):
 
 def test_comparison_lists_a_model_that_was_not_fitted(ax):
     data = [*rx.Mallows(list("abc"), 1.0).sample(60, seed=1).to_lists(), ["a", {"b", "c"}]]
-    table = rx.compare(data, {"$x^{$": "plackett-luce", "one": "mallows", "two": "concentric"})
+    table = rx.compare(data, {"$x^{$": "noisy-sort", "one": "mallows", "two": "concentric"})
     rx.plot.comparison(table, ax=ax)
     assert [label.get_text() for label in row_labels(ax)] == [*table["model"][:2], "$x^{$"]
     assert [bar[0].get_xdata()[0] for bar in ax.containers] == list(table["difference"][:2])

@@ -24,7 +24,7 @@ RESAMPLES, SIMULATIONS = (200, 100), (99, 39)
 #: Failing those, the intervals come without refits, and the check has the fewest simulations that
 #: can give a p-value of 0.05, if they take no longer than `LAST_SECONDS`.
 FEWEST_SIMULATIONS = 19
-SECONDS, LAST_SECONDS = 1.5, 60.0
+SECONDS, LAST_SECONDS = 1.0, 60.0
 
 
 @dataclass(frozen=True)
