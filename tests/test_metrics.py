@@ -146,6 +146,17 @@ def test_a_search_is_no_worse_than_the_truth(metric, theta, k):
     assert "not proven" in fit.summary()
 
 
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("lists", [[["a"]], [list("bca"), list("bac"), list("bca")]])
+def test_complete_rankings_mean_the_same_when_unlisted_items_are_unseen(metric, lists):
+    def results(unlisted):
+        data = rx.Rankings.from_lists(lists, unlisted=unlisted)
+        post = rx.Mallows.posterior(data, metric=metric, draws=800)
+        return post.fit.model, post.model, post.model.log_prob(data).tolist()
+
+    assert results("unseen") == results("below")
+
+
 def test_places_that_no_list_reaches_are_said_to_be_undetermined():
     data = rx.Mallows(CONSENSUS, 2.0, metric="hamming").sample(50, k=2, seed=0)
     fit = rx.Mallows.fit(data, metric="hamming")
@@ -234,6 +245,12 @@ def test_an_unknown_metric_is_refused_with_the_known_ones(metric):
         (rx.distance_matrix, "footrule", [CONSENSUS, ["a"]], "row 1 lists 1 of the 5"),
         (rx.mean_distances, "cayley", [list("abc"), [{"a", "b"}, "c"]], "row 1 has a tie"),
         (rx.Mallows.fit, "ulam", [CONSENSUS, ["a"]], r"top-k lists \(as in row 1\)"),
+        (
+            rx.Mallows.fit,
+            "ulam",
+            rx.Rankings.from_lists([CONSENSUS, ["a"]], weight=[1, 0]),
+            "row 1",
+        ),
         (rx.Mallows.fit, "hamming", [[{"a", "b"}, "c"]], "ties"),
         (rx.Mallows.fit, "ulam", [range(101)], "over 80 items"),
         (rx.Mallows.fit, "spearman", [range(22), [3]], "at most 20"),

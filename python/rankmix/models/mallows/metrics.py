@@ -53,6 +53,9 @@ def require_size(metric: Metric, n: int) -> None:
 
 def require_data(metric: Metric, data: Source) -> None:
     """Refuse data that the distance cannot take, and name the distances that can."""
+    if not SUPPORTS[metric].top_k and isinstance(data, Rankings) and not data.weights.all():
+        # A row of no weight is scored all the same.
+        data = data._with(data._core.with_weights(np.ones(len(data))))
     if SUPPORTS[metric].obstacles(data):
         others = [name for name in SUPPORTS if _takes(name, data)]
         SUPPORTS[metric].require(data, _named(metric), _pass(others) + ", or " if others else "")
@@ -87,7 +90,9 @@ def _pass(metrics: list[Metric]) -> str:
 
 def likelihood(metric: Metric, data: Rankings) -> _core.MetricLikelihood:
     """Prepare the likelihood of data that the distance takes."""
-    prepared = law(metric, data.n_items).likelihood(informative_distinct(data._core))
+    # Under "unseen" the rows are complete, but if none is left the core would see subsets.
+    rows = informative_distinct(data._core).with_unseen(False)
+    prepared = law(metric, data.n_items).likelihood(rows)
     if metric == "spearman" and prepared.cost(0.0) > LIKELIHOOD_STEPS:
         raise _too_many_unlisted(data, "that takes too long for so many different lists")
     return prepared
