@@ -49,6 +49,7 @@ def test_one_population_gets_an_order_with_intervals():
     assert (found.condorcet_winner, found.groups.height, found.voters.height) == ("ramen", 0, 300)
     assert calls == sorted(calls)
     assert calls[-1] == 100
+    assert found.group_items.columns == ["group", *found.order.columns]
     assert pickle.loads(pickle.dumps(found)).summary() == found.summary()
 
 
@@ -80,6 +81,26 @@ def test_experts_are_told_from_those_who_guess():
     assert (found.verdict, found.order["item"].to_list()) == ("experts", ITEMS)
     chances = found.voters["p_expert"]
     assert chances[:100].mean() > 0.8 > 0.15 > chances[100:].mean()
+    assert found.summary().count("follow") == 1
+
+
+def test_a_bloc_of_ballots_is_not_called_experts(tmp_path):
+    lists = [ITEMS[::-1]] * 30 + thurstone(0 * MEANS, 100)
+    (tmp_path / "mayor.abif").write_text("".join(f"1: {' > '.join(row)}\n" for row in lists))
+    found = rx.analyze(tmp_path / "mayor.abif")
+    assert found.verdict == "one-population"
+    assert found.order["item"].to_list() == rx.borda(lists).ordering
+    assert "all the ballots count alike" in found.cautions[0]
+
+
+def test_top_two_lists_with_a_common_favourite_are_not_subsets():
+    lists = [["tea", "milk"]] * 25 + [["cola", "tea"]] * 15 + [["tea", "cola"]] * 15
+    assert not rx.analyze(lists + [["juice", "tea"]] * 14).as_subsets
+
+
+def test_no_groups_have_the_type_of_the_labels():
+    groups = rx.analyze([[1, 2, 3]]).groups
+    assert (groups.height, groups.schema["order"]) == (0, pl.List(pl.Int64))
 
 
 def test_a_small_jury_gets_a_posterior():
@@ -110,13 +131,28 @@ def test_judges_with_many_rows_are_rated():
     assert found.voters.filter(pl.col("trust_low") <= 0)["voter"].to_list() == [0, 4, 8]
 
 
-def test_tasks_that_share_labels_but_no_order_each_get_their_own():
+@pytest.mark.parametrize(
+    ("voter", "method"), [("judge", "judges-by-task"), ("row", "tasks"), (None, "tasks")]
+)
+def test_tasks_that_share_labels_but_no_order_each_get_their_own(voter, method):
     rng = np.random.default_rng(0)
     truths = [rng.permutation(["A", "B", "C"]).tolist() for _ in range(40)]
     rows = [(task, judge, truth) for task, truth in enumerate(truths) for judge in range(4)]
-    frame = pl.DataFrame(rows, ["task", "judge", "answers"], orient="row")
-    found = rx.analyze(rx.Rankings.from_lists(frame, "answers", voter="judge", task="task"))
+    frame = pl.DataFrame(rows, ["task", "judge", "answers"], orient="row").with_row_index("row")
+    found = rx.analyze(rx.Rankings.from_lists(frame, "answers", voter=voter, task="task"))
     assert found.order.group_by("task", maintain_order=True).agg("item")["item"].to_list() == truths
+    assert (found.method, found.verdict == "judges") == (method, voter == "judge")
+
+
+def test_a_few_tasks_are_pooled_only_if_they_agree():
+    def method(*orders):
+        lists = [order for order in orders for _ in range(8)]
+        tasks = np.repeat(range(len(orders)), 8).tolist()
+        data = rx.Rankings.from_lists(lists, task=tasks, voter=range(len(lists)), unlisted="unseen")
+        return rx.analyze(data).method
+
+    assert method(ITEMS[:3], ITEMS[3:]) == "tasks"
+    assert method(ITEMS, ITEMS, ITEMS) == "lists"
 
 
 def test_contests_get_a_leaderboard_and_a_lean_is_pointed_out():
@@ -124,6 +160,14 @@ def test_contests_get_a_leaderboard_and_a_lean_is_pointed_out():
     found = rx.analyze(data)
     assert (found.method, found.order["item"][0]) == ("contests", "ramen")
     assert "side named first wins" in found.cautions[-1]
+    assert "ramen is clearly first" in found.summary()
+
+
+def test_a_column_of_winners_is_no_lean():
+    pairs = pl.DataFrame(thurstone(MEANS, 200, k=2), ["won", "lost"], orient="row")
+    assert (
+        "named first" not in rx.analyze(rx.Rankings.from_pairs(pairs, a="won", b="lost")).summary()
+    )
 
 
 @pytest.mark.parametrize("shared", [0, 3])
@@ -170,6 +214,13 @@ def test_the_command_writes_what_the_function_finds(tmp_path, capsys, monkeypatc
 )
 def test_real_files_get_the_right_kind_of_answer(name, verdict):
     assert rx.analyze(ROOT / f"{name}.csv").verdict == verdict
+
+
+@needs_data
+def test_the_white_wines_have_no_winner():
+    wines = pl.read_csv(ROOT / "judges" / "wines_princeton_2012.csv").filter(flight="white")
+    data = rx.Rankings.from_long(wines, voter="judge", item="wine", score="score")
+    assert rx.analyze(data).verdict == "no-agreement"
 
 
 @needs_data

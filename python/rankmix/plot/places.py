@@ -38,6 +38,6 @@ def draw(
     ax.set_axisbelow(True)
     ax.set_xlabel("Place (1 is best)")
     if len(orders) > 1:
-        where = {"loc": "lower left", "bbox_to_anchor": (0, 1)}
-        ax.legend(frameon=False, fontsize=canvas.FONT_POINTS, ncols=2, **where)
+        size = canvas.FONT_POINTS
+        ax.legend(frameon=False, fontsize=size, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
     return ax

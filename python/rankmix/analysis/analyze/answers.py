@@ -9,8 +9,20 @@ import numpy as np
 import polars as pl
 
 from rankmix._base.progress import Bar
+from rankmix._base.text import percent
 from rankmix.analysis.analyze import orders
-from rankmix.analysis.analyze.result import LEVEL, PLACES, Analysis, Camps, Kind, Method, Places
+from rankmix.analysis.analyze.result import (
+    LEVEL,
+    PLACES,
+    Analysis,
+    Camps,
+    Certainty,
+    Chance,
+    Followers,
+    Kind,
+    Method,
+    Places,
+)
 from rankmix.analysis.groups.agreement import agreement
 from rankmix.analysis.verdict import decide
 from rankmix.consensus.rra import rra
@@ -28,8 +40,15 @@ SIGNIFICANCE = 0.05
 LEAN = 3.0
 
 REJECTED = (
-    "The data has patterns that the model of experts misses, so the order comes from the mean "
-    "places among the likely experts, and the model's parameters are not shown."
+    "The data has patterns that the model of experts misses, so the order counts what the voters "
+    "did, and the model's parameters are not shown."
+)
+#: Fewer experts than this may be no more than copies of one list.
+FEW_EXPERTS = 3.5
+FEW = "The experts are few. Voters who copy each other, or one source, would look the same."
+BLOC = (
+    "About {} of the ballots keep closer to one order than the rest do. In a vote that is no "
+    "expertise, so all the ballots count alike."
 )
 
 
@@ -40,7 +59,7 @@ def without_order(data: Rankings, method: Method, *evidence: object, fit: Any = 
 
 
 def _with_order(verdict: Kind, method: Method, places: Places, fit: Any, *more: object) -> Analysis:
-    data, evidence = places.data, (places, *more)
+    data, evidence = places.data, (places, Certainty(places.table), *more)
     found = Analysis(verdict, method, data, places.table, _names(data), fit, _evidence=evidence)
     return replace(found, cautions=places.notes)
 
@@ -49,47 +68,54 @@ def _names(data: Rankings) -> pl.DataFrame:
     return data.voters.unique(maintain_order=True).to_frame()
 
 
-def of_lists(data: Rankings, seed: int, bar: Bar) -> Analysis:
+def of_lists(data: Rankings, seed: int, bar: Bar, *, are_ballots: bool = False) -> Analysis:
     """Ask whether the voters are groups, experts and others, one population, or noise."""
     found = decide(data, seed=seed, progress=bar.part(0, 60))
     fit, rest = found.fit, bar.part(60, 100)
     if found.kind == "no-agreement":
-        return without_order(data, "lists", found.agreement, fit=fit)
+        return without_order(data, "lists", Chance(found.agreement), fit=fit)
     if found.kind == "one-population":
         places = orders.of_one_population(data, seed, rest)
-        return _with_order(found.kind, "lists", places, fit, found.agreement)
+        return _with_order(found.kind, "lists", places, fit, Chance(found.agreement))
     if found.kind == "groups":
         return _of_groups(data, fit, seed, rest)
-    voters = fit.voters.select("voter", "p_expert")
-    if orders.is_rejected(fit, seed, rest.part(0, 30)):
-        places = orders.by_counting(data, seed, voters["p_expert"].to_numpy())
-        basis: Any = "experts-borda" if places.basis == "borda" else places.basis
-        places = replace(places, basis=basis, notes=(REJECTED, *places.notes))
-        evidence = []
+    if are_ballots:
+        answer = without_order(data, "lists", Chance(found.agreement), fit=fit)
+        if found.agreement.p_value <= SIGNIFICANCE:
+            places = orders.by_counting(data, seed)
+            answer = _with_order("one-population", "lists", places, fit, Chance(found.agreement))
+        return replace(answer, cautions=(BLOC.format(percent(fit.expert_share)), *answer.cautions))
+    return _of_experts(data, fit, seed, rest)
+
+
+def _of_experts(data: Rankings, fit: Any, seed: int, bar: Bar) -> Analysis:
+    """Take the order from the model of experts, unless the data rejects it."""
+    chances, model = fit.voters["p_expert"].to_numpy(), None
+    if orders.is_rejected(fit, seed, bar.part(0, 30)):
+        places, why = orders.of_experts(data, seed, chances), [REJECTED]
     else:
-        places = orders.of_model(fit, data, seed, rest.part(30, 100))
-        evidence = [finding for finding in fit._particulars() if isinstance(finding, Experts)]
-    return replace(_with_order("experts", "lists", places, fit, *evidence), voters=voters)
+        places, why = orders.of_model(fit, data, seed, bar.part(30, 100)), []
+        model = next((part for part in fit._particulars() if isinstance(part, Experts)), None)
+    if data.weights @ chances < FEW_EXPERTS:
+        why.append(FEW)
+    answer = _with_order("experts", "lists", places, fit, Followers(chances, model))
+    voters = fit.voters.select("voter", "p_expert").unique(maintain_order=True)
+    return replace(answer, voters=voters, cautions=(*why, *answer.cautions))
 
 
 def _of_groups(data: Rankings, fit: Any, seed: int, bar: Bar) -> Analysis:
     """Give each group's order by its own voters' counts, each voter by their chance of it."""
-    tables = []
-    for group, shares in enumerate(fit.model.posteriors(data).T):
-        table = orders.by_counting(data, seed, shares).table
-        tables.append(table.select(pl.lit(group, pl.Int64).alias("group"), *PLACES))
-        bar(group + 1, len(fit.model.weights) + 1)
-    items = pl.concat(tables)
-    groups = items.group_by("group", maintain_order=True).agg(order="item")
-    groups = groups.insert_column(1, pl.Series("share", fit.model.weights))
+    camps = Camps(list(map(float, fit.model.weights)), [])
+    for chances in fit.model.posteriors(data).T:
+        camps.orders.append(orders.by_counting(data, seed, chances).table)
+        bar(len(camps.orders), len(camps.shares) + 1)
     found = _with_order("groups", "lists", orders.by_counting(data, seed), fit)
+    voters = fit.voters.select("voter", group="component", p_group="p_component")
     return replace(
         found,
-        voters=fit.voters.select("voter", group="component", p_group="p_component"),
-        groups=groups,
-        group_items=items,
+        voters=voters.unique(maintain_order=True),
         cautions=(*fit.notes, *found.cautions),
-        _evidence=(Camps(groups, items), *found._evidence),
+        _evidence=(camps, *found._evidence),
     )
 
 
@@ -97,7 +123,9 @@ def of_gene_lists(data: Rankings, seed: int, bar: Bar) -> Analysis:
     """Find the items that are high in more of a few long lists than chance explains."""
     merged, agreed = rra(data), agreement(data, seed=seed)
     if agreed.p_value > SIGNIFICANCE and merged.table["q_value"][0] > SIGNIFICANCE:
-        return replace(without_order(data, "gene-lists", agreed, fit=merged), cautions=merged.notes)
+        return replace(
+            without_order(data, "gene-lists", Chance(agreed), fit=merged), cautions=merged.notes
+        )
     draws = merged.bootstrap(orders.resamples(data), seed=seed, level=LEVEL, progress=bar)
     table = draws.items.select(PLACES).hstack(merged.table.select("p_value", "q_value"))
     places = Places(table, "rra", data, (*merged.notes, *draws.notes))
@@ -108,12 +136,14 @@ def of_contests(data: Rankings, seed: int, bar: Bar) -> Analysis:
     """Rate the items of contests whose judges are unknown, or judged too few to be rated."""
     fit = PlackettLuce.fit(data, ties=orders.likely_ties(data), seed=seed)
     bar(1, 2)
-    if agreement(data, seed=seed).p_value > SIGNIFICANCE:
-        return replace(without_order(data, "contests", fit=fit), cautions=_lean(data))
+    if (agreed := agreement(data, seed=seed)).p_value > SIGNIFICANCE:
+        return replace(
+            without_order(data, "contests", Chance(agreed), fit=fit), cautions=_lean(data)
+        )
     places = orders.of_leaderboard(fit, data)
     found = _with_order("one-population", "contests", places, fit)
     boards = [finding for finding in fit._particulars() if isinstance(finding, Leaderboard)]
-    evidence = tuple(boards) or (places,)
+    evidence = (*(boards or [places]), Certainty(places.table))
     return replace(found, cautions=(*found.cautions, *_lean(data)), _evidence=evidence)
 
 
@@ -123,7 +153,8 @@ def _lean(data: Rankings) -> tuple[str, ...]:
         return ()
     weights = data.weights * data._core.informative()
     total, wins = weights.sum(), weights @ data._feature("first")[::2]
-    if abs(2 * wins - total) <= LEAN * np.sqrt(total):
+    # A first side that always wins is a column of winners.
+    if np.isclose(wins, total) or abs(2 * wins - total) <= LEAN * np.sqrt(total):
         return ()
     how = either("PlackettLuce.fit(data, effects=['first'])", "rankmix fit --effects first")
     return (
@@ -132,21 +163,18 @@ def _lean(data: Rankings) -> tuple[str, ...]:
     )
 
 
-def of_judges(data: Rankings, seed: int, bar: Bar) -> Analysis:
-    """Rate voters who each gave many rows."""
-    per_task = _has_orders_by_task(data, seed)
-    method: Method = "judges-by-task" if per_task else "judges"
+def of_crowd(data: Rankings, method: Method, bar: Bar) -> Analysis:
+    """Rate voters who each gave many rows, give each task its own order, or do both."""
+    per_task, are_rated = method != "judges", method != "tasks"
     crowd = fit_crowd(data, per_task=per_task, level=LEVEL, progress=bar)
     order = crowd.items.select(*(["task"] if per_task else []), *PLACES)
-    evidence = (CrowdOrder(crowd), RatedJudges(crowd)) if crowd.has_consensus else ()
-    verdict: Kind = "judges" if crowd.has_consensus else "no-agreement"
-    found = Analysis(verdict, method, data, order, crowd.voters, crowd, _evidence=evidence)
-    return replace(found, cautions=crowd.notes)
-
-
-def _has_orders_by_task(data: Rankings, seed: int) -> bool:
-    """Say whether the tasks share no order: they have their own items, or disagree on the same."""
-    if data._facts.by_task is None or data._facts.by_task.size == 1:
-        return False
-    by_task = Rankings._wrap(data._core, data._items, data.tasks)
-    return agreement(by_task, seed=seed).p_value > SIGNIFICANCE / 5
+    voters = crowd.voters if are_rated else _names(data)
+    found = Analysis("no-agreement", method, data, order, voters, crowd, crowd.notes)
+    if not crowd.has_consensus:
+        return found
+    evidence = (
+        CrowdOrder(crowd),
+        *([] if per_task else [Certainty(order)]),
+        *([RatedJudges(crowd)] if are_rated else []),
+    )
+    return replace(found, verdict="judges" if are_rated else "one-population", _evidence=evidence)

@@ -11,8 +11,9 @@ import numpy as np
 
 from rankmix._base import checks
 from rankmix._base.progress import Bar
+from rankmix._base.text import NOT_CONVERGED
 from rankmix._base.types import Data
-from rankmix.analysis.analyze import answers, orders
+from rankmix.analysis.analyze import answers, orders, tasks
 from rankmix.analysis.analyze.dealt import are_dealt
 from rankmix.analysis.analyze.result import Analysis, HeadToHead
 from rankmix.analysis.groups.compare import compare_groups
@@ -26,6 +27,8 @@ from rankmix.io import examine, subsets
 SCANNED_ROWS = 200_000
 #: Voters can be rated from this many rows each, on average.
 ROWS_OF_A_JUDGE = 3
+#: Tasks can have orders of their own from this many rows each, on average.
+ROWS_OF_A_TASK = 2
 #: Gene lists have this many items for each list, and this many in all if partial or if complete.
 ITEMS_A_LIST, PARTIAL_ITEMS, COMPLETE_ITEMS = 10, 40, 200
 #: Lists of unequal length by this many voters may well be ballots.
@@ -76,12 +79,14 @@ def analyze(
     with quietly():
         as_subsets = unlisted is None and are_dealt(rows, seed)
         rows = _meaning(rows, "unseen" if as_subsets else unlisted or rows.unlisted)
-        found = _answered(rows, seed, bar.part(0, 90))
+        found = _answered(rows, are_ballots, seed, bar.part(0, 90))
         if found.method == "lists" and not orders.are_subsets(rows):
             found = _with_condorcet(found, are_ballots)
         if found.method != "nothing" and rows.traits is not None:
             found = _with_traits(found, seed)
     bar(1, 1)
+    if found.method != "lists" and not getattr(found.fit, "converged", True):
+        cautions.append(NOT_CONVERGED)
     cautions = [*([AS_SUBSETS] if as_subsets else []), *cautions, *found.cautions]
     return replace(found, cautions=tuple(dict.fromkeys(cautions)), as_subsets=as_subsets)
 
@@ -109,41 +114,42 @@ def _meaning(rows: Rankings, unlisted: str) -> Rankings:
     return settled
 
 
-def _answered(data: Rankings, seed: int, bar: Bar) -> Analysis:
+def _answered(data: Rankings, are_ballots: bool, seed: int, bar: Bar) -> Analysis:
     ordered = data._core.informative() * data.weights
     ids = data._facts.by_voter
     voters = ordered.sum() if ids is None else len(np.unique(ids.index[ordered > 0]))
     is_lone = np.count_nonzero(ordered) < 2 and ordered.sum() < 2
     if data.n_items < 2 or is_lone or (voters == 1 and not data._is_contests()):
         return answers.without_order(data, "nothing")
-    if ids is not None and voters > 1 and _are_judges(data, ordered.sum() / voters):
+    by_task = data._facts.by_task
+    is_repeated = by_task is not None and ordered.sum() >= ROWS_OF_A_TASK * by_task.size
+    per_task = is_repeated and tasks.have_own_orders(data, seed)
+    rows_each = 1 if ids is None or voters == 1 else ordered.sum() / voters
+    if rows_each >= ROWS_OF_A_JUDGE or (per_task and rows_each > 1):
         # Best and worst are asked of tastes, where those who differ are not in error.
-        if data.is_survey or orders.likely_ties(data) == "unordered":
+        if not per_task and (data.is_survey or orders.likely_ties(data) == "unordered"):
             found = answers.of_lists(data, seed, bar.part(0, 70))
             if found.verdict == "groups" or data.is_survey:
                 return found
             bar = bar.part(70, 100)
-        return answers.of_judges(data, seed, bar)
+        if not data.is_survey:
+            return answers.of_crowd(data, "judges-by-task" if per_task else "judges", bar)
+    if per_task:
+        return answers.of_crowd(data, "tasks", bar)
     if data._is_contests():
         return answers.of_contests(data, seed, bar)
     is_counted = not data.is_survey and (data.weights == np.rint(data.weights)).all()
     fewest = PARTIAL_ITEMS if data._profile.shortest < data.n_items else COMPLETE_ITEMS
     if is_counted and data.n_items >= max(ITEMS_A_LIST * ordered.sum(), fewest):
         return answers.of_gene_lists(data, seed, bar)
-    return answers.of_lists(data, seed, bar)
-
-
-def _are_judges(data: Rankings, rows_each: float) -> bool:
-    """Say whether voters have rows enough to rate them, or share tasks that must be kept apart."""
-    tasks = data._facts.by_task
-    return rows_each >= ROWS_OF_A_JUDGE or (tasks is not None and tasks.size > 1)
+    return answers.of_lists(data, seed, bar, are_ballots=are_ballots)
 
 
 def _with_condorcet(found: Analysis, are_ballots: bool) -> Analysis:
-    profile = found.data._profile
-    are_ballots |= profile.shortest < profile.longest and profile.voters >= ELECTORATE
     if found.verdict == "no-agreement" and not are_ballots:
         return found
+    profile = found.data._profile
+    are_ballots |= profile.shortest < profile.longest and profile.voters >= ELECTORATE
     winner = condorcet_winner(found.data)
     evidence = (*found._evidence, HeadToHead(winner, are_ballots))
     return replace(found, condorcet_winner=winner, _evidence=evidence)

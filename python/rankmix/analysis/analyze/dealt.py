@@ -12,6 +12,7 @@ from rankmix.models.mixture.model import Mixture
 from rankmix.models.worth.model import PlackettLuce
 
 ROWS, CAMPS, STARTS = 2_000, 3, 4
+SHORT, COMMON = 3, 0.9
 
 
 def are_dealt(data: Rankings, seed: int) -> bool:
@@ -20,6 +21,9 @@ def are_dealt(data: Rankings, seed: int) -> bool:
     Camps show the chief sign too: an item that is high in some lists, and missing from others.
     """
     if data.unlisted == "unseen" or not look_like_subsets(data):
+        return False
+    # In lists this short, a common favourite is often last without being dealt to everyone.
+    if data._profile.longest <= SHORT and data._tally.listed.max() > COMMON * data.weights.sum():
         return False
     rows = counted_once(data, ROWS, seed)
     within = PlackettLuce.fit(rows._with(rows._core.with_unseen(True)), ties="unordered")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ REFITS, REFITTED_CELLS = 100, 4_000
 SIMULATIONS = 39
 #: Under this many voters a bootstrap is too narrow; up to this many items a posterior is quick.
 JURY, JURY_ITEMS = 20, 200
+#: Experts stand clearly apart if their mean chance of being taken for one is this high.
+DISTINCT = 0.75
 
 
 def are_subsets(data: Source) -> bool:
@@ -73,6 +76,17 @@ def by_counting(data: Rankings, seed: int, shares: Floats | None = None) -> Plac
     if are_subsets(data):
         return of_leaderboard(PlackettLuce.fit(rows, ties=likely_ties(data)), data)
     return of_draws(borda(rows).bootstrap(resamples(data), seed=seed, level=LEVEL), "borda", data)
+
+
+def of_experts(data: Rankings, seed: int, chances: Floats) -> Places:
+    """Count the likely experts if they stand clearly apart, and else all the voters.
+
+    Doubtful or few experts were picked for following one order, and would only confirm it.
+    """
+    experts = data.weights @ chances
+    if experts < JURY or data.weights @ chances**2 < DISTINCT * experts:
+        return by_counting(data, seed)
+    return replace(by_counting(data, seed, chances), is_of_experts=True)
 
 
 def of_one_population(data: Rankings, seed: int, progress: Progress) -> Places:

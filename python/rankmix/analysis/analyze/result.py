@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import polars as pl
 
 from rankmix._base.presented import Reported
-from rankmix._base.types import Label
+from rankmix._base.text import NOT_CONVERGED
+from rankmix._base.types import Floats, Label
+from rankmix.analysis.groups.agreement import Agreement
 from rankmix.data.rankings import Rankings
 from rankmix.fitting.findings import Cautions, Reading
+from rankmix.models.mixture.findings import Experts
 
 Kind = Literal["no-agreement", "one-population", "experts", "groups", "judges"]
 #: "nothing" is for one voter, one item, or no pair ordered.
-Method = Literal["nothing", "lists", "gene-lists", "contests", "judges", "judges-by-task"]
-Basis = Literal["borda", "experts-borda", "leaderboard", "crowd", "model", "posterior", "rra"]
+Method = Literal["nothing", "lists", "gene-lists", "contests", "tasks", "judges", "judges-by-task"]
+Basis = Literal["borda", "leaderboard", "crowd", "model", "posterior", "rra"]
 
 #: The coverage of every interval.
 LEVEL = 0.95
 PLACES = ("item", "place", "place_low", "place_high")
-GROUPS = {"group": pl.Int64(), "share": pl.Float64(), "order": pl.List(pl.String)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +34,38 @@ class Places:
     basis: Basis
     data: Rankings
     notes: tuple[str, ...] = ()
+    #: Whether each voter was counted by their chance of being an expert.
+    is_of_experts: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Certainty:
+    """How far the intervals of an order settle it."""
+
+    table: pl.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Followers:
+    """Each row's chance of being an expert, and the `model` behind it if the data bears it out."""
+
+    chances: Floats
+    model: Experts | None
 
 
 @dataclass(frozen=True, eq=False)
 class Camps:
-    """Groups of opinion: a row a group, and a row for each group and item."""
+    """Groups of opinion: each one's share of the voters, and its order with intervals."""
 
-    groups: pl.DataFrame
-    items: pl.DataFrame
+    shares: list[float]
+    orders: list[pl.DataFrame]
+
+
+@dataclass(frozen=True)
+class Chance:
+    """The test of agreement, as evidence for the verdict."""
+
+    agreement: Agreement
 
 
 @dataclass(frozen=True)
@@ -57,7 +83,7 @@ class Analysis(Reported):
     Attributes
     ----------
     verdict : {"no-agreement", "one-population", "experts", "groups", "judges"}
-    method : {"lists", "gene-lists", "contests", "judges", "judges-by-task", "nothing"}
+    method : {"lists", "gene-lists", "contests", "tasks", "judges", "judges-by-task", "nothing"}
         What the data was taken to be. The summary says why.
     order : polars.DataFrame
         ``item``, ``place``, and its 95% interval from ``place_low`` to ``place_high``, best first;
@@ -66,11 +92,6 @@ class Analysis(Reported):
     voters : polars.DataFrame
         ``voter``, and what the verdict says of each: ``p_expert``; ``group`` and ``p_group``; or
         the columns of a `Crowd`'s voters.
-    groups : polars.DataFrame
-        A row a ``group`` of opinion, largest first, with its ``share`` of the voters and its
-        ``order``. It is empty unless the verdict is groups.
-    group_items : polars.DataFrame
-        The columns of `order` for each ``group``.
     cautions : tuple of str
         What a reader must know before believing the rest.
     fit : Fit, Crowd, Consensus or None
@@ -91,8 +112,6 @@ class Analysis(Reported):
     order: pl.DataFrame
     voters: pl.DataFrame
     fit: Any = None
-    groups: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=GROUPS))
-    group_items: pl.DataFrame = field(default_factory=pl.DataFrame)
     cautions: tuple[str, ...] = ()
     traits: Any = None
     condorcet_winner: Label | None = None
@@ -100,9 +119,32 @@ class Analysis(Reported):
     #: The findings between the verdict and the cautions.
     _evidence: tuple[object, ...] = ()
 
+    @property
+    def groups(self) -> pl.DataFrame:
+        """A row a ``group`` of opinion, largest first, with its ``share`` and its ``order``.
+
+        It is empty unless the verdict is groups.
+        """
+        groups = self.group_items.group_by("group", maintain_order=True).agg(order="item")
+        return groups.insert_column(1, pl.Series("share", self._camps.shares, pl.Float64))
+
+    @property
+    def group_items(self) -> pl.DataFrame:
+        """The columns of `order` for each ``group``."""
+        tables = self._camps.orders or [self.order.clear()]
+        return pl.concat(
+            table.select(pl.repeat(group, table.height, dtype=pl.Int64).alias("group"), *PLACES)
+            for group, table in enumerate(tables)
+        )
+
+    @property
+    def _camps(self) -> Camps:
+        return next((found for found in self._evidence if isinstance(found, Camps)), Camps([], []))
+
     def _findings(self) -> Iterator[object]:
         # The caution about subsets comes first, and is told with the verdict.
-        cautions = Cautions(True, self.cautions[1:] if self.as_subsets else self.cautions)
+        notes = self.cautions[1:] if self.as_subsets else self.cautions
+        cautions = Cautions(NOT_CONVERGED not in notes, notes)
         yield from (self, *self._evidence, cautions, Reading(self.data))
 
     def __repr__(self) -> str:

@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rankmix._base.text import counted, percent, shortened, span, visible
+from rankmix.analysis.analyze.answers import SIGNIFICANCE
 from rankmix.analysis.analyze.choice import AS_SUBSETS
-from rankmix.analysis.analyze.result import Analysis, Camps, HeadToHead, Places
+from rankmix.analysis.analyze.result import (
+    Analysis,
+    Camps,
+    Certainty,
+    Followers,
+    HeadToHead,
+    Places,
+)
+from rankmix.analysis.groups.agreement import Agreement
 from rankmix.errors import either
-from rankmix.models.mixture.findings import Experts
-from rankmix.plot import canvas, places
+from rankmix.plot import canvas, places, scores
 from rankmix.present.blocks import (
     PLOT_ROWS,
     TABLE_ROWS,
@@ -30,29 +40,35 @@ from rankmix.present.wording import Findings, attributes, fields, lines, section
 
 #: The rows of a table in the summary, and the letters that it gives a label.
 ROWS, LETTERS = 20, 40
-DISCOVERY_RATE = 0.05
 
 WHY = {
     "lists": "These are the voters' own rankings, so groups of opinion, experts, one population "
     "and pure chance were tried against each other.",
     "gene-lists": "These are a few long lists, so robust rank aggregation looked for items that "
     "are high in more of them than chance explains.",
-    "contests": "These are contests, with no judge seen often enough to be rated, so each item was "
-    "rated by whom it beat (the Bradley-Terry model).",
-    "judges": "Each judge gave several answers, so judges and items were rated together (the crowd "
-    "model).",
+    "contests": "These are contests of two, so each item was rated by whom it beat (the "
+    "Bradley-Terry model).",
+    "tasks": "The rows answer several tasks, which share no order, so each task was looked at for "
+    "an order of its own (the crowd model).",
+    "judges": "Each judge gave several answers, so judges and items were weighed together (the "
+    "crowd model).",
     "judges-by-task": "Each judge answered several tasks, which share no order, so the judges were "
-    "rated and each task was given its own order (the crowd model).",
+    "weighed together with an order for each task (the crowd model).",
 }
 BASIS = {
     "borda": "by mean place, with 95% intervals from resampling the voters",
-    "experts-borda": "by mean place among the likely experts, with 95% intervals from resampling",
     "leaderboard": "by Plackett-Luce ratings, with 95% intervals",
     "crowd": "by the crowd model, which allows for who saw what, with 95% intervals",
     "model": "under the model of experts, with 95% intervals from resampling the voters",
     "posterior": "under a Mallows model, with 95% credible intervals, which suit a small jury",
     "rra": "by robust rank aggregation, with 95% intervals from resampling the lists",
 }
+
+
+def _faint_agreement(found: Analysis) -> bool:
+    """Say whether the test passes at the usual level, though not at that of the verdict."""
+    agreed = Findings(found._evidence).get(Agreement)
+    return agreed is not None and agreed.p_value <= SIGNIFICANCE
 
 
 def _verdict(found: Analysis) -> str:
@@ -62,6 +78,11 @@ def _verdict(found: Analysis) -> str:
         lack = lack if data._profile.voters or data.n_items < 2 else "no row orders any two items"
         return f"Nothing to conclude: {lack}."
     match found.verdict:
+        case "no-agreement" if _faint_agreement(found):
+            return (
+                "No agreement to rely on: there is a faint sign of an order, which among so many "
+                "voters is too little to name a winner."
+            )
         case "no-agreement":
             return (
                 "No agreement: answers given at random would agree as much, so there is no order "
@@ -82,10 +103,14 @@ def _verdict(found: Analysis) -> str:
                 f"Rated judges: of {counted(found.voters.height, 'judge')}, {better:,} "
                 f"{'agrees' if better == 1 else 'agree'} with the result more than chance explains."
             )
-    subject = {"contests": "the results follow", "gene-lists": "the lists share"}
+    subject = {
+        "contests": "the results follow one order",
+        "gene-lists": "the lists share one order",
+        "tasks": "within a task, the voters share an order",
+    }
     if found.method in subject:
-        return f"One population: {subject[found.method]} one order more than chance explains."
-    return "One population: the voters share one order, and no group of them stands apart."
+        return f"One population: {subject[found.method]} more than chance explains."
+    return "One population: the voters share one order, and do not split into camps."
 
 
 @lines.register
@@ -107,34 +132,89 @@ def _analysis_fields(found: Analysis, _: Findings) -> dict[str, Any]:
 
 
 @sections.register
-def _analysis_sections(found: Analysis, findings: Findings) -> Iterator[Part]:
+def _analysis_sections(found: Analysis, _: Findings) -> Iterator[Part]:
     yield Subtitle(f"{found.data.describe()}.")
     lead = "Each voter seems to have seen only some of the items. " if found.as_subsets else ""
     said = [AS_SUBSETS if found.as_subsets else None, WHY.get(found.method)]
     why = [Text(text) for text in said if text]
     yield Section("verdict", lead + _verdict(found), why)
     if found.verdict == "one-population" and found.method == "lists":
-        yield Section("trust", "Every voter alike: nothing here singles any of them out.")
-    elif found.verdict == "experts" and not findings.get(Experts):
-        yield Section("trust", "The experts: those who follow the order most closely.")
+        yield Section("trust", "All the voters count alike.")
 
 
-def _discoveries(order: Places) -> str:
-    count = int((order.table["q_value"] <= DISCOVERY_RATE).sum())
-    rate = f"at a false discovery rate of {DISCOVERY_RATE:.0%}"
+def _discoveries(table: pl.DataFrame) -> str:
+    count = int((table["q_value"] <= SIGNIFICANCE).sum())
+    rate = f"at a false discovery rate of {SIGNIFICANCE:.0%}"
     if not count:
         return f"No single item stands out {rate}."
     return f"The first {counted(count, 'item')} {'stands' if count == 1 else 'stand'} out {rate}."
 
 
 def _certainty(table: pl.DataFrame) -> str:
+    if "q_value" in table.columns:
+        return _discoveries(table)
     first, rivals = shortened(table["item"][0], 80), int((table["place_low"][1:] == 1).sum())
     settled = int((table["place_low"] == table["place_high"]).sum())
     said = f"{first} is clearly first."
     if rivals or table["place_high"][0] > 1:
         said = f"First place is open: {counted(max(rivals, 1), 'other item')} could take it."
-    verb = "is" if settled == 1 else "are"
-    return f"{said} Of the {table.height:,} places, {settled:,} {verb} settled."
+    if settled == table.height:
+        return f"{said} Every place is settled."
+    count = {0: "none is", 1: "1 is"}.get(settled, f"{settled:,} are")
+    return f"{said} Of the {table.height:,} places, {count} settled."
+
+
+@lines.register
+def _certainty_lines(sure: Certainty, _: Findings) -> list[str]:
+    return ["", _certainty(sure.table), ""]
+
+
+@sections.register
+def _certainty_sections(sure: Certainty, _: Findings) -> list[Part]:
+    shown = sure.table["item"].head(PLOT_ROWS).to_list()
+    caption = (
+        "Each dot is an item's place, and its line spans where more data of this kind might put "
+        "it. That is no proof of the truth: voters can share a mistake."
+    )
+    draw = partial(places.draw, {"": sure.table}, shown)
+    picture = Picture.of(draw, canvas.height_for(len(shown)), caption)
+    return [Section("sure", _certainty(sure.table), [picture])]
+
+
+def _habits(followers: Followers, order: Places) -> str:
+    """Count how the likely experts and the others treat the order's pairs."""
+    against, pairs = scores.disagreements(order.data, order.table["item"].to_list())
+    weights = order.data.weights * np.array([followers.chances, 1 - followers.chances])
+    experts, others = 1 - weights @ against / np.maximum(weights @ pairs, 1e-300)
+    return (
+        f"The likely experts agree with this order on {experts:.0%} of pairs, and the others on "
+        f"{others:.0%}; guessing scores 50%. “Expert” means that and no more: in a matter of "
+        "taste it is no merit."
+    )
+
+
+@lines.register
+def _follower_lines(followers: Followers, found: Findings) -> Iterator[str]:
+    if order := found.get(Places):
+        where = either("is in .voters.", "is what --voters writes.")
+        yield from (_habits(followers, order), "Each voter's chance of being one " + where, "")
+
+
+@fields.register
+def _follower_fields(followers: Followers, found: Findings) -> dict[str, Any]:
+    return fields(followers.model, found)
+
+
+@sections.register
+def _follower_sections(followers: Followers, found: Findings) -> Iterator[Part]:
+    if order := found.get(Places):
+        yield Section("trust", _habits(followers, order))
+    for part in sections(followers.model, found):
+        yield replace(part, answer="") if isinstance(part, Section) else part
+
+
+def _basis(order: Places) -> str:
+    return ("among the likely experts, " if order.is_of_experts else "") + BASIS[order.basis]
 
 
 def _q_values(order: Places, count: int) -> dict[str, list[str]]:
@@ -154,7 +234,7 @@ def _places_lines(order: Places, found: Findings) -> Iterator[str]:
     table = _ranked(order)
     shown = table.head(ROWS)
     whose = "Order over all the groups" if found.get(Camps) else "Order"
-    yield from ("", f"{whose}, {BASIS[order.basis]}:")
+    yield from ("", f"{whose}, {_basis(order)}:")
     columns = {
         "Place": [f"{place:,}" for place in shown["place"]],
         "Item": [shortened(item, LETTERS) for item in shown["item"]],
@@ -164,7 +244,6 @@ def _places_lines(order: Places, found: Findings) -> Iterator[str]:
     yield from aligned(columns | counts, ["Item"])
     if table.height > ROWS:
         yield f"  ... and {table.height - ROWS:,} more" + either(" in .order", "; --out writes all")
-    yield from ("", _discoveries(order) if order.basis == "rra" else _certainty(table))
 
 
 @sections.register
@@ -174,32 +253,20 @@ def _places_sections(order: Places, found: Findings) -> Iterator[Part]:
     answer = leaders(items)
     if found.get(Camps):
         answer = f"Over all the groups together, {answer}"
-    how = Text(f"The order is {BASIS[order.basis]}. The percentages count what the voters did.")
+    counts = "" if order.basis == "rra" else " The percentages count what all the voters did."
+    how = Text(f"The order is {_basis(order)}.{counts}")
     listing = order_table(items, data, table, "95% interval", _q_values(order, TABLE_ROWS))
     yield Section("order", answer, [how, listing, *head_to_head(data, items)])
-    shown = items[:PLOT_ROWS]
-    caption = (
-        "Each dot is an item's place, and its line spans where more voters of this kind might put "
-        "it. That is their opinion: voters can share a mistake."
-    )
-    picture = Picture.of(
-        partial(places.draw, {"": table}, shown), canvas.height_for(len(shown)), caption
-    )
-    yield Section(
-        "sure", _discoveries(order) if order.basis == "rra" else _certainty(table), [picture]
-    )
 
 
 def _group_orders(camps: Camps) -> dict[str, pl.DataFrame]:
-    names = [f"Group {group} ({percent(share)})" for group, share, _ in camps.groups.rows()]
-    return dict(zip(names, camps.items.partition_by("group"), strict=True))
+    names = [f"Group {group} ({percent(share)})" for group, share in enumerate(camps.shares)]
+    return dict(zip(names, camps.orders, strict=True))
 
 
 def _side_by_side(camps: Camps, count: int) -> dict[str, list[str]]:
-    letters = max(90 // camps.groups.height, 16)
-    columns = {
-        "Place": [str(place + 1) for place in range(min(len(camps.groups["order"][0]), count))]
-    }
+    letters = max(90 // len(camps.orders), 16)
+    columns = {"Place": [f"{place:,}" for place in camps.orders[0]["place"].head(count)]}
     for name, table in _group_orders(camps).items():
         columns[name] = [shortened(item, letters) for item in table["item"].head(count)]
     return columns
@@ -210,13 +277,16 @@ def _camp_lines(camps: Camps, _: Findings) -> Iterator[str]:
     columns = _side_by_side(camps, ROWS // 2)
     yield "Each group's order, by its own voters:"
     yield from aligned(columns, list(columns)[1:])
+    if rest := camps.orders[0].height - len(columns["Place"]):
+        yield f"  ... and {rest:,} more" + either(" in .group_items", "; --json gives all")
 
 
 @sections.register
 def _camp_sections(camps: Camps, found: Findings) -> Iterator[Part]:
     views = [
-        f"{percent(share)} put {shortened(order[0], 60)} first and {shortened(order[-1], 60)} last"
-        for _, share, order in camps.groups.rows()
+        f"{percent(share)} lean to {shortened(order['item'][0], 60)}, then "
+        f"{shortened(order['item'][1], 60)}"
+        for share, order in zip(camps.shares, camps.orders, strict=True)
     ]
     caption = (
         "A mixture model gave each voter a chance of belonging to each group. A group's order "
@@ -226,18 +296,19 @@ def _camp_sections(camps: Camps, found: Findings) -> Iterator[Part]:
     columns = _side_by_side(camps, TABLE_ROWS)
     table = Table("The groups side by side", columns, tuple(columns)[1:], caption)
     overall = found.get(Places)
-    items = (overall.table if overall else camps.items)["item"].unique(maintain_order=True)
-    shown = items.head(PLOT_ROWS).to_list()
-    height = canvas.height_for(len(shown) * (1 + camps.groups.height) // 2)
+    shown = (overall.table if overall else camps.orders[0])["item"].head(PLOT_ROWS).to_list()
+    height = canvas.height_for(len(shown) * (1 + len(camps.orders)) // 2)
     caption = "Each item's place in each group, with a 95% interval that takes the groups as given."
     picture = Picture.of(partial(places.draw, _group_orders(camps), shown), height, caption)
-    yield Section("groups", f"In groups, {'; '.join(views)}.", [table, picture])
+    yield Section("groups", f"Of the voters, {'; '.join(views)}.", [table, picture])
 
 
-def _head_to_head(duel: HeadToHead) -> list[str]:
+def _head_to_head(duel: HeadToHead, found: Findings) -> list[str]:
     said = ["There is no Condorcet winner: no item beats every other head to head."]
     if duel.winner is not None:
         said = [f"Condorcet winner: {visible(duel.winner)} beats every other item head to head."]
+        if not found.get(Places):
+            said.append("Its lead could be chance.")
     if duel.are_ballots:
         said.append(
             "This is not an election count: the rules of an election, with its transfers and "
@@ -247,11 +318,11 @@ def _head_to_head(duel: HeadToHead) -> list[str]:
 
 
 @lines.register
-def _duel_lines(duel: HeadToHead, _: Findings) -> list[str]:
-    return ["", " ".join(_head_to_head(duel)), ""]
+def _duel_lines(duel: HeadToHead, found: Findings) -> list[str]:
+    return ["", " ".join(_head_to_head(duel, found)), ""]
 
 
 @sections.register
 def _duel_sections(duel: HeadToHead, found: Findings) -> list[Part]:
-    said = " ".join(_head_to_head(duel))
+    said = " ".join(_head_to_head(duel, found))
     return [Section("order", said) if duel.are_ballots else Section("order", blocks=[Text(said)])]
