@@ -58,7 +58,9 @@ def test_noise_gets_no_winner(tmp_path):
     assert found.verdict == "no-agreement"
     assert set(found.order.select("place_low", "place_high").rows()) == {(1, len(ITEMS))}
     assert not any(item in found.summary() for item in ITEMS)
-    assert not re.search("comes first|Well enough|Parameter", page_of(found, tmp_path))
+    page = page_of(found, tmp_path)
+    assert not re.search("comes first|Well enough|Parameter", page)
+    assert page.index("Kendall's W") > page.index("How was the data read?")  # the last card
 
 
 def test_groups_of_opinion_get_no_word_of_trust_and_no_parameters(tmp_path):

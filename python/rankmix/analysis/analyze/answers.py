@@ -71,7 +71,8 @@ def _names(data: Rankings) -> pl.DataFrame:
 def of_lists(data: Rankings, seed: int, bar: Bar, *, are_ballots: bool = False) -> Analysis:
     """Ask whether the voters are groups, experts and others, one population, or noise."""
     found = decide(data, seed=seed, progress=bar.part(0, 60))
-    fit, rest = found.fit, bar.part(60, 100)
+    fit: Any = found.fit
+    rest = bar.part(60, 100)
     if found.kind == "no-agreement":
         return without_order(data, "lists", Chance(found.agreement), fit=fit)
     if found.kind == "one-population":
@@ -143,7 +144,7 @@ def of_contests(data: Rankings, seed: int, bar: Bar) -> Analysis:
     places = orders.of_leaderboard(fit, data)
     found = _with_order("one-population", "contests", places, fit)
     boards = [finding for finding in fit._particulars() if isinstance(finding, Leaderboard)]
-    evidence = (*(boards or [places]), Certainty(places.table))
+    evidence = (boards[0] if boards else places, Certainty(places.table))
     return replace(found, cautions=(*found.cautions, *_lean(data)), _evidence=evidence)
 
 

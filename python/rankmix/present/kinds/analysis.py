@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,11 +17,11 @@ from rankmix.analysis.analyze.result import (
     Analysis,
     Camps,
     Certainty,
+    Chance,
     Followers,
     HeadToHead,
     Places,
 )
-from rankmix.analysis.groups.agreement import Agreement
 from rankmix.errors import either
 from rankmix.plot import canvas, places, scores
 from rankmix.present.blocks import (
@@ -67,8 +67,8 @@ BASIS = {
 
 def _faint_agreement(found: Analysis) -> bool:
     """Say whether the test passes at the usual level, though not at that of the verdict."""
-    agreed = Findings(found._evidence).get(Agreement)
-    return agreed is not None and agreed.p_value <= SIGNIFICANCE
+    chance = Findings(found._evidence).get(Chance)
+    return chance is not None and chance.agreement.p_value <= SIGNIFICANCE
 
 
 def _verdict(found: Analysis) -> str:
@@ -140,6 +140,22 @@ def _analysis_sections(found: Analysis, _: Findings) -> Iterator[Part]:
     yield Section("verdict", lead + _verdict(found), why)
     if found.verdict == "one-population" and found.method == "lists":
         yield Section("trust", "All the voters count alike.")
+
+
+@lines.register
+def _chance_lines(chance: Chance, found: Findings) -> Iterable[str]:
+    return lines(chance.agreement, found)
+
+
+@fields.register
+def _chance_fields(chance: Chance, found: Findings) -> dict[str, Any]:
+    return fields(chance.agreement, found)
+
+
+@sections.register
+def _chance_sections(chance: Chance, found: Findings) -> list[Part]:
+    """Keep the test's figures off the first screen."""
+    return [Section("verdict", blocks=list(map(Text, lines(chance.agreement, found))))]
 
 
 def _discoveries(table: pl.DataFrame) -> str:
