@@ -104,6 +104,22 @@ def test_three_components_are_recovered_from_many_voters(on_threads):
     assert (np.diff(one.history) >= 0).all()
 
 
+def test_a_pair_that_misleads_the_subsample_is_settled_on_all_the_voters():
+    sides = [(2.0, 36_000), (0.2, 84_000)]
+    lists = np.concatenate(
+        [rx.Mallows(range(8), theta).sample(count, seed=5).to_lists() for theta, count in sides]
+    )
+    swaps = np.random.default_rng(5).random(120_000) < np.repeat([0.505, 0.3], [36_000, 84_000])
+    lists[swaps] = np.array([0, 1, 2, 4, 3, 5, 6, 7])[lists[swaps]]
+    data = rx.Rankings.from_places(lists, items=range(8))
+    fit = ConcentricMallows.fit(data, seed=5)
+    order = fit.model.consensus
+    order[3:5] = order[4], order[3]
+    swapped = ConcentricMallows(order, fit.model.thetas, fit.model.weights)
+    assert fit.converged
+    assert fit.log_likelihood > swapped.log_prob(data).sum()
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_labels_row_order_and_repeats_change_nothing(seed):
     data, _, _ = population([1.0, 0.1], [20, 40], seed, n=9, k=5)

@@ -34,6 +34,8 @@ _ALL_ORDERS_ITEMS = 6
 _MOVE_BUDGET = 20_000_000
 #: Stands in for θ = ∞ where a θ weighs a ranking.
 _LARGE_THETA = 40.0
+#: A swap that gains on all the data seems to lose this many standard errors once in 30,000 fits.
+_SURE_ERRORS = 4.0
 _SCALE_ROUNDS, _MAX_STEPS, _ROUGH_STEPS = 300, 200, 8
 
 
@@ -120,22 +122,29 @@ class Search:
             points = [run.state for run in _contenders(runs)[:carried]]
             # A subsample says little about a weak component, so try the splits again.
             points += _splits(best.state) if rows else []
-            # An order on which the subsample's mixture and all the pairs agree is left as it is.
-            is_settled = not rows and bool(points) and np.array_equal(points[0].order, order)
-            runs = self._optima(rows, points[:1] if is_settled else points or [halves], is_settled)
+            runs = (
+                self._polished(points or [halves], order)
+                if rows is None
+                else self._optima(rows, points or [halves])
+            )
         gains = [run for run in runs if run.objective > fallback.objective * (1 - 1e-12)]
         return gains or [fallback]
 
-    def _optima(
-        self, rows: _core.Rankings | None, points: list[Point], is_settled: bool = False
-    ) -> list[Run[Point]]:
+    def _polished(self, points: list[Point], kemeny: Codes) -> list[Run[Point]]:
+        """Climb on all the data from the best of these points.
+
+        A pass to move the consensus costs as much as all the rest. It is spared if the consensus
+        is also `kemeny`, that of all the pairs, and the subsample leaves no doubt of it.
+        """
+        best, *_ = climb(map(Run, points), partial(self._refit, move=False), max_steps=1)
+        sample = self.stages[-2]
+        if sample and not self.has_many_items and np.array_equal(best.state.order, kemeny):
+            best.converged = _every_swap_loses(best.state, sample, self.data._pairs)
+        runs = climb([best], partial(self._refit, move=True), max_steps=_MAX_STEPS)
+        return self._populated(runs, self.data._profile.voters)
+
+    def _optima(self, rows: _core.Rankings, points: list[Point]) -> list[Run[Point]]:
         """Climb from each point, and keep the different optima that have enough experts."""
-        if rows is None:
-            runs = climb(map(Run, points), partial(self._refit, move=False), max_steps=1)
-            steps = 0 if is_settled else _MAX_STEPS
-            runs = climb(runs[:1], partial(self._refit, move=True), max_steps=steps)
-            runs[0].converged |= is_settled
-            return self._populated(runs, self.data._profile.voters)
         step = partial(_step, rows, moves=0, rounds=_SCALE_ROUNDS)
         runs = _different(climb(map(Run, points), step, max_steps=1))
         if self.has_many_items and rows is self.stages[0]:
@@ -231,6 +240,32 @@ def _rough_step(
         return point._replace(order=_by_net_wins(wins, point.order))
 
     return _step(rows, list(map(moved, points)), moves=0, rounds=rounds)
+
+
+def _every_swap_loses(point: Point, sample: _core.Rankings, whole: _core.PairCounts) -> bool:
+    """Say whether swapping any two neighbours lowers the likelihood of all the data, beyond doubt.
+
+    The loss is estimated from a `sample`, by regression on the pair's margin in the `whole`.
+    """
+    order, thetas = point.order, np.minimum(point.thetas, _LARGE_THETA)
+    shares = _core.mallows_posteriors(sample, order, thetas.tolist(), point.weights)
+    # What a voter's log-probability loses if they agree on the pair, and gains if they do not.
+    loss, gain = (np.abs(np.log((shares * np.exp(s * thetas)).sum(axis=1))) for s in (-1, 1))
+
+    def sides(pairs: _core.PairCounts) -> tuple[Floats, Floats]:
+        counts = pairs.dense()
+        return counts[order[:-1], order[1:]], counts[order[1:], order[:-1]]
+
+    (pro, contra), (lost, _), (_, gained), squares = (
+        sides(_core.pair_counts(sample.with_weights(np.asarray(sample.weights()) * values)))
+        for values in (1.0, loss, gain, gain**2)
+    )
+    slope = (lost + gained) / np.maximum(pro + contra, 1e-300)
+    margin = np.subtract(*sides(whole)) * sample.total_weight / whole.total_weight
+    estimate = lost - gained + slope * (margin - (pro - contra))
+    # No voter's loss exceeds their gain, so this overstates the variance.
+    variance = np.add(*squares) - slope * (lost + gained)
+    return bool((estimate > _SURE_ERRORS * np.sqrt(np.maximum(variance, 0.0))).all())
 
 
 def _by_net_wins(wins: Floats, ties: Codes | Integers) -> Codes:
