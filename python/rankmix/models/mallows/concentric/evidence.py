@@ -63,15 +63,17 @@ def is_beaten(fit: Fit[Model], seed: int) -> bool:
     return rivals.generalized is not None and rivals.generalized.bic <= ours.bic
 
 
-def is_more_than_chance(data: Source, gain_in: Callable[[Source], float], seed: int) -> bool:
-    """Say whether the data's gain beats that of every sample from one population.
+def is_more_than_chance(
+    data: Source, gain: float, gain_in: Callable[[Source], float], seed: int
+) -> bool:
+    """Say whether the data's `gain` beats that of every sample from one population.
 
     `gain_in` fits a mixture to some rankings, and returns its gain in log-likelihood. The samples
     come from a Mallows law with the data's shapes. That law is a poor likeness of sparse lists,
     whose items are often known only because someone listed them, so these must also beat their own
     items dealt among the voters again.
     """
-    rng, gain = np.random.default_rng(seed), gain_in(data)
+    rng = np.random.default_rng(seed)
     voters = one_row_a_voter(data, _SIMULATED_VOTERS, seed)._core
 
     def beats(sample: Callable[[int], _core.Rankings]) -> bool:

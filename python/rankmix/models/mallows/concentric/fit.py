@@ -14,6 +14,7 @@ from rankmix._base.caching import cached_property
 from rankmix._base.types import Mask
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
+from rankmix.fitting.em import MANY_ITEMS
 from rankmix.fitting.fit import Fit
 from rankmix.models.mallows.concentric import evidence, opinions
 from rankmix.models.mixture.findings import Component, Evidence, Experts
@@ -85,7 +86,9 @@ class ConcentricFit(Fit["ConcentricMallows"]):
         def gain_in(rows: Source) -> float:
             return self._by_likelihood(rows, quick=True)._gain
 
-        return "simulated" if evidence.is_more_than_chance(data, gain_in, seed) else "chance"
+        # With many items the samples' quick search finds less, so the data must have the same.
+        gain = gain_in(data) if data.n_items > MANY_ITEMS else self._gain
+        return "simulated" if evidence.is_more_than_chance(data, gain, gain_in, seed) else "chance"
 
     def _by_likelihood(self, data: Source, *, quick: bool = False) -> ConcentricFit:
         options = {**self.options, "method": "likelihood"}
