@@ -154,6 +154,25 @@ def test_a_divided_poll_is_told_as_such():
             call(data)
 
 
+@needs_data
+@pytest.mark.parametrize("election", ["apa_1980", "meath_2002"])
+def test_a_party_is_not_taken_for_experts_without_a_warning(election):
+    with pytest.warns(rx.RankmixWarning, match="one camp"):
+        rx.separate(classic(election))
+
+
+def test_a_great_many_rows_keep_their_voters():
+    rng, voter = np.random.default_rng(0), np.repeat(np.arange(30_000), 4)
+    sides = np.where(rng.random(30_000) < 0.6, 1, -1)[voter, None]
+    lists = np.argsort(sides * np.arange(4) + 2 * rng.normal(size=(len(voter), 4)))
+    data = rx.Rankings.from_places(lists, items=range(4), voter=voter)
+    groups = rx.ConcentricMallows.fit(data).second_opinion
+    parts = [part.log_prob(data).reshape(-1, 4).sum(axis=1) for part in groups.model.components]
+    assert groups.log_likelihood == pytest.approx(
+        np.log(groups.model.weights @ np.exp(parts)).sum()
+    )
+
+
 def test_careful_voters_are_no_camp():
     with warnings.catch_warnings():
         warnings.simplefilter("error")

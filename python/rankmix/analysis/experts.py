@@ -22,6 +22,8 @@ from rankmix.models.mixture.voter_rows import VoterRows
 Method = Literal["likelihood", "2-means", "single-linkage"]
 #: Sides whose mean places correlate above this hold the same view.
 _SAME_VIEW = 0.9
+#: The mean places of m random voters spread less than this over √m, as a share of the experts'.
+_CHANCE_LEAN = 2.0
 
 
 def separate(data: Data, method: Method = "likelihood", *, seed: int = 0) -> Mask:
@@ -51,11 +53,15 @@ def separate(data: Data, method: Method = "likelihood", *, seed: int = 0) -> Mas
 
 
 def _are_one_camp(data: Rankings, marked: Mask, seed: int) -> bool:
-    """Look for groups of opinion, but only if the unmarked voters lean another way."""
+    """Look for groups of opinion, but only if the unmarked voters lean another way.
+
+    Their lean may be faint, since it is the sum of all the other camps.
+    """
     if not marked.any():
         return False
     alike, weaker = contrast(VoterRows(data), marked.astype(float), (~marked).astype(float))
-    if alike > _SAME_VIEW or weaker < LEAST_STRENGTH:
+    by_chance = _CHANCE_LEAN / max(data.weights[~marked].sum(), 1.0) ** 0.5
+    if alike > _SAME_VIEW or weaker < min(LEAST_STRENGTH, by_chance):
         return False
     trial = Trial(data, seed)
     with quietly():

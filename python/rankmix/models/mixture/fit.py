@@ -12,7 +12,7 @@ import numpy as np
 from rankmix._base.caching import cached_property
 from rankmix._base.text import percent
 from rankmix.data.rankings import Rankings
-from rankmix.errors import cure
+from rankmix.errors import either
 from rankmix.fitting.em import FEWEST_VOTERS, Run
 from rankmix.fitting.fit import Fit
 from rankmix.models.mixture import findings
@@ -51,7 +51,9 @@ class MixtureFit(Fit["Mixture"]):
             notes.append(
                 f"The restarts disagree: another ended only {doubt.loss:,.1f} lower in "
                 f"log-likelihood, with {percent(doubt.moved_share)} of the voters in other groups. "
-                + cure("These groups are one reading of several; more {starts} may find a better.")
+                "These groups are one reading of several; "
+                + either("rankmix.Mixture.fit with more starts=", "another --seed")
+                + " may find a better."
             )
         return cls(
             model, data, run.objective, run.converged, options, tuple(notes), tuple(run.history)

@@ -24,7 +24,7 @@ from rankmix.models.mixture.model import Mixture
 from rankmix.models.mixture.rivals import MARGIN, Rivals, worth_options
 from rankmix.models.mixture.search import QUICK
 from rankmix.models.mixture.unequal_noise import UnequalNoiseFit
-from rankmix.models.mixture.voter_rows import VoterRows
+from rankmix.models.mixture.voter_rows import VoterRows, are_mergeable
 from rankmix.models.worth.model import PlackettLuce
 
 #: Explanations are compared on this many rows. What so many cannot show is too small to matter.
@@ -38,7 +38,7 @@ _LEAST_SHARE, _LEAST_VOTERS = 0.05, 10
 
 def some_voters(data: Source, rows: int, seed: int) -> VoterRows:
     """Return about this many rows of the data, each voter whole."""
-    if not isinstance(data, Rankings) or len(data) > _WHOLE_ROWS:
+    if not isinstance(data, Rankings) or (len(data) > _WHOLE_ROWS and are_mergeable(data)):
         data = counted_once(data, rows, seed)
     return VoterRows.of(data).subsample(rows, seed)
 
@@ -118,8 +118,11 @@ class Trial:
         if isinstance(data, Rankings) and len(data) <= _WHOLE_ROWS:
             return fit._settled(data)
         fit = fit._settled(some_voters(data, _WHOLE_ROWS, self.seed).rows)
-        total = data._fold(partial(_log_likelihood, model=fit.model, items=data._items))
-        note = f"The groups were estimated from a subsample of {_WHOLE_ROWS:,} voters."
+        if isinstance(data, Rankings):
+            total = fit.model._log_likelihood(data)
+        else:
+            total = data._fold(partial(_log_likelihood, model=fit.model, items=data._items))
+        note = f"The groups were estimated from a subsample of about {_WHOLE_ROWS:,} rows."
         return replace(fit, data=data, log_likelihood=total, notes=(*fit.notes, note), history=())
 
 

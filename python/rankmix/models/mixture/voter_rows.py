@@ -13,6 +13,11 @@ from rankmix.data.units import counted_once, informative_distinct
 from rankmix.fitting.model import Model
 
 
+def are_mergeable(data: Rankings) -> bool:
+    """Say whether a row is no more than its ranking: no shared voter, survey weight or feature."""
+    return not (data._facts.by_voter or data.is_survey or data.features)
+
+
 @dataclass(frozen=True)
 class VoterRows:
     """Rows, and whose each is. Arrays ``[..., voter]`` have a column for each voter.
@@ -31,7 +36,7 @@ class VoterRows:
 
         Equal rows merge, unless their voters, survey weights or features must be told apart.
         """
-        is_plain = not (data._facts.by_voter or data.is_survey or data.features or with_draws)
+        is_plain = are_mergeable(data) and not with_draws
         says = data.lengths > 1 if with_draws else False
         kept = np.flatnonzero((data._core.informative() | says) & (data.weights > 0))
         if is_plain or not len(kept):
@@ -93,7 +98,7 @@ class VoterRows:
         """Keep about this many rows, each voter whole, and no surer than so few can be."""
         if len(self.rows) <= rows:
             return self
-        if self.voter_of is None and not (self.rows.is_survey or self.rows.features):
+        if are_mergeable(self.rows):
             return VoterRows(counted_once(self.rows, rows, seed))
         count = len(self.weights)
         draws = max(count * rows // len(self.rows), 100)
