@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -57,7 +59,7 @@ def rankings(ballots: Ballots, options: Options) -> Rankings:
     return Rankings._from_parts(construct.weighted(cleaned, ballots.weights))
 
 
-def noted(data: Rankings, notes: list[str]) -> Rankings:
+def noted(data: Rankings, notes: Sequence[str]) -> Rankings:
     """Add notes after the first, which says how the file was read."""
     return data._wrap(
         data._core, data._items, data._facts, [data.notes[0], *notes, *data.notes[1:]]

@@ -17,6 +17,7 @@ from rankmix.io.table import Column, Table, joined
 
 #: Text never holds a zero byte, so this separator leaves each line whole.
 _NONE = "\0"
+_NO_ARROW = rb"<[^<>\s]+@[^<>\s]+>|>(?=[=\d].{0,200} > )"
 _KINDS = {
     "\t": "TSV",
     ";": "CSV with semicolons",
@@ -77,8 +78,8 @@ def _guess_separator(text: bytes) -> str:
         and all(headed[0].encode() in line for line in lines[:3] if line)
     ):
         return headed[0]
-    # An address in angle brackets is no list.
-    if _are_lists([re.sub(rb"<[^<>\s]+@[^<>\s]+>", b"", line) for line in lines if line]):
+    # An address in angle brackets is no list, and nor is a band such as "age >65" beside one.
+    if _are_lists([re.sub(_NO_ARROW, b"", line) for line in lines if line]):
         return _NONE
     scores = {s: _evenness(text, s) for s in "\t;,|" if s.encode() in text[: 1 << 20]}
     best = max(scores, key=scores.__getitem__, default=_NONE)

@@ -149,8 +149,8 @@ def read_abif(data: bytes) -> Ballots:
             "'>' between ranks and '=' within a tie"
         )
     places = pl.when(pl.col("mark") == ">").then(pl.int_range(1, pl.len() + 1)).forward_fill()
-    ranks = pl.when(is_rated).then(rating.rank("min", descending=True).over("row"))
-    ranks = cells.select(ranks.otherwise(places.over("row")).cast(pl.Float64)).to_series()
+    rated = pl.when(is_rated).then(rating.rank("min", descending=True).over("row"))
+    ranks = cells.select(rated.otherwise(places.over("row")).cast(pl.Float64)).to_series()
     declared = pl.Series([*names.values()], dtype=pl.String)
     codes, packed = _core.distinct_texts(pack(pl.concat([declared, cells["name"]])))
     if not codes.all():

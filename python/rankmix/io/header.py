@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -137,9 +138,27 @@ def _heads_duels(row: list[str]) -> bool:
     return len(row) > 2 and any(re.fullmatch(heads, cell) for cell in row[:50])
 
 
+def _heads_ids(rows: Rows, index: int) -> bool:
+    """Tell a header by its first cell, such as ``voter``, which is nowhere below it."""
+    first, below = rows[index][0], rows[index + 1 : index + 60]
+    if not (first and below and words.role(first) and any(rows[index][1:])):
+        return False
+    is_fresh = words.role(first) == "voter" or not _recurs([row[1:] for row in rows], index)
+    return is_fresh and all(first not in row for row in below)
+
+
+def _heads_ticks(rows: Rows, index: int) -> bool:
+    """Tell a header over boxes, each of which holds its own option or nothing."""
+    below = [row[1:200] for row in rows[index + 1 : index + 60]]
+    has_gaps = sum(any(b and not a for a, b in pairwise(row)) for row in below) > 1
+    return has_gaps and all(len({*cells} - {""}) <= 1 for cells in zip(*below, strict=True))
+
+
 def _is_data(rows: Rows, index: int) -> bool:
     row = rows[index]
     if _texts_over_numbers(rows, index) or _heads_duels(row):
+        return False
+    if _heads_ids(rows, index) or _heads_ticks(rows, index):
         return False
     counting = [cell for cell in row if cell]
     if counting == [str(number) for number in range(len(counting))]:
@@ -228,7 +247,7 @@ def finish(table: Table, rows: Rows, header: Header) -> Table:
         table.notes.append(
             f"Passed over {counted(header.start, 'title row')}, from {rows[0][0]!r:.60}."
         )
-    return _without_footer(_without_repeated_headers(table))
+    return _without_leading_total(_without_footer(_without_repeated_headers(table)))
 
 
 def _without_repeated_headers(table: Table) -> Table:
@@ -267,7 +286,7 @@ def _is_footer(table: Table, row: int) -> bool:
     elif (
         row < 3
         or words.is_own([column.name for column in columns])
-        or not (sums and all(_is_sum(column, row, total) for column, total in sums.items()))
+        or not (_are_sums(sums, slice(row)) or _are_means(sums, slice(row)))
         or len(sums) == len(columns) <= 2
     ):
         return False
@@ -275,9 +294,33 @@ def _is_footer(table: Table, row: int) -> bool:
     return all(above[entry] <= len(texts) for entry in _entries(texts))
 
 
-def _is_sum(column: Column, row: int, total: float) -> bool:
-    is_large = 0 < np.nansum(sampled([column])) < 2.1 * total
-    return bool(is_large and np.isclose(np.nansum(column.numbers[column.codes[:row]]), total))
+def _are_sums(totals: dict[Column, float], rows: slice) -> bool:
+    return bool(totals) and all(
+        0 < np.nansum(sampled([column])) < 2.1 * total
+        and np.isclose(np.nansum(column.numbers[column.codes[rows]]), total)
+        for column, total in totals.items()
+    )
+
+
+def _are_means(means: dict[Column, float], rows: slice) -> bool:
+    """Tell fractions that are the means of the whole numbers above them."""
+    if len(means) < 3 or not any(mean % 1 for mean in means.values()):
+        return False
+    above = (column.numbers[column.codes[rows]] for column in means)
+    return all(
+        (own > 0).any() and not (own % 1 > 0).any() and abs(np.nanmean(own) - mean) < 0.051
+        for own, mean in zip(above, means.values(), strict=True)
+    )
+
+
+def _without_leading_total(table: Table) -> Table:
+    cells = {column: column.cells([0])[0] for column in table.columns[:200]}
+    sums = {c: total for c, cell in cells.items() if (total := words.number(cell)) is not None}
+    texts = [cell for column, cell in cells.items() if cell and column not in sums]
+    if len(texts) != 1 or not FOOTER.match(texts[0]) or not _are_sums(sums, slice(1, None)):
+        return table
+    table.notes.append(f"Passed over the totals in {table.where(0)}.")
+    return table.take(slice(1, None))
 
 
 def _without_footer(table: Table) -> Table:

@@ -77,7 +77,7 @@ class _Labels:
 
     def among(self, texts: frozenset[str] | tuple[str, ...]) -> Mask:
         bare = self.folded.str.replace_all(r"[\W_]+", " ").str.strip_chars()
-        is_word = bare.is_in([text for text in texts if text[:3].isalpha()])
+        is_word = bare.is_in([text for text in texts if text[:2].isalpha()])
         is_among: Mask = (self.folded.is_in(list(texts)) | is_word).to_numpy()
         return is_among & ~self.is_exact
 
@@ -142,6 +142,7 @@ class _Labels:
             for label in np.flatnonzero(self.among(_PADDING)):
                 is_label = np.arange(len(likely)) == label
                 is_blank[label] |= (self.ballots.per_row(is_label) > 1).mean() > 0.05
+        is_blank |= self.coded_blanks()
         for label in np.flatnonzero(likely & ~is_blank):
             is_blank[label] = not self.is_ranked_like_an_item(int(label), is_blank | likely)
         self.codes[is_blank] = MISSING
@@ -152,6 +153,21 @@ class _Labels:
             "Read {labels} as an item, since it is ranked like one; ",
             cure("if it means no answer, pass it in {missing}."),
         )
+
+    def coded_blanks(self) -> Mask:
+        """Find markers such as ``$VOID``: by their word, or as they fill several ranks of a row."""
+        names = self.names
+        is_coded = (
+            names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
+        ).to_numpy()
+        is_coded = is_coded & ~self.is_exact
+        if self.options.is_own or is_coded.sum() > min(4, len(names) / 2):
+            return np.zeros_like(is_coded)
+        found = self.among(words.CODED_BLANKS) & (is_coded | names.str.contains("_").to_numpy())
+        for label in np.flatnonzero(is_coded & ~found & ~self.among(words.OVERVOTES)):
+            counts = self.ballots.per_row(np.arange(len(names)) == label)
+            found[label] = (counts > 1).sum() > 0.2 * (counts > 0).sum()
+        return found
 
     def is_ranked_like_an_item(self, label: int, is_marker: Mask) -> bool:
         """Tell Namibia from a gap: an item is never twice in a row, and is often not last."""

@@ -19,6 +19,8 @@ from rankmix.io.table import Column, unpack
 #: In place of an item's code, as src/formats/ballots.rs reads them.
 OVERVOTE, DROPPED = MISSING - 1, MISSING - 2
 _TIED = r"[|;=/,\n\r]"
+#: Names on separate lines. One of them may be found nowhere else, as a write-in is.
+_ON_LINES = r"^[^|;=/,\n]+(?:\n\pL[^|;=/,\n]*)+$"
 
 
 class Marks(NamedTuple):
@@ -184,7 +186,8 @@ def tie_parts(labels: pl.Series) -> pl.Series | None:
     for between in (_TIED, r"[|;=\n\r]"):  # The second spares a label that holds a comma.
         pieces = known.str.replace_all(rf"\s*{between}\s*", "\n").str.split("\n")
         is_known = pieces.list.eval(pl.element().is_in(known.implode()) & (pl.element() != ""))
-        parts = pieces.zip_with((pieces.list.len() > 1) & is_known.list.all(), parts)
+        is_tie = is_known.list.all() | (is_known.list.any() & known.str.contains(_ON_LINES))
+        parts = pieces.zip_with((pieces.list.len() > 1) & is_tie, parts)
     return parts if parts.list.len().max() != 1 else None
 
 

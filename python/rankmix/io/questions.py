@@ -95,7 +95,7 @@ def _given(table: Table, options: Options) -> Question:
             return found[0]
         if not found:
             return ranks.judged(table, "", columns, options, is_named=not table.chosen)
-    return (ranks if layout == "ranks" else places).given(table, columns, options)
+    return (ranks.given if layout == "ranks" else places.given)(table, columns, options)
 
 
 def choose(table: Table, questions: list[Question], options: Options) -> Question:

@@ -59,7 +59,7 @@ def read_spss(data: bytes) -> Table:
         raise RankmixError(f"the SPSS file is damaged ({error}); save it again") from None
     columns = []
     for name, values in variables.items():
-        cells = [
+        cells: list[Any] = [
             None if v != v else int(v) if isinstance(v, float) and v % 1 == 0 else v for v in values
         ]
         named = about.variable_value_labels.get(name, {})
@@ -126,19 +126,6 @@ def _read_lines_quickly(data: bytes) -> Table | None:
             is_plain = not re.search(r"Struct|List\(List|Null", str(frame.dtypes))
             lists = sum(isinstance(dtype, pl.List) for dtype in frame.dtypes)
             if is_plain and depth.max() <= 1 + lists and frame.height == len(lines):
-                return Table.of(frame, "JSON Lines", "line")
-    return None
-    if (lines.str.count_matches('":', literal=True)).n_unique() > 1:
-        return None
-    with suppress(*_POLARS_ERRORS):
-        frame = pl.read_ndjson(io.BytesIO(data), infer_schema_length=1000)
-        ends = pl.read_ndjson(io.BytesIO("\n".join(lines.tail(1000)).encode()))
-        is_plain = not any(
-            re.search(r"Struct|List\(List|Null", str(dtype)) for dtype in frame.dtypes
-        )
-        if is_plain and ends.schema == frame.schema and depth.max() <= 1 + frame.width:
-            lists = sum(isinstance(dtype, pl.List) for dtype in frame.dtypes)
-            if depth.max() <= 1 + lists and frame.height == len(lines):
                 return Table.of(frame, "JSON Lines", "line")
     return None
 

@@ -45,8 +45,8 @@ def stated(table: Table, options: Options) -> Roles:
     sources = features.specifications(options.features).values()
     listed = [s if isinstance(s, list | tuple) else [s] for s in sources]
     names = [name for source in listed for name in source if isinstance(name, str)]
-    found = [table.named(getattr(options, role), role) for role in Roles._fields[:-1]]
-    return Roles(*found, table.named(names, "features"))
+    given = vars(options) | {"features": names}
+    return Roles(*(table.named(given[role], role) for role in Roles._fields))
 
 
 def tasks(table: Table, spare: list[Column], options: Options) -> list[Column]:
@@ -113,7 +113,8 @@ def _holds_instead(column: Column, ballots: Ballots) -> str | None:
     """Say what a column holds that is named like a weight, and is none."""
     numbers = column.numbers[column.codes[slice(None) if ballots.rows is None else ballots.rows[0]]]
     if len(numbers) < 6:
-        return None
+        is_numbered = len(numbers) > 2 and (numbers == np.arange(1, len(numbers) + 1)).all()
+        return "the rows' numbers" if is_numbered and column.name.lower() == "n" else None
     if np.ptp(numbers[:1000]) > 0 and column.numbers_rows:
         return "the rows' numbers"
     is_marks = numbers[:5000] == ballots.per_row(ballots.codes < DROPPED, 5000)
@@ -150,7 +151,8 @@ def attach(
         rows = ballots.rows.firsts if ballots.rows else np.asarray(parts.facts.voters, np.int64)
 
     def values(series: pl.Series) -> pl.Series:
-        return _once_a_ranking(table, series, ballots)[rows]
+        own: pl.Series = _once_a_ranking(table, series, ballots)[rows]
+        return own
 
     # An option that names no column gives a value for each ranking.
     own = {name: getattr(options, name) for name in Roles._fields[:-1]}
@@ -250,17 +252,14 @@ def _with_features(
     def of_cells(name: str, _: object) -> Floats:
         source = sources[name]
         if long is not None and isinstance(source, str):
-            return numbers(source)[
-                slot + long.starts[row]
-                if long.order is None
-                else long.order[slot + long.starts[row]]
-            ]
+            at = slot + long.starts[row]
+            return numbers(source).take(at if long.order is None else long.order[at])
         if isinstance(source, list | tuple) and len(source) > slot.max() and long is None:
             picked: Floats = np.column_stack([numbers(entry) for entry in source])[row, slot]
             return picked
         lengths = np.bincount(marks["row"], minlength=len(table)).astype(np.uint32)
         lists = table.column(source, "features").number_lists() if isinstance(source, str) else ()
-        return features.in_rows(None, lengths, name, lists)[index]
+        return features.in_rows(None, lengths, name, lists).take(index)
 
     cells = flat.Cells(parts.items, core.codes(), core.lengths())
     by_item = {name: s if isinstance(s, Mapping) else None for name, s in sources.items()}

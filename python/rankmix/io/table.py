@@ -77,7 +77,7 @@ class Column:
     def lists_numbers(self) -> bool:
         """Whether the cells are lists of numbers."""
         if self.is_list:
-            return self.typed.dtype.inner.is_numeric()  # type: ignore[union-attr]
+            return bool(self.typed.dtype.inner.is_numeric())  # type: ignore[union-attr]
         return not self.is_numeric and 0 < len(self.filled) == sum(map(_are_numbers, self.filled))
 
     @property

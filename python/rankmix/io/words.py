@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 #: Cells that always mean "no mark", in lower case.
 BLANKS = frozenset(
-    {"", "#n/a", "#null!", "<na>", "\\n", "skipped", "undervote", "under vote", "(blank)"}
-    | {"no vote", "no choice", "unmarked", "left blank"}
+    {"", "#n/a", "#null!", "<na>", "\\n", "skipped", "undervote", "under vote", "undervoted"}
+    | {"(blank)", "no vote", "no choice", "unmarked", "left blank"}
     | {"not ranked", "unranked", "no answer", "no response", "no selection", "no ranking"}
 )
 #: Cells that usually do, but can be items: NA is also Namibia, and None can be on the ballot.
@@ -19,6 +19,9 @@ LIKELY_BLANKS = frozenset(
     {"na", "n/a", "n.a.", "nan", "none", "null", "nil", "blank", "missing", "skip", "under"}
     | {"-", "--", "---", "–", "—", ".", "?"}
 )
+#: Words that could be items, but not when they are dressed up as ``$VOID`` or ``[empty]`` is.
+CODED_BLANKS = ("empty", "void", "invalid", "abstain", "abstention", "exhausted", "no preference")
+CODED = r"^[$#_*<\[(]+\pL[\pL _-]*[$#_*>\])]*$"
 OVERVOTES = frozenset({"overvote", "over vote", "overvoted", "spoiled", "spoilt"})
 #: Cells that are no answer where a number should be.
 NO_NUMBER = re.compile(
@@ -76,7 +79,7 @@ _ID = r"(?: ?(?:id|no|nr|number|name|code))?"
 _ROLES = {
     "voter": r"(?:voter|respondent|response|participant|judge|rater|ranker|annotator|assessor"
     r"|evaluator|grader|labell?er|(?:judge|evaluator|grader) model"
-    rf"|reviewer|worker|user|subject|person|student|expert|panell?ist|ballot){_ID}"
+    rf"|taster|reviewer|worker|user|subject|person|student|expert|panell?ist|ballot){_ID}"
     r"|cast vote record|cvr(?: ?(?:id|number))?|record ?id|submission ?id|id|uuid|pid",
     "weight": r"counts?|(?:survey )?weights?|freq|frequency|multiplicity|n|votes|voters|ballots|wt"
     r"|(?:n|num|number of|no of) (?:voters|votes|ballots|respondents)|(?:vote|ballot) count",
@@ -84,7 +87,7 @@ _ROLES = {
     "item": r"(?:item|option|candidate|alternative|choice|product|document|doc|object|gene"
     r"|(?:gene |hgnc )?symbol"
     rf"|model|system|answer|label|variable){_ID}",
-    "rank": r"ranks?|ranking|position|pos|place|order|preference|priority|rang|platz",
+    "rank": r"ranks?|ranking|position|pos|place|order|preference|priority|rang|platz|ran[kg] n[or]",
     "score": r"scores?|rating|points|utility|relevance",
     "list": r"rankings|ordering|orders|preferences|list|ranked list|choices|vote",
     "other": r"|unnamed \d+|index|row|no|nr|age|year|gender|sex|zip|precinct.*|ward|district"
@@ -154,7 +157,11 @@ def begins_with_worst(heading: str) -> bool:
         r"at least|\b(?:[2-9]|\d\d)\D{1,20}(?:least|worst)", "", " ".join(tokens(heading))
     )
     first = re.search(
-        r"\b(?:(least|worst|bottom|dislike|hate|unfavou?r)|most|best|top|favou?rite)", text
+        r"\b(?:(?:most |top )?(least|worst|bottom|dislike|hate|unfavou?r|weakest|eliminat"
+        r"|schlechtest|slechtst|peor|pire\b|pior\b|peggior"
+        r"|(?:last|lowest)(?=$| (?:choice|place|pick|pref|priorit|\d\b)))"
+        r"|most|best|top|favou?rite|first|highest|strongest)",
+        text,
     )
     return bool((first and first[1]) or RUNS_UPWARD.search(heading))
 

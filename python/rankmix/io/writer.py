@@ -262,7 +262,7 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | os.PathLike[str]
         elif suffix in (".parquet", ".pq"):
             table.sink_parquet(file)
         elif suffix == ".json":
-            table.collect().write_json(file)
+            file.write(table.collect().write_json().encode())
         else:
             table.sink_ndjson(file)
 

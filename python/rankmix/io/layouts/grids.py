@@ -70,14 +70,14 @@ def runs_upward(grid: Floats) -> bool:
 
 
 def are_ticks(grid: Floats) -> bool:
-    """Tell boxes that were ticked: a column holds one mark, or all hold the same two."""
+    """Tell boxes that were ticked: a column holds one mark, or all but one hold two."""
     grid = grid[:, ~np.isnan(grid).all(axis=0)]
     values, has_gaps = np.unique(grid[~np.isnan(grid)]), np.isnan(grid).any(axis=1).mean() > 0.2
     is_constant = np.fmin.reduce(grid) == np.fmax.reduce(grid)
     is_tied = (np.diff(np.sort(grid), axis=1) == 0).any(axis=1).mean() > 0.5
-    return len(values) == 1 or bool(
-        (len(values) == 2 and is_tied) or (is_constant.all() and has_gaps and len(grid) > 5)
-    )
+    flags = np.isin(grid, (0, 1)).all(axis=0).sum()
+    are_boxes = (is_constant.all() and has_gaps) or flags >= max(2, grid.shape[1] - 1)
+    return len(values) == 1 or bool((len(values) == 2 and is_tied) or (are_boxes and len(grid) > 5))
 
 
 def are_distinct(grid: Floats) -> bool:

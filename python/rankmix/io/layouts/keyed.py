@@ -24,26 +24,46 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
         return [_given(table, named["ranking"], named["ranks"], options.but(column=None))]
     stated = table.named(options.rank, "rank") or table.named(options.score, "score")
     keys = [c for c in stated or columns if c.lists_numbers and (stated or _role(c))]
+    keys = keys or [column for column in columns if not stated and _counts_places(column)]
     if not keys or options.layout not in (None, "long"):
         return []
     key = min(keys, key=lambda column: _role(column) == "score")
     items = table.named(options.item, "item") or [
-        c for c in without(columns, keys) if not c.lists_numbers or _role(c, "item")
+        c
+        for c in without(columns, keys)
+        if not c.lists_numbers or _role(c, "item") or _record(c) == _record(key) != ""
     ]
     items = [column for column in items if _share_even(table, column, key, options) >= 0.5]
     if not items or (not stated and any(_role(c, "rank", "list") for c in items)):
         return []
-    item = min(items, key=lambda column: not _role(column, "item"))
+    item = min(items, key=lambda column: (not _role(column, "item"), column.lists_numbers))
     question = _given(table, item, key, options)
-    if (
-        stated
-        or _role(key) == "score"
-        or words.split_heading(key.name)[1].lower() in ("rank", "ranks")
-    ):
+    is_named = words.split_heading(key.name)[1].lower() in ("rank", "ranks")
+    if len(items) > 1 and item.lists_numbers and not _role(item, "item"):
+        kind = "score" if options.score or _role(key) == "score" else "rank"
+        ways = [(f"they are in {c.title!r}", {"item": c.name, kind: key.name}) for c in items]
+        return [question.doubted(f"it is not clear which items {key.title!r} ranks", *ways)]
+    if stated or is_named or _role(key) == "score":
         return [question]
     doubt = f"the numbers in column {key.title!r} could be ranks for {item.title!r}, or items"
-    readings = ("they are ranks", {"rank": key.name}), ("they are items", {"column": key.name})
-    return [question.doubted(doubt, *readings)]
+    other = ("they are items", {"column": key.name})
+    other = other if _role(key) else ("they are neither", {"column": item.name})
+    return [question.doubted(doubt, ("they are ranks", {"rank": key.name}), other)]
+
+
+def _record(column: Column) -> str:
+    """Return the name of the records of which a column is a field, if it is one."""
+    return words.split_heading(column.name)[0]
+
+
+def _counts_places(column: Column) -> bool:
+    """Tell a field whose numbers count from 1 within each row's records."""
+    if not (column.is_list and column.lists_numbers and _record(column)):
+        return False
+    own = column.number_lists().head(1000)
+    several = own.filter(own.list.len() > 1).list
+    is_counted = (several.min() == 1) & (several.max() == several.len())
+    return is_counted.sum() > 0.75 * len(is_counted)
 
 
 def _role(column: Column, *roles: str) -> str | None:

@@ -22,7 +22,7 @@ from rankmix.io.table import Column, Table, titles, unpack
 
 #: The rows, and the columns, among which those that no heading names are sought.
 _ROWS, _COLUMNS = 20_000, 25
-_DISPLAY = re.compile(r"(?i)display|shown|slot|present")
+_DISPLAY = re.compile(r"(?i)display|shown|slot|present|serv(?:ing|ed)|tasting.?order")
 #: Headings that may be over ranks, or over the order of display.
 _EITHER = re.compile(r"(?i)position|pos|order")
 
@@ -134,7 +134,7 @@ def _is_rival(guess: Guess, other: Column) -> bool:
     steps = (pl.col("key").diff() * pl.col("other").diff()).sign()
     signs = rows.select(steps.filter(pl.col("id") == pl.col("id").shift())).to_series()
     is_of_item = rows.select("item", "other").n_unique() == rows["item"].n_unique() < len(rows) / 2
-    return not is_of_item and abs(signs.sum()) < 0.7 * signs.abs().sum()
+    return not is_of_item and abs(int(signs.sum())) < 0.7 * int(signs.abs().sum())
 
 
 def _judged(
@@ -161,6 +161,8 @@ def _judged(
     )
     if len(guesses) == 1 and is_keyed and not rivals and not is_loose:
         return question
+    if is_loose and _EITHER.fullmatch(key.name):
+        rivals = rivals or [column for column in others if _is_rival(guess, column)]
     guesses += [guess._replace(key=column) for column in rivals]
     doubt = "there seems to be a row for each voter and item, but the columns' roles are not plain"
     readings = [reading for guess in guesses[:3] for reading in _readings(table, guess, options)]

@@ -146,7 +146,9 @@ def _judged(table: Table, title: str, group: Group, options: Options) -> Questio
         is_scale = len(rows) > 1 and len(columns) > 2 and share_distinct(rows) < 0.3
         is_scale &= any(len(row) > 1 for row in rows)
         return question.sure_if(len(columns) > 1 and not is_scale)
-    if 0 < sum(column.is_numeric for column in filled) < len(filled) and options.layout is None:
+    is_mixed = 0 < sum(column.is_numeric for column in filled) < len(filled)
+    has_lists = any(2 * sum(" > " in cell for cell in c.filled) > len(c.filled) for c in filled)
+    if options.layout is None and (is_mixed or has_lists):
         return None
     if share_distinct(rows) < 0.8 or not (_share_items(columns) or not table.has_header):
         return None

@@ -178,9 +178,10 @@ def _narrowed(columns: list[Column], score: Callable[[list[Column]], float]) -> 
 def _summing_as_ranks(columns: list[Column]) -> list[Column]:
     """Among many columns, return the longest run in which a row's k numbers sum as 1 to k do."""
     grid = np.pad(sampled(columns[:1000]), ((0, 0), (1, 0)))
-    sums, counts = np.cumsum(np.where(grid > 0, grid, 0), axis=1), np.cumsum(grid > 0, axis=1)
+    sums, counts = np.cumsum(np.where(grid > 0, grid, 0), axis=1), np.cumsum(grid > 0, 1, float)
     for size in range(min(len(columns), _MAX_SEARCHED), 2, -1):
-        total, count = sums[:, size:] - sums[:, :-size], counts[:, size:] - counts[:, :-size]
+        total: Floats = sums[:, size:] - sums[:, :-size]
+        count: Floats = counts[:, size:] - counts[:, :-size]
         shares = (2 * total == count * (count + 1)).mean(axis=0) * (count > 1).any(axis=0)
         if shares.max() >= SURE:
             return columns[int(shares.argmax()) :][:size]
@@ -221,7 +222,8 @@ def judged(
         return question.sure_if(asks_order or is_worded or (score > 0.85 and len(columns) > 2))
     if is_stated or is_named or (score >= 0.58 and not asks_scores and grids.are_distinct(grid)):
         return question.sure_if(False)
-    return question.doubted(f"{where} hold numbers, but not plainly ranks from 1", *ends)
+    doubt = f"found no rankings for certain: {where} hold numbers, but not plainly ranks from 1"
+    return question.doubted(doubt, *ends)
 
 
 def _board(table: Table, question: Question, options: Options) -> Question | None:
@@ -251,7 +253,7 @@ def _board(table: Table, question: Question, options: Options) -> Question | Non
         down = {"transpose": True, "columns": [table.name_of(c) for c in voters], "best": "low"}
         return question._replace(read=None, readings=[("", down)])
     ends = [options.best] if options.best else ["high", "low"]
-    ways = [
+    ways: list[Reading] = [
         ("each column is a voter", {"transpose": True}),
         ("each row is a voter", {"voter": table.name_of(names[0])}),
     ]
@@ -354,7 +356,7 @@ def _read(table: Table, columns: list[Column], options: Options) -> Ballots:
     ]
     missing = {*options.missing, *map(str.lower, strays)}
     read = _all_marks(table, columns, "a score" if options.best else "a rank", missing)
-    are_scores = is_high or (((grid % 1 > 0) | (grid > len(columns))).any() and fit(grid) < 0.4)
+    are_scores = is_high or bool(((grid % 1 > 0) | (grid > len(columns))).any() and fit(grid) < 0.4)
     holding = words.holding(are_scores=are_scores, is_high=is_high)
     notes = [f"a column for each item, holding {holding}: {span(columns)}"]
     if strays:

@@ -24,8 +24,11 @@ from rankmix.io.marks import Ballots
 from rankmix.io.options import VERDICTS, Options
 from rankmix.io.table import Column, Table, span
 
-TIE = re.compile(r"(?i)(?:tied?|drawn?|both|neither|equal|same)(?![a-z])|(?:1/2|½)\W(?:1/2|½)")
-_SCORE = re.compile(r"(\d{1,3}) ?[-–:] ?(\d{1,3})(?: *\(.*\))?")
+TIE = re.compile(
+    r"(?i)(?:tied?|drawn?|both(?:bad|good)?|neither|equal|same|no.(?:preference|difference))"
+    r"(?![a-z])|(?:1/2|½)\W(?:1/2|½)"
+)
+_SCORE = re.compile(r"(\d{1,3}) ?[-–—:x] ?(\d{1,3})(?: *\(.*\)| +a\.?e\.?t\.?| +(?:OT|SO))?")
 
 
 def slot_words(column: Column, slots: list[Column]) -> Callable[[str], int | None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,9 @@ from rankmix.io.table import Column, Table, sampled, span
 
 _WON = r"winn(?:er|ing)|chosen|preferred|better|selected|picked|accepted"
 _LOST = r"los(?:er|ing|t)|rejected|worse|beaten|defeated|dispreferred|unchosen"
+#: Words that tell the loser and the winner only beside each other.
+_BELOW = rf"{_LOST}|l|los[es]s?|other|opponent|no[nt]|negative"
+_ABOVE = rf"{_WON}|w|win|won|positive"
 _HOME, _AWAY = r"home|hosts?", r"away|visitors?|guests?"
 #: The word in which the headings of the items shown differ.
 _TAG = re.compile(rf"[a-h]|\d|left|right|{_HOME}|{_AWAY}|{_WON}|{_LOST}")
@@ -38,6 +41,8 @@ class Verdict(NamedTuple):
     columns: list[Column]
     #: Their headings say so too.
     is_plain: bool
+    #: Their cells would hardly be so by chance, whatever the headings.
+    is_telling: bool = False
 
 
 def _says(column: Column, pattern: str) -> bool:
@@ -55,6 +60,8 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
         return [shown.given(table, options.but(**_naming(table, slots) if slots else {}))]
     found = (_question(table, slots, columns, options) for slots in _slots(columns))
     questions = [question for question in found if question is not None]
+    # Two columns that are the verdict on other items are no contest of their own.
+    questions = [q for q in questions if not any({*q.columns} < {*o.columns} for o in questions)]
     questions = questions or _between_two(table, columns, options)
     return sorted(questions, key=lambda question: -question.evidence)[:1]
 
@@ -133,6 +140,23 @@ def _verdicts(slots: list[Column], others: list[Column]) -> Iterator[Verdict]:
             yield _numbers("", run, [])
 
 
+def _best_and_worst(slots: list[Column], others: list[Column]) -> list[tuple[Verdict, ...]]:
+    """Return both readings of the two columns that each name an item shown, but never the same."""
+    naming = [c for c in others if _share_naming(c, slots, by_word=True) >= 0.9]
+    opposed = [
+        pair
+        for pair in combinations(naming, 2)
+        if len(rows := [row for row in sampled_rows(pair) if len(row) > 1]) >= 8
+        if share_distinct(rows) == 1 and len({cell for row in rows for cell in row}) > 2
+    ]
+    if len(opposed) != 1 or len(slots) < 3:
+        return []
+    return [
+        (Verdict("winner", [best], False), Verdict("worst", [worst], False))
+        for best, worst in (opposed[0], opposed[0][::-1])
+    ]
+
+
 def _numbers(stem: str, group: list[Column], numeric: list[Column]) -> Verdict:
     grid = sampled(group)
     said = {name for name, heading in _HEADINGS.items() if re.search(rf"\b(?:{heading})\b", stem)}
@@ -141,7 +165,7 @@ def _numbers(stem: str, group: list[Column], numeric: list[Column]) -> Verdict:
     if "counts" in said and len(group) == 2 and (ties or not are_flags):
         return Verdict("counts", [*group, *ties], True)
     if "scores" not in said and not are_flags and grids.fit(grid) >= (0.6 if stem else 0.75):
-        return Verdict("ranks", group, "ranks" in said)
+        return Verdict("ranks", group, "ranks" in said, bool(numeric))
     return Verdict("scores", group, "scores" in said or (are_flags and "counts" in said))
 
 
@@ -151,7 +175,7 @@ def _naming(table: Table, slots: list[Column], *verdicts: Verdict) -> dict[str, 
     named: dict[str, Any] = {"shown": names}
     if len(slots) == 2:
         named = dict(zip("ab", names, strict=True))
-    for option, columns, _ in verdicts:
+    for option, columns, *_ in verdicts:
         names = [table.name_of(column) for column in columns]
         option = "best" if option == "winner" and len(slots) > 2 else option
         named[option] = names if len(names) > 1 else names[0]
@@ -162,9 +186,10 @@ def _question(
     table: Table, slots: list[Column], columns: list[Column], options: Options
 ) -> Question | None:
     is_pair = len(slots) == 2
-    if is_pair and any(_says(slot, _LOST) for slot in slots):
-        slots = sorted(slots, key=lambda slot: _says(slot, _LOST))
-        return shown.given(table, options.but(**_naming(table, slots)))
+    for won, lost in (slots, slots[::-1]) if is_pair else ():
+        is_beaten = _says(won, _ABOVE) and _says(lost, _BELOW) and not _says(won, _BELOW)
+        if is_beaten or _says(lost, _LOST):
+            return shown.given(table, options.but(**_naming(table, [won, lost])))
     if len({" ".join(t for t in slot.tokens if len(t) > 1) for slot in slots}) == 1:
         slots = sorted(slots, key=lambda slot: slot.tokens)  # By their letters or numbers.
     if is_pair:
@@ -180,13 +205,17 @@ def _question(
     rivals = list(product(*ends[: 1 if is_pair else 2])) if ends else [(v,) for v in plain]
     if len(rivals) == 1 and not are_places:
         return shown.given(table, options.but(**_naming(table, slots, *rivals[0])))
+    if not rivals and options.question is None:
+        rivals = _best_and_worst(slots, without(columns, slots)) or [
+            (v,) for v in verdicts if v.is_telling and not _agrees(v, slots)
+        ]
     labels = {cell for slot in slots for cell in slot.filled}
     are_sides = all(_says(slot, r"[a-h]|left|right") for slot in slots) or is_pair
     is_shared = not any(slot.is_numeric for slot in slots) and _overlap(*slots[:2])
-    is_odd = (
-        table.has_header and is_shared and (verdicts or (are_sides and len(labels) > len(slots)))
-    )
-    if not rivals and (are_places or not is_odd):
+    if not table.has_header:
+        verdicts = [v for v in verdicts if v.option == "winner"]
+    is_open = table.has_header and are_sides and len(labels) > len(slots)
+    if not rivals and (are_places or not is_shared or not (verdicts or is_open)):
         return None
     rivals = rivals or [(verdict,) for verdict in verdicts[:2]]
     readings: list[Reading] = [
@@ -195,6 +224,7 @@ def _question(
     in_order = {"columns": [table.name_of(slot) for slot in slots], "layout": "places"}
     if is_pair and not are_places:
         readings.append(("the first always won", _naming(table, slots)))
+        readings.append(("the second always won", _naming(table, slots[::-1])))
     else:
         readings.append(("the columns are places", in_order))
     left = [column for rival in rivals for verdict in rival for column in verdict.columns]

@@ -1,0 +1,84 @@
+"""Shapes that the cells give away, under headings that say nothing."""
+
+import io
+import json
+
+import pytest
+
+import rankmix as rx
+from test_read_evidence import (
+    FULL,
+    PAIRS,
+    TOPS,
+    TRIOS,
+    advised,
+    grid,
+    is_right,
+    pairs,
+    places,
+    read,
+    table,
+    trios,
+)
+
+NUMBERED = "1st,2nd,3rd,4th,5th"
+MEANS = [round(sum(r.index(x) + 1 for r in FULL) / 14, 2) for x in ["oak", "elm", "ash", "yew", "fir"]]
+
+
+def ends(name):
+    return lambda shown, ranks: [*shown, name[ranks.index(1)], name[ranks.index(3)]]
+
+
+def records(item, rank):
+    marks = [[{item: x, rank: r.index(x) + 1} for x in sorted(r)] for r in TOPS]
+    return json.dumps([{"id": row, "marks": own} for row, own in enumerate(marks)])
+
+
+PLAIN = {
+    "other side": (pairs("other,preferred", lambda a, b, won: [b, a] if won else [a, b]), PAIRS),
+    "w and l": (pairs("l_name,w_name", lambda a, b, won: [b, a] if won else [a, b]), PAIRS),
+    "known marker": (places(NUMBERED, blank="(no selection)"), TOPS),
+    "unknown marker": (places(NUMBERED, blank="$LEER"), TOPS),
+    "band": (table("age,trees", lambda i, r: [f"age >{i % 2}5", " > ".join(r)], FULL), FULL),
+    "no header": (table("", lambda i, r: [["old", ">65"][i % 2], " > ".join(r)], FULL), FULL),
+    "means": (
+        grid(str, FULL, ",who", lambda i, r: [f"j{i}"]) + f"{str(MEANS)[1:-1]},Mittel\n",
+        FULL,
+    ),
+    "leading total": (places(f"n,{NUMBERED}\n14,Total,,,,", lambda i, r: [1]), TOPS),
+    "lone write-in": (
+        '1st,2nd\nelm,oak\noak,"elm\nBo"\n',
+        [["elm", "oak"], ["oak", ["elm", "Bo"]]],
+    ),
+}
+DOUBTFUL = {
+    "numbers of the ends": (trios("Sorte 1,Sorte 2,Sorte 3,gut,schlecht", ends("123")), TRIOS),
+    "letters of the ends": (trios("v_a,v_b,v_c,yield_pos,yield_neg", ends("ABC")), TRIOS),
+    "ranks beside places": (trios("pos1,pos2,pos3,n1,n2,n3", lambda s, r: [*s, *r]), TRIOS),
+    "score, no header": (pairs("", lambda a, b, won: [a, "2-0" if won else "1-3", b]), PAIRS),
+    "nested ranks": (records("candidate", "stufe"), TOPS),
+    "last choices": (table("Last choice 1,Last choice 2", lambda i, r: r[::-1], PAIRS), PAIRS),
+}
+
+
+@pytest.mark.parametrize("name", PLAIN)
+def test_the_cells_settle_the_reading(name):
+    text, lists = PLAIN[name]
+    assert is_right(read(text), lists)
+
+
+@pytest.mark.parametrize("name", DOUBTFUL)
+def test_a_doubt_is_refused_with_the_right_reading_among_the_advice(name):
+    text, lists = DOUBTFUL[name]
+    assert any(is_right(data, lists) for data in advised(text))
+
+
+def test_boxes_that_hold_their_own_option_are_no_places():
+    with pytest.raises(rx.RankmixError, match="found no rankings"):
+        read("who,oak,elm,ash\nr1,oak,,ash\nr2,,elm,\nr3,,elm,ash\nr4,oak,elm,\n")
+
+
+def test_a_file_that_joins_two_encodings_has_one_spelling():
+    data = read(io.BytesIO("ranking\nCafé > Thé\n".encode() + "Thé > Café\n".encode("cp1252")))
+    assert data.to_lists() == [["Café", "Thé"], ["Thé", "Café"]]
+    assert "Windows-1252" in data.notes[1]
