@@ -3,11 +3,14 @@
 import io
 import json
 
+import polars as pl
 import pytest
 
 import rankmix as rx
+from rankmix.cli import inputs
 from test_read_evidence import (
     FULL,
+    ITEMS,
     PAIRS,
     TOPS,
     TRIOS,
@@ -22,7 +25,7 @@ from test_read_evidence import (
 )
 
 NUMBERED = "1st,2nd,3rd,4th,5th"
-MEANS = [round(sum(r.index(x) + 1 for r in FULL) / 14, 2) for x in ["oak", "elm", "ash", "yew", "fir"]]
+MEANS = [round(sum(r.index(x) + 1 for r in FULL) / 14, 2) for x in ITEMS]
 
 
 def ends(name):
@@ -82,3 +85,19 @@ def test_a_file_that_joins_two_encodings_has_one_spelling():
     data = read(io.BytesIO("ranking\nCafé > Thé\n".encode() + "Thé > Café\n".encode("cp1252")))
     assert data.to_lists() == [["Café", "Thé"], ["Thé", "Café"]]
     assert "Windows-1252" in data.notes[1]
+
+
+def test_an_item_is_refused_as_a_trait():
+    text = grid(str, FULL, ",age", lambda i, r: [20 + i % 3])
+    assert read(text, traits="age").traits.columns == ["age"]
+    with pytest.raises(rx.RankmixError, match=r"'elm' holds an item's ranks.*among 'age'"):
+        read(text, traits="elm")
+
+
+def test_a_stream_of_contests_takes_the_counts_that_reading_does(tmp_path):
+    rows = [(*sorted(pair), pair[0], 1 + row % 3) for row, pair in enumerate(PAIRS)]
+    path, named = str(tmp_path / "x.parquet"), {"a": "x", "b": "y", "winner": "won"}
+    pl.DataFrame(rows, ["x", "y", "won", "count"], orient="row").write_parquet(path)
+    stream = inputs.Stream.of([path], named).scan(named, lambda *_: None)
+    streamed, held = (rx.PlackettLuce.fit(data) for data in (stream, rx.read(path, **named)))
+    assert streamed.log_likelihood == pytest.approx(held.log_likelihood, abs=1e-6)

@@ -135,8 +135,7 @@ class Stream:
             first = pl.scan_parquet(paths[0], glob=False).head(SAMPLE_ROWS).collect()
         except (pl.exceptions.PolarsError, OSError) as error:
             raise rx.RankmixError(f"cannot read {paths[0]}: {error}".splitlines()[0]) from None
-        found = {"column": reading.get("a"), **{k: reading.get(k) for k in ("voter", "weight")}}
-        found = found if "a" in reading else io.find_columns(first, **reading) or {}
+        found = io.find_columns(first, **reading) or {}
         if (column := found.get("column")) is None:
             advice = "for contests, pass --a, --b and --winner"
             raise rx.RankmixError(f"{paths[0]} has no column of lists to stream; {advice}")

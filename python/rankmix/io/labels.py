@@ -161,8 +161,9 @@ class _Labels:
             names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
         ).to_numpy()
         is_coded = is_coded & ~self.is_exact
+        found: Mask = np.zeros(len(names), np.bool_)
         if self.options.is_own or is_coded.sum() > min(4, len(names) / 2):
-            return np.zeros_like(is_coded)
+            return found
         found = self.among(words.CODED_BLANKS) & (is_coded | names.str.contains("_").to_numpy())
         for label in np.flatnonzero(is_coded & ~found & ~self.among(words.OVERVOTES)):
             counts = self.ballots.per_row(np.arange(len(names)) == label)

@@ -11,11 +11,11 @@ from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
 from rankmix.errors import Message, RankmixError, cure, either, for_shell, quietly
 from rankmix.io import clean, header, roles, words
-from rankmix.io.layouts import boxes, keyed, lists, long, places, ranks, verdicts
+from rankmix.io.layouts import boxes, grids, keyed, lists, long, places, ranks, verdicts
 from rankmix.io.layouts.question import Evidence, Question, Reading, without
 from rankmix.io.marks import Ballots
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, titles
+from rankmix.io.table import Column, Table, sampled, titles
 
 _FINDERS = (
     (boxes.find, "ranks"),
@@ -178,6 +178,7 @@ def read(table: Table, options: Options) -> Understood:
     table, options = _one_task(table, as_written(table, options))
     for column in table.columns if options.missing else []:
         column.ignore(options.missing)
+    _check_traits(table, options)
     questions = find(table, options)
     question = choose(table, questions, options)
     if question.read is None:
@@ -203,6 +204,22 @@ def read(table: Table, options: Options) -> Understood:
     spare = without(unused, [column for other in others for column in other.columns])
     data = data._wrap(data._core, data._items, data._facts, [*notes, *data.notes])
     return Understood(data, ballots, table, found, spare)
+
+
+def _check_traits(table: Table, options: Options) -> None:
+    """Refuse a trait that is one of the items in a grid of ranks."""
+    traits = [column for column in table.named(options.traits, "traits") if column.is_numeric]
+    if not traits or options.layout or options.columns or options.best or options.is_shown:
+        return
+    for question in ranks.find(table, table.columns, options):
+        rest = without(question.columns, traits)
+        if question.evidence != Evidence.SURE or not 1 < len(rest) < len(question.columns):
+            continue
+        if grids.fit(sampled(question.columns)) > grids.fit(sampled(rest)) + grids.GAIN:
+            raise RankmixError(
+                f"column {without(question.columns, rest)[0].title!r} holds an item's ranks, and "
+                f"is no trait; choose among {titles(without(table.columns, question.columns), 12)}"
+            )
 
 
 def _trial_rows(table: Table) -> list[str]:

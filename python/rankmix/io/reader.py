@@ -270,12 +270,13 @@ def format_of(path: File, **options: Any) -> str:
 def find_columns(frame: pl.DataFrame, **options: Any) -> dict[str, str | None] | None:
     """Return the ``column``, ``voter`` and ``weight`` that `read` would take from a frame's file.
 
-    The first few rows are enough. The result is None unless the rankings are a list column.
+    The first few rows are enough. The result is None unless the rankings are a list column, or
+    contests whose sides are named: then ``column`` is the first side's.
     """
     table, checked = Table.of(frame, "table", "row"), Options(**options)
     checked = questions.as_written(table, checked)
     question = questions.choose(table, questions.find(table, checked), checked)
-    if not question.columns[0].is_list:
+    if not question.columns[0].is_list and checked.a is None:
         return None
     found = roles.find(table, [*question.columns], checked, None)
     names = dict(zip(table.columns, frame.columns, strict=True))

@@ -259,7 +259,7 @@ def _with_features(
             return picked
         lengths = np.bincount(marks["row"], minlength=len(table)).astype(np.uint32)
         lists = table.column(source, "features").number_lists() if isinstance(source, str) else ()
-        return features.in_rows(None, lengths, name, lists).take(index)
+        return np.asarray(features.in_rows(None, lengths, name, lists)[index], np.float64)
 
     cells = flat.Cells(parts.items, core.codes(), core.lengths())
     by_item = {name: s if isinstance(s, Mapping) else None for name, s in sources.items()}
