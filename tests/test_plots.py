@@ -5,6 +5,7 @@ import sys
 from itertools import pairwise, permutations
 
 import numpy as np
+import polars as pl
 import pytest
 from matplotlib.figure import Figure
 
@@ -88,6 +89,14 @@ def test_comparison_lists_a_model_that_was_not_fitted(ax):
     assert [label.get_text() for label in row_labels(ax)] == [*table["model"][:2], "$x^{$"]
     assert [bar[0].get_xdata()[0] for bar in ax.containers] == list(table["difference"][:2])
     assert [text.get_text() for text in ax.texts] == ["not fitted"]
+
+
+def test_comparison_lists_a_score_that_does_not_compare_last(ax):
+    table = rx.compare(rx.Mallows(list("abc"), 1.0).sample(30, seed=1), {"a": "mallows"})
+    other = table.with_columns(model=pl.lit("b"), cv_log_likelihood=-1.0, difference=None)
+    rx.plot.comparison(pl.concat([other, table], how="vertical_relaxed"), ax=ax)
+    assert [label.get_text() for label in row_labels(ax)] == ["a", "b"]
+    assert [text.get_text() for text in ax.texts] == ["does not compare"]
 
 
 @pytest.mark.parametrize("plot", [rx.plot.consensus, rx.plot.pairwise])
