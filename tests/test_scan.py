@@ -29,6 +29,22 @@ def files(tmp_path_factory):
     return write(tmp_path_factory.mktemp("scan"), DATA.to_polars())
 
 
+@pytest.fixture
+def dask(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        local_directory=str(tmp_path / "dask"),
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
 @given(oracles.polls(), st.integers(1, 4), st.sampled_from(["below", "unseen"]))
 def test_any_batches_give_what_memory_gives(poll, size, unlisted):
     _, lists, weights = poll
@@ -132,12 +148,16 @@ def test_contests_keep_their_ties_sides_features_and_ids(tmp_path, is_written):
     assert [scan._ids(unit) for unit in ("voter", "task")] == [(25, True), (300, True)]
 
 
-def test_a_leaderboard_with_ties_and_effects_equals_that_in_memory(tmp_path):
+@pytest.mark.parametrize("on_dask", [False, True])
+def test_a_leaderboard_with_ties_and_effects_equals_that_in_memory(tmp_path, request, on_dask):
     data = rx.Rankings.from_pairs(contests(), **CONTESTS)
-    scan = rx.scan(write(tmp_path, contests(), 250), **CONTESTS)
+    executor = request.getfixturevalue("dask") if on_dask else None
+    scan = rx.scan(write(tmp_path, contests(), 250), **CONTESTS, executor=executor)
     ours, theirs = (rx.PlackettLuce.fit(rows, effects=["first", "size"]) for rows in (scan, data))
-    assert_frame_equal(ours.leaderboard(), theirs.leaderboard(), abs_tol=1e-5)
-    assert_frame_equal(ours.effects, theirs.effects, abs_tol=1e-5)
+    assert (ours.cluster, ours.bic) == ("voter", pytest.approx(theirs.bic))
+    for cluster in (None, "row", "task"):
+        for table in (rx.PlackettLuceFit.leaderboard, rx.PlackettLuceFit.coefficients):
+            assert_frame_equal(table(ours, cluster=cluster), table(theirs, cluster=cluster))
 
 
 def test_late_items_late_ties_and_declared_items(tmp_path):
@@ -219,33 +239,22 @@ def test_processes_give_the_same_bits(weighted, bad_files, start):
         assert rx.PlackettLuce.fit(rx.scan(files, executor=pool)).converged
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_same_bits(weighted, bad_files, tmp_path):
-    distributed = pytest.importorskip("distributed")
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_bits(weighted, bad_files, dask):
     psutil = pytest.importorskip("psutil")  # A dependency of distributed.
     files, expected = weighted
-    cluster = distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        local_directory=str(tmp_path / "dask"),
-    )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        victim = psutil.Process(cluster.workers[0].pid)
-        killed_at = []
+    victim = psutil.Process(dask.cluster.workers[0].pid)
+    killed_at = []
 
-        def kill_once(done, _):
-            if done and not killed_at:
-                victim.kill()
-                killed_at.append(done)
+    def kill_once(done, _):
+        if done and not killed_at:
+            victim.kill()
+            killed_at.append(done)
 
-        assert fit_with(files, client, progress=kill_once) == expected
-        assert killed_at == [250]
-        assert not victim.is_running()
-        with pytest.raises(rx.RankmixError, match=bad_files[1]):
-            len(rx.scan(bad_files[0], executor=client.get_executor(), batch_size=250))
+    assert fit_with(files, dask, progress=kill_once) == expected
+    assert killed_at == [250]
+    assert not victim.is_running()
+    with pytest.raises(rx.RankmixError, match=bad_files[1]):
+        len(rx.scan(bad_files[0], executor=dask.get_executor(), batch_size=250))
 
 
 def test_a_bad_row_is_named_by_file_and_row(bad_files):
