@@ -167,3 +167,20 @@ def test_many_different_rankings_make_a_model_slow_and_many_equal_ones_do_not():
     assert entry.is_quick(rx.Mallows(range(10), 0.1).sample(5_000, seed=0))
     assert entry.is_quick(rx.Mallows(range(10), 3.0).sample(50_000, seed=0))
     assert not entry.is_quick(rx.Mallows(range(10), 0.1).sample(50_000, seed=0))
+
+
+@pytest.mark.parametrize("tied", [0, 40])
+def test_models_that_take_ties_in_different_senses_are_not_ranked_together(tied):
+    lists = [["a", "b"]] * 50 + [["b", "a"]] * 20 + [[{"a", "b"}]] * tied
+    senses = ("davidson", "half", "unordered")
+    table = rx.compare(lists, {ties: (rx.PlackettLuce, {"ties": ties}) for ties in senses}, folds=2)
+    if tied:
+        assert table["model", "difference"].rows() == [
+            ("davidson", 0),
+            ("unordered", None),
+            ("half", None),
+        ]
+        assert "a tie as half a win, and davidson as an outcome" in table["note"][2]
+    else:
+        assert table["difference"].to_list() == pytest.approx([0, 0, 0], abs=1e-6)
+        assert table["note"].null_count() == 3

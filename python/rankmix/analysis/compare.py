@@ -69,6 +69,8 @@ def compare(
     -------
     polars.DataFrame
         A row a model, best first. One that was not fitted has nulls, and its reason in ``note``.
+        One that takes ties in another sense than most do, or than the first named, comes after
+        them, and has no ``difference``.
 
         - ``cv_log_likelihood``, ``cv_standard_error``: the total over all held-out voters.
         - ``difference``, ``difference_error``: that less the best model's, paired voter by voter.
@@ -208,6 +210,15 @@ class Trial:
         """Each held-out row's log-probability."""
         return np.concatenate(self.log_probs)
 
+    @property
+    def tie_sense(self) -> str | None:
+        """What its scores make of a tie. Scores of different senses are of different events."""
+        if self.fit is None:
+            return None
+        if not (self.fit.data._profile.has_ties and self.fit.model._counts_ties):
+            return "an unrecorded order"
+        return "half a win" if self.entry.options.get("ties") == "half" else "an outcome"
+
     def figures(self, best: Trial, held: HeldOut, empirical: Floats) -> dict[str, Any]:
         """Return the numbers of this model's row, if it is still in."""
         if self.fit is None or best.fit is None:
@@ -218,7 +229,7 @@ class Trial:
         # The folds hold each voter once, so simulation errs on them about as on all the data.
         scores, noise = self.scores, self.fit.log_likelihood_error
         row["cv_log_likelihood"], row["cv_standard_error"] = held.total(scores, noise)
-        if np.isfinite(best.scores).all():
+        if self.tie_sense == best.tie_sense and np.isfinite(best.scores).all():
             noise = 0.0 if self is best else math.hypot(noise, best.fit.log_likelihood_error)
             row["difference"], row["difference_error"] = held.total(scores - best.scores, noise)
         return row | {"held_out_kl": held.total(empirical - scores)[0] / held.weights.sum()}
@@ -241,16 +252,23 @@ class Trial:
 def tabulate(trials: list[Trial], held: HeldOut, empirical: Floats) -> pl.DataFrame:
     """Total each trial's held-out scores, and set them against the best one's."""
     fitted = [trial for trial in trials if trial.fit]
-    scorers = [trial for trial in fitted if trial.fit and trial.fit.model._counts_ties]
-    for trial in scorers if len(scorers) < len(fitted) else []:
-        trial.caveat = "It scores the ties, which others take as given, so the two do not compare."
-    best = max(fitted, key=lambda trial: held.total(trial.scores)[0], default=trials[0])
+    senses = [trial.tie_sense for trial in fitted]
+    usual = max(senses, key=senses.count, default=None)
+    rivals = [trial for trial in fitted if trial.tie_sense == usual]
+    best = max(rivals, key=lambda trial: held.total(trial.scores)[0], default=trials[0])
+    for trial in fitted:
+        if trial.tie_sense != usual:
+            trial.caveat = (
+                f"It takes a tie as {trial.tie_sense}, and {best.name} as {usual}, so their scores "
+                "do not compare."
+            )
     rows = [
         {"model": trial.name, "note": trial.note(), **trial.figures(best, held, empirical)}
         for trial in trials
     ]
+    keys = pl.Series([trial.tie_sense == usual for trial in trials]), pl.col("cv_log_likelihood")
     table = pl.DataFrame(rows, schema=COLUMNS)
-    return table.sort("cv_log_likelihood", descending=True, nulls_last=True, maintain_order=True)
+    return table.sort(keys, descending=True, nulls_last=True, maintain_order=True)
 
 
 class HeldOut(NamedTuple):
