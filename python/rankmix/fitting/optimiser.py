@@ -70,7 +70,7 @@ def maximise(
             length /= 3
             if meets_armijo or not length * slope > ROUNDING * size:
                 break
-        if there.objective <= here.objective:
+        if not there.objective > here.objective:
             converged = slope <= 1e3 * ROUNDING * size
             break
         s, y = there.parameters - here.parameters, here.gradient - there.gradient

@@ -20,6 +20,9 @@ from rankmix.models.worth.connectivity import Links
 from rankmix.models.worth.law import Law, Ties
 from rankmix.models.worth.likelihood import width
 
+#: A search starts from a log of tie odds no higher than this, where no sum overflows.
+MAX_START = 30.0
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -69,9 +72,10 @@ class Design:
             math.log(count) - math.log(singles) + math.log(k) - math.log(math.comb(k, size))
             for size, count in groups.items()
         )
+        held = tuple(min(log, MAX_START) for log in log_odds)
         log_worth = np.zeros(self.source.n_items if self.item_worths else 0)
         effects = (0.0,) * len(self.features)
-        return Law(log_worth, self.ties, tuple(groups), tuple(log_odds), self.features, effects)
+        return Law(log_worth, self.ties, tuple(groups), held, self.features, effects)
 
     def log_worth(self, law: Law) -> Floats:
         """Return each item's log-worth: its own, or else that of its typical features."""
