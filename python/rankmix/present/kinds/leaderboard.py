@@ -14,9 +14,9 @@ from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Order
 from rankmix.models.worth.findings import FirstChances, Leaderboard
 from rankmix.models.worth.leaderboard import SCALES
-from rankmix.plot import canvas, leaderboard, matrices
+from rankmix.plot import canvas, leaderboard
 from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, Table, Text
-from rankmix.present.kinds.order import leaders
+from rankmix.present.kinds.order import head_to_head, leaders
 from rankmix.present.tables import aligned
 from rankmix.present.wording import Findings, attributes, fields, lines, sections
 
@@ -72,13 +72,8 @@ def _board_sections(board: Leaderboard, found: Findings) -> Iterator[Part]:
         Table(_heading(board), columns, ("Item",), " ".join(captions)),
         Picture.of(draw, height, _reading(board)),
     ]
-    if is_alone and 1 < count <= matrices.DENSE_ITEMS:
-        caption = (
-            "From the data itself, with no model, and leaving out ties. Blue: the row's item wins "
-            "more often. Grey: the two were never ordered."
-        )
-        draw = partial(matrices.pairwise, board.fit, top=PLOT_ROWS)
-        blocks.append(Picture.of(draw, height + matrices.NAME_INCHES, caption))
+    if is_alone:
+        blocks += head_to_head(board.fit.data, board.ratings["item"].to_list())
     yield Section("order", _answer(board) if is_alone else "", blocks)
     if said := [*_effect_sentences(board), *_tie_sentences(board)]:
         first, *others = map(visible, said)
