@@ -147,6 +147,37 @@ def test_an_item_that_one_judge_saw_is_not_rated_surely(winners):
     assert by_voter["place_high"][0] == 5
 
 
+@pytest.mark.parametrize("penalty", [0, 0.01])
+def test_an_effect_that_one_judge_shows_is_not_estimated_surely(penalty):
+    frame = contests(1500, 5, 0)[0]
+    is_one = pl.col("judge") == frame["judge"][0]
+    frame = frame.with_columns(own=pl.when(is_one).then(pl.int_range(pl.len()) % 3).otherwise(1))
+    data = rx.Rankings.from_pairs(
+        frame, **COLUMNS | {"features": {"own": ("own", 1)}}, voter="judge"
+    )
+    fit = rx.PlackettLuce.fit(data, effects="own", penalty=penalty)
+    by_voter, by_row = (fit.coefficients(cluster=unit)[-1] for unit in ("voter", "row"))
+    assert by_voter["standard_error"].item() == pytest.approx(by_row["standard_error"].item())
+
+
+@pytest.mark.parametrize("voter", [None, "judge"])
+@pytest.mark.parametrize(
+    ("winner", "options"), [("tie", {}), ("tie", {"ties": "half"}), ("a", {"effects": "first"})]
+)
+def test_one_outcome_in_every_row_gives_no_sure_rating(winner, options, voter):
+    frame = contests(1500, 5, 0)[0].with_columns(pl.lit(winner).alias(COLUMNS["winner"]))
+    fit = rx.PlackettLuce.fit(pairs(frame, voter=voter), **options)
+    assert fit.leaderboard()["standard_error"].min() > (0.05 if "ties" in options else 1)
+    assert (fit.coefficients()["standard_error"] > 1).all()
+
+
+def test_a_tie_that_outweighs_every_win_beyond_a_float_is_still_fitted():
+    data = rx.Rankings.from_lists([["q", "b"], [{"q", "b"}]], weight=[1e-300, 1e12])
+    fit = rx.PlackettLuce.fit(data)
+    assert fit.converged
+    assert fit.model.log_worth == pytest.approx({"b": 0, "q": 0})
+
+
 @pytest.mark.parametrize("options", [{"ties": "half"}, {"effects": ["first", "length"]}])
 def test_a_scan_gives_the_same_leaderboard(options, tmp_path):
     frame, ids = contests(4000, 6, 0)[0], {"voter": "judge", "task": "prompt"}

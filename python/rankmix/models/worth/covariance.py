@@ -28,8 +28,12 @@ from rankmix.models.worth.likelihood import ridge
 
 #: Standard errors invert a dense matrix.
 MAX_ERROR_ITEMS = 5_000
-#: An item's gradients sum to 0 at the estimate, so those of fewer units show too little spread.
+#: A parameter's gradients sum to 0 at the estimate, so those of fewer units show too little spread.
 FEWEST_UNITS = 5
+#: A unit whose gradient is under this, for rows of weight 1, does not bear on the parameter.
+NEGLIGIBLE = 1e-9
+#: An estimate rests on the penalty if that is this share of its information.
+PENALTY_SHARE = 0.05
 
 
 class Covariance(NamedTuple):
@@ -45,8 +49,7 @@ class Covariance(NamedTuple):
             return np.full(len(self.matrix), -NormalDist().inv_cdf((1 - level) / 2))
         from scipy.special import stdtrit
 
-        counts = np.maximum(self.clusters, min(FEWEST_UNITS, self.clusters.max()))
-        return np.asarray(-stdtrit(counts - 1, (1 - level) / 2), np.float64)
+        return np.asarray(-stdtrit(self.clusters - 1, (1 - level) / 2), np.float64)
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,16 @@ class Precision:
         matrix[origin, origin] = 0.0
         return matrix
 
+    @property
+    def scales(self) -> Floats:
+        """The log-worth that a unit of each parameter is: for an effect, its feature's spread."""
+        others = len(self.law.log_worth) + len(self.law.tie_sizes)
+        return np.append(np.ones(others), self.design.spreads)
+
+    def rests_on_penalty(self, variances: Floats) -> Mask:
+        """Mark the parameters, with these variances in log-worths, that the data hardly fixes."""
+        return variances > (max(1.0, PENALTY_SHARE / self.penalty) if self.penalty else np.inf)
+
     def covariance(self, unit: Unit) -> Covariance:
         """Return the covariance when these units are independent."""
         if unit not in self._by_unit:
@@ -129,32 +142,41 @@ class Precision:
             return Covariance(inverse)
         rows = source if source.is_survey else self.design.rows
         squares = rows._fold(partial(_row_squares, law=self.law, is_survey=source.is_survey))
-        is_rare = self.design.census.listed < FEWEST_UNITS
-        return Covariance(self._sandwich(squares, is_rare[: len(self.law.log_worth)]))
+        is_rare, n = squares.diagonal() == 0, len(self.law.log_worth)
+        is_rare[:n] |= self.design.census.listed[:n] < FEWEST_UNITS
+        return Covariance(self._sandwich(squares, is_rare))
 
     def _of_clusters(self, unit: Unit) -> Covariance:
         self.inverse  # noqa: B018 (it refuses too many items, before the pass)
-        scores = self.design.source._fold_rows(partial(Scores.of, law=self.law, unit=unit))
-        clusters = np.bincount(scores.table[1], minlength=scores.size).astype(np.float64)
-        if clusters.max() < 2:
+        source = self.design.source
+        scores = source._fold_rows(partial(Scores.of, law=self.law, unit=unit))
+        _, parameters, gradients = scores.table
+        fewest = min(FEWEST_UNITS, np.bincount(parameters, minlength=scores.size).max())
+        if fewest < 2:
             raise RankmixError(
                 f"errors by {unit} need items that several {unit}s compare, and there are none; "
                 + cure("pass {cluster}", cluster="row")
             )
-        is_rare = clusters[: len(self.law.log_worth)] < min(FEWEST_UNITS, clusters.max())
-        squares = _core.score_squares(scores.table, scores.size)
-        return Covariance(self._sandwich(squares, is_rare), clusters)
+        floors = NEGLIGIBLE * source._profile.total_weight / len(source) * self.scales
+        bearing = parameters[np.abs(gradients) > floors[parameters]]
+        clusters = np.bincount(bearing, minlength=scores.size).astype(np.float64)
+        matrix = self._sandwich(_core.score_squares(scores.table, scores.size), clusters < fewest)
+        return Covariance(matrix, np.maximum(clusters, fewest))
 
     def _sandwich(self, squares: Floats, is_rare: Mask) -> Floats:
-        """Wrap the squares, but leave no item surer than the model where they cannot tell."""
+        """Wrap the squares, but leave nothing surer than the model where they cannot tell."""
         matrix = linear.product(linear.product(self.inverse, squares), self.inverse)
-        if len(is_rare):
+        ours, models = matrix.diagonal().copy(), self.inverse.diagonal().copy()
+        is_doubtful = is_rare.copy()
+        if len(self.law.log_worth):
             strong, weak = self.design.links
-            for group in np.unique(weak[is_rare | ~in_largest(strong)]):
+            for group in np.flatnonzero(np.bincount(weak) > 1):
                 members = np.flatnonzero(weak == group)
-                ours, models = (centred(m, members).diagonal() for m in (matrix, self.inverse))
-                is_doubtful = is_rare[members] | ~in_largest(strong[members])
-                matrix[members, members] += np.maximum(models - ours, 0.0) * is_doubtful
+                ours[members] = centred(matrix, members).diagonal()
+                models[members] = centred(self.inverse, members).diagonal()
+                is_doubtful[members] |= ~in_largest(strong[members])
+        is_doubtful |= self.rests_on_penalty(models * self.scales**2)
+        matrix[np.diag_indices_from(matrix)] += np.maximum(models - ours, 0.0) * is_doubtful
         return matrix
 
 

@@ -22,8 +22,6 @@ START_ROWS = 50_000
 MAX_LOG_ODDS = 690.0
 #: An estimate is running off to infinity if its variance, for one row's worth of data, is this.
 INFINITE = 1e10
-#: It rests on the penalty if that is this share of its information.
-PENALTY_SHARE = 0.05
 
 
 def estimate(design: Design, penalty: float, seed: int) -> tuple[Maximum, Precision, list[str]]:
@@ -113,10 +111,9 @@ def _loose_notes(precision: Precision) -> Iterator[str]:
         variances = precision.inverse.diagonal()[n:]
     except RankmixError:
         variances = np.full(len(law.shared_names), np.inf)
-    variances = variances * np.append(np.ones(len(law.tie_sizes)), design.spreads**2)
+    variances = variances * precision.scales[n:] ** 2
     is_loose = variances > INFINITE / design.source._profile.total_weight
-    if penalty:
-        is_loose |= (variances > 1) & (variances * penalty > PENALTY_SHARE)
+    is_loose |= precision.rests_on_penalty(variances)
     if names := list(compress(law.shared_names, is_loose)):
         cause = "as when a feature or a kind of tie decides every row that it is in"
         if not penalty:
