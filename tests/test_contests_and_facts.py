@@ -253,3 +253,17 @@ def test_public_contests_and_surveys_are_described():
     names = {"voter": "id", "task": "block", "item": "issue", "score": "value"}
     screens = Rankings.from_long(frame("surveys/issues_maxdiff"), **names, unlisted="unseen")
     assert screens.describe().startswith("4,550 rankings by 350 voters on 13 tasks")
+
+
+@pytest.mark.parametrize("unlisted", ["below", "unseen"])
+def test_a_missing_score_is_not_counted_as_last_in_silence(unlisted):
+    wide = pl.DataFrame({"x": [0.9, None], "y": [0.5, 0.6], "z": [0.1, 0.2]})
+    long = wide.with_row_index("test").unpivot(index="test").drop_nulls()
+    for data in (
+        rx.Rankings.from_ranks(wide, best="high", unlisted=unlisted),
+        rx.Rankings.from_long(
+            long, voter="test", item="variable", score="value", unlisted=unlisted
+        ),
+    ):
+        assert any("counts as last" in note for note in data.notes) == (unlisted == "below")
+    assert not rx.Rankings.from_ranks(wide[:1], best="high").notes

@@ -135,7 +135,18 @@ def from_ranks(source: object, columns: object, best: str, options: Options) -> 
     cells = flat.ranks(frame, names, labels, options.declared)
     if best == "high" and cells.keys is not None:
         np.negative(cells.keys, out=cells.keys)
-    return finish(cells, None if own_names is None else frame, options)
+    parts = finish(cells, None if own_names is None else frame, options)
+    return _noting_gaps(parts) if best == "high" else parts
+
+
+def _noting_gaps(parts: Parts) -> Parts:
+    """Say what a missing score means. Unlike a missing rank, it was seldom meant as last."""
+    if parts.core.unseen or parts.core.length_range()[0] == len(parts.items):
+        return parts
+    note = "An item with no score counts as last; " + cure(
+        "if it was only not measured, pass {unlisted}.", unlisted="unseen"
+    )
+    return parts._replace(notes=(*parts.notes, note))
 
 
 def from_places(source: object, columns: object, options: Options) -> Parts:
@@ -185,7 +196,8 @@ def from_long(
         )
 
     found = features.read(options.features, cells, of_cells, lambda cell: int(order[cell]))
-    return weighted(_coded(cells, options, facts, found, twice), weights)
+    parts = weighted(_coded(cells, options, facts, found, twice), weights)
+    return parts if score is None else _noting_gaps(parts)
 
 
 def _ranking_ids(frame: pl.DataFrame, options: Options) -> tuple[pl.Series, str]:
