@@ -288,7 +288,7 @@ def test_real_crowds_beat_borda(name, pairs):
 @public_data.needs_data
 def test_fifty_gold_tasks_find_the_good_judges_of_llmbar():
     data, gold = crowds.llmbar()
-    for known in gold.head(50), gold.sample(50, seed=1):
+    for known in gold.head(50), gold.sample(50, seed=1), gold.sample(50, seed=9):
         crowd, right = crowds.right_beyond(data, gold, known)
         assert right >= 0.8
         assert crowd.voters.top_k(1, by="trust")["voter"][0].startswith("GPT-4")

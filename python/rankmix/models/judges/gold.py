@@ -26,8 +26,8 @@ REVERSING = 1.5
 LEAST_SPREAD = 0.5
 #: The voters are said to be wrong together if the majority misses this share of the gold pairs.
 MISLED = 1 / 3
-#: Fewer gold pairs than this may just be hard ones.
-ENOUGH_PAIRS = 20
+#: They may be, given the luck of the gold's draw, from this share. Fewer pairs may just be hard.
+SUSPECT, ENOUGH_PAIRS = 1 / 4, 20
 
 Basis = Literal["agreement", "reversed", "gold"]
 
@@ -180,12 +180,12 @@ class Gold:
         ballots = people * votes["sign"].to_numpy()
         majority = float(_errors(np.bincount(pair, ballots)).mean())
         weighted = _errors(np.bincount(pair, ballots * self._held_out_log_odds()))
-        # The gold must do better by McNemar's standard error; or, if it shows the majority to be
-        # misled, no worse by as much.
+        # The gold must do better by McNemar's standard error; or, if the majority is suspect, no
+        # worse by as much.
         changes = errors[voted] - weighted
         margin = max(2, math.sqrt(np.square(changes).sum()))
-        is_misled = majority >= MISLED and basis == "agreement" and len(voted) >= ENOUGH_PAIRS
-        if changes.sum() >= (-margin if is_misled else margin):
+        is_suspect = majority >= SUSPECT and basis == "agreement" and len(voted) >= ENOUGH_PAIRS
+        if changes.sum() >= (-margin if is_suspect else margin):
             basis, final = "gold", float(weighted.mean())
         return GoldCheck(count, error, majority, basis, final)
 

@@ -108,15 +108,19 @@ class Judgements:
         centred: Floats = scores - np.bincount(self.task_of, scores)[self.task_of] / self.size_of
         return centred
 
-    def is_beyond_chance(self) -> bool:
-        """Test whether the items' net wins are more spread than when every row is shuffled.
+    def spreads(self, draws: int) -> tuple[float, Floats]:
+        """Return the spread of the items' net wins, and its values when every row is shuffled.
 
         Voters who agree only with their own other rows raise the spread too, so it is divided by
-        that design effect. Unanimous voters always pass, however few.
+        that design effect.
         """
+        observed, own, shuffled = self.core.spreads(self.counts, draws, 0)
+        return float(observed / (1 + max(own, 0.0) / (shuffled.mean() or 1.0))), shuffled
+
+    def is_beyond_chance(self) -> bool:
+        """Test the spread against its shuffles. Unanimous voters always pass, however few."""
         for draws in SHUFFLES:
-            observed, own, shuffled = self.core.spreads(self.counts, draws, 0)
-            observed /= 1 + max(own, 0.0) / (shuffled.mean() or 1.0)
+            observed, shuffled = self.spreads(draws)
             beyond = np.count_nonzero(shuffled > observed * (1 + 1e-9))
             if (
                 beyond > SIGNIFICANCE * draws + 2

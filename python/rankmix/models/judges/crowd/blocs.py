@@ -10,11 +10,14 @@ from rankmix._base.progress import Bar
 from rankmix._base.types import Floats, Mask
 from rankmix.models.judges.crowd.estimate import DECISIVE, Estimate, estimate, rate
 from rankmix.models.judges.crowd.sharpness import CAREFUL, COARSE, FINE
+from rankmix.models.judges.judgements import SHUFFLES, Judgements
 
 #: A voter dissents whose trust is smaller than this share of that of the voters who count most.
 DISSENT = 0.4
 #: A bloc has at least this share of the people, and this many.
 LEAST_SHARE, FEWEST = 0.05, 1.5
+#: A bloc's net wins spread this many times as far as by chance. Picking for dissent adds less.
+LEAST_EXCESS = 1.2
 #: Scores that correlate more than this, net of their errors, are one opinion.
 ALIKE = 0.7
 
@@ -31,7 +34,7 @@ def with_bloc(found: Estimate, bar: Bar) -> tuple[Estimate, Mask]:
         max(LEAST_SHARE * data.counts.sum(), FEWEST),
     )
     dissents = np.abs(trust) * weights.sum() < DISSENT * (weights * trust).sum()
-    if data.counts[dissents].sum() < least or not (rest := data.among(dissents)).is_beyond_chance():
+    if data.counts[dissents].sum() < least or not _may_agree(rest := data.among(dissents)):
         return found, nobody
     rival = estimate(rest, bar)
     if not rival.is_decisive or _likeness(found, rival) > ALIKE:
@@ -50,6 +53,12 @@ def with_bloc(found: Estimate, bar: Bar) -> tuple[Estimate, Mask]:
     freed = estimate(data.among(~stays), bar)
     everyone = rate(data, freed.scores, FINE, freed.sharpness.shares)
     return replace(freed, data=data, sharpness=everyone), stays
+
+
+def _may_agree(data: Judgements) -> bool:
+    """Screen voters cheaply before they are fitted, which is slow on noise and is the real test."""
+    observed, shuffled = data.spreads(SHUFFLES[0])
+    return bool(observed >= max(shuffled.max() * (1 - 1e-9), LEAST_EXCESS * shuffled.mean()))
 
 
 def _likeness(first: Estimate, second: Estimate) -> float:

@@ -84,9 +84,8 @@ def fit_crowd(
     known = None if gold is None else Gold(as_rankings(gold), rows, rankings.tasks)
 
     found = estimate(rows, bar.part(0, 70))
-    is_agreed = rows.is_beyond_chance() or (
-        found.is_decisive and (found.is_one_sided or gold is not None)
-    )
+    is_plain = found.is_decisive and (found.is_one_sided or gold is not None)
+    is_agreed = is_plain or rows.is_beyond_chance()
     in_bloc, check = np.zeros(len(rows.counts), bool), None
     if is_agreed:
         found, in_bloc = blocs.with_bloc(found, bar.part(70, 90))
