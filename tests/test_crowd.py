@@ -175,6 +175,9 @@ def test_a_lean_is_flagged_but_not_a_better_item_that_is_shown_first():
     crowd = rx.fit_crowd(rx.Rankings.from_pairs(frame, a="x", b="y", winner="won", voter="judge"))
     assert crowd.voters["first_share"].to_numpy() == pytest.approx(wins.reshape(8, -1).mean(axis=1))
     assert crowd.leaning == (3,)
+    winners = rx.fit_crowd(rx.Rankings.from_pairs(frame, a="x", b="y", voter="judge"))
+    assert not winners.leaning
+    assert "first_share" not in winners.voters.columns
 
 
 def fit_tasks(model, frame, gold):
@@ -218,6 +221,10 @@ class TestGold:
         assert panels.errors(orders, truth)[20:].mean() < 1.1
         assert set(found.voters.top_k(3, by=found.voters.columns[1])["voter"]) == {0, 1, 2}
 
+    def test_it_finds_no_consensus_in_noise(self, model):
+        frame, truth = panels.simulate([0.0] * 30, 200, items=3, voters=4, seed=1)
+        assert not fit_tasks(model, frame, answers(truth, 30))[0].has_consensus
+
     @pytest.mark.parametrize(
         ("lists", "task", "message"),
         [
@@ -244,8 +251,12 @@ def test_gold_for_some_items_turns_one_order_round():
 def test_what_the_rows_cannot_tell_is_noted_or_refused():
     lone = rx.Rankings.from_lists([["a", "b", "c"]] * 9, voter=["ann"] * 9)
     assert "single voter" in rx.fit_crowd(lone).summary()
+    assert rx.fit_crowd(simulate([1.0], 200, np.arange(6))).has_consensus
+    assert not rx.fit_crowd(simulate([0.0], 200, np.arange(6))).has_consensus
     apart = rx.Rankings.from_lists([[1, 2], [3, 4]] * 9, task=[0, 1] * 9, unlisted="unseen")
     assert "pass per_task=True" in rx.fit_crowd(apart).summary()
+    slots = rx.Rankings.from_lists([["A", "B"]] * 20, task=[0, 1] * 10)
+    assert "pass per_task=True" in rx.fit_crowd(slots).summary()
     assert "No chain" not in rx.fit_crowd(apart, per_task=True).summary()
     with pytest.raises(rx.RankmixError, match="needs each row's task"):
         rx.fit_crowd(lone, per_task=True)
@@ -297,6 +308,6 @@ def test_fifty_gold_tasks_find_the_good_judges_of_llmbar():
 @public_data.needs_data
 def test_bard_leans_and_the_white_wines_have_no_consensus():
     crowd = rx.fit_crowd(rx.read(public_data.ROOT / "judges/vicuna80_judges.csv"))
-    assert "'bard' 81%" in crowd.summary()
+    assert "'bard' (81%)" in crowd.summary()
     wines = rx.read(public_data.ROOT / "judges/wines_princeton_2012.csv", question="white")
     assert not rx.fit_crowd(wines).has_consensus

@@ -22,6 +22,8 @@ from rankmix.models.judges.judgements import Judgements
 MAX_VOTES = 4_000_000
 #: The orders are reversed if wrong gold pairs outnumber right ones by this many standard errors.
 REVERSING = 1.5
+#: Right gold pairs that outnumber wrong ones by this many show skill, at about 1%.
+SKILLED = 2.4
 #: Voters' log-odds of being right vary by at least this much beyond what agreement predicts.
 LEAST_SPREAD = 0.5
 #: The voters are said to be wrong together if the majority misses this share of the gold pairs.
@@ -55,6 +57,12 @@ class GoldCheck:
     majority_error: float
     basis: Basis
     final_error: float
+
+    @property
+    def _shows_skill(self) -> bool:
+        """Whether voters, as rated on the other gold, beat chance. Any noise can be rated."""
+        lead = (1 - 2 * self.final_error) * math.sqrt(self.n_pairs)
+        return self.basis == "gold" and lead > SKILLED
 
     def _notes(self) -> list[str]:
         notes = []
@@ -185,7 +193,7 @@ class Gold:
         changes = errors[voted] - weighted
         margin = max(2, math.sqrt(np.square(changes).sum()))
         is_suspect = majority >= SUSPECT and basis == "agreement" and len(voted) >= ENOUGH_PAIRS
-        if changes.sum() >= (-margin if is_suspect else margin):
+        if weighted.mean() < 0.5 and changes.sum() >= (-margin if is_suspect else margin):
             basis, final = "gold", float(weighted.mean())
         return GoldCheck(count, error, majority, basis, final)
 

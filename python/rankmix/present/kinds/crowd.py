@@ -12,7 +12,7 @@ import polars as pl
 
 from rankmix import plot
 from rankmix._base.text import counted, percent, shortened, span
-from rankmix.errors import either
+from rankmix.errors import cure, either
 from rankmix.models.judges.crowd.result import Crowd, CrowdOrder, RatedJudges
 from rankmix.models.judges.gold import GoldCheck
 from rankmix.plot import canvas
@@ -23,6 +23,7 @@ from rankmix.present.tables import aligned
 from rankmix.present.wording import Findings, attributes, fields, lines, sections
 
 PLACES, TASKS = 20, 5
+KIND = "Likeliest kind"
 NO_ORDER = "No consensus: the data shows no order of the items."
 TRUST = "Trust is about 1 for a typical careful voter, 0 for chance, and negative for worse."
 
@@ -72,12 +73,21 @@ def _settled(crowd: Crowd) -> str:
     opinion, truth = (int((firsts[f"{name}_high"] == 1).sum()) for name in ("place", "truth"))
     return (
         f"Each of the {counted(firsts.height, 'task')} has its own order. The crowd's opinion "
-        f"settles the first place in {opinion:,}; allowing for shared error, {truth:,} are settled."
+        f"settles the first place in {opinion:,}; allowing for shared error, in {truth:,}."
+    )
+
+
+def _pooled(crowd: Crowd) -> str:
+    """Warn of one order for many tasks, where labels such as "A" and "B" may be each task's own."""
+    if crowd.per_task or crowd.data.tasks is None or crowd.data.tasks.n_unique() < 2:
+        return ""
+    return " All tasks share this order; if each has its own, " + cure(
+        "pass {per_task}.", per_task=True
     )
 
 
 @lines.register
-def _order_lines(order: CrowdOrder, _: Findings) -> Iterator[str]:
+def _order_lines(order: CrowdOrder, found: Findings) -> Iterator[str]:
     crowd, items = order.crowd, order.crowd.items
     if not crowd.has_consensus:
         yield from (NO_ORDER, "")
@@ -88,8 +98,9 @@ def _order_lines(order: CrowdOrder, _: Findings) -> Iterator[str]:
     yield _settled(crowd) if crowd.per_task else "Order, best first:"
     yield from aligned(_order_columns(shown), ("Task", "Item"))
     if rest := items.height - shown.height:
-        yield f"  ... {rest:,} more" + either(" in .items", ", which --out writes")
-    yield from (_intervals(crowd), "")
+        where = " in .items" if found.get(Crowd) else " in .order"
+        yield f"  ... {rest:,} more" + either(where, ", which --out writes")
+    yield from (_intervals(crowd) + _pooled(crowd), "")
 
 
 @fields.register
@@ -102,32 +113,50 @@ def _order_sections(order: CrowdOrder, _: Findings) -> list[Part]:
     crowd, items = order.crowd, order.crowd.items
     if not crowd.has_consensus:
         return [Section("order", NO_ORDER)]
-    caption = _intervals(crowd)
+    caption, columns = _intervals(crowd) + _pooled(crowd), _order_columns(items.head(TABLE_ROWS))
+    if crowd.per_task:
+        del columns["Score"]  # so that both intervals fit a phone
     if items.height > TABLE_ROWS:
         caption += f" The other {items.height - TABLE_ROWS:,} rows are not shown."
-    table = Table("The order", _order_columns(items.head(TABLE_ROWS)), ("Task", "Item"), caption)
+    table = Table("The order", columns, ("Task", "Item"), caption)
     answer = _settled(crowd) if crowd.per_task else leaders(items["item"].head(3).to_list())
     return [Section("order", answer, [table])]
 
 
-def _voter_columns(crowd: Crowd, voters: pl.DataFrame) -> dict[str, list[str]]:
+def _voter_columns(
+    crowd: Crowd, voters: pl.DataFrame, *, is_brief: bool = False
+) -> dict[str, list[str]]:
+    """Spell the voters' table. A brief one has their kinds and flags in one column."""
+
     def shares(name: str) -> list[str]:
         return ["" if share is None else f"{share:.0%}" for share in voters[name]]
 
+    flagged = {"leans": set(crowd.leaning), "in the bloc": set(crowd.bloc)}
+    flags = [[flag for flag, ids in flagged.items() if v in ids] for v in voters["voter"]]
+    kinds = {"Random": shares("p_random"), "Contrary": shares("p_contrary")}
+    if is_brief:
+        chances = zip(voters["p_random"], voters["p_contrary"], flags, strict=True)
+        kinds = {KIND: [", ".join([_likeliest(p, q), *own]) for p, q, own in chances]}
     ends = voters.select("trust_low", "trust_high").rows()
     columns = {
         "Voter": [shortened(voter, NAME_WIDTH) for voter in voters["voter"]],
         "Trust": [f"{trust:z.2f}" for trust in voters["trust"]],
         f"{100 * crowd.level:g}% interval": [f"{low:z.2f} to {high:z.2f}" for low, high in ends],
-        "Random": shares("p_random"),
-        "Contrary": shares("p_contrary"),
+        **kinds,
         "Rows": [f"{count:,}" for count in voters["n_rows"]],
     }
     if "first_share" in voters.columns:
         columns["Picks first"] = shares("first_share")
-    flagged = {"leans": set(crowd.leaning), "in the bloc": set(crowd.bloc)}
-    flags = [", ".join(f for f, ids in flagged.items() if v in ids) for v in voters["voter"]]
-    return columns | {"Flag": flags} if any(flags) else columns
+    if any(flags) and not is_brief:
+        columns["Flag"] = [", ".join(own) for own in flags]
+    return columns
+
+
+def _likeliest(random: float, contrary: float) -> str:
+    chance, kind = max(
+        (1 - random - contrary, "careful"), (random, "random"), (contrary, "contrary")
+    )
+    return f"{kind} ({chance:.0%})"
 
 
 @lines.register
@@ -152,13 +181,15 @@ def _judge_sections(judges: RatedJudges, _: Findings) -> list[Part]:
     height = canvas.height_for(min(voters.height, PLOT_ROWS))
     picture = Picture.of(partial(plot.judges, crowd), height, f"{TRUST} A line is its interval.")
     shown = best_and_worst(voters, "trust", TABLE_ROWS // 10)
-    caption = (
-        "“Random” and “Contrary” are the chances that the voter guesses, or reverses the order."
-    )
+    caption = "A random voter guesses, and a contrary one reverses the order."
     if shown.height < voters.height:
         caption += f" The {voters.height - shown.height:,} voters in the middle are not shown."
-    table = Table("The voters", _voter_columns(crowd, shown), ("Voter", "Flag"), caption)
-    return [Section("trust", tally(voters, "trust"), [picture, table])]
+    columns = _voter_columns(crowd, shown, is_brief=True)
+    table = Table("The voters", columns, ("Voter", KIND), caption)
+    answer, best = tally(voters, "trust"), shown.row(0, named=True)
+    if best["trust_low"] > 0:
+        answer = f"Voter {shortened(best['voter'], NAME_WIDTH)} is rated highest. {answer}"
+    return [Section("trust", answer, [picture, table])]
 
 
 def _measured(gold: GoldCheck) -> str:

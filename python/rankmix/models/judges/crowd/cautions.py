@@ -41,7 +41,7 @@ def notes(crowd: Crowd, found: Estimate) -> Iterator[str]:
         yield (
             "Some voters lean to one side, picking what was shown first more or less often than "
             "the items explain: "
-            + ", ".join(f"{voter!r} {percent(share)}" for voter, share in named)
+            + ", ".join(f"{voter!r} ({percent(share)})" for voter, share in named)
             + f"{more}. Show each pair in both orders to cancel that."
         )
     yield from _design(crowd, found.data)

@@ -16,7 +16,7 @@ from rankmix.data.rankings import as_rankings
 from rankmix.errors import RankmixError, cure, warn
 from rankmix.models.judges.crowd import blocs, cautions
 from rankmix.models.judges.crowd.estimate import Estimate, estimate, rate, weighted_scores
-from rankmix.models.judges.crowd.leans import leans
+from rankmix.models.judges.crowd.leans import knows_sides, leans
 from rankmix.models.judges.crowd.result import Crowd
 from rankmix.models.judges.crowd.sharpness import CONTRARY, FINE, RANDOM, Sharpness
 from rankmix.models.judges.gold import Gold, GoldCheck
@@ -84,7 +84,8 @@ def fit_crowd(
     known = None if gold is None else Gold(as_rankings(gold), rows, rankings.tasks)
 
     found = estimate(rows, bar.part(0, 70))
-    is_plain = found.is_decisive and (found.is_one_sided or gold is not None)
+    # Where something else says which way is up, or nobody could disagree, any clear order will do.
+    is_plain = found.is_decisive and (found.is_one_sided or gold is not None or len(names) == 1)
     is_agreed = is_plain or rows.is_beyond_chance()
     in_bloc, check = np.zeros(len(rows.counts), bool), None
     if is_agreed:
@@ -92,12 +93,12 @@ def fit_crowd(
     if known is not None:
         check = known.check(found.scores.means, is_toss_up=found.is_toss_up)
         found = _held_to(known, check, found)
-        is_agreed |= check.basis == "gold"
+        is_agreed |= check._shows_skill
         in_bloc &= check.basis == "agreement"
     bar(0.9)
 
     voters, leaning = _voter_table(found, names, level, is_agreed=is_agreed), ()
-    if rankings._has_sides:
+    if knows_sides(rankings):
         shares, is_leaning = leans(found, by_voter)
         voters = voters.with_columns(first_share=pl.Series(shares, nan_to_null=True))
         leaning = tuple(names.filter(is_leaning))

@@ -17,7 +17,7 @@ from rankmix.consensus.groups import Grouped, id_column
 from rankmix.data import flat, frames
 from rankmix.data.items import MISSING
 from rankmix.data.rankings import Rankings
-from rankmix.errors import RowError, warn
+from rankmix.errors import RowError, either, warn
 from rankmix.models.judges.gold import Gold
 from rankmix.models.judges.judgements import NO_CONSENSUS, Judgements
 from rankmix.models.judges.panel.estimate import estimate
@@ -183,7 +183,8 @@ def _check_one_ranking_each(
         raise RowError(
             row,
             f"has voter {ids[row]!r} rank task {tasks[int(task_of[row])]!r} twice (also in row "
-            f"{np.argmax(pairs == pairs[row])}); keep one of the two{more}",
+            f"{np.argmax(pairs == pairs[row])}); keep one of the two{more}. To count them all, "
+            "use " + either("fit_crowd with per_task=True", "rankmix crowd --per-task"),
         )
 
 

@@ -52,8 +52,12 @@ class Ratings(NamedTuple):
             or crowd.estimate(data, bar).is_decisive
         ):
             return cls(thetas, found.variances, low, high, typical, exchangeable)
-        reach = np.maximum(np.abs(low), np.abs(high))
-        return cls(thetas, found.variances, -reach, reach, typical, is_agreed=False)
+        return cls(thetas, found.variances, low, high, typical).at_chance()
+
+    def at_chance(self) -> Ratings:
+        """Return the ratings of voters who show no agreement, with every interval about 0."""
+        reach = np.maximum(np.abs(self.low), np.abs(self.high))
+        return self._replace(low=-reach, high=reach, is_agreed=False)
 
     def mirrored(self) -> Ratings:
         """Return the ratings that go with reversed orders."""
@@ -109,6 +113,9 @@ def held_to(
     check = gold.check(orders.scores(len(cells)), is_toss_up=is_toss_up and rated.is_agreed)
     if check.basis != "agreement":
         rated = rated.mirrored() if check.basis == "reversed" else _by_gold(gold, rated, level)
+        if check._shows_skill:
+            rated = rated._replace(is_agreed=True)
+        rated = rated if rated.is_agreed else rated.at_chance()
         orders = Orders.of(panel, rated, cells, data)
     scores, tasks = gold.imposed(orders.scores(len(cells))), data.task_of[orders.items]
     listed = np.bincount(tasks, minlength=len(data.sizes))
@@ -128,4 +135,5 @@ def _by_gold(gold: Gold, rated: Ratings, level: float) -> Ratings:
     odds = np.log(n * (n - 1) / 2 / wrong - 1)
     ends = log_odds + np.outer([0, -z, z], errors)
     thetas, low, high = np.sign(ends) * np.interp(np.abs(ends), odds, grid)
-    return Ratings(thetas, ((high - low) / (2 * z)) ** 2, low, high, float(np.median(thetas)))
+    variances, typical = ((high - low) / (2 * z)) ** 2, float(np.median(thetas))
+    return Ratings(thetas, variances, low, high, typical, is_agreed=rated.is_agreed)
