@@ -237,7 +237,7 @@ def test_bad_screens_are_named(top, message):
 
 
 @public_data.needs_data
-def test_public_contests_and_surveys_are_described():
+def test_public_files_are_described_and_a_respondent_is_in_one_group():
     def frame(name):
         return pl.read_csv(public_data.ROOT / f"{name}.csv")
 
@@ -253,6 +253,13 @@ def test_public_contests_and_surveys_are_described():
     names = {"voter": "id", "task": "block", "item": "issue", "score": "value"}
     screens = Rankings.from_long(frame("surveys/issues_maxdiff"), **names, unlisted="unseen")
     assert screens.describe().startswith("4,550 rankings by 350 voters on 13 tasks")
+    options = {"family": rx.PlackettLuce, "components": 2, "ties": "unordered", "starts": 1}
+    fit = rx.Mixture.fit(screens, **options)
+    groups = fit.voters["voter", "component"].unique()
+    assert (groups.height, groups["component"].n_unique()) == (350, 2)
+    # Scored screen by screen, as `log_prob` does, the mixture would lose what a group tells.
+    held_out = rx.compare(screens, (rx.Mixture, options), folds=2)["cv_log_likelihood"].item()
+    assert fit.model.log_prob(screens).sum() < held_out < fit.log_likelihood
 
 
 @pytest.mark.parametrize("unlisted", ["below", "unseen"])
