@@ -284,6 +284,9 @@ def test_the_command_writes_its_files(tmp_path, monkeypatch, capsys):
     page = (tmp_path / "r.html").read_text()
     assert "a&amp;b 0" in page
     assert "majority is wrong" in page
+    with pytest.raises(SystemExit, match="0"):
+        main(["panel", "votes.csv", "--gold", "gold.csv", "--gold-column", "best"])
+    assert "Gold: Read as CSV" in capsys.readouterr().out
 
 
 @public_data.needs_data

@@ -10,7 +10,7 @@ from rankmix import io
 from rankmix._base import extras
 from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.options import option
-from rankmix.cli.panel import Gold, GoldColumn, Level, Voters, read_gold
+from rankmix.cli.panel import Gold, GoldColumn, Level, Voters, gold_lines, read_gold
 
 EXAMPLES = options.examples(
     "rankmix crowd battles.csv --voters judges.csv --report report.html",
@@ -52,7 +52,7 @@ def crowd(
             level=level,
             progress=advance,
         )
-    lines, facts = inputs.note_lines(data), inputs.facts(data)
+    lines, facts = inputs.note_lines(data) + gold_lines(known), inputs.facts(data)
     result = outputs.Result.of(found._findings(), found.items, lines, data=facts)
     writers = {
         out: result.write,

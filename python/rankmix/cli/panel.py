@@ -11,6 +11,7 @@ import rankmix as rx
 from rankmix import io
 from rankmix.cli import inputs, options, outputs, terminal
 from rankmix.cli.options import option
+from rankmix.errors import for_shell
 
 NOT_FOR_GOLD = {"voter", "weight", "survey_weight", "traits", "features", "items", "n_items"}
 
@@ -46,6 +47,11 @@ def read_gold(path: Path | None, column: str | None, reading: dict[str, Any]) ->
             error.message + " (the gold is read with the data's flags, unless --gold-column names "
             "its column of answers)"
         ) from None
+
+
+def gold_lines(gold: rx.Rankings | None) -> list[str]:
+    """Return the lines that say how the gold was read, to follow those on the data."""
+    return [] if gold is None else [f"  Gold: {for_shell(note)}" for note in gold.notes]
 
 
 @options.reads
@@ -84,6 +90,7 @@ def panel(
     notes: list[str] = []
     with terminal.progress("Fitting") as advance:
         rows, unlisted = inputs.read_tasks(files, task, reading, notes)
+        known = read_gold(gold, gold_column, {**reading, "task": task})
         found = rx.fit_panel(
             rows,
             task="task",
@@ -93,10 +100,10 @@ def panel(
             unlisted=unlisted,
             level=level,
             seed=seed,
-            gold=read_gold(gold, gold_column, {**reading, "task": task}),
+            gold=known,
             progress=advance,
         )
-    result = outputs.Result.of(found._findings(), found.tasks, notes)
+    result = outputs.Result.of(found._findings(), found.tasks, notes + gold_lines(known))
     outputs.write_all({out: result.write, voters: lambda path: io.write_table(found.voters, path)})
     result.show(as_json)
     outputs.announce(out, voters)
