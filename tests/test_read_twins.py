@@ -40,6 +40,10 @@ def records(item, rank):
 PLAIN = {
     "other side": (pairs("other,preferred", lambda a, b, won: [b, a] if won else [a, b]), PAIRS),
     "w and l": (pairs("l_name,w_name", lambda a, b, won: [b, a] if won else [a, b]), PAIRS),
+    "makers": (
+        pairs("org_a,org_b,llm_a,llm_b,winner", lambda a, b, won: [a[0], "e", a, b, "BA"[won]]),
+        PAIRS,
+    ),
     "known marker": (places(NUMBERED, blank="(no selection)"), TOPS),
     "unknown marker": (places(NUMBERED, blank="$LEER"), TOPS),
     "band": (table("age,trees", lambda i, r: [f"age >{i % 2}5", " > ".join(r)], FULL), FULL),
@@ -59,6 +63,14 @@ DOUBTFUL = {
     "letters of the ends": (trios("v_a,v_b,v_c,yield_pos,yield_neg", ends("ABC")), TRIOS),
     "ranks beside places": (trios("pos1,pos2,pos3,n1,n2,n3", lambda s, r: [*s, *r]), TRIOS),
     "score, no header": (pairs("", lambda a, b, won: [a, "2-0" if won else "1-3", b]), PAIRS),
+    "score beside places": (
+        pairs("first,second,ft", lambda a, b, won: [a, b, "2:0" if won else "1:3"]),
+        PAIRS,
+    ),
+    "number of the pick": (
+        trios("i1,i2,i3,gewählt", lambda s, r: [*s, r.index(1) + 1]),
+        [[r[0], r[1:]] for r in TRIOS],
+    ),
     "nested ranks": (records("candidate", "stufe"), TOPS),
     "last choices": (table("Last choice 1,Last choice 2", lambda i, r: r[::-1], PAIRS), PAIRS),
 }
@@ -101,3 +113,8 @@ def test_a_stream_of_contests_takes_the_counts_that_reading_does(tmp_path):
     stream = inputs.Stream.of([path], named).scan(named, lambda *_: None)
     streamed, held = (rx.PlackettLuce.fit(data) for data in (stream, rx.read(path, **named)))
     assert streamed.log_likelihood == pytest.approx(held.log_likelihood, abs=1e-6)
+
+
+def test_naming_the_task_changes_nothing_where_each_has_the_same_two_answers():
+    text = table("task,judge,chosen", lambda i, _: [i // 2, f"j{i % 2}", 1 + i % 3 // 2], PAIRS)
+    assert read(text, task="task") == read(text)

@@ -157,14 +157,12 @@ class _Labels:
     def coded_blanks(self) -> Mask:
         """Find markers such as ``$VOID``: by their word, or as they fill several ranks of a row."""
         names = self.names
-        is_coded = (
-            names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
-        ).to_numpy()
-        is_coded = is_coded & ~self.is_exact
+        is_dressed = names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
+        is_coded = is_dressed.to_numpy() & ~self.is_exact
         found: Mask = np.zeros(len(names), np.bool_)
         if self.options.is_own or is_coded.sum() > min(4, len(names) / 2):
             return found
-        found = self.among(words.CODED_BLANKS) & (is_coded | names.str.contains("_").to_numpy())
+        found |= self.among(words.CODED_BLANKS) & (is_coded | names.str.contains("_").to_numpy())
         for label in np.flatnonzero(is_coded & ~found & ~self.among(words.OVERVOTES)):
             counts = self.ballots.per_row(np.arange(len(names)) == label)
             found[label] = (counts > 1).sum() > 0.2 * (counts > 0).sum()

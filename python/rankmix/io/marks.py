@@ -20,7 +20,7 @@ from rankmix.io.table import Column, unpack
 OVERVOTE, DROPPED = MISSING - 1, MISSING - 2
 _TIED = r"[|;=/,\n\r]"
 #: Names on separate lines. One of them may be found nowhere else, as a write-in is.
-_ON_LINES = r"^[^|;=/,\n]+(?:\n\pL[^|;=/,\n]*)+$"
+_ON_LINES = r"^[^|;=/,\n]+(?:\n\p{Lu}[^|;=/,\n]*)+$"
 
 
 class Marks(NamedTuple):

@@ -52,6 +52,9 @@ def find(table: Table, options: Options) -> list[Question]:
     found = verdicts.find(table, free, options) if is_open else []
     if layout in (None, "long") and not any(question.evidence for question in found):
         by_row = long.find(table, free, options, search=False)
+        # The scores of a contest are not also those of a long table that is only likely.
+        scores = {column for question in found for column in question.columns[2:]}
+        by_row = [q for q in by_row if q.evidence != Evidence.LIKELY or q.columns[-1] not in scores]
         found = by_row if any(question.evidence for question in by_row) else found + by_row
     if any(question.layout == "long" and question.evidence == Evidence.SURE for question in found):
         return found

@@ -253,7 +253,7 @@ def _with_features(
         source = sources[name]
         if long is not None and isinstance(source, str):
             at = slot + long.starts[row]
-            return numbers(source).take(at if long.order is None else long.order[at])
+            return np.asarray(numbers(source)[at if long.order is None else long.order[at]])
         if isinstance(source, list | tuple) and len(source) > slot.max() and long is None:
             picked: Floats = np.column_stack([numbers(entry) for entry in source])[row, slot]
             return picked

@@ -28,7 +28,7 @@ TIE = re.compile(
     r"(?i)(?:tied?|drawn?|both(?:bad|good)?|neither|equal|same|no.(?:preference|difference))"
     r"(?![a-z])|(?:1/2|½)\W(?:1/2|½)"
 )
-_SCORE = re.compile(r"(\d{1,3}) ?[-–—:x] ?(\d{1,3})(?: *\(.*\)| +a\.?e\.?t\.?| +(?:OT|SO))?")
+SCORE = re.compile(r"(\d{1,3}) ?[-–—:x] ?(\d{1,3})(?: *\(.*\)| +a\.?e\.?t\.?| +(?:OT|SO))?")
 
 
 def slot_words(column: Column, slots: list[Column]) -> Callable[[str], int | None]:
@@ -49,7 +49,7 @@ def slot_words(column: Column, slots: list[Column]) -> Callable[[str], int | Non
     def slot_of(cell: str) -> int | None:
         if is_pair and TIE.match(cell):
             return 2
-        if is_pair and (score := _SCORE.fullmatch(cell)):
+        if is_pair and (score := SCORE.fullmatch(cell)):
             return [2, 0, 1][int(np.sign(int(score[1]) - int(score[2])))]
         whole = "_".join(re.findall(r"^-|[^\W_]+", cell.lower().removesuffix(".0")))
         is_phrase = re.fullmatch(r"[a-z]+_[a-h]|[a-z]+_(?:wins?|won|better|is_better)", whole)

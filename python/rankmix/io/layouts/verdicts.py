@@ -63,7 +63,14 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
     # Two columns that are the verdict on other items are no contest of their own.
     questions = [q for q in questions if not any({*q.columns} < {*o.columns} for o in questions)]
     questions = questions or _between_two(table, columns, options)
-    return sorted(questions, key=lambda question: -question.evidence)[:1]
+    return [max(questions, key=_merit)] if questions else []
+
+
+def _merit(question: Question) -> tuple[int, float, bool]:
+    """Prefer the items to a fact about them, such as their maker, which two sides may share."""
+    sides = question.columns[:2]
+    is_named = _says(sides[0], "name|model|system|item|player|team")
+    return question.evidence, share_distinct(sampled_rows(sides)), is_named
 
 
 def _slots(columns: list[Column]) -> Iterator[list[Column]]:
@@ -122,7 +129,10 @@ def _verdicts(slots: list[Column], others: list[Column]) -> Iterator[Verdict]:
         share = _share_naming(column, slots, by_word=True)
         is_choice = not column.is_numeric and len(set(column.filled)) >= len(slots)
         if share >= (0.5 if option and not column.is_numeric else 0.9) and (option or is_choice):
-            yield Verdict(option or "winner", [column], option is not None)
+            # Unlike bands such as 18-24, scores go both ways.
+            scores = filter(None, map(shown.SCORE.fullmatch, column.filled))
+            signs = {np.sign(int(score[1]) - int(score[2])) for score in scores}
+            yield Verdict(option or "winner", [column], option is not None, signs >= {-1, 1})
         elif not column.is_numeric:
             slot_of = shown.slot_words(column, slots)
             orders = [shown.slot_ranks(cell, slot_of) for cell in column.filled]
@@ -214,6 +224,12 @@ def _question(
     is_shared = not any(slot.is_numeric for slot in slots) and _overlap(*slots[:2])
     if not table.has_header:
         verdicts = [v for v in verdicts if v.option == "winner"]
+    elif not verdicts and len(labels) > len(slots):
+        after = columns[max(map(columns.index, slots)) + 1 :][:1]
+        numbers = {str(slot + 1) for slot in range(len(slots))}
+        picks = [c for c in after if c.role is None and set(c.filled) <= numbers]
+        picks = [c for c in picks if set(c.filled) > {str(len(slots))}]
+        verdicts = [Verdict("winner", [column], False) for column in picks]
     is_open = table.has_header and are_sides and len(labels) > len(slots)
     if not rivals and (are_places or not is_shared or not (verdicts or is_open)):
         return None
@@ -258,7 +274,8 @@ def _agrees(verdict: Verdict, slots: list[Column]) -> bool:
 
 def _between_two(table: Table, columns: list[Column], options: Options) -> list[Question]:
     """Return the question of tasks that each have the same two answers, such as 1 and 2."""
-    for winner in columns if any(column.role == "task" for column in columns) else []:
+    has_tasks = table.named(options.task, "task") or any(c.role == "task" for c in columns)
+    for winner in columns if has_tasks else []:
         labels = {cell for cell in winner.filled if not shown.TIE.match(cell)}
         if len(labels) == 2 and re.fullmatch(rf"{_WON}|gold|truth", winner.name.lower()):
             firsts = [c for c in columns if _says(c, "first|left") and set(c.filled) == labels]
