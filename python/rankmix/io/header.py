@@ -314,6 +314,8 @@ def _are_means(means: dict[Column, float], rows: slice) -> bool:
 
 
 def _without_leading_total(table: Table) -> Table:
+    if len(table) < 4 or words.is_own([column.name for column in table.columns]):
+        return table
     cells = {column: column.cells([0])[0] for column in table.columns[:200]}
     sums = {c: total for c, cell in cells.items() if (total := words.number(cell)) is not None}
     texts = [cell for column, cell in cells.items() if cell and column not in sums]
