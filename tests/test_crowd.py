@@ -150,6 +150,13 @@ def test_a_bloc_that_copies_one_order_is_flagged_and_does_not_capture_the_fit():
     assert not rx.fit_crowd(simulate(kinds(35, 15, 0), 1, truth, length=20, noise="normal")).bloc
 
 
+def test_a_bloc_is_found_among_random_judges_of_pairs():
+    ours, theirs = 1.5 * np.random.default_rng(3).normal(size=(2, 20))
+    views = np.repeat([ours, theirs], [70, 20], axis=0)
+    crowd = rx.fit_crowd(simulate(np.repeat([1, 0, 1.5], [40, 30, 20]), 60, views))
+    assert len(set(crowd.bloc) ^ set(range(70, 90))) <= 3
+
+
 def test_weights_count_voters_and_labels_and_threads_change_nothing(on_threads):
     lists = simulate(kinds(1500, 500, 0), 1, SCORES[:12], length=12).top(3).to_lists()
     weights = np.arange(len(lists)) % 3

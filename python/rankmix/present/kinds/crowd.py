@@ -159,11 +159,17 @@ def _likeliest(random: float, contrary: float) -> str:
     return f"{kind} ({chance:.0%})"
 
 
+def _trust(crowd: Crowd) -> str:
+    if crowd.gold is not None:
+        return TRUST
+    return f"{TRUST} With no known answers, it measures agreement and not accuracy."
+
+
 @lines.register
 def _judge_lines(judges: RatedJudges, _: Findings) -> Iterator[str]:
     crowd, voters = judges.crowd, judges.crowd.voters
     if crowd.has_consensus:
-        yield from (TRUST, tally(voters, "trust"))
+        yield from (_trust(crowd), tally(voters, "trust"))
         columns = _voter_columns(crowd, best_and_worst(voters, "trust"))
         yield from (*rating_lines(columns, voters.height), "")
 
@@ -179,7 +185,8 @@ def _judge_sections(judges: RatedJudges, _: Findings) -> list[Part]:
     if not crowd.has_consensus:
         return [Section("trust", "Nobody can be told from a random voter.")]
     height = canvas.height_for(min(voters.height, PLOT_ROWS))
-    picture = Picture.of(partial(plot.judges, crowd), height, f"{TRUST} A line is its interval.")
+    legend = f"{_trust(crowd)} A line is its interval."
+    picture = Picture.of(partial(plot.judges, crowd), height, legend)
     shown = best_and_worst(voters, "trust", TABLE_ROWS // 10)
     caption = "A random voter guesses, and a contrary one reverses the order."
     if shown.height < voters.height:
