@@ -9,9 +9,9 @@ import numpy as np
 
 from rankmix._base.checks import MAX_ITEMS
 from rankmix._base.text import listed
-from rankmix.data.flat import row_of_cell
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
+from rankmix.distance.metrics import first_tied_row
 from rankmix.errors import RankmixError, cure, either
 
 TIES, SUBSETS, TOP_K, SCAN = "ties", "rankings of subsets", "top-k lists", "a scan"
@@ -100,10 +100,9 @@ def _first_row(obstacle: str, data: Source) -> int | None:
     """Find a row that shows the obstacle. A scan has only its shortest list to show."""
     if not isinstance(data, Rankings):
         return 0 if data._profile.shortest < data.n_items - 1 else None
-    lengths, ranks = data.lengths, data._core.ranks()
-    if obstacle == TIES and ranks is not None:
-        places = np.arange(len(ranks)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-        return row_of_cell(data._core.lengths(), int(np.argmax(ranks != places)))
+    if obstacle == TIES:
+        return first_tied_row(data)
+    lengths = data.lengths
     # One item short, a top-k list orders every pair; an empty one says nothing.
     is_top = (lengths > 0) & (lengths < data.n_items - 1) & (data.weights > 0)
     rows = np.flatnonzero({TOP_K: is_top, SUBSETS: lengths < data.n_items}.get(obstacle, []))
