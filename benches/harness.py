@@ -35,10 +35,6 @@ def yardstick(repeats=9):
     return min(_yardsticks)
 
 
-def show(work, seconds, target=""):
-    print(f"{work:<68} {seconds * 1e3:>10.1f} ms {seconds / yardstick():>9.2f} Y  {target}")
-
-
 def print_table(header, lines):
     print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
     for line in lines:

@@ -93,10 +93,9 @@ def test_boxes_that_hold_their_own_option_are_no_places():
         read("who,oak,elm,ash\nr1,oak,,ash\nr2,,elm,\nr3,,elm,ash\nr4,oak,elm,\n")
 
 
-def test_a_file_that_joins_two_encodings_has_one_spelling():
+def test_a_file_that_joins_two_encodings_gets_a_note():
     data = read(io.BytesIO("ranking\nCafé > Thé\n".encode() + "Thé > Café\n".encode("cp1252")))
-    assert data.to_lists() == [["Café", "Thé"], ["Thé", "Café"]]
-    assert "Windows-1252" in data.notes[1]
+    assert any("Windows-1252" in note and "encoding=" in note for note in data.notes)
 
 
 def test_an_item_is_refused_as_a_trait():

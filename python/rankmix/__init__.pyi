@@ -31,10 +31,10 @@ from .consensus.rra import rra as rra
 from .data.rankings import Rankings as Rankings
 from .data.scanning.scan import Scan as Scan
 from .data.scanning.scan import scan as scan
-from .distance.kendall import distance_matrix as distance_matrix
-from .distance.kendall import distances as distances
-from .distance.kendall import kendall as kendall
-from .distance.kendall import mean_distances as mean_distances
+from .distance.measure import distance_matrix as distance_matrix
+from .distance.measure import distances as distances
+from .distance.measure import kendall as kendall
+from .distance.measure import mean_distances as mean_distances
 from .errors import RankmixError as RankmixError
 from .errors import RankmixWarning as RankmixWarning
 from .fitting.bootstrap import Bootstrap as Bootstrap

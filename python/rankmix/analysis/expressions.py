@@ -12,7 +12,7 @@ from rankmix._base import checks
 from rankmix._base.types import Label, Unlisted
 from rankmix.data import flat
 from rankmix.data.items import Items
-from rankmix.distance.kendall import distances
+from rankmix.distance.measure import distances
 from rankmix.errors import RankmixError, RowError
 from rankmix.fitting.model import Model
 

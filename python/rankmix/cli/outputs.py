@@ -22,7 +22,7 @@ import polars as pl
 from rankmix import RankmixError, io, present
 from rankmix._base.files import atomic
 from rankmix.cli import terminal
-from rankmix.errors import for_shell
+from rankmix.errors import Message, for_shell
 
 Writer = Callable[[Path], object]
 
@@ -79,6 +79,8 @@ def _plain(value: Any) -> Any:
     match value:
         case float() if not math.isfinite(value):
             return None if math.isnan(value) else str(float(value))
+        case Message():
+            return for_shell(value)
         case None | str() | int() | float():
             return value
         case np.ndarray() | np.generic():

@@ -11,11 +11,12 @@ import polars as pl
 
 from rankmix._base import text
 from rankmix._base.presented import Reported
+from rankmix._base.text import counted
 from rankmix._base.types import Codes, Label
 from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
-from rankmix.distance.kendall import distances
+from rankmix.distance.measure import distances
 from rankmix.errors import RankmixError
 
 if TYPE_CHECKING:
@@ -133,7 +134,7 @@ class Consensus(Reported):
     def __repr__(self) -> str:
         facts = [text.ordering(self.table["item"].head(self.n_ranked).to_list())]
         if self.n_ranked < self.table.height:
-            facts.append(f"{self.table.height - self.n_ranked:,} items unranked")
+            facts.append(f"{counted(self.table.height - self.n_ranked, 'item')} unranked")
         if self.cost is not None:
             proof = "optimal" if self.optimal else f"not proven optimal, bound {self.lower_bound:g}"
             facts.append(f"cost {self.cost:g}, {proof}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import json
 import os
@@ -44,7 +43,6 @@ _ENCODINGS = (
     "cp1252",
     "latin-1",
 )
-_STRAYS = "rankmix.cp1252"
 #: The formats that list their items, and then each order with its count of voters.
 ELECTIONS = ("preflib", "blt", "abif")
 #: How each format begins, for files whose name does not tell.
@@ -95,11 +93,8 @@ class Source:
         data = self.data
         if encoding is not None or not all(_core.check_text(data)):
             used = encoding or _detect(data)
-            is_bytewise = encoding is None and not used.lower().startswith(("utf-16", "utf-32"))
-            text = _decode(data, "utf-8", _STRAYS) if is_bytewise else _decode(data, used)
-            is_foreign = is_bytewise and text.encode() != data
-            data = re.sub('(?m)^("?)\ufeff+', r"\1", text).encode()
-            if is_foreign:
+            data = re.sub('(?m)^("?)\ufeff+', r"\1", _decode(data, used)).encode()
+            if encoding is None and not used.lower().startswith("utf"):
                 note = "The text is not valid UTF-8, and was read as Windows-1252; "
                 self.notes.append(note + cure("if accents look wrong, pass {encoding}."))
         return data.removesuffix(b"\x1a")
@@ -211,18 +206,9 @@ def _detect(data: bytes) -> str:
     return found["encoding"] or (json.detect_encoding(data) if b"\0" in data else "Windows-1252")
 
 
-def _stray(error: Any) -> tuple[str, int]:
-    """Read a byte that is not UTF-8 as Windows does: files that were joined hold both kinds."""
-    byte = error.object[error.start : error.start + 1]
-    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
-
-
-codecs.register_error(_STRAYS, _stray)
-
-
-def _decode(data: bytes, encoding: str, errors: str = "strict") -> str:
+def _decode(data: bytes, encoding: str) -> str:
     try:
-        text = data.decode(encoding, errors)
+        text = data.decode(encoding)
         if "\0" not in text:
             return text
         line = text.count("\n", 0, text.index("\0")) + 1

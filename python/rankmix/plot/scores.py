@@ -12,7 +12,7 @@ import polars as pl
 from rankmix._base.text import percent
 from rankmix._base.types import Floats, Label
 from rankmix.data.rankings import Rankings
-from rankmix.distance import kendall
+from rankmix.distance import measure
 from rankmix.errors import RankmixError
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.model import Model
@@ -59,7 +59,7 @@ def distances(fit: Fit[Model], *, ax: Axes | None = None) -> Axes:
     drawn = np.random.default_rng(0).choice(rows, _draws(data), p=shares)
     pattern, groups = data.take(drawn), _groups(fit)
     simulated = [
-        kendall.distances(model.sample_like(pattern, seed=0), order) / scale[drawn]
+        measure.distances(model.sample_like(pattern, seed=0), order) / scale[drawn]
         for _, _, model in groups
     ]
     edges = _edges([values, *simulated], is_relative, len(rows))
@@ -129,8 +129,8 @@ def comparison(table: pl.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 def disagreements(data: Rankings, order: list[Label]) -> tuple[Floats, Floats]:
     """Return how many pairs each row orders against `order`, and how many it orders at all."""
-    against = kendall.distances(data, order).astype(np.float64)
-    return against, against + kendall.distances(data, order[::-1])
+    against = measure.distances(data, order).astype(np.float64)
+    return against, against + measure.distances(data, order[::-1])
 
 
 def group_names(fit: Fit[Model]) -> list[str]:

@@ -13,6 +13,7 @@ WIDE_INCHES = 8.0
 NARROW_INCHES = 4.3
 FIGURE_LETTERS = 20
 TABLE_ROWS, PLOT_ROWS = 500, 25
+MINOR = ("Listed by", "Shown in", "Rows")
 #: The questions that many results answer, by anchor, in the order of the page.
 QUESTIONS = {
     "verdict": "What do the rankings show?",
@@ -44,6 +45,11 @@ class Table:
     caption: str = ""
     #: Shares from 0 to 1, to draw behind a column's figures.
     bars: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    @property
+    def minor(self) -> list[str]:
+        """The columns that a phone leaves out of a table of six or more."""
+        return [name for name in self.columns if name in MINOR and len(self.columns) > 5]
 
     @property
     def wrapped(self) -> list[str]:

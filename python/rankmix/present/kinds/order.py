@@ -77,7 +77,8 @@ def head_to_head(data: Source, items: Sequence[Label]) -> list[Block]:
         return []
     caption = (
         "From the rankings themselves, with no model. Blue: most voters who order the pair prefer "
-        "the row's item. Red above the diagonal is a majority against the order."
+        "the row's item. Red above the diagonal is a majority against the order. Grey: nobody "
+        "ordered the two."
     )
     height = canvas.height_for(min(len(items), PLOT_ROWS)) + matrices.NAME_INCHES
     return [Picture.of(partial(matrices.in_order, data, list(items), PLOT_ROWS), height, caption)]

@@ -23,6 +23,9 @@ GROUPS, PLACES, DIFFERENCES = 12, 8, 3
 #: The least effect of each size, after Cohen's (1988) bounds for a share of variance.
 SIZES = ((0.14, "large"), (0.06, "medium"), (0.0, "small"))
 
+#: The groups' orders are told for this many traits, and the rest are in the tables.
+TRAITS = 4
+
 
 def _agreement(found: Agreement) -> str:
     is_least = found.permutations and found.p_value * (found.permutations + 1) < 1.5
@@ -99,8 +102,8 @@ def _method(found: GroupComparison) -> str:
 
 
 def _told(found: GroupComparison) -> list[str]:
-    """Return the traits whose groups are shown: those that differ, or the only one."""
-    return found.differing if found.tests.height > 1 else found.tests["trait"].to_list()
+    """Return the traits whose groups are shown: those that differ most, or the only one."""
+    return found.differing[:TRAITS] if found.tests.height > 1 else found.tests["trait"].to_list()
 
 
 def _largest(found: GroupComparison, trait: str) -> list[str]:
@@ -151,7 +154,7 @@ def _comparison_lines(found: GroupComparison, _: Findings) -> Iterator[str]:
         columns, rest = _orders(found, trait)
         yield from ("", f"By {trait}:", *aligned(columns, ["group", "order"]))
         if rest:
-            yield f"  ... and {rest:,} more" + either(" in .items", "; --out writes all")
+            yield f"  ... and {rest:,} more" + either(" in its .items", ", which --json prints")
         yield from (f"  {sentence}" for sentence in _largest(found, trait))
     yield from ("", f"{_method(found)} {_intervals(found)}" if _told(found) else _method(found))
     yield from ("Note: " + note for note in found.notes)

@@ -7,7 +7,7 @@ import numpy as np
 from rankmix._base.types import Codes, Floats, Mask
 from rankmix.consensus.borda import Tail, mean_places, order_by
 from rankmix.data.rankings import Rankings
-from rankmix.distance.kendall import mean_distances
+from rankmix.distance.measure import mean_distances
 from rankmix.errors import cure, warn
 
 METHODS = ("likelihood", "2-means", "single-linkage")
