@@ -55,6 +55,15 @@ def test_the_four_layouts_agree():
     assert Rankings.from_long(scores, voter="v", item="i", score="r") == expected
 
 
+def test_an_option_takes_a_column_from_the_items_only_by_naming_it():
+    peers = {"ann": [1, 2], "bob": [2, 3], "cy": [3, 1]}
+    lists = [["ann", "bob", "cy"], ["cy", "ann", "bob"]]
+    for options in ({"voter": ["ann", "bob"]}, {"task": ["cy", "all"]}):
+        assert Rankings.from_ranks(peers, **options).to_lists() == lists
+    for options in ({"traits": {"age": "x"}}, {"traits": ["x"]}, {"task": ["x"]}, {"voter": "x"}):
+        assert Rankings.from_ranks(peers | {"x": [30, 40]}, **options).to_lists() == lists
+
+
 def test_scores_too_large_for_floats_stay_apart():
     rows = [{"a": 2**60, "b": 2**60 + 1}, {"a": 3}]
     assert Rankings.from_ranks(rows, best="high").to_lists() == [["b", "a"], ["a"]]

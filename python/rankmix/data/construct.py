@@ -121,7 +121,7 @@ def from_ranks(source: object, columns: object, best: str, options: Options) -> 
     if frame.is_empty():
         raise RankmixError(NO_ROWS)
     if own_names is not None:
-        names = flat.chosen_columns(own_names, columns, options.columns())
+        names = flat.chosen_columns(columns, options.other_columns(own_names))
         labels = Items.of(names, "columns")
     else:
         names = list(range(frame.width))
@@ -154,7 +154,7 @@ def from_places(source: object, columns: object, options: Options) -> Parts:
     frame, names = flat.wide_frame(source)
     if frame.is_empty():
         raise RankmixError(NO_ROWS)
-    names = flat.chosen_columns(names or list(range(frame.width)), columns, options.columns())
+    names = flat.chosen_columns(columns, options.other_columns(names or list(range(frame.width))))
     return finish(flat.places(frame, names, options.declared), frame, options)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -173,17 +173,15 @@ def wide_frame(source: Any) -> tuple[pl.DataFrame, list[Any] | None]:
     return pl.DataFrame(columns), None
 
 
-def chosen_columns(names: list[Any], columns: object, used: Collection[str]) -> list[Any]:
+def chosen_columns(columns: object, unused: list[Any]) -> list[Any]:
     """Return the columns that hold rankings: those asked for, or all that have no other use."""
-    if columns is not None:
-        chosen = checks.sequence(columns, "columns", "column names")
-    else:
-        chosen = [name for name in names if name not in used]
-        if doubtful := [name for name in chosen if name in {"voter", "weight", "count", "id"}]:
-            warn(
-                f"{some(doubtful)} is read as part of the rankings; "
-                + cure("if it is not, pass {voter}, {weight} or {columns}")
-            )
+    chosen = unused if columns is None else checks.sequence(columns, "columns", "column names")
+    doubtful = [name for name in unused if name in {"voter", "weight", "count", "id"}]
+    if doubtful and columns is None:
+        warn(
+            f"{some(doubtful)} is read as part of the rankings; "
+            + cure("if it is not, pass {voter}, {weight} or {columns}")
+        )
     if not chosen:
         raise RankmixError("the table has no columns of rankings; give at least one")
     return chosen

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -39,17 +39,23 @@ class Options:
             )
         return self.items
 
-    def columns(self) -> set[str]:
-        """Return the names of the columns that the options use, which hold no rankings."""
-        of_features = self.features.values() if isinstance(self.features, Mapping) else []
-        given = (self.voter, self.weight, self.task, self.traits, self.survey_weight, *of_features)
-        return {name for option in given for name in _names(option)}
+    def other_columns(self, names: list[Any]) -> list[Any]:
+        """Return those of a table's columns that no option names. A value a row names none."""
+        given = [self.voter, self.weight, self.survey_weight, self.task]
+        if isinstance(self.task, list | tuple) and all(name in names for name in self.task):
+            given += self.task
+        given += _entries(self.traits)
+        for source in _entries(self.features):
+            given += _entries(source)
+        used = {name for name in given if isinstance(name, str)}
+        return [name for name in names if name not in used]
 
 
 def _natural(label: Any) -> tuple[bool, Any]:
     return (True, label) if isinstance(label, int) else (False, str(label))
 
 
-def _names(option: object) -> Iterator[str]:
-    listed = option if isinstance(option, list | tuple) else [option]
-    return (name for name in listed if isinstance(name, str))
+def _entries(option: object) -> list[Any]:
+    if isinstance(option, Mapping):
+        return list(option.values())
+    return list(option) if isinstance(option, list | tuple) else [option]
