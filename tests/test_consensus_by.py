@@ -98,6 +98,15 @@ def test_labels_beyond_64_bits_and_the_columns_of_to_polars():
     assert fused["consensus"].to_list() == [rx.borda(data).ordering] == [["c", "a", "b"]]
 
 
+@pytest.mark.parametrize("kind", ["weight", "survey_weight"])
+def test_the_weights_that_to_polars_wrote_count(kind):
+    lists = [["a", "b"], ["a", "b"], ["b", "a"]]
+    frame = rx.Rankings.from_lists(lists, task=[0, 0, 0], **{kind: [1, 1, 5]}).to_polars()
+    assert rx.consensus_by(frame, by="task", ranking="ranking").rows() == [(0, ["b", "a"])]
+    panel = rx.fit_panel(frame, task="task", voter="voter", ranking="ranking")
+    assert "weights was not used" in panel.summary()
+
+
 def test_groups_of_thousands_of_items_equal_borda_on_any_threads(on_threads):
     samples = [rx.Mallows(range(g, g + 3000), 0.004).sample(4, k=1000, seed=g) for g in range(3)]
     frame = pl.concat(data.to_polars().with_columns(g=g) for g, data in enumerate(samples))

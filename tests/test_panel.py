@@ -13,7 +13,7 @@ import public_data
 import rankmix as rx
 from panels import errors, simulate
 from rankmix import _core
-from rankmix.consensus.groups import Grouped
+from rankmix.data.grouped import Grouped
 from rankmix.models.judges.panel import estimate, intervals
 
 THETAS = np.array([1.5, 0.6, 0.02] * 20)

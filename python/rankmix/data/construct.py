@@ -17,7 +17,7 @@ from rankmix.data import features, flat, frames
 from rankmix.data.encode import encode, onto
 from rankmix.data.facts import Facts, Grouping, read_weights, weight_notes
 from rankmix.data.items import Items
-from rankmix.data.options import Options as Options
+from rankmix.data.options import Options
 from rankmix.errors import RankmixError, RowError, cure
 
 NO_ROWS = "the data has no rows; give at least one ranking"
@@ -268,9 +268,7 @@ def _coded(
     twice: Callable[[int, int], RowError],
 ) -> Parts:
     """Hand the cells to the core. `twice(row, code)` is the error for a repeated item."""
-    unlisted = "below" if options.unlisted is None else options.unlisted
-    unseen = checks.choice(unlisted, "unlisted", ("below", "unseen")) == "unseen"
-    items = padded(cells.items, options.n_items, cells.notes)
+    unseen, items = options.is_unseen, padded(cells.items, options.n_items, cells.notes)
     try:
         core = _core.Rankings(
             len(items), cells.codes, cells.lengths, cells.keys, None, unseen, found

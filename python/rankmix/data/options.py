@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from rankmix._base import checks
 from rankmix.data.items import Items
 
 
@@ -38,6 +39,12 @@ class Options:
                 else self.items
             )
         return self.items
+
+    @property
+    def is_unseen(self) -> bool:
+        """Whether an unlisted item was not shown. By default it is below the listed ones."""
+        given = "below" if self.unlisted is None else self.unlisted
+        return checks.choice(given, "unlisted", ("below", "unseen")) == "unseen"
 
     def other_columns(self, names: list[Any]) -> list[Any]:
         """Return those of a table's columns that no option names. A value a row names none."""

@@ -12,9 +12,10 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.progress import Bar
 from rankmix._base.text import NOT_CONVERGED, counted
-from rankmix._base.types import Codes, Integers, Unlisted
-from rankmix.consensus.groups import Grouped, id_column
-from rankmix.data import flat, frames
+from rankmix._base.types import Codes, Unlisted
+from rankmix.data import frames
+from rankmix.data.facts import Grouping
+from rankmix.data.grouped import Grouped, id_column
 from rankmix.data.items import MISSING
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RowError, either, warn
@@ -90,8 +91,8 @@ def fit_panel(
     ids = id_column(frame, voter, "voter")
     groups = Grouped(frame, task, "task", ranking, None, unlisted)
     tasks = groups.keys.to_series() if groups.keys.width == 1 else groups.keys.to_struct()
-    rows, counts = flat.group_rows(ids)
-    voters, task_of = _group_of_row(rows, counts), _group_of_row(groups.rows, groups.sizes)
+    by_voter, by_task = Grouping.of(ids), Grouping.of_runs(groups.rows, groups.sizes)
+    voters, task_of = by_voter.index.astype(np.uint32), by_task.index.astype(np.uint32)
     _check_one_ranking_each(ids, voters, tasks, task_of)
     sizes = _task_sizes(frame, n_items, groups, task_of)
     is_exact = sizes <= exact_items
@@ -108,13 +109,13 @@ def fit_panel(
     else:
         rated, orders, check = held_to(known, core, rated, cell_of, level)
     bar(1)
-    names = ids.gather(rows[np.cumsum(counts, dtype=np.int64) - counts])
+    names = ids.gather(by_voter.firsts)
     voter_table = {
         "voter": names,
         "theta": rated.thetas,
         "theta_low": rated.low,
         "theta_high": rated.high,
-        "n_tasks": counts.astype(np.int64),
+        "n_tasks": np.bincount(by_voter.index),
         "worse_than_chance": rated.high < 0,
     }
     task_table = {
@@ -163,13 +164,6 @@ def _gold(gold: Any, task: str | Sequence[str], ranking: str, groups: Grouped) -
         return gold
     unlisted: Unlisted | None = "unseen" if groups.unseen else None
     return Rankings.from_lists(frames.to_frame(gold), ranking, task=task, unlisted=unlisted)
-
-
-def _group_of_row(rows: Integers, sizes: Codes) -> Codes:
-    """Invert `flat.group_rows`."""
-    groups = np.empty(len(rows), np.uint32)
-    groups[rows] = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
-    return groups
 
 
 def _check_one_ranking_each(
@@ -236,4 +230,4 @@ def _notes(core: _core.Panel, groups: Grouped, sampled: int, *, is_sized: bool) 
             "n_items, or theta comes out too low."
         )
     if (groups.weights != 1).any():
-        yield "The column 'weight' was not used: in a panel, a row is one ranking by one voter."
+        yield "The column of weights was not used: in a panel, a row is one ranking by one voter."
