@@ -78,9 +78,10 @@ def choice(value: T, name: str, options: Sequence[T]) -> T:
     """Return one of `options`."""
     if isinstance(value, np.generic):
         value = value.item()
-    if not any(isinstance(value, type(option)) and value == option for option in options):
-        raise RankmixError(f"{name} is {value!r}; give one of {', '.join(map(repr, options))}")
-    return value
+    for option in options:
+        if isinstance(value, type(option)) and value == option:
+            return option
+    raise RankmixError(f"{name} is {value!r:.80}; give one of {', '.join(map(repr, options))}")
 
 
 def seed(value: object) -> int:

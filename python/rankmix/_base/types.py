@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     Integers: TypeAlias = NDArray[np.int64]
     Mask: TypeAlias = NDArray[np.bool_]
     Codes: TypeAlias = NDArray[np.uint32]
+    Array: TypeAlias = NDArray[Any]
 else:
-    Floats = Integers = Mask = Codes = np.ndarray
+    Floats = Integers = Mask = Codes = Array = np.ndarray
 
 Label: TypeAlias = str | int
 Unlisted: TypeAlias = Literal["below", "unseen"]

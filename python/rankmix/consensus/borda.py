@@ -50,7 +50,7 @@ def borda(data: Data, *, tail: Tail = "mean") -> Consensus:
     notes: tuple[str, ...] = ()
     order, figures = order_by(source, places), {"mean_place": places}
     figures["score"] = source._tally.net_wins
-    if source.unlisted == "unseen" and source._profile.shortest < source.n_items:
+    if source._are_subsets:
         figures["win_share"] = win_shares(source)
         notes = _exposure_notes(source, order, figures["win_share"])
     rule = partial(_order, tail=tail)

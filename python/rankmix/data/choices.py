@@ -6,17 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from string import ascii_lowercase
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
+from rankmix._base.types import Array
 from rankmix.data.encode import as_labels, encode
 from rankmix.data.items import MISSING, Items
 from rankmix.errors import RowError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 #: In place of a slot: the cell is empty, or names nothing in its row.
 EMPTY, UNKNOWN = -1, -2
@@ -52,8 +49,8 @@ def slot_words(columns: Sequence[str], items: Items, *, ties: bool = False) -> d
 
 
 def chosen_slots(
-    columns: Sequence[pl.Series], shown: NDArray[Any], items: Items, words: dict[str, int]
-) -> tuple[NDArray[np.int16], list[str]]:
+    columns: Sequence[pl.Series], shown: Array, items: Items, words: dict[str, int]
+) -> tuple[Array, list[str]]:
     """Return the slot that each column chooses in each row, or `EMPTY` or `UNKNOWN`; and notes.
 
     `shown` holds the items' codes, a row a slot. Where an item is itself called ``a``, the cells
@@ -75,8 +72,8 @@ def chosen_slots(
 
 
 def _readings(
-    column: pl.Series, shown: NDArray[Any], texts: Items, words: dict[str, int]
-) -> tuple[NDArray[np.int16], NDArray[np.int16]]:
+    column: pl.Series, shown: Array, texts: Items, words: dict[str, int]
+) -> tuple[Array, Array]:
     """Read a column twice: with each label taken as that item, and as words for slots alone."""
     if column.dtype == pl.Object or column.dtype.is_nested():
         column = pl.Series([None if value is None else str(value) for value in column])

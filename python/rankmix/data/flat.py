@@ -6,21 +6,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankmix import _core
 from rankmix._base import checks
-from rankmix._base.types import Codes, Floats, Integers
+from rankmix._base.types import Array, Codes, Floats, Integers
 from rankmix.data import frames
 from rankmix.data.encode import as_labels, encode, encode_list
 from rankmix.data.items import MISSING, Items, first_bad_label, label_series
 from rankmix.errors import RankmixError, RowError, cure, either, some, warn
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 ARRAY_IS_AMBIGUOUS = (
     "a 2-D array could hold ranks or orderings, and rankmix never guesses: use "
@@ -34,7 +31,7 @@ class Cells:
     """Every row's item codes, end to end. With `keys`, lower is better and equal ones tie."""
 
     items: Items
-    codes: NDArray[np.unsignedinteger[Any]]
+    codes: Array
     lengths: Codes
     keys: Floats | None = None
     notes: list[str] = field(default_factory=list)
@@ -238,14 +235,14 @@ def places(frame: pl.DataFrame, names: list[Any], declared: Items | None) -> Cel
     return cells
 
 
-def cells_of(items: Items, table: NDArray[np.unsignedinteger[Any]]) -> Cells:
+def cells_of(items: Items, table: Array) -> Cells:
     """Lay a `label_table` out row by row."""
     return Cells(items, table.T.ravel(), np.full(table.shape[1], len(table), np.uint32))
 
 
 def label_table(
     columns: list[pl.Series], declared: Items | None
-) -> tuple[Items, NDArray[np.unsignedinteger[Any]]]:
+) -> tuple[Items, Array]:
     """Code columns of items, into a row of codes for each. An empty cell is `MISSING`."""
     rows = len(columns[0])
     columns = list(map(_place_labels, columns))

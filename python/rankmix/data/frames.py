@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankmix._base import checks
-from rankmix._base.types import Floats
+from rankmix._base.types import Array, Floats
 from rankmix.errors import Message, RankmixError, RowError, either, some
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _CONVERSION_ERRORS = (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError)
 
@@ -74,7 +71,7 @@ def plain(values: Iterable[Any]) -> list[Any]:
     return [v.tolist() if isinstance(v, np.generic | np.ndarray) else v for v in values]
 
 
-def from_array(values: NDArray[Any]) -> pl.Series:
+def from_array(values: Array) -> pl.Series:
     """Convert an array, with nulls where it is masked."""
     if values.dtype == object or (values.ndim > 1 and np.ma.is_masked(values)):
         return _from_python(plain(values))

@@ -106,6 +106,10 @@ class Rankings(Constructors, Source):
         """Return the same voters and items with other lists or weights."""
         return self._wrap(core, self._items, self._facts, self._notes + notes)
 
+    def _weighted(self, weights: Floats | None) -> Rankings:
+        """Return the same rows with other weights, or with none."""
+        return self._with(self._core.with_weights(weights))
+
     def _reordered(self, core: CodedRankings) -> Rankings:
         """Return other orders of each row's own items, with these facts, weights and features."""
         return self._wrap(core.reordering(self._core), self._items, self._facts)
@@ -121,8 +125,7 @@ class Rankings(Constructors, Source):
     @property
     def weights(self) -> Floats:
         """How many voters each row stands for. A survey's are scaled to its `effective_size`."""
-        weights = self._core.weights()
-        return np.ones(len(self)) if weights is None else weights
+        return weights_of(self._core)
 
     @property
     def voters(self) -> pl.Series:
@@ -271,7 +274,7 @@ class Rankings(Constructors, Source):
             taken._facts = replace(taken._facts, origins=self.voters.gather(index))
         if not self.is_survey:
             return taken
-        return taken._with(taken._core.with_weights(taken._facts.to_effective_size(taken.weights)))
+        return taken._weighted(taken._facts.to_effective_size(taken.weights))
 
     def _take(self, rows: Integers) -> Rankings:
         """Return rows with their facts, and with their weights as they are."""
@@ -356,6 +359,31 @@ def nest(flat: pl.Series, lengths: Integers) -> pl.Series:
     groups = pl.DataFrame([rows, flat.alias("v")]).group_by("row", maintain_order=True).agg("v")
     lists = pl.concat([groups["v"], flat.clear().implode().alias("v")])
     return lists.gather(np.where(lengths > 0, np.cumsum(lengths > 0) - 1, len(groups)))
+
+
+def weights_of(rows: CodedRankings) -> Floats:
+    """Return each row's weight, which is 1 where the core holds none."""
+    weights = rows.weights()
+    return np.ones(len(rows)) if weights is None else weights
+
+
+def joined(parts: list[CodedRankings]) -> CodedRankings:
+    """Lay end to end the rows of parts that have the same items and features."""
+
+    def keys(part: CodedRankings) -> Floats:
+        ranks = part.ranks()
+        return (np.arange(part.n_cells) if ranks is None else ranks).astype(np.float64)
+
+    first, weights = parts[0], np.concatenate(list(map(weights_of, parts)))
+    return CodedRankings(
+        first.n_items,
+        np.concatenate([part.codes() for part in parts]),
+        np.concatenate([part.lengths() for part in parts]),
+        np.concatenate(list(map(keys, parts))) if any(part.has_ties for part in parts) else None,
+        None if (weights == 1).all() else weights,
+        first.unseen,
+        (first.feature_names, np.concatenate([part.feature_values().ravel() for part in parts])),
+    )
 
 
 def systematic_draws(data: CodedRankings, count: int, seed: int) -> Integers:

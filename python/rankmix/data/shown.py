@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,16 +10,13 @@ import polars as pl
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.text import counted
-from rankmix._base.types import Floats
+from rankmix._base.types import Array, Codes, Floats, Mask
 from rankmix.data import choices, construct, features, flat, frames
 from rankmix.data.construct import Parts
 from rankmix.data.facts import Facts, read_weights
 from rankmix.data.items import MISSING, Items
 from rankmix.data.options import Options
 from rankmix.errors import RankmixError, RowError, cure, some
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 #: A contest's outcome, as the core takes it.
 A_WINS, B_WINS, TIE = range(3)
@@ -62,7 +59,7 @@ def from_pairs(
     return construct.weighted(Parts(core, items, facts, tuple(notes)), weights)
 
 
-def _shown(columns: list[pl.Series], options: Options) -> tuple[Items, NDArray[np.uint32]]:
+def _shown(columns: list[pl.Series], options: Options) -> tuple[Items, Codes]:
     """Code the columns of items, a row a slot."""
     if columns[0].is_empty():
         raise RankmixError(construct.NO_ROWS)
@@ -79,7 +76,7 @@ def _several(frame: pl.DataFrame, names: object, role: str, *sizes: int) -> list
     return [frames.column(frame, name, role) for name in listed]
 
 
-def _check_sides(columns: list[pl.Series], items: Items, table: NDArray[np.uint32]) -> None:
+def _check_sides(columns: list[pl.Series], items: Items, table: Codes) -> None:
     for column, codes in zip(columns, table, strict=True):
         if codes.max() == MISSING:
             raise RowError(
@@ -96,8 +93,8 @@ def _check_sides(columns: list[pl.Series], items: Items, table: NDArray[np.uint3
 
 
 def _winners(
-    winners: pl.Series, sides: list[pl.Series], items: Items, table: NDArray[np.uint32]
-) -> tuple[NDArray[np.uint8], list[str]]:
+    winners: pl.Series, sides: list[pl.Series], items: Items, table: Codes
+) -> tuple[Array, list[str]]:
     a, b = (column.name for column in sides)
     words = choices.slot_words([a, b], items, ties=True)
     (slots,), notes = choices.chosen_slots([winners], table, items, words)
@@ -117,7 +114,7 @@ def _winners(
     )
 
 
-def _higher(scores: list[pl.Series]) -> NDArray[np.uint8]:
+def _higher(scores: list[pl.Series]) -> Array:
     keys = flat.key_table(scores, _not_a_score)
     if np.isnan(keys).any():
         row, side = map(int, np.argwhere(np.isnan(keys))[0])
@@ -133,7 +130,7 @@ def _not_a_score(name: str, value: object) -> str:
 
 
 def _features(
-    frame: pl.DataFrame, items: Items, table: NDArray[np.uint32], options: Options
+    frame: pl.DataFrame, items: Items, table: Codes, options: Options
 ) -> features.Features:
     if options.features is None:
         return [], np.empty(0)
@@ -174,7 +171,7 @@ def from_shown(
 
 
 def _ranked(
-    ranks: list[pl.Series], shown: list[pl.Series], is_shown: NDArray[np.bool_], notes: list[str]
+    ranks: list[pl.Series], shown: list[pl.Series], is_shown: Mask, notes: list[str]
 ) -> Floats:
     """Return the cells' keys. An item that was shown and not ranked is below the ranked ones."""
     keys = flat.key_table(ranks, _not_a_score)
@@ -196,7 +193,7 @@ def _picked(
     picks: dict[str, pl.Series],
     shown: list[pl.Series],
     items: Items,
-    table: NDArray[np.uint32],
+    table: Codes,
     notes: list[str],
 ) -> Floats:
     """Return the cells' keys: the best, then all that were not picked, then the worst."""

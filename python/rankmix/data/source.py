@@ -89,6 +89,11 @@ class Source(ABC):
         return SHOWN_AT in self._profile.features
 
     @property
+    def _are_subsets(self) -> bool:
+        """Whether some row leaves out an item that its voter was not shown."""
+        return self.unlisted == "unseen" and self._profile.shortest < self.n_items
+
+    @property
     def is_survey(self) -> bool:
         """Whether the weights are a survey's, and not counts of voters."""
         return False

@@ -61,7 +61,7 @@ def counted_once(data: Source, draws: int, seed: int) -> Rankings:
     total = sample._core.total_weight
     if sample is data or total <= draws:
         return sample
-    return sample._with(sample._core.with_weights(sample.weights * (draws / total)))
+    return sample._weighted(sample.weights * (draws / total))
 
 
 def one_row_a_voter(data: Source, limit: int, seed: int) -> Rankings:
@@ -73,8 +73,7 @@ def one_row_a_voter(data: Source, limit: int, seed: int) -> Rankings:
 def unweighted(data: Rankings, limit: int, seed: int) -> Rankings:
     """Repeat each row as often as it counts, or in proportion if that would be over `limit`."""
     count = min(max(round(data._core.total_weight), 2), limit)
-    rows = data._take(systematic_draws(data._core, count, seed))
-    return rows._with(rows._core.with_weights(None))
+    return data._take(systematic_draws(data._core, count, seed))._weighted(None)
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ class Units:
         else:
             drawn = rng.multinomial(self.count, np.full(self.count, 1 / self.count))
             weights = weights * drawn[self.unit_of]
-        return self.rows._with(self.rows._core.with_weights(weights))
+        return self.rows._weighted(weights)
 
 
 def _evidence(data: Rankings) -> Rankings:

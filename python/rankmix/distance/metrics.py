@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from rankmix._base import checks
 from rankmix.data.flat import row_of_cell
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, cure
@@ -37,9 +38,7 @@ DISTANCES: dict[Metric, Distance] = {
 
 def checked_metric(metric: Metric) -> Metric:
     """Return one of the six names."""
-    if isinstance(metric, str) and metric in DISTANCES:
-        return next(name for name in DISTANCES if name == metric)
-    raise RankmixError(f"metric is {metric!r:.80}; give one of {', '.join(map(repr, DISTANCES))}")
+    return checks.choice(metric, "metric", list(DISTANCES))
 
 
 def require_measurable(data: Rankings, metric: Metric) -> None:

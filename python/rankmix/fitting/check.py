@@ -163,7 +163,7 @@ class _Comparison:
         self.copies = min(max(draws // len(sample), 2), 20)
         drawn = model.sample_like(_tiled(sample, self.copies), seed=int(rng.integers(2**63)))
         self.rows = [sample._core, drawn._aligned(sample._items)._core]
-        order = sample._items.codes_of(model._items)[model._order]
+        order = model._order_in(sample._items)
         distances = [_core.distances(rows, order) for rows in self.rows]
         quantiles = np.arange(1, _DISTANCE_BINS) / _DISTANCE_BINS
         #: The upper ends of the bins of distance.

@@ -80,6 +80,10 @@ class Model(ABC):
         """Return the parts that each have a consensus of their own."""
         return (self,)
 
+    def _order_in(self, items: Items) -> Codes:
+        """Return the consensus as codes of other `items`, which have the same labels."""
+        return items.codes_of(self._items)[self._order]
+
     def _standings(self) -> Floats:
         """Return a number for each code: lower is earlier in the consensus, and equal is a tie."""
         return np.argsort(self._order).astype(np.float64)
@@ -152,9 +156,11 @@ class Model(ABC):
 
     def sample(self, m: int, *, k: int | None = None, seed: int | None = None) -> Rankings:
         """Draw `m` complete rankings, or top-`k` lists. A seed gives the same on any machine."""
-        m = checks.integer(m, "m", 1, checks.MAX_ROWS)
-        k = checks.list_length(k, len(self._items))
+        m, k = self._sample_shape(m, k)
         return Rankings._wrap(self._sample(m, k, checks.seed(seed)), self._items)
+
+    def _sample_shape(self, m: int, k: int | None) -> tuple[int, int]:
+        return checks.integer(m, "m", 1, checks.MAX_ROWS), checks.list_length(k, len(self._items))
 
     def sample_like(self, data: Data, *, seed: int | None = None) -> Rankings:
         """Draw a ranking for each row, with that row's length, ties, subset, weight and voter.

@@ -50,10 +50,9 @@ class Support:
 
     def obstacles(self, data: Source) -> list[str]:
         """Name whatever about the data stands in the way of a fit."""
-        is_partial = data._profile.shortest < data.n_items
         is_unseen = data.unlisted == "unseen"
         found = {
-            SUBSETS: not self.subsets and is_partial and is_unseen,
+            SUBSETS: not self.subsets and data._are_subsets,
             TOP_K: not (self.top_k or is_unseen) and _first_row(TOP_K, data) is not None,
             TIES: not self.ties and data._profile.has_ties,
             SCAN: not self.scans and not isinstance(data, Rankings),

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from rankmix._base.types import Array
 
+if TYPE_CHECKING:
     from rankmix.data.rankings import Rankings
 
 KEPT = 2**14
@@ -20,7 +20,7 @@ KEPT = 2**14
 class Census:
     """The ids whose hashes are lowest: a sample of the ids that every batch agrees on."""
 
-    hashes: NDArray[np.uint64]
+    hashes: Array
     #: Whether an id was seen twice: within any batch, or among the sample.
     repeats: bool
 

@@ -15,6 +15,7 @@ import numpy as np
 from rankmix import _core
 from rankmix._base.types import Floats, Integers
 from rankmix.data.items import Items
+from rankmix.data.rankings import joined, weights_of
 
 
 class Part(NamedTuple):
@@ -30,7 +31,7 @@ class Part(NamedTuple):
             return self
         kept: Integers = np.flatnonzero(self.priorities > floor)
         core = self.core.take(kept)
-        weights = np.maximum(_weights(core), floor)
+        weights = np.maximum(weights_of(core), floor)
         return Part(core.with_weights(weights), self.items, self.priorities[kept])
 
 
@@ -50,7 +51,7 @@ class Sample:
         """Sample a batch that is `share` of all the rows, and starts at row `start` of a file."""
         # A row's draw depends on its place alone, and not on how the file is cut.
         draws = np.random.Generator(np.random.PCG64(file).advance(start)).random(len(core))
-        whole = Part(core, items, _weights(core) / (1 - draws))
+        whole = Part(core, items, weights_of(core) / (1 - draws))
         # Twice its share is nearly surely enough, and keeps what a worker sends back small.
         quota = min(size, int(2 * share * size) + 64)
         return cls(size, (whole.above(_highest_dropped(whole.priorities, quota)),))
@@ -70,30 +71,9 @@ class Sample:
     def rankings(self, items: Items) -> _core.Rankings:
         """Join the rows, coded by `items`."""
         parts = self._trimmed().parts
-        cores = [part.core.relabel(items.codes_of(part.items), len(items)) for part in parts]
-        has_ties = any(core.has_ties for core in cores)
-        weights = np.concatenate([_weights(core) for core in cores])
-        return _core.Rankings(
-            len(items),
-            np.concatenate([core.codes() for core in cores]),
-            np.concatenate([core.lengths() for core in cores]),
-            np.concatenate([_keys(core) for core in cores]) if has_ties else None,
-            None if (weights == 1).all() else weights,
-            cores[0].unseen,
-            (cores[0].feature_names, np.concatenate([c.feature_values().ravel() for c in cores])),
-        )
+        return joined([part.core.relabel(items.codes_of(part.items), len(items)) for part in parts])
 
 
 def _highest_dropped(priorities: Floats, kept: int) -> float:
     dropped = len(priorities) - kept
     return float(np.partition(priorities, dropped - 1)[dropped - 1]) if dropped > 0 else -1.0
-
-
-def _weights(core: _core.Rankings) -> Floats:
-    weights = core.weights()
-    return np.ones(len(core)) if weights is None else weights
-
-
-def _keys(core: _core.Rankings) -> Floats:
-    ranks = core.ranks()
-    return (np.arange(core.n_cells) if ranks is None else ranks).astype(np.float64)

@@ -247,8 +247,8 @@ class Scan(Source):
         sample = Rankings._wrap(self._survey.sample.rankings(self._items), self._items)
         if len(sample) == len(self):
             return sample
-        weights = sample.weights * (self._profile.total_weight / sample._core.total_weight)
-        return sample._with(sample._core.with_weights(weights))
+        scale = self._profile.total_weight / sample._core.total_weight
+        return sample._weighted(sample.weights * scale)
 
     def _subsample(self, rows: int, seed: int) -> Rankings:
         return self._sample._subsample(rows, seed)

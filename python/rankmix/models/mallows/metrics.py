@@ -55,7 +55,7 @@ def require_data(metric: Metric, data: Source) -> None:
     """Refuse data that the distance cannot take, and name the distances that can."""
     if not SUPPORTS[metric].top_k and isinstance(data, Rankings) and not data.weights.all():
         # A row of no weight is scored all the same.
-        data = data._with(data._core.with_weights(np.ones(len(data))))
+        data = data._weighted(None)
     if SUPPORTS[metric].obstacles(data):
         others = [name for name in SUPPORTS if _takes(name, data)]
         SUPPORTS[metric].require(data, _named(metric), _pass(others) + ", or " if others else "")

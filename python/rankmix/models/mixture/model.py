@@ -14,7 +14,7 @@ from rankmix._base import checks
 from rankmix._base.text import listed
 from rankmix._base.types import Data, Floats, Integers
 from rankmix.data.items import MISSING
-from rankmix.data.rankings import Rankings, as_rankings
+from rankmix.data.rankings import Rankings, as_rankings, joined
 from rankmix.errors import RankmixError, cure, either, quietly, warn
 from rankmix.fitting.em import MAX_COMPONENTS, Run, require_distinct
 from rankmix.fitting.model import Model
@@ -160,12 +160,8 @@ class Mixture(Model):
 
     def _dealt(self, parts: list[Rankings], group: Integers) -> _core.Rankings:
         """Give each row the next ranking of its `group`. `parts` leaves out the empty groups."""
-        cores = [part._aligned(self._items)._core for part in parts]
-        codes = np.concatenate([core.codes() for core in cores])
-        lengths = np.concatenate([core.lengths() for core in cores])
-        keys = np.concatenate(list(map(_keys, cores))) if any(c.has_ties for c in cores) else None
-        places = np.argsort(np.argsort(group, kind="stable"))
-        return _core.Rankings(len(self._items), codes, lengths, keys).take(places)
+        cores = [part._aligned(self._items)._core.select_features([]) for part in parts]
+        return joined(cores).take(np.argsort(np.argsort(group, kind="stable")))
 
     @classmethod
     def _support_for(cls, options: Mapping[str, Any]) -> Support:
@@ -266,9 +262,3 @@ def _differ(fit: MixtureFit, rows: Rankings) -> bool:
     if model._counts_ties and rows.has_ties:
         own.setdefault("ties", "davidson")
     return groups_differ(fit, voters.subsample(_JUDGED_ROWS, fit.options["seed"]), own)
-
-
-def _keys(rows: _core.Rankings) -> Floats:
-    """Return numbers that ascend along each row, and are equal where it ties."""
-    ranks = rows.ranks()
-    return np.arange(rows.n_cells, dtype=np.float64) if ranks is None else ranks.astype(float)

@@ -29,11 +29,6 @@ MARGIN = 10.0
 LEAST_GAIN = 0.01
 
 
-def count_listed(rows: Rankings) -> int:
-    """Count the items that some row lists."""
-    return int(np.count_nonzero(np.bincount(rows._core.codes())))
-
-
 def rescaled(model: PlackettLuce, scale: float) -> PlackettLuce:
     """Multiply the log-worths: by 0 for pure noise, by more than 1 for surer voters."""
     log_worth = {item: scale * value for item, value in model.log_worth.items()}
@@ -78,7 +73,7 @@ class Rivals:
         Items that nobody lists cost nothing, in an order or as worths.
         """
         rows, centres = self.voters.rows, fit.model._centres()
-        n, listed = rows.n_items, count_listed(rows)
+        n, listed = rows.n_items, int(np.count_nonzero(rows._tally.listed))
         orders = sum(centre._has_free_consensus for centre in centres)
         parameters = min(fit.n_parameters, len(centres) * (listed + 2))
         return (

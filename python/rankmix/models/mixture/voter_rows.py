@@ -83,8 +83,7 @@ class VoterRows:
 
     def weighted(self, shares: Floats) -> Rankings:
         """Return the rows, with each voter's weight multiplied by a share."""
-        rows = self.rows
-        return rows._with(rows._core.with_weights(rows.weights * self.by_row(shares)))
+        return self.rows._weighted(self.rows.weights * self.by_row(shares))
 
     def sizes(self, shares: Floats) -> Floats:
         """Count the voters of each group, given ``[group, voter]``. A survey's count is Kish's."""

@@ -147,11 +147,7 @@ class SortingModel(Model):
         """
         if not self._is_exact(engine):
             return self.mcmc(m, k=k, seed=seed).rankings
-        return Rankings._wrap(self._law.sample(*self._shape(m, k), checks.seed(seed)), self._items)
-
-    def _shape(self, m: int, k: int | None) -> tuple[int, int]:
-        m = checks.integer(m, "m", 1, checks.MAX_ROWS)
-        return m, checks.list_length(k, len(self._items))
+        return Rankings._wrap(self._law.sample(*self._sample_shape(m, k), checks.seed(seed)), self._items)
 
     def mcmc(
         self,
@@ -190,7 +186,7 @@ class SortingModel(Model):
         >>> len(run.rankings), run.effective_size > 500, run.r_hat < 1.02
         (1000, True, True)
         """
-        shape = self._shape(m, k)
+        shape = self._sample_shape(m, k)
         moves = checks.choice(moves, "moves", ("insertion", "adjacent", "mallows"))
         if proposal_theta is None:
             proposal_theta = math.log1p(len(self._items) / 2)

@@ -56,8 +56,7 @@ class Links(NamedTuple):
     def of(cls, data: Source, ties: Ties) -> Links:
         """Find the components. A tie is a win each way, unless it is only an unrecorded order."""
         profile = data._profile
-        is_subsets = data.unlisted == "unseen" and profile.shortest < data.n_items
-        if is_subsets or not profile.voters or (profile.has_ties and ties == "unordered"):
+        if data._are_subsets or not profile.voters or (profile.has_ties and ties == "unordered"):
             return cls._of_graph(data, ties_link=profile.has_ties and ties != "unordered")
         # Nothing else beats a set of t items just when no other is ever in the first t places.
         places = data._fold(BestPlaces.of).places

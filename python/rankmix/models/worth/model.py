@@ -87,7 +87,8 @@ class PlackettLuce(Model):
     ) -> None:
         given = _numbers(log_worth, "log_worth", "item", {"tea": 1.0, "coffee": 0.0}, MAX_LOG_WORTH)
         items, codes = Items.of(list(given), "log_worth").sorted()
-        odds = _checked_odds(tie_odds, ties := checks.choice(ties, "ties", TIES))
+        ties = checks.choice(ties, "ties", TIES)
+        odds = {} if tie_odds is None else _checked_odds(tie_odds, ties)
         slopes = _numbers({} if effects is None else effects, "effects", "name", {"first": 0.2})
         values = np.array(list(given.values()))[np.argsort(codes)]
         law = Law(
@@ -287,15 +288,10 @@ def _numbers(
 
 def _checked_odds(given: object, ties: Ties) -> dict[int, float]:
     """Return the positive odds, by ascending size."""
-    most = math.exp(MAX_LOG_ODDS + 1)
-    odds = {
-        checks.integer(size, "a size in tie_odds", 2, checks.MAX_ITEMS): checks.number(
-            value, f"tie_odds[{size!r}]", 0.0, most
-        )
-        for size, value in _numbers(
-            {} if given is None else given, "tie_odds", "size", {2: 0.5}, math.inf
-        ).items()
-    }
+    odds, most = {}, math.exp(MAX_LOG_ODDS + 1)
+    for size, value in _numbers(given, "tie_odds", "size", {2: 0.5}, math.inf).items():
+        size = checks.integer(size, "a size in tie_odds", 2, checks.MAX_ITEMS)
+        odds[size] = checks.number(value, f"tie_odds[{size!r}]", 0.0, most)
     if odds and ties != "davidson":
         raise RankmixError(f"ties={ties!r} has no odds; leave tie_odds out, or use 'davidson'")
     return {size: value for size, value in sorted(odds.items()) if value}

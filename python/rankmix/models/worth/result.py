@@ -164,7 +164,7 @@ class PlackettLuceFit(Fit[P_co]):
 
     def _ratings(self, covariance: Covariance | None, scale: Scale, level: float) -> pl.DataFrame:
         covariance = covariance if self.data.n_items <= MAX_ERROR_ITEMS else None
-        order = self.data._items.codes_of(self.model._items)[self.model._order]
+        order = self.model._order_in(self.data._items)
         return tables.ratings(self._precision, order, self._log_worth, covariance, scale, level)
 
     def _viewed(self, scale: Scale, cluster: Unit | None) -> Self:
@@ -192,8 +192,7 @@ class PlackettLuceFit(Fit[P_co]):
         shares = zip(self.model._items.labels(best), worth[best] / worth.sum(), strict=True)
         yield FirstChances(dict(shares), len(worth))
         data, (scale, cluster) = self.data, self._view
-        is_subsets = data.unlisted == "unseen" and data._profile.shortest < data.n_items
-        if not (self._is_contests or is_subsets or cluster):
+        if not (self._is_contests or data._are_subsets or cluster):
             return
         unit, covariance = unit_of(data, cluster), None
         pairs = len(data) * width(data) ** 2

@@ -101,13 +101,5 @@ def _design(crowd: Crowd, data: Judgements) -> Iterator[str]:
 
 def _unlinked(data: Judgements) -> bool:
     """Say whether some task's items fall into parts that no row spans."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    if not data.lists.unseen:
-        return False
-    codes, n = data.lists.codes(), len(data.task_of)
-    rows = np.repeat(np.arange(len(data.voters)), data.lists.lengths())
-    links = np.flatnonzero((rows[1:] == rows[:-1]) & data.lists.informative()[rows[1:]])
-    graph = coo_array((np.ones(len(links), bool), (codes[links], codes[links + 1])), shape=(n, n))
-    return bool(connected_components(graph, directed=False)[0] > np.count_nonzero(data.sizes))
+    ordered = data.lists.with_weights(data.lists.informative().astype(np.float64))
+    return bool(len(np.unique(ordered.linked())) > np.count_nonzero(data.sizes))

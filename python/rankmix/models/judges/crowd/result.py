@@ -83,11 +83,9 @@ class Crowd(Reported):
 
     def __repr__(self) -> str:
         size = f"{counted(self.voters.height, 'voter')} and {counted(self.items.height, 'item')}"
-        doubts = {"no consensus": self.has_consensus, "not converged": self.converged}
-        return (
-            ", ".join([f"<Crowd of {size}", *(d for d, is_fine in doubts.items() if not is_fine)])
-            + ">"
-        )
+        agreement = "" if self.has_consensus else ", no consensus"
+        state = "" if self.converged else ", not converged"
+        return f"<Crowd of {size}{agreement}{state}>"
 
 
 @dataclass(frozen=True)

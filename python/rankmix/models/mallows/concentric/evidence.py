@@ -19,7 +19,7 @@ from rankmix.data.source import Source
 from rankmix.data.units import one_row_a_voter
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.model import Model
-from rankmix.models.mixture.rivals import Rivals, count_listed
+from rankmix.models.mixture.rivals import Rivals
 from rankmix.models.mixture.trial import some_voters
 
 #: The observed gain must beat up to this many from one population: a test at the 2.5% level.
@@ -58,7 +58,8 @@ def is_beaten(fit: Fit[Model], seed: int) -> bool:
     """
     rivals = Rivals.of(voters := some_voters(fit.data, _RIVAL_ROWS, seed))
     ours = replace(fit, data=voters.rows, log_likelihood=fit.model._log_likelihood(voters.rows))
-    if rivals.worths.log_likelihood - count_listed(voters.rows) / 2 >= ours.log_likelihood:
+    n_worths = np.count_nonzero(voters.rows._tally.listed)
+    if rivals.worths.log_likelihood - n_worths / 2 >= ours.log_likelihood:
         return True
     return rivals.generalized is not None and rivals.generalized.bic <= ours.bic
 

@@ -14,11 +14,13 @@ from rankmix._base.caching import cached_property
 from rankmix._base.types import Mask
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
+from rankmix.errors import quietly
 from rankmix.fitting.em import MANY_ITEMS
 from rankmix.fitting.fit import Fit
-from rankmix.models.mallows.concentric import evidence, opinions
+from rankmix.models.mallows.concentric import evidence
 from rankmix.models.mixture.findings import Component, Evidence, Experts
 from rankmix.models.mixture.fit import MixtureFit
+from rankmix.models.mixture.trial import Trial
 
 if TYPE_CHECKING:
     from rankmix.models.mallows.concentric.model import ConcentricMallows  # noqa: F401
@@ -103,7 +105,15 @@ class ConcentricFit(Fit["ConcentricMallows"]):
         fit's and every simple population's, with groups that are large and differ. Its components
         are Mallows models where those pass, else Plackett-Luce. Computed on first use.
         """
-        return opinions.second_opinion(self)
+        trial = Trial(self.data, self.options["seed"])
+        if not (self.log_likelihood and trial.families):
+            return None
+        with quietly():
+            # The concentric model at its best is the rival, whichever method made this fit.
+            rival, most = self._by_likelihood(trial.voters.rows), max(len(self.model.thetas), 2)
+            found = (trial.groups(family, rival, most) for family in trial.families)
+            groups = next(filter(None, found), None)
+        return None if groups is None else trial.on_all(groups)
 
     @property
     def expert_share(self) -> float:

@@ -50,7 +50,7 @@ def split_by_mean_distance(data: Rankings, method: str) -> Mask:
 
 def only(data: Rankings, rows: Mask) -> Rankings:
     """Return the data with weight 0 outside `rows`."""
-    return data._with(data._core.with_weights(data.weights * rows))
+    return data._weighted(data.weights * rows)
 
 
 def expert_order(

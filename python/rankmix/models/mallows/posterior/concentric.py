@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -58,7 +58,7 @@ class ConcentricPosterior(Posterior):
         """
         data = self._fit._rows("memberships")
         rows, row_of = data._core.distinct()
-        codes = data._items.codes_of(self.model._items)[self.model._order]
+        codes = self.model._order_in(data._items)
         values = self._values.reshape(len(self._places), 2, -1)
         count = min(max(int(SCORED_CELLS / max(rows.n_cells, 1)), FEWEST_SCORED), len(values))
         total = np.zeros((len(rows), values.shape[2]))
@@ -116,5 +116,4 @@ def posterior(
 
 def _start(data: Rankings, fit: ConcentricFit) -> tuple[list[int], list[float], list[float]]:
     model = fit.model
-    order: Any = data._items.codes_of(model._items)[model._order]
-    return order.tolist(), list(model.thetas), list(model.weights)
+    return model._order_in(data._items).tolist(), list(model.thetas), list(model.weights)

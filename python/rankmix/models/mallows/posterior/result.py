@@ -162,5 +162,5 @@ def _data_notes(fit: Fit[Any]) -> Iterator[str]:
         return
     if data.is_survey:
         yield "Survey weights are taken as counts at the effective size, so this is approximate."
-    if data._voters is not None and data._voters.n_unique() < len(data):
+    if data._facts.by_voter is not None:
         yield "The rows of one voter are taken as independent, so the intervals may be too narrow."

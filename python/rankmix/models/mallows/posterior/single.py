@@ -23,7 +23,7 @@ HAS_MODES = ("cayley", "hamming", "ulam")
 def posterior(fit: Fit[Mallows], settings: Settings) -> Posterior:
     """See `Mallows.posterior`."""
     data, model, n = fit.data, fit.model, fit.data.n_items
-    order = data._items.codes_of(model._items)[model._order]
+    order = model._order_in(data._items)
     notes, tempered = [], False
     if model.metric == "kendall":
         shapes = data._fold(partial(_core.histogram, consensus=order))
