@@ -46,7 +46,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Scores:
-    """How likely the data is under a fit, and at what price."""
+    """How likely the data is under a fit, alone and by the information criteria."""
 
     log_likelihood: float
     log_likelihood_error: float

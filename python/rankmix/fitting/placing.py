@@ -23,13 +23,13 @@ class Placer:
     """Turns standings into places, for resamples of some rankings. Arrays are by their codes."""
 
     #: Equal for items that every row ties, or leaves out together.
-    twins: Floats
+    signatures: Floats
     #: Whether only a chain of comparisons can put two items in order.
     needs_links: bool
 
     @classmethod
     def of(cls, data: Rankings, *, needs_links: bool = True) -> Placer:
-        """Find the twins, by giving each tied group a random number and adding up each item's."""
+        """Sign the items, by giving each tied group a random number and adding up each item's."""
         ranks, lengths = data._core.ranks(), data.lengths
         if ranks is None:
             return cls(np.arange(1.0, data.n_items + 1), needs_links)
@@ -42,7 +42,7 @@ class Placer:
         """Return each item's place from 0, given standings in which lower is better."""
         n = len(standings)
         places = _inverse(np.lexsort([rng.random(n), standings]))
-        kinds = np.where(resample._tally.listed > 0, self.twins, 0.0)
+        kinds = np.where(resample._tally.listed > 0, self.signatures, 0.0)
         places[np.argsort(kinds, kind="stable")] = places[np.lexsort([rng.random(n), kinds])]
         if (linked := self.linked(resample)) is not None:
             places = _inverse(np.argsort(places / n + rng.normal(0, _OFFSET, n)[linked]))

@@ -59,14 +59,14 @@ class Piece:
         if isinstance(self.source, pl.DataFrame):
             yield self, self.source
         elif self.rows is not None:
-            with self.blamed():
+            with self.named_in_errors():
                 batch = reading.select(self.query()).slice(self.start, self.rows).collect()
             if batch.height != self.rows:
                 raise RankmixError(f"{self.name} changed during the scan; scan it anew")
             yield self, batch
         else:
             start = 0
-            with self.blamed():
+            with self.named_in_errors():
                 for chunk in reading.select(self.query()).collect_batches(chunk_size=size):
                     for batch in chunk.iter_slices(size):
                         yield replace(self, start=start, rows=batch.height), batch
@@ -74,7 +74,7 @@ class Piece:
 
     def counted(self) -> Piece:
         """Return a whole source with its number of rows, where its format tells that."""
-        with self.blamed():
+        with self.named_in_errors():
             return (
                 replace(self, rows=self.source.count()) if isinstance(self.source, File) else self
             )
@@ -88,14 +88,14 @@ class Piece:
 
     def mean_length(self, reading: Reading) -> float:
         """Return the mean length of the first lists, as a guess at all of them."""
-        with self.blamed():
+        with self.named_in_errors():
             first = reading.select(self.query()).head(1000).collect()
         if first.is_empty() or not flat.is_list(first.dtypes[0]):
             return 1.0
         return max(1.0, float(flat.flatten(first.to_series())[1].mean()))
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def named_in_errors(self) -> Iterator[None]:
         """Make an error name the file, and the row in it."""
         try:
             yield

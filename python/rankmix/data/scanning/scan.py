@@ -23,7 +23,7 @@ from rankmix.data.items import Items
 from rankmix.data.options import Options
 from rankmix.data.rankings import Rankings
 from rankmix.data.scanning import running
-from rankmix.data.scanning.census import Census, Censuses
+from rankmix.data.scanning.ids import IdSketch, IdSketches
 from rankmix.data.scanning.files import find_files
 from rankmix.data.scanning.pieces import BATCH_CELLS, BATCH_ROWS, Piece
 from rankmix.data.scanning.reading import Reading
@@ -265,19 +265,19 @@ class Scan(Source):
         return replace(self._reading, options=options, has_ids=has_ids)
 
     @cached_property
-    def _census(self) -> Censuses:
+    def _sketches(self) -> IdSketches:
         reading = self._coded(has_ids=True)
         first = self._plan.pieces[0]
-        with first.blamed():
+        with first.named_in_errors():
             columns = reading.select(first.query()).collect_schema().names()
         named = (reading.options.voter, reading.options.task)
         if named == (None, None) and {"voter", "task"}.isdisjoint(columns):
-            return Censuses(Census.of(None), Census.of(None))
-        return self._fold_rows(Censuses.of)
+            return IdSketches(IdSketch.of(None), IdSketch.of(None))
+        return self._fold_rows(IdSketches.of)
 
     def _ids(self, unit: Literal["voter", "task"]) -> tuple[int, bool]:
-        census = self._census.voters if unit == "voter" else self._census.tasks
-        return len(census.hashes), census.repeats
+        sketch = self._sketches.voters if unit == "voter" else self._sketches.tasks
+        return len(sketch.hashes), sketch.repeats
 
     def _who(self) -> str:
         if self._reading.options.voter is None or self._is_contests():
@@ -312,7 +312,7 @@ def _summarise_piece(
     total: Summary | None = None
     rows = 0
     for part, batch in piece.batches(reading, size):
-        with part.blamed():
+        with part.named_in_errors():
             summary = summarise(reading.parse(batch), part)
         total, rows = _plus(total, summary), rows + batch.height
     return total, rows

@@ -165,9 +165,9 @@ class Gold:
         votes = votes.filter(pl.col("sign") != 0).sort("row", "pair")
         row, pair = votes["row"].to_numpy(), votes["pair"].to_numpy()
         # The pairs among k items are not independent: Kendall's variance makes each 9/(2k + 5).
-        worth = 9 / (6 + np.sqrt(1 + 8 * np.bincount(row)[row])) * data.repeats[row]
+        weight = 9 / (6 + np.sqrt(1 + 8 * np.bincount(row)[row])) * data.repeats[row]
         return votes.with_columns(
-            voter=data.voters[row], better=self.better[pair], worse=self.worse[pair], worth=worth
+            voter=data.voters[row], better=self.better[pair], worse=self.worse[pair], weight=weight
         )
 
     def check(self, scores: Floats, *, is_toss_up: bool) -> GoldCheck:
@@ -207,20 +207,20 @@ class Gold:
             voter * len(self.better) + votes["pair"].to_numpy(), return_inverse=True
         )[1]
 
-        def elsewhere(worth: Floats) -> Floats:
-            near = np.bincount(by_item, np.tile(worth, 2))[by_item].reshape(2, -1).sum(axis=0)
+        def elsewhere(weight: Floats) -> Floats:
+            near = np.bincount(by_item, np.tile(weight, 2))[by_item].reshape(2, -1).sum(axis=0)
             left: Floats = (
-                np.bincount(voter, worth)[voter] - near + np.bincount(by_pair, worth)[by_pair]
+                np.bincount(voter, weight)[voter] - near + np.bincount(by_pair, weight)[by_pair]
             )
             return np.maximum(left, 0.0)
 
-        right, wrong = map(elsewhere, self._worths())
+        right, wrong = map(elsewhere, self._right_and_wrong())
         log_odds: Floats = np.log((right + 1) / (wrong + 1)).round(9)
         return log_odds * _credit(log_odds)
 
-    def _worths(self) -> tuple[Floats, Floats]:
-        worth, sign = self._votes["worth"].to_numpy(), self._votes["sign"].to_numpy()
-        return worth * (sign > 0), worth * (sign < 0)
+    def _right_and_wrong(self) -> tuple[Floats, Floats]:
+        weight, sign = self._votes["weight"].to_numpy(), self._votes["sign"].to_numpy()
+        return weight * (sign > 0), weight * (sign < 0)
 
     def log_odds(self, agreement: Floats) -> tuple[Floats, Floats]:
         """Return each voter's log-odds of ordering a gold pair rightly, and its standard error.
@@ -229,7 +229,7 @@ class Gold:
         be negative. So a voter who saw little gold is rated as those who vote alike are.
         """
         voter, counts = self._votes["voter"].to_numpy(), self.data.counts
-        right, wrong = (np.bincount(voter, worth, len(counts)) for worth in self._worths())
+        right, wrong = (np.bincount(voter, weight, len(counts)) for weight in self._right_and_wrong())
         seen, noise = np.log((right + 0.5) / (wrong + 0.5)), 1 / (right + 0.5) + 1 / (wrong + 0.5)
         noise[right + wrong == 0] = np.inf
         design, variance = (

@@ -16,7 +16,7 @@ from rankmix.errors import either
 from rankmix.fitting.em import FEWEST_VOTERS, Run
 from rankmix.fitting.fit import Fit
 from rankmix.models.mixture import findings
-from rankmix.models.mixture.search import Doubt, Groups, Search, posteriors
+from rankmix.models.mixture.search import OtherOptimum, Groups, Search, posteriors
 from rankmix.models.mixture.voter_rows import VoterRows
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class MixtureFit(Fit["Mixture"]):
         data: Rankings,
         run: Run[Groups],
         options: dict[str, Any],
-        doubt: Doubt | None = None,
+        other: OtherOptimum | None = None,
     ) -> MixtureFit:
         notes = []
         if len(set(model.components)) < len(model.components):
@@ -47,10 +47,10 @@ class MixtureFit(Fit["Mixture"]):
                 f"No further group of at least {FEWEST_VOTERS} voters was found, so some "
                 "components are equal, and their shares mean nothing. Ask for fewer."
             )
-        if doubt is not None:
+        if other is not None:
             notes.append(
-                f"The restarts disagree: another ended only {doubt.loss:,.1f} lower in "
-                f"log-likelihood, with {percent(doubt.moved_share)} of the voters in other groups. "
+                f"The restarts disagree: another ended only {other.loss:,.1f} lower in "
+                f"log-likelihood, with {percent(other.moved_share)} of the voters in other groups. "
                 "These groups are one reading of several; "
                 + either("rankmix.Mixture.fit with more starts=", "another --seed")
                 + " may find a better."
@@ -77,7 +77,7 @@ class MixtureFit(Fit["Mixture"]):
         return super().bic + 2 * centres * math.lgamma(self.data.n_items + 1)
 
     def _settled(self, data: Rankings) -> MixtureFit:
-        """Climb on other data from this fit's own groups. Its doubts go with it."""
+        """Climb on other data from this fit's own groups. Its notes go with it."""
         ours = self.model
         run = Search.of(ours._align(data), ours.components[0], 0).settle(ours._parts)
         fit = self._of(type(ours)(*run.state), data, run, dict(self.options))

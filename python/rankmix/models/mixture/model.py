@@ -22,7 +22,7 @@ from rankmix.fitting.support import Support, models_that
 from rankmix.models.mallows.model import Mallows
 from rankmix.models.mixture.differences import groups_differ
 from rankmix.models.mixture.fit import MixtureFit
-from rankmix.models.mixture.search import THOROUGH, Doubt, Effort, Groups, Search, posteriors
+from rankmix.models.mixture.search import THOROUGH, OtherOptimum, Effort, Groups, Search, posteriors
 from rankmix.models.mixture.voter_rows import VoterRows
 
 #: Whether groups differ is judged on this many rows.
@@ -242,16 +242,16 @@ class Mixture(Model):
             single = family.fit(rows, **options).model
         search = Search.of(rows, single, options["seed"], effort)
 
-        def result(run: Run[Groups], doubt: Doubt | None = None) -> MixtureFit:
+        def result(run: Run[Groups], other: OtherOptimum | None = None) -> MixtureFit:
             count = len(run.state.weights)
             repeat = {"family": family, "components": count, "starts": starts, **options}
-            return MixtureFit._of(cls(*run.state), rows, run, repeat, doubt)
+            return MixtureFit._of(cls(*run.state), rows, run, repeat, other)
 
         run = search.settle(Groups([single], [1.0]))
         yield result(run)
         for _ in range(1, len(search.voters.rows)):
-            run, doubt = search.grow(run, starts)
-            yield result(run, doubt)
+            run, other = search.grow(run, starts)
+            yield result(run, other)
 
 
 def _differ(fit: MixtureFit, rows: Rankings) -> bool:

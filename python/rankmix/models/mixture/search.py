@@ -18,7 +18,7 @@ from rankmix.fitting.model import Model
 from rankmix.models.mixture.voter_rows import VoterRows
 
 _MAX_STEPS = 400
-#: Another optimum is a doubt if it moves this share of the voters, and has this much of the gain.
+#: Another optimum is reported if it moves this share of the voters, and has this much of the gain.
 _MOVED_SHARE, _CLOSE_GAIN = 0.1, 0.8
 
 
@@ -42,7 +42,7 @@ class Groups(NamedTuple):
     weights: Sequence[float]
 
 
-class Doubt(NamedTuple):
+class OtherOptimum(NamedTuple):
     """Another optimum, at which some restarts ended: how much less likely, and how different."""
 
     loss: float
@@ -77,7 +77,7 @@ def _update(voters: VoterRows, components: Sequence[Model], shares: Floats) -> t
     return _State(groups, shares), float((log_probs * voters.weights).sum())
 
 
-def _leap(voters: VoterRows, state: _State) -> tuple[_State, float]:
+def _squarem_step(voters: VoterRows, state: _State) -> tuple[_State, float]:
     """Take two EM steps, then one from where their path leads, if that gains.
 
     This is SQUAREM (Varadhan & Roland 2008) on the posteriors, so it serves every family.
@@ -104,7 +104,7 @@ def _leap(voters: VoterRows, state: _State) -> tuple[_State, float]:
 def _climb(
     voters: VoterRows, runs: list[Run[_State]], steps: int, tolerance: float
 ) -> list[Run[_State]]:
-    step = partial(map, partial(_leap, voters))
+    step = partial(map, partial(_squarem_step, voters))
     return climb(runs, lambda states: list(step(states)), max_steps=steps, tolerance=tolerance)
 
 
@@ -135,7 +135,7 @@ class Search:
         (run,) = _climb(self.voters, [start], _MAX_STEPS, self.tolerance)
         return Run(_largest_first(run.state.groups), run.history, run.converged)
 
-    def grow(self, smaller: Run[Groups], starts: int) -> tuple[Run[Groups], Doubt | None]:
+    def grow(self, smaller: Run[Groups], starts: int) -> tuple[Run[Groups], OtherOptimum | None]:
         """Return the best optimum found with one more component than `smaller`, and any rival."""
         voters, (components, weights) = self.explored, smaller.state
         known = posteriors(smaller.state, voters)[1]
@@ -156,12 +156,12 @@ class Search:
         fallback = Run(_largest_first(halves), [smaller.objective], smaller.converged)
         best, *others = sorted([fallback, *settled], key=lambda run: -run.objective)
         is_contested = len(settled) > 1 and fallback is others[-1]
-        return best, self._doubt(best, others[0], smaller) if is_contested else None
+        return best, self._other_optimum(best, others[0], smaller) if is_contested else None
 
     def _shares(self, run: Run[Groups]) -> Floats:
         return posteriors(run.state, self.voters)[1]
 
-    def _doubt(self, best: Run[Groups], other: Run[Groups], smaller: Run[Groups]) -> Doubt | None:
+    def _other_optimum(self, best: Run[Groups], other: Run[Groups], smaller: Run[Groups]) -> OtherOptimum | None:
         """Describe the `other` optimum, if it is nearly as likely and groups voters otherwise."""
         loss = best.objective - other.objective
         if loss > max((1 - _CLOSE_GAIN) * (best.objective - smaller.objective), 5.0):
@@ -169,7 +169,7 @@ class Search:
         ours, theirs = self._shares(best), self._shares(other)
         kept = np.minimum(ours[:, None], theirs) * self.voters.weights
         moved = 1 - float(kept.sum(axis=2).max(axis=1).sum()) / self.voters.total
-        return Doubt(loss, moved) if moved >= _MOVED_SHARE else None
+        return OtherOptimum(loss, moved) if moved >= _MOVED_SHARE else None
 
     def _near_a_voter(self, appeal: Floats) -> Floats:
         """Draw a voter in proportion to `appeal`, and return how far each is from them."""

@@ -87,8 +87,8 @@ class UnequalNoiseFit(MixtureFit):
     def _particulars(self) -> Iterator[object]:
         parts = zip(self.model.components, self.model.weights, strict=True)
         components = [Component(model, weight, None, _agreement(model)) for model, weight in parts]
-        price = 2 * np.log(self.n_voters)
-        gain = float(2 * (self.log_likelihood - self.single_log_likelihood) - price)
+        penalty = 2 * np.log(self.n_voters)
+        gain = float(2 * (self.log_likelihood - self.single_log_likelihood) - penalty)
         yield Experts(True, components, gain, "halves", self)
 
 

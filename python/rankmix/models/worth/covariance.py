@@ -101,7 +101,7 @@ class Precision:
                 "use fit.bootstrap, or fit.model.log_worth for the worths alone"
             )
         _core.ensure_memory(40.0 * n * n, "the covariance of the log-worths")
-        matrix = self.design.rows._fold(partial(self.law.slope, full=True)).curvature
+        matrix = self.design.rows._fold(partial(self.law.derivatives, full=True)).curvature
         advice = cure("for standard errors; fit with a larger {penalty}")
         if matrix.ndim == 1:
             raise RankmixError("the log-worths are too far apart " + advice)
@@ -143,7 +143,7 @@ class Precision:
         rows = source if source.is_survey else self.design.rows
         squares = rows._fold(partial(_row_squares, law=self.law, is_survey=source.is_survey))
         is_rare, n = squares.diagonal() == 0, len(self.law.log_worth)
-        is_rare[:n] |= self.design.census.listed[:n] < FEWEST_UNITS
+        is_rare[:n] |= self.design.counts.listed[:n] < FEWEST_UNITS
         return Covariance(self._sandwich(squares, is_rare))
 
     def _of_clusters(self, unit: Unit) -> Covariance:

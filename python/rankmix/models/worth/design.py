@@ -15,7 +15,7 @@ from rankmix.data.features import FIRST
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError, cure, either, some
-from rankmix.models.worth.census import Census, tallied
+from rankmix.models.worth.counts import Counts, tallied
 from rankmix.models.worth.connectivity import Links
 from rankmix.models.worth.law import Law, Ties
 from rankmix.models.worth.likelihood import width
@@ -43,16 +43,16 @@ class Design:
         return self.source
 
     @cached_property
-    def census(self) -> Census:
+    def counts(self) -> Counts:
         """The counts of the items and the ties."""
-        return self.rows._fold(partial(Census.of, features=self.features))
+        return self.rows._fold(partial(Counts.of, features=self.features))
 
     @cached_property
     def links(self) -> Links:
         """Which worths the data relates. Effects alone relate all the items that are listed."""
         if self.item_worths:
             return Links.of(self.rows, self.ties)
-        labels = np.where(self.census.listed > 0, 0, np.arange(1, self.source.n_items + 1))
+        labels = np.where(self.counts.listed > 0, 0, np.arange(1, self.source.n_items + 1))
         return Links(labels, labels)
 
     @cached_property
@@ -60,13 +60,13 @@ class Design:
         """How much each feature varies in a row."""
         if not self.features:
             return np.empty(0)
-        return self.census.feature_spreads(self.source._profile.total_weight)
+        return self.counts.feature_spreads(self.source._profile.total_weight)
 
     @property
-    def level(self) -> Law:
+    def null_law(self) -> Law:
         """Equal worths and no effects, with odds that give about as many ties as the data has."""
         has_odds = self.ties == "davidson" and self.source._profile.has_ties
-        groups, k = self.census.groups if has_odds else {}, width(self.source)
+        groups, k = self.counts.groups if has_odds else {}, width(self.source)
         singles = groups.pop(1, 0.0) or sum(groups.values())
         log_odds = (
             math.log(count) - math.log(singles) + math.log(k) - math.log(math.comb(k, size))
@@ -84,7 +84,7 @@ class Design:
     @property
     def typical_features(self) -> Floats:
         """At ``[feature, item]``, the item's mean less the items' mean. Order is no item's own."""
-        means, is_listed = self.census.feature_means, self.census.listed > 0
+        means, is_listed = self.counts.feature_means, self.counts.listed > 0
         is_own = np.array([name != FIRST for name in self.features])[:, None]
         return np.where(is_listed & is_own, means - means[:, is_listed].mean(1, keepdims=True), 0.0)
 
@@ -107,7 +107,7 @@ def require_scorable(data: Source, ties: Ties, features: tuple[str, ...]) -> Non
         row = f" (as in row {np.argmax(data.lengths > 2)})" if is_held else ""  # type: ignore[attr-defined]
         raise RankmixError(
             cure("{ties} is for pairs, ", ties="half")
-            + f"but the data has up to {width(data):,} items in the running{row}; pass "
+            + f"but a row chooses among up to {width(data):,} items{row}; pass "
             + cure("{ties} or ", ties="davidson")
             + cure("{ties}", ties="unordered")
         )

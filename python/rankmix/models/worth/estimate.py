@@ -39,7 +39,7 @@ def estimate(design: Design, penalty: float, seed: int) -> tuple[Maximum, Precis
         )
     if design.item_worths and not in_part:
         vars(design)["links"] = part.links
-    start = design.level
+    start = design.null_law
     if in_full:
         start = rough_estimate(rows, start, penalty)
     else:
@@ -47,7 +47,7 @@ def estimate(design: Design, penalty: float, seed: int) -> tuple[Maximum, Precis
         is_loose = in_part or design.features
         held = penalty + (rows._profile.total_weight / len(part.source) if is_loose else 0.0)
         near = ascend(
-            part.rows, rough_estimate(part.rows, part.level, held), held, part.spreads
+            part.rows, rough_estimate(part.rows, part.null_law, held), held, part.spreads
         ).law
         known = dict(zip(near.tie_sizes, near.log_tie_odds, strict=True))
         log_odds = tuple(map(known.get, start.tie_sizes, start.log_tie_odds))
@@ -67,7 +67,7 @@ def estimate(design: Design, penalty: float, seed: int) -> tuple[Maximum, Precis
 def _require_estimable(design: Design, part: Design, penalty: float) -> None:
     """Refuse tie odds and effects that no amount of such data could fix."""
     profile = design.source._profile
-    if not penalty and design.ties == "davidson" and not profile.voters and design.census.all_tied:
+    if not penalty and design.ties == "davidson" and not profile.voters and design.counts.all_tied:
         raise RankmixError(
             "every row is one tie, so the odds of a tie are infinite; check the column of "
             + cure("outcomes, or give a positive {penalty} such as the default")
@@ -131,7 +131,7 @@ def _tie_notes(design: Design) -> Iterator[str]:
     if design.ties == "half":
         yield "Half wins give no likelihood, so this fit cannot be set against others by BIC."
     if design.ties == "davidson" and profile.longest > 2:
-        counts = [count for size, count in design.census.groups.items() if size > 1]
+        counts = [count for size, count in design.counts.groups.items() if size > 1]
         if len(counts) == 1 and np.isclose(counts[0], profile.total_weight, rtol=1e-9, atol=0.0):
             yield (
                 "Every row has a tie of the same size. If its items were only left unordered, as "

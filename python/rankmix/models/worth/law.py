@@ -15,7 +15,7 @@ TIES: tuple[Ties, ...] = ("davidson", "half", "unordered")
 
 
 @dataclass(frozen=True)
-class Slope:
+class Derivatives:
     """The log-likelihood of a batch and its derivatives. It adds over batches."""
 
     log_likelihood: float
@@ -23,8 +23,8 @@ class Slope:
     #: The information matrix, or about its diagonal.
     curvature: Floats
 
-    def __add__(self, other: Slope) -> Slope:
-        return Slope(
+    def __add__(self, other: Derivatives) -> Derivatives:
+        return Derivatives(
             self.log_likelihood + other.log_likelihood,
             self.gradient + other.gradient,
             self.curvature + other.curvature,
@@ -76,8 +76,8 @@ class Law:
             return _core.plackett_luce_log_prob(batch, self.log_worth)
         return _core.worth_log_prob(self.select(batch), self)
 
-    def slope(self, batch: _core.Rankings, *, full: bool) -> Slope:
+    def derivatives(self, batch: _core.Rankings, *, full: bool) -> Derivatives:
         """Summarise a batch, with the `full` information matrix where the worths allow it."""
         if self.is_plain and not batch.has_ties:
-            return Slope(*_core.plackett_luce_slope(batch, self.log_worth, full))
-        return Slope(*_core.worth_slope(self.select(batch), self, full))
+            return Derivatives(*_core.plackett_luce_slope(batch, self.log_worth, full))
+        return Derivatives(*_core.worth_slope(self.select(batch), self, full))

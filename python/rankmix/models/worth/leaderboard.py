@@ -99,7 +99,7 @@ def _place_range(
 def _rows_listing(precision: Precision) -> Floats | Integers:
     """Count the rows that list each item. A weight counts rows, unless it is a survey's."""
     design = precision.design
-    counts = design.source._fold(_unweighted) if design.source.is_survey else design.census.listed
+    counts = design.source._fold(_unweighted) if design.source.is_survey else design.counts.listed
     is_whole = counts.max() < 2**53 and (counts == np.rint(counts)).all()
     return counts.astype(np.int64) if is_whole else counts
 

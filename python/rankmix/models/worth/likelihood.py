@@ -30,7 +30,7 @@ class Maximum(NamedTuple):
 
 
 def width(data: Source) -> int:
-    """Return the most items that are in the running in one row."""
+    """Return the size of the largest choice set: the items among which one row chooses."""
     return data._profile.longest if data.unlisted == "unseen" else data.n_items
 
 
@@ -57,7 +57,7 @@ def ascend(
     def evaluate(scaled: Floats, is_for_a_step: bool) -> Point:
         full = is_for_a_step and is_cheap and n <= most
         law = start.at(scaled / units)
-        at = data._fold(partial(law.slope, full=full))
+        at = data._fold(partial(law.derivatives, full=full))
         penalties = ridge(law, penalty, spreads) / units**2
         information, pull = at.curvature / units, penalties * scaled
         if information.ndim == 2:
@@ -79,10 +79,10 @@ def _centred(n: int, vector: Floats) -> Floats:
     return np.concatenate([vector[:n] - vector[:n].mean(), vector[n:]]) if n else vector
 
 
-def rough_estimate(data: Source, level: Law, penalty: float) -> Law:
-    """Give each item the log of its picks over those that it has under `level`, of equal worths."""
-    n = len(level.log_worth)
-    at = data._fold(partial(level.slope, full=False))
+def rough_estimate(data: Source, null: Law, penalty: float) -> Law:
+    """Give each item the log of its picks over those that it has under `null`, of equal worths."""
+    n = len(null.log_worth)
+    at = data._fold(partial(null.derivatives, full=False))
     scale = at.curvature[:n] + penalty
     excess = np.divide(at.gradient[:n], scale, out=np.zeros(n), where=scale > 0)
-    return replace(level, log_worth=_centred(n, np.log1p(np.maximum(excess, -0.9))))
+    return replace(null, log_worth=_centred(n, np.log1p(np.maximum(excess, -0.9))))

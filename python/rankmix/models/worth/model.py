@@ -17,7 +17,7 @@ from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting.model import Model
 from rankmix.fitting.support import Support
-from rankmix.models.worth.census import Census
+from rankmix.models.worth.counts import Counts
 from rankmix.models.worth.design import Design, feature_names, require_scorable
 from rankmix.models.worth.estimate import MAX_LOG_ODDS, estimate
 from rankmix.models.worth.law import TIES, Law, Ties
@@ -33,7 +33,7 @@ class PlackettLuce(Model):
     """Fill the places best first, picking each remaining item in proportion to its worth.
 
     It takes complete rankings, top-k lists, and rankings of subsets (``unlisted="unseen"``), whose
-    unlisted items are not in the running. On pairs it is the Bradley-Terry model. An untied list
+    unlisted items are not in the choice set. On pairs it is the Bradley-Terry model. An untied list
     costs O(k), however many items there are.
 
     Parameters
@@ -171,7 +171,7 @@ class PlackettLuce(Model):
     def _check_scorable(self, data: Rankings) -> None:
         require_scorable(data, self.ties, self._law.features)
         is_untied = self.ties == "davidson" and not self._tie_odds
-        if is_untied and data.has_ties and Census.of(data._core, ()).groups.keys() - {1}:
+        if is_untied and data.has_ties and Counts.of(data._core, ()).groups.keys() - {1}:
             raise RankmixError(
                 "this PlackettLuce has no tie_odds, so it cannot take ties; fit it to data with "
                 + cure("ties, or with {ties}", ties="unordered")
@@ -193,7 +193,7 @@ class PlackettLuce(Model):
         return _core.worth_redraw(drawn, law, seed)
 
     def sample_like(self, data: Data, *, seed: int | None = None) -> Rankings:
-        """Draw a ranking for each row, of that row's items in the running, with their features.
+        """Draw a ranking for each row, of that row's choice set, with the items' features.
 
         The ties of ``"davidson"`` are drawn from the model, and a top-k list keeps the whole of a
         tie that starts within it. Unordered groups keep the row's sizes. Half wins fix only each

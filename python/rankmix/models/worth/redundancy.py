@@ -21,7 +21,7 @@ _DROP = cure("leave it out of {effects}")
 
 def redundancy(design: Design) -> str | None:
     """Describe the first effect that cannot be told from the worths or from the effects before."""
-    is_small = len(design.level.log_worth) <= CHECKED_ITEMS
+    is_small = len(design.null_law.log_worth) <= CHECKED_ITEMS
     return next(_by_information(design) if is_small else _by_item_means(design), None)
 
 
@@ -36,13 +36,13 @@ def _by_worths(name: str) -> str:
 
 def _by_information(design: Design) -> Iterator[str]:
     """Eliminate the worths from the information matrix, and then each effect in turn."""
-    level, count = design.level, len(design.features)
-    matrix = design.rows._fold(partial(level.slope, full=True)).curvature
+    null, count = design.null_law, len(design.features)
+    matrix = design.rows._fold(partial(null.derivatives, full=True)).curvature
     left = matrix[-count:, -count:]
     floors = EXPLAINED * left.diagonal()
     if design.item_worths:
         anchors = np.unique(design.links.weak, return_index=True)[1]
-        free = np.delete(np.arange(len(level.log_worth)), anchors)
+        free = np.delete(np.arange(len(null.log_worth)), anchors)
         shared = matrix[free, -count:]
         left = left - shared.T @ np.linalg.solve(matrix[np.ix_(free, free)], shared)
     beside_worths = left.diagonal()
@@ -59,11 +59,11 @@ def _by_information(design: Design) -> Iterator[str]:
 
 def _by_item_means(design: Design) -> Iterator[str]:
     """Find an effect that is undone by taking each item's mean feature from its log-worth."""
-    level, means = design.level, design.census.feature_means
-    before = design.rows._fold(partial(level.slope, full=False))
+    null, means = design.null_law, design.counts.feature_means
+    before = design.rows._fold(partial(null.derivatives, full=False))
     for index, effects in enumerate(np.diag(1.0 / design.spreads)):
-        undone = replace(level, log_worth=-effects @ means, effects=tuple(effects.tolist()))
-        after = design.rows._fold(partial(undone.slope, full=False))
-        change = np.abs(after.gradient - before.gradient)[: len(level.log_worth)]
-        if (change <= 1e-6 * design.census.listed).all():
+        undone = replace(null, log_worth=-effects @ means, effects=tuple(effects.tolist()))
+        after = design.rows._fold(partial(undone.derivatives, full=False))
+        change = np.abs(after.gradient - before.gradient)[: len(null.log_worth)]
+        if (change <= 1e-6 * design.counts.listed).all():
             yield _by_worths(design.features[index])

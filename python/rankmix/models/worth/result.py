@@ -97,7 +97,7 @@ class PlackettLuceFit(Fit[P_co]):
     @property
     def n_voters(self) -> float:
         """The weight of the rows that say anything, a drawn contest included: the size of `bic`."""
-        tied = self._precision.design.census.all_tied if self.model._counts_ties else 0.0
+        tied = self._precision.design.counts.all_tied if self.model._counts_ties else 0.0
         return super().n_voters + tied
 
     def worths(self, reference: Label | None = None, *, cluster: Unit = "row") -> pl.DataFrame:

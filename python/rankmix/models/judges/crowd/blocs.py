@@ -44,7 +44,7 @@ def with_bloc(found: Estimate, bar: Bar) -> tuple[Estimate, Mask]:
     chances, gain = _mixed(theirs.gains - ours.gains, data.counts)
     stays, leaves = (1 - chances) * ours.kinds[CAREFUL] > 0.5, chances * theirs.kinds[CAREFUL] > 0.5
     if (
-        gain - rival.price < DECISIVE
+        gain - rival.divergence < DECISIVE
         or min(data.counts[stays].sum(), data.counts[leaves].sum()) < least
     ):
         return found, nobody

@@ -55,7 +55,7 @@ class Estimate:
     converged: bool
 
     @property
-    def price(self) -> float:
+    def divergence(self) -> float:
         """The Kullback-Leibler divergence of the scores' posterior from their prior."""
         (means, variances, prior), free = self.scores, _free(self.data)
         ratios = variances / prior
@@ -64,7 +64,7 @@ class Estimate:
     @property
     def is_decisive(self) -> bool:
         """Whether a lower bound on the Bayes factor rules out that every voter is random."""
-        return bool((self.data.counts * self.sharpness.gains).sum() - self.price > DECISIVE)
+        return bool((self.data.counts * self.sharpness.gains).sum() - self.divergence > DECISIVE)
 
     @property
     def is_one_sided(self) -> bool:

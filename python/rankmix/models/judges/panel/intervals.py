@@ -17,7 +17,7 @@ WIDE_VARIANCE = 1.0
 #: Up to this many voters the information matrix is inverted whole.
 DENSE_VOTERS = 1000
 #: Two voters whose θs have a partial correlation beyond this are known mostly through each other.
-ENTANGLED = 0.5
+CONFOUNDED = 0.5
 
 
 class Intervals(NamedTuple):
@@ -37,14 +37,14 @@ def intervals(panel: _core.Panel, found: Estimate, level: float) -> Intervals:
     thetas, z = found.thetas, NormalDist().inv_cdf(0.5 + level / 2)
     own, centre = found.population.precisions, found.population.centre(thetas)
     wide = np.minimum(own, 1 / WIDE_VARIANCE)
-    shift, variances = _released(found.curvature, own, wide, (own - wide) * (thetas - centre))
+    shift, variances = _unshrunk(found.curvature, own, wide, (own - wide) * (thetas - centre))
     # Less the wide prior's part, these are the likelihood's with the other voters summed out.
     slope, information = shift / variances + wide * (thetas - centre), 1 / variances - wide
     likelihood = Agreements.matching(thetas, slope, information, found.curvature.complete)
     prior = centre, max(found.population.variance, WIDE_VARIANCE)
     low, high = likelihood.central_interval(prior, thetas + shift, np.sqrt(variances), level)
     low, high = np.minimum(low, thetas), np.maximum(high, thetas)
-    pairs = _entangled(found.curvature, wide)
+    pairs = _confounded(found.curvature, wide)
     # Twice the likelihood-ratio test's margin, as the exchange lands only near the other mode.
     pairs = pairs[_gains_from_exchange(panel, thetas, pairs) > -(z**2)]
     # Each takes in the other's interval, mirrored if one of them is contrary.
@@ -56,7 +56,7 @@ def intervals(panel: _core.Panel, found: Estimate, level: float) -> Intervals:
     return Intervals(low, high, pairs[is_open[pairs[:, 0]]])
 
 
-def _released(at: Curvature, own: Floats, wide: Floats, pull: Floats) -> tuple[Floats, Floats]:
+def _unshrunk(at: Curvature, own: Floats, wide: Floats, pull: Floats) -> tuple[Floats, Floats]:
     """Return how far each θ moves once the population's `pull` is gone, and its variance then."""
     if len(own) > DENSE_VOTERS:
         # The first terms of a series for the inverse; so many voters overlap little pair by pair.
@@ -69,11 +69,11 @@ def _released(at: Curvature, own: Floats, wide: Floats, pull: Floats) -> tuple[F
     return covariance @ pull, np.diag(covariance)
 
 
-def _entangled(at: Curvature, prior: Floats) -> Integers:
+def _confounded(at: Curvature, prior: Floats) -> Integers:
     """Return pairs of voters whose θs can make up for one another. No voter is in two."""
     entries, scale = at.off_diagonal.tocoo(), np.sqrt(np.maximum(at.diagonal, 0.0) + prior)
     strength = np.abs(entries.data) / (scale[entries.row] * scale[entries.col])
-    strong = np.flatnonzero((strength > ENTANGLED) & (entries.row < entries.col))
+    strong = np.flatnonzero((strength > CONFOUNDED) & (entries.row < entries.col))
     pairs, taken = [], set[int]()
     for entry in strong[np.argsort(-strength[strong])]:
         pair = int(entries.row[entry]), int(entries.col[entry])

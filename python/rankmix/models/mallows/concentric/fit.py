@@ -48,8 +48,8 @@ class ConcentricFit(Fit["ConcentricMallows"]):
     @property
     def bic_gain(self) -> float:
         """The BIC of one Mallows model less this mixture's. Above 0 favours the mixture."""
-        price = (self.n_parameters - 1) * math.log(max(self.n_voters, 1.0))
-        return 2 * self._gain - price
+        penalty = (self.n_parameters - 1) * math.log(max(self.n_voters, 1.0))
+        return 2 * self._gain - penalty
 
     @property
     def _gain(self) -> float:

@@ -16,19 +16,19 @@ TALLY_ITEMS = 1_000
 
 
 @dataclass(frozen=True)
-class Census:
+class Counts:
     """Weighted counts of the items and the ties, and sums of the features."""
 
     n_items: int
     sums: Floats
 
     @classmethod
-    def of(cls, batch: _core.Rankings, features: tuple[str, ...]) -> Census:
+    def of(cls, batch: _core.Rankings, features: tuple[str, ...]) -> Counts:
         """Summarise a batch."""
         return cls(batch.n_items, _core.worth_census(batch.select_features(list(features))))
 
-    def __add__(self, other: Census) -> Census:
-        return Census(self.n_items, self.sums + other.sums)
+    def __add__(self, other: Counts) -> Counts:
+        return Counts(self.n_items, self.sums + other.sums)
 
     @property
     def listed(self) -> Floats:

@@ -17,15 +17,15 @@ KEPT = 2**14
 
 
 @dataclass(frozen=True)
-class Census:
-    """The ids whose hashes are lowest: a sample of the ids that every batch agrees on."""
+class IdSketch:
+    """A bottom-k sketch: the ids whose hashes are lowest, a sample that every batch agrees on."""
 
     hashes: Array
     #: Whether an id was seen twice: within any batch, or among the sample.
     repeats: bool
 
     @classmethod
-    def of(cls, ids: pl.Series | None) -> Census:
+    def of(cls, ids: pl.Series | None) -> IdSketch:
         """Count one batch."""
         if ids is None:
             return cls(np.empty(0, np.uint64), repeats=False)
@@ -34,23 +34,23 @@ class Census:
         hashes = np.unique((ids.cast(pl.String) if is_coded else ids).hash())
         return cls(hashes[:KEPT].copy(), len(hashes) < len(ids))
 
-    def __add__(self, other: Census) -> Census:
+    def __add__(self, other: IdSketch) -> IdSketch:
         hashes = np.union1d(self.hashes, other.hashes)
         is_shared = len(hashes) < len(self.hashes) + len(other.hashes)
-        return Census(hashes[:KEPT], self.repeats or other.repeats or is_shared)
+        return IdSketch(hashes[:KEPT], self.repeats or other.repeats or is_shared)
 
 
 @dataclass(frozen=True)
-class Censuses:
+class IdSketches:
     """Those of the voters and of the tasks."""
 
-    voters: Census
-    tasks: Census
+    voters: IdSketch
+    tasks: IdSketch
 
     @classmethod
-    def of(cls, batch: Rankings) -> Censuses:
+    def of(cls, batch: Rankings) -> IdSketches:
         """Count one batch."""
-        return cls(Census.of(batch._voters), Census.of(batch.tasks))
+        return cls(IdSketch.of(batch._voters), IdSketch.of(batch.tasks))
 
-    def __add__(self, other: Censuses) -> Censuses:
-        return Censuses(self.voters + other.voters, self.tasks + other.tasks)
+    def __add__(self, other: IdSketches) -> IdSketches:
+        return IdSketches(self.voters + other.voters, self.tasks + other.tasks)
