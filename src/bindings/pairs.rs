@@ -1,4 +1,4 @@
-//! Pair counts, and the rules that give each item a score.
+//! Pair counts.
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -6,7 +6,7 @@ use pyo3::types::PyTuple;
 
 use super::rankings::unlisted;
 use super::{Matrix, PyRankings, Vector, elements, matrix, run};
-use crate::consensus::{borda, rra};
+use crate::consensus::borda;
 use crate::numeric::permutation;
 use crate::rankings::Unlisted;
 use crate::rankings::pairs::PairCounts;
@@ -33,6 +33,7 @@ impl PyPairCounts {
             unlisted(unseen),
             total_weight,
             elements(&named).into_owned(),
+            values.len() as f64,
             entries,
         )?))
     }
@@ -105,20 +106,9 @@ fn pair_counts_from_matrix(counts: PyReadonlyArray2<'_, f64>) -> PyResult<PyPair
     Ok(PyPairCounts(PairCounts::from_matrix(counts.shape()[0], elements(&counts).into_owned())?))
 }
 
-#[pyfunction]
-fn tally<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Matrix<'py, f64>> {
-    matrix(py, run(py, || borda::tally(&data.0))?.into_flattened(), data.0.n_items(), 3)
-}
-
-#[pyfunction]
-fn rra_log_scores<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Vector<'py, f64>> {
-    Ok(run(py, || rra::log_scores(&data.0))?.into_pyarray(py))
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyPairCounts>()?;
-    module.add_function(wrap_pyfunction!(tally, module)?)?;
-    module.add_function(wrap_pyfunction!(rra_log_scores, module)?)?;
+
     module.add_function(wrap_pyfunction!(pair_counts, module)?)?;
     module.add_function(wrap_pyfunction!(pair_counts_from_matrix, module)?)
 }

@@ -33,16 +33,14 @@ pub fn total_distances(data: &Rankings, pairs: &PairCounts) -> Result<Vec<f64>> 
                 others.iter().map(|&j| pairs.before(j as usize, i as usize)).sum::<f64>()
             };
             for group in row.groups() {
-                for &i in &row.items[group.clone()] {
+                for (place, &i) in group.clone().zip(&row.items[group.clone()]) {
+                    parallel::check_every(256, place)?;
                     *total += match data.unlisted() {
                         Unlisted::Below => {
                             columns[i as usize] - against(i, &row.items[..group.end])
                         }
                         Unlisted::Unseen => against(i, &row.items[group.end..]),
                     };
-                }
-                if group.end % 256 == 0 {
-                    parallel::check()?;
                 }
             }
             *total = total.max(0.0);

@@ -91,6 +91,23 @@ pub fn exp(x: f64) -> f64 {
     if x > FLOOR { value } else { 0.0 }
 }
 
+/// The logarithm of a positive normal number, to 14 digits, in steps that vectorise.
+///
+/// With `x = 2ᵏ m` and m within a factor √2 of 1, `ln m = 2 artanh((m − 1) / (m + 1))`.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    const SHIFTED: f64 = (1_u64 << 52) as f64;
+    const ONE: u64 = 1_f64.to_bits();
+    let biased = (x.to_bits() + (ONE - std::f64::consts::FRAC_1_SQRT_2.to_bits())) >> 52;
+    let k = f64::from_bits(SHIFTED.to_bits() | biased) - (SHIFTED + 1023.0);
+    let m = f64::from_bits(x.to_bits() + ONE - (biased << 52));
+    let t = (m - 1.0) / (m + 1.0);
+    let (t2, t4) = (t * t, (t * t) * (t * t));
+    let low = (2.0 + t2 * (2.0 / 3.0)) + t4 * (2.0 / 5.0 + t2 * (2.0 / 7.0));
+    let high = (2.0 / 9.0 + t2 * (2.0 / 11.0)) + t4 * (2.0 / 13.0 + t2 * (2.0 / 15.0));
+    k * std::f64::consts::LN_2 + t * (low + t4 * t4 * high)
+}
+
 /// Replaces masses by their running totals, and returns the last.
 #[inline(always)]
 pub fn accumulate(masses: &mut [f64]) -> f64 {
@@ -115,4 +132,35 @@ pub fn draw(rows: &mut [Lanes], len: usize, rng: &mut Generator) -> usize {
     let masses = &mut rows.as_flattened_mut()[..len];
     accumulate(masses);
     invert(masses, rng)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::tests::assert_draws_follow;
+
+    #[test]
+    fn exp_equals_the_librarys_down_to_its_floor_and_is_0_beyond() {
+        for x in (0..50_000).map(|step| f64::from(step) * -0.009_999_7) {
+            assert!((exp(x) / x.exp() - 1.0).abs() <= 4.0 * f64::EPSILON, "{x}");
+        }
+        assert_eq!([0.0, -500.0, -1e300, f64::NEG_INFINITY].map(exp), [1.0, 0.0, 0.0, 0.0]);
+    }
+
+    #[test]
+    fn ln_equals_the_librarys_near_1_and_at_every_scale() {
+        for scale in [1e-12, 1e-4, 0.141_3] {
+            for x in (-5000..5000).map(|step| (f64::from(step) * scale).exp()) {
+                assert!((ln(x) - x.ln()).abs() <= 1e-13 * x.ln().abs(), "{x}");
+            }
+        }
+    }
+
+    #[test]
+    fn draws_follow_the_exponentials_across_rows() {
+        let weights = [1.0, 0.0, 3.0, 0.5, 2.0, 1.0, 1.0, 4.0, 0.0, 2.5];
+        let log = |at: usize| 1000.0 + weights.get(at).map_or(f64::NEG_INFINITY, |&w| f64::ln(w));
+        let rows: [Lanes; 2] = [each(log), each(|lane| log(LANES + lane))];
+        assert_draws_follow(&weights, |rng| draw(&mut { rows }, weights.len(), rng) as u32);
+    }
 }

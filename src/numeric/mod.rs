@@ -1,7 +1,9 @@
 //! Scalar mathematics that several models share.
 
 pub mod alias;
+pub mod bits;
 pub mod geometric;
+pub mod gibbs;
 pub mod lanes;
 pub mod linear;
 pub mod mixing;
@@ -22,6 +24,13 @@ pub fn normalise_logs(values: &mut [f64]) -> f64 {
     }
     values.iter_mut().for_each(|value| *value /= sum);
     high + sum.ln()
+}
+
+/// Takes their mean off the values, and returns it.
+pub fn centre(values: &mut [f64]) -> f64 {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    values.iter_mut().for_each(|value| *value -= mean);
+    mean
 }
 
 /// `θ·d`, where no distance costs nothing even at θ = ∞.

@@ -3,6 +3,7 @@
 mod build;
 mod contests;
 mod features;
+pub mod groups;
 pub mod labels;
 mod links;
 pub mod pairs;

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Features, MISSING, Rankings, Row, RowWriter};
 use crate::numeric::permutation;
 use crate::runtime::error::{Result, require};
+use crate::runtime::tables::{self, Cuts};
 use crate::runtime::{memory, parallel, random};
 
 impl Rankings {
@@ -184,15 +185,11 @@ impl Rankings {
     /// A row-major `n_items × depth` table: the weight of the rows that list each item at each
     /// place. A tied item is spread evenly over its group's places.
     pub fn place_counts(&self, depth: usize) -> Result<Vec<f64>> {
-        let mut counts = memory::zeros::<f64>(self.n_items, depth, "a table of items by places")?;
-        let size = self.rows_per_task().max(self.len().div_ceil(16)).max(counts.len());
-        let parts = parallel::blocks(self.len(), size, |rows| {
-            let mut counts =
-                memory::zeros::<f64>(self.n_items, depth, "a table of items by places")?;
+        let size = self.n_items.saturating_mul(depth);
+        let per_task = self.rows_per_task().max(self.len().div_ceil(16)).max(size);
+        let cuts = Cuts { rows: self.len(), per_task, per_block: self.rows_per_task().min(1024) };
+        tables::sum(cuts, size, "a table of items by places", |rows, (), counts| {
             for index in rows {
-                if index % 1024 == 0 {
-                    parallel::check()?;
-                }
                 let row = self.row(index);
                 for group in row.groups().take_while(|group| group.start < depth) {
                     let share = self.weight(index) / group.len() as f64;
@@ -203,11 +200,7 @@ impl Rankings {
                     }
                 }
             }
-            Ok(counts)
-        })?;
-        for part in parts {
-            counts.iter_mut().zip(part).for_each(|(count, part)| *count += part);
-        }
-        Ok(counts)
+            Ok(())
+        })
     }
 }

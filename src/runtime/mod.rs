@@ -5,3 +5,4 @@ pub mod memory;
 pub mod parallel;
 pub mod random;
 pub mod simd;
+pub mod tables;

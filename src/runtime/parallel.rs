@@ -18,6 +18,10 @@ use crate::runtime::error::{Error, Result};
 /// How often the calling thread asks whether it should stop.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
+/// Steps in a task: enough to dwarf the scheduling, and few enough to share the work evenly and to
+/// stop soon when cancelled.
+pub const TASK_STEPS: usize = 1 << 17;
+
 /// Worker threads, started on first use.
 pub struct Pool {
     threads: usize,
@@ -102,6 +106,12 @@ pub fn check() -> Result<()> {
     })
 }
 
+/// `check`, at the last `step` of each `period`, for a loop whose steps are cheaper than that.
+#[inline(always)]
+pub fn check_every(period: usize, step: usize) -> Result<()> {
+    if step % period == period - 1 { check() } else { Ok(()) }
+}
+
 /// Applies `work` to each task in parallel. Of several errors, the earliest task's is returned.
 pub fn map<I: Send, T: Send>(
     tasks: impl IntoIterator<Item = I>,
@@ -152,6 +162,19 @@ pub fn ranges(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> + C
     (0..len).step_by(size).map(move |start| start..len.min(start + size))
 }
 
+/// Cuts `0..len` into ranges of about equal work: each ends once its `cost` adds up to `share`.
+pub fn ranges_by_cost(len: usize, share: f64, cost: impl Fn(usize) -> f64) -> Vec<Range<usize>> {
+    let (mut ranges, mut start, mut work) = (Vec::new(), 0, 0.0);
+    for index in 0..len {
+        work += cost(index);
+        if work >= share || index + 1 == len {
+            ranges.push(start..index + 1);
+            (start, work) = (index + 1, 0.0);
+        }
+    }
+    ranges
+}
+
 /// Applies `work` to each range of `size` in `0..len`.
 pub fn blocks<T: Send>(
     len: usize,
@@ -177,8 +200,7 @@ pub fn split<T>(mut output: &mut [T], lengths: impl IntoIterator<Item = usize>) 
     lengths.into_iter().map(cut).collect()
 }
 
-/// Rows in a task, when a row takes about `cost` steps: enough to dwarf the scheduling, and few
-/// enough to share the work evenly and to stop soon when cancelled.
+/// Rows in a task, when a row takes about `cost` steps.
 pub fn rows_per_task(cost: usize) -> usize {
-    ((1 << 17) / cost.max(8)).max(1)
+    (TASK_STEPS / cost.max(8)).max(1)
 }

@@ -8,8 +8,9 @@ use pyo3::types::PyCapsule;
 
 use crate::bindings::rankings::unlisted;
 use crate::bindings::{Vector, arrow, elements, run};
-use crate::consensus::groups::{self, Groups, Layout, Rule};
+use crate::consensus::groups::{self, Rule};
 use crate::rankings::Offsets;
+use crate::rankings::groups::{Groups, Layout};
 use crate::rankings::labels::SortKey;
 use crate::runtime::error::require;
 

@@ -68,9 +68,7 @@ impl<'a> Walk<'a> {
             } else {
                 finished.extend(stack.pop().map(|(item, ..)| item));
             }
-            if (stack.len() + finished.len()) % 64 == 63 {
-                parallel::check()?;
-            }
+            parallel::check_every(64, stack.len() + finished.len())?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use super::Deadline;
 use super::margins::Margins;
 use crate::runtime::error::Result;
 use crate::runtime::random::Generator;
-use crate::runtime::simd;
+use crate::runtime::{parallel, simd};
 
 /// A sweep looks at no more pairs than this, so with many items none travels far in one move.
 const SWEEP_PAIRS: usize = 1 << 27;
@@ -172,9 +172,7 @@ pub fn adopt(
 fn gain_over(margins: &mut Margins, run: &[u32], places: &[usize]) -> Result<f64> {
     let (mut sorted, mut row, mut gain) = (Vec::new(), vec![0.0; run.len()], 0.0);
     for (index, &item) in run.iter().enumerate() {
-        if index % 1024 == 1023 {
-            crate::runtime::parallel::check()?;
-        }
+        parallel::check_every(1024, index)?;
         let at = sorted.partition_point(|&other| places[other as usize] < places[item as usize]);
         margins.over(item, &sorted[at..], &mut row);
         gain -= row[..index - at].iter().sum::<f64>();

@@ -128,9 +128,7 @@ impl Margins {
         }
         let (mut total, mut count, mut row) = (0.0, 0, vec![0.0; ordering.len()]);
         for (place, &item) in ordering.iter().enumerate() {
-            if place % 64 == 63 {
-                parallel::check()?;
-            }
+            parallel::check_every(64, place)?;
             self.over(item, &ordering[..place], &mut row);
             total += row[..place].iter().map(|margin| margin.max(0.0)).sum::<f64>();
             count += row[..place].iter().filter(|&&margin| margin > 0.0).count();

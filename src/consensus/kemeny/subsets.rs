@@ -43,9 +43,7 @@ pub fn solve(items: &mut [u32], margin: impl Fn(u32, u32) -> f64) -> Result<()> 
     };
     let mut best = memory::zeros::<f64>(1 << n, 1, "the exact search for Kemeny's ordering")?;
     for set in 1..best.len() {
-        if set % (1 << 16) == 0 {
-            parallel::check()?;
-        }
+        parallel::check_every(1 << 16, set)?;
         best[set] = best_first(set, &best).0;
     }
     let (given, mut set) = (items.to_vec(), best.len() - 1);

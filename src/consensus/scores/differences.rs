@@ -8,7 +8,8 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::{Scores, Voters, centre, ratings, simulate};
+use super::{Scores, Voters, ratings, simulate};
+use crate::numeric::centre;
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel};

@@ -9,6 +9,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::borda;
+use crate::numeric::centre;
 use crate::rankings::{Offsets, Rankings};
 use crate::runtime::error::{Result, require};
 use crate::runtime::random::{self, Generator};
@@ -140,11 +141,6 @@ impl Scores {
         let absent = (self.n_items - wins.len()) as f64 * mean * mean;
         wins.iter().fold(absent, |sum, wins| sum + (wins - mean).powi(2))
     }
-}
-
-fn centre(values: &mut [f64]) {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    values.iter_mut().for_each(|value| *value -= mean);
 }
 
 /// `draws` rows of `width` numbers. `fill(rng, rows)` writes several, each of about `cost` steps.

@@ -4,8 +4,8 @@
 //! k − 1 rivals an item is expected to net `tanh(its rating − their mean rating)`. That is
 //! Bradley-Terry for pairs, and takes O(k) for a longer row.
 
-use super::centre;
 use crate::consensus::borda;
+use crate::numeric::centre;
 use crate::rankings::{Rankings, Row};
 use crate::runtime::error::Result;
 

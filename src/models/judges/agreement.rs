@@ -1,13 +1,16 @@
-//! Whether voters agree at all: how far the items' net wins spread, in the data and by chance.
+//! Whether judges agree within their tasks: how far the items' net wins spread, in the data and
+//! when each row is shuffled.
 //!
 //! The spread is Σ wins² / variance over the items, which on complete rankings is Friedman's
-//! statistic.
+//! statistic. `consensus::scores::agreement` tests voters over one set of items. Here each task is
+//! centred alone, and a row's wins are per item seen, so that long lists do not drown the pairs.
 
 use std::ops::Range;
 
 use rand::RngExt;
 
 use super::Judgements;
+use crate::consensus::borda;
 use crate::runtime::error::{Result, require};
 use crate::runtime::random::Generator;
 use crate::runtime::{memory, parallel, random};
@@ -49,15 +52,16 @@ impl<'a> Wins<'a> {
         for (index, weight) in weights.iter().enumerate() {
             let (row, span) = (lists.row(index), lists.offsets().span(index..index + 1));
             let (k, is_top_k, wins) = (row.items.len(), data.is_top_k(row), &mut cells[span]);
-            let (seen, lead) = if is_top_k { (data.around(row).len(), k) } else { (k, 0) };
-            for tie in row.groups() {
-                let net = (seen - tie.end + lead) as f64 - tie.start as f64;
-                wins[tie].fill(net / seen as f64);
-            }
+            let (seen, lead) = if is_top_k { (data.task_items(row).len(), k) } else { (k, 0) };
+            let (lift, mut place) = ((seen - k + lead) as f64, 0);
+            borda::for_each_score(row, |_, net| {
+                wins[place] = (net + lift) / seen as f64;
+                place += 1;
+            });
             let squares: f64 = wins.iter().map(|wins| wins * wins).sum();
             let variance = weight * (squares / seen as f64 - (lead as f64 / seen as f64).powi(2));
             if is_top_k {
-                whole[data.around(row).start] += variance;
+                whole[data.task_items(row).start] += variance;
             } else {
                 row.items.iter().for_each(|&item| variances[item as usize] += variance);
             }
@@ -80,16 +84,14 @@ impl<'a> Wins<'a> {
         let (data, mut totals) = (self.data, vec![0.0; self.variances.len()]);
         let (mut pool, mut listed) = (Vec::from_iter(0..totals.len() as u32), Vec::new());
         for (index, &weight) in self.weights.iter().enumerate() {
-            if index % 4096 == 0 {
-                parallel::check()?;
-            }
+            parallel::check_every(4096, index)?;
             let row = data.lists.row(index);
             let (items, weight) = match &mut rng {
                 None => (row.items, weight),
                 Some(rng) => {
                     row.items.clone_into(&mut listed);
                     let seen = if data.is_top_k(row) {
-                        &mut pool[data.around(row)]
+                        &mut pool[data.task_items(row)]
                     } else {
                         &mut listed[..]
                     };

@@ -32,7 +32,7 @@ impl Judgements {
         let mut all = Self { lists, voters, tasks, task_of, has_top_k: true };
         let mut rows = (0..all.voters.len()).map(|row| all.lists.row(row));
         let is_within =
-            |row: Row| row.items.iter().all(|&i| all.around(row).contains(&(i as usize)));
+            |row: Row| row.items.iter().all(|&i| all.task_items(row).contains(&(i as usize)));
         require!(rows.clone().all(is_within), "a row spans two tasks");
         all.has_top_k =
             all.lists.unlisted() == Unlisted::Below && rows.any(|row| all.is_top_k(row));
@@ -50,7 +50,7 @@ impl Judgements {
 
     /// The items of a row's task. An empty row has none.
     #[inline(always)]
-    fn around(&self, row: Row) -> Range<usize> {
+    fn task_items(&self, row: Row) -> Range<usize> {
         let task = row.items.first().map(|&item| self.task_of[item as usize] as usize);
         task.map_or(0..0, |task| self.tasks.span(task..task + 1))
     }
@@ -58,7 +58,7 @@ impl Judgements {
     /// Whether the row puts items that it does not list after those that it does.
     #[inline(always)]
     fn is_top_k(&self, row: Row) -> bool {
-        self.has_top_k && row.items.len() < self.around(row).len()
+        self.has_top_k && row.items.len() < self.task_items(row).len()
     }
 
     /// Each voter among these rows, with their part of them.

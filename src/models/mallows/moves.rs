@@ -28,7 +28,7 @@ pub struct Moves {
 /// For one shape and distance: the posterior mean θ, and the change in log-probability one step
 /// farther and one step nearer.
 #[derive(Clone, Copy, Default)]
-struct Pull {
+struct Influence {
     theta: f64,
     farther: f64,
     nearer: f64,
@@ -47,19 +47,21 @@ impl Moves {
         let parts = parallel::map(weights.chunks_mut(size).enumerate(), |(block, weights)| {
             let (mut ruler, mut posterior) =
                 (Ruler::new(&places, Unlisted::Below), vec![0.0; scales.len()]);
-            let mut pull_at = |shape: &Shape, distance: u64| {
+            let mut influence_at = |shape: &Shape, distance: u64| {
                 scorer.posterior(shape, distance, &mut posterior);
                 let mean = |value: &dyn Fn(usize) -> f64| {
                     (0..factors.len()).map(|c| posterior[c] * value(c)).sum::<f64>()
                 };
-                Pull {
+                Influence {
                     theta: mean(&|c| scales.thetas[c]),
                     farther: mean(&|c| 1.0 / factors[c]).ln(),
                     nearer: mean(&|c| factors[c]).ln(),
                 }
             };
-            let mut recent =
-                vec![((0, u64::MAX), Pull::default()); weights.len().next_power_of_two().min(2048)];
+            let mut recent = vec![
+                ((0, u64::MAX), Influence::default());
+                weights.len().next_power_of_two().min(2048)
+            ];
             let (mut gains, mut ranks) = (vec![0.0; n + 1], vec![u32::MAX; n + 2]);
             simd::dispatch(
                 #[inline(always)]
@@ -69,20 +71,20 @@ impl Moves {
                         let (shape, distance) = (Shape::of(row, n), ruler.distance(row));
                         let slot =
                             (distance as usize + 97 * shape.largest as usize) & (recent.len() - 1);
-                        let pull = if shape.others.is_empty() {
+                        let influence = if shape.others.is_empty() {
                             if recent[slot].0 != (shape.largest, distance) {
                                 recent[slot] =
-                                    ((shape.largest, distance), pull_at(&shape, distance));
+                                    ((shape.largest, distance), influence_at(&shape, distance));
                             }
                             recent[slot].1
                         } else {
-                            pull_at(&shape, distance)
+                            influence_at(&shape, distance)
                         };
-                        *weight = data.weight(index) * pull.theta;
+                        *weight = data.weight(index) * influence.theta;
                         add_swap_gains(
                             row,
                             &places,
-                            pull,
+                            influence,
                             data.weight(index),
                             &mut ranks,
                             &mut gains,
@@ -129,12 +131,12 @@ impl Moves {
 fn add_swap_gains(
     row: Row,
     places: &[u32],
-    pull: Pull,
+    influence: Influence,
     weight: f64,
     ranks: &mut [u32],
     gains: &mut [f64],
 ) {
-    let (farther, nearer) = ([0.0, weight * pull.farther], [0.0, weight * pull.nearer]);
+    let (farther, nearer) = ([0.0, weight * influence.farther], [0.0, weight * influence.nearer]);
     let slots = || row.items.iter().map(|&item| places[item as usize] as usize + 1);
     slots().enumerate().for_each(|(at, slot)| ranks[slot] = row.rank(at) as u32);
     for slot in slots() {

@@ -48,16 +48,16 @@ pub fn fit(histogram: &Histogram, start: &Scales, rounds: usize) -> Result<Scale
             break;
         }
     }
-    let Scales { thetas, weights } = &point.scales;
-    let mut components: Vec<(f64, f64)> =
-        thetas.iter().copied().zip(weights.iter().copied()).collect();
+    let log_likelihood = point.log_likelihood;
+    Ok(ScaleFit { scales: descending(point.scales), log_likelihood, converged })
+}
+
+/// The same components, in order of descending θ.
+pub fn descending(Scales { thetas, weights }: Scales) -> Scales {
+    let mut components: Vec<(f64, f64)> = thetas.into_iter().zip(weights).collect();
     components.sort_by(|a, b| b.0.total_cmp(&a.0));
     let (thetas, weights) = components.into_iter().unzip();
-    Ok(ScaleFit {
-        scales: Scales { thetas, weights },
-        log_likelihood: point.log_likelihood,
-        converged,
-    })
+    Scales { thetas, weights }
 }
 
 /// Scales, with what one pass over the histogram tells about them.
@@ -105,13 +105,13 @@ impl Point {
             }
             for i in 0..c {
                 let (law, share) = (laws[i][cell.shape], cell.weight * score[c + i]);
-                let surprise = law.mean - cell.distance;
-                score[i] = score[c + i] * surprise;
+                let residual = law.mean - cell.distance;
+                score[i] = score[c + i] * residual;
                 point.shape_weights[i][cell.shape] += share;
                 point.distances[i] += share * cell.distance;
                 point.complete_information[i] += share * law.variance;
-                point.information[i * size + i] += share * (law.variance - surprise * surprise);
-                point.information[(c + i) * size + i] -= share * surprise;
+                point.information[i * size + i] += share * (law.variance - residual * residual);
+                point.information[(c + i) * size + i] -= share * residual;
                 point.information[(c + i) * size + c + i] -= share;
             }
             for (i, row) in point.information.chunks_mut(size).enumerate() {

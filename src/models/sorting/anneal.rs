@@ -86,8 +86,8 @@ fn knots(law: &Law, mut chain: Chain, list: &[u32]) -> Result<Vec<f64>> {
     let largest = law.scores.iter().fold(f64::MIN_POSITIVE, |high, score| high.max(score.abs()));
     let mut knots = Vec::new();
     chain.start(list);
-    chain.coldness = 0.0;
-    while chain.coldness < 1.0 {
+    chain.beta = 0.0;
+    while chain.beta < 1.0 {
         require!(
             knots.len() < MAX_KNOTS,
             "with scores as large as {largest:.1e}, the model's probabilities cannot be \
@@ -96,22 +96,22 @@ fn knots(law: &Law, mut chain: Chain, list: &[u32]) -> Result<Vec<f64>> {
         let sweep = |_| chain.sweep(Moves::Insertion).map(|()| chain.score());
         let spread = variance((0..PILOT_SWEEPS).map(sweep).collect::<Result<_>>()?).sqrt();
         // A short pilot can see too little spread or too much, so the rise is bounded both ways.
-        let rise = (1.0 / spread).clamp(chain.coldness / 64.0, chain.coldness + 0.5 / largest);
-        chain.coldness = (chain.coldness + rise).min(1.0);
-        knots.push(chain.coldness);
+        let rise = (1.0 / spread).clamp(chain.beta / 64.0, chain.beta + 0.5 / largest);
+        chain.beta = (chain.beta + rise).min(1.0);
+        knots.push(chain.beta);
     }
     Ok(knots)
 }
 
 fn log_weight(chain: &mut Chain, list: &[u32], knots: &[f64], levels: usize) -> Result<f64> {
     chain.start(list);
-    chain.coldness = 0.0;
+    chain.beta = 0.0;
     let mut total = 0.0;
     for &knot in knots {
-        let rise = (knot - chain.coldness) / levels as f64;
+        let rise = (knot - chain.beta) / levels as f64;
         for _ in 0..levels {
             total += rise * chain.score();
-            chain.coldness += rise;
+            chain.beta += rise;
             chain.sweep(Moves::Insertion)?;
         }
     }

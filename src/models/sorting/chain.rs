@@ -28,8 +28,8 @@ pub struct Chain<'a> {
     pub ordering: Vec<u32>,
     /// How many leading items never move.
     fixed: usize,
-    /// The factor on every score: 0 gives the uniform law, and 1 the law itself.
-    pub coldness: f64,
+    /// The inverse temperature, a factor on every score: 0 gives the uniform law, and 1 the law.
+    pub beta: f64,
     /// The moves tried, and those of them that changed the ordering.
     pub tried: u64,
     pub accepted: u64,
@@ -52,7 +52,7 @@ impl<'a> Chain<'a> {
             rng,
             ordering: Vec::new(),
             fixed: 0,
-            coldness: 1.0,
+            beta: 1.0,
             tried: 0,
             accepted: 0,
             stretches: law.gaps.windows(2).map(|pair| pair[1] - pair[0]).collect(),
@@ -104,7 +104,7 @@ impl<'a> Chain<'a> {
 
     /// Metropolis's rule for a symmetric proposal.
     fn accepts(&mut self, gain: f64) -> bool {
-        self.rng.random::<f64>() < (self.coldness * gain).exp()
+        self.rng.random::<f64>() < (self.beta * gain).exp()
     }
 
     /// The items take turns in a random order: turns that depended on the state would bias it.
@@ -141,10 +141,10 @@ impl<'a> Chain<'a> {
         }
         let (slots, padding) = self.slots.as_flattened_mut().split_at_mut(free);
         let mut passed = 0.0;
-        slots[0] *= self.coldness;
+        slots[0] *= self.beta;
         for (slot, step) in slots[1..].iter_mut().zip(&self.steps[self.fixed..]) {
             passed += step;
-            *slot = self.coldness * (*slot + passed);
+            *slot = self.beta * (*slot + passed);
         }
         padding.fill(f64::NEG_INFINITY);
         free
@@ -215,7 +215,7 @@ impl<'a> Chain<'a> {
             }
         }
         // Metropolis's rule would accept every swap under the uniform law, and never change parity.
-        let is_accepted = self.rng.random::<f64>() * (1.0 + (-self.coldness * gain).exp()) < 1.0;
+        let is_accepted = self.rng.random::<f64>() * (1.0 + (-self.beta * gain).exp()) < 1.0;
         if is_accepted {
             self.ordering.swap(a, a + 1);
         }

@@ -126,16 +126,8 @@ impl Law {
 
 /// Cuts rows of unequal `cost` into a few hundred tasks at most, of about equal work.
 fn balanced_tasks(rows: usize, cost: impl Fn(usize) -> f64) -> Vec<Range<usize>> {
-    let share = ((0..rows).map(&cost).sum::<f64>() / 256.0).max(131_072.0);
-    let (mut tasks, mut start, mut work) = (Vec::new(), 0, 0.0);
-    for row in 0..rows {
-        work += cost(row);
-        if work >= share || row + 1 == rows {
-            tasks.push(start..row + 1);
-            (start, work) = (row + 1, 0.0);
-        }
-    }
-    tasks
+    let share = (0..rows).map(&cost).sum::<f64>() / 256.0;
+    parallel::ranges_by_cost(rows, share.max(parallel::TASK_STEPS as f64), cost)
 }
 
 /// Runs `work(rows, counts)` on each task; joins the values that they return, and sums the counts.

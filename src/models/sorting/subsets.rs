@@ -6,6 +6,7 @@
 //! O(2ⁿ n), and the blocks whose high parts have equal size are independent tasks.
 
 use super::Law;
+use crate::numeric::bits::Bits;
 use crate::numeric::lanes::{self, LANES, Lanes};
 use crate::runtime::error::Result;
 use crate::runtime::random::Generator;
@@ -83,10 +84,10 @@ impl Table {
     fn without_each(&self, block: &[f64], high: usize, low: usize) -> ByItem {
         let mut values = IMPOSSIBLE;
         let (lows, highs) = values.as_flattened_mut().split_at_mut(self.low_bits);
-        for bit in bits(low) {
+        for bit in low.members() {
             lows[bit] = block[low ^ 1 << bit];
         }
-        for bit in bits(high) {
+        for bit in high.members() {
             highs[bit] = self.log_masses[high ^ 1 << bit][low];
         }
         values
@@ -145,11 +146,11 @@ impl Table {
         for (low, inflows) in by_low.iter_mut().enumerate().rev() {
             let mut shares = IMPOSSIBLE;
             let (share, inflow) = (shares.as_flattened_mut(), inflows.as_flattened_mut());
-            for bit in bits(!low & (block.len() - 1)) {
+            for bit in (!low & (block.len() - 1)).members() {
                 share[bit] = log_masses[low] - log_masses[low | 1 << bit];
                 inflow[bit] = block[low | 1 << bit];
             }
-            for bit in bits(!high & (flows.len() - 1)) {
+            for bit in (!high & (flows.len() - 1)).members() {
                 share[self.low_bits + bit] =
                     log_masses[low] - self.log_masses[high | 1 << bit][low];
                 inflow[self.low_bits + bit] = flows[high | 1 << bit][low];
@@ -172,7 +173,7 @@ impl Table {
                 add(without, with);
             }
         }
-        bits(high).for_each(|bit| beaten[self.low_bits + bit] = by_low[0]);
+        high.members().for_each(|bit| beaten[self.low_bits + bit] = by_low[0]);
         (block, beaten)
     }
 
@@ -204,13 +205,4 @@ fn leads(law: &Law, first: usize, count: usize) -> Vec<ByItem> {
 #[inline(always)]
 fn add(total: &mut ByItem, other: &ByItem) {
     total.iter_mut().zip(other).for_each(|(total, other)| lanes::add(total, other));
-}
-
-#[inline(always)]
-fn bits(mut set: usize) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (set != 0).then(|| set.trailing_zeros() as usize)?;
-        set &= set - 1;
-        Some(bit)
-    })
 }

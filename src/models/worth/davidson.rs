@@ -8,7 +8,7 @@
 use rand::RngExt;
 
 use super::law::Law;
-use super::terms::{Depth, Terms, pause};
+use super::terms::{Depth, Terms};
 use crate::numeric::normalise_logs;
 use crate::rankings::Row;
 use crate::runtime::error::Result;
@@ -103,7 +103,7 @@ impl Choices {
         self.totals.resize(self.starts.len(), (0.0, 0.0));
         let (mut best, mut stage) = (u[u.len() - 1], self.starts.len());
         for (item, &log_worth) in u.iter().enumerate().rev() {
-            pause(item)?;
+            parallel::check_every(128, item)?;
             walks.iter_mut().for_each(|walk| walk.prepend(item, log_worth - best));
             best = best.max(log_worth);
             if stage > 0 && self.starts[stage - 1] == item {
@@ -158,7 +158,7 @@ impl Choices {
         wanted.resize(walk.size, 0.0);
         let mut stages = starts.iter().zip(shares.chunks(*sizes)).peekable();
         for item in 0..k {
-            pause(item)?;
+            parallel::check_every(128, item)?;
             if let Some((_, shares)) = stages.next_if(|&(&start, _)| start == item) {
                 wanted[walk.size - 1] += shares[index];
                 if index > 0 {

@@ -19,8 +19,6 @@ mod stages;
 mod terms;
 mod unordered;
 
-use std::ops::Range;
-
 use information::Information;
 pub use law::{Law, Ties};
 pub use redraw::redraw;
@@ -29,7 +27,8 @@ use stages::{Stages, Worths};
 
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
-use crate::runtime::{memory, parallel};
+use crate::runtime::parallel;
+use crate::runtime::tables::{self, Cuts};
 
 fn worths_for<'a>(data: &Rankings, log_worth: &'a [f64]) -> Result<Worths<'a>> {
     require!(log_worth.len() == data.n_items(), "each item needs a log-worth");
@@ -52,34 +51,26 @@ pub fn log_probs(data: &Rankings, log_worth: &[f64]) -> Result<Vec<f64>> {
 }
 
 /// Sums `size` figures over the rows of positive weight. `add(row, scratch, sums)` takes
-/// about `cost` steps. Tasks are few and long, since each has sums of its own.
+/// about `cost` steps.
 fn accumulate<S: Default>(
     data: &Rankings,
     size: usize,
     cost: usize,
     add: impl Fn(usize, &mut S, &mut [f64]) -> Result<()> + Sync,
 ) -> Result<Vec<f64>> {
-    let between_checks = parallel::rows_per_task(cost);
+    let per_block = parallel::rows_per_task(cost);
     let tasks = ((1 << 25) / size.max(1)).clamp(1, 64);
-    let rows = between_checks.max(16 * size / cost.max(1)).max(data.len().div_ceil(tasks));
-    let task = |rows: Range<usize>| {
-        let mut sums = memory::zeros(size, 1, "summing over the items of a Plackett-Luce model")?;
-        let mut scratch = S::default();
-        for block in parallel::ranges(rows.len(), between_checks) {
-            parallel::check()?;
-            for row in rows.start + block.start..rows.start + block.end {
-                if data.weight(row) > 0.0 {
-                    add(row, &mut scratch, &mut sums)?;
-                }
+    let per_task = per_block.max(16 * size / cost.max(1)).max(data.len().div_ceil(tasks));
+    let cuts = Cuts { rows: data.len(), per_task, per_block };
+    let what = "summing over the items of a Plackett-Luce model";
+    tables::sum(cuts, size, what, |rows, scratch, sums| {
+        for row in rows {
+            if data.weight(row) > 0.0 {
+                add(row, scratch, sums)?;
             }
         }
-        Ok(sums)
-    };
-    let total = parallel::blocks(data.len(), rows, task)?.into_iter().reduce(|mut total, part| {
-        total.iter_mut().zip(part).for_each(|(sum, value)| *sum += value);
-        total
-    });
-    Ok(total.unwrap_or_else(|| vec![0.0; size]))
+        Ok(())
+    })
 }
 
 /// The weighted log-likelihood and its derivatives.

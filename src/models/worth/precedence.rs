@@ -150,3 +150,44 @@ impl Precedence {
         Ok(peak + (total * step).ln() + leads.iter().map(|lead| lead.min(0.0)).sum::<f64>())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The log of the chance, its gradient and its information, end to end.
+    fn work_out(u: &[f64]) -> Vec<f64> {
+        let mut found = Precedence::default();
+        let log_chance = found.work_out(u, 0.0, Depth::Information).unwrap();
+        [vec![log_chance], found.gradient, found.information].concat()
+    }
+
+    #[test]
+    fn equal_worths_precede_by_a_product_of_stages_under_each_method() {
+        for size in [1, 2, MOST_BY_SUBSETS, MOST_BY_SUBSETS + 1, 100] {
+            for lead in [-150.0, -3.0, 0.0, 4.0, 150.0] {
+                let stage = |left: usize| -(f64::exp(-lead) / left as f64).ln_1p();
+                let known: f64 = (1..=size).map(stage).sum();
+                let found = work_out(&vec![lead; size])[0];
+                assert!((found - known).abs() < 1e-12 * (1.0 - known), "{size}, {lead}: {found}");
+            }
+        }
+    }
+
+    #[test]
+    fn derivatives_equal_differences_under_each_method() {
+        for size in [1, MOST_BY_SUBSETS, MOST_BY_SUBSETS + 1] {
+            let at = |moved: usize, step: f64| {
+                let u = |i: usize| (i as f64 * 2.1).cos() * 2.0 + f64::from(i == moved) * step;
+                work_out(&Vec::from_iter((0..size).map(u)))
+            };
+            for i in 0..size {
+                let (here, up, down) = (at(i, 0.0), at(i, 1e-5), at(i, -1e-5));
+                let slope = |entry: usize| (up[entry] - down[entry]) / 2e-5;
+                assert!((here[1 + i] - slope(0)).abs() < 1e-8);
+                let information = &here[1 + size + i * size..];
+                assert!((0..size).all(|j| (information[j] + slope(1 + j)).abs() < 1e-8));
+            }
+        }
+    }
+}

@@ -23,9 +23,7 @@ pub fn sample(log_worth: &[f64], m: usize, k: usize, seed: u64) -> Result<Rankin
         for list in block.chunks_mut(k) {
             let mut best = 0;
             for (place, slot) in list.iter_mut().enumerate() {
-                if place % 256 == 255 {
-                    parallel::check()?;
-                }
+                parallel::check_every(256, place)?;
                 while is_listed[best] {
                     best += 1;
                 }

@@ -1,4 +1,4 @@
-//! The gradients of units (rows, voters or tasks), whose squares are the filling of a sandwich.
+//! The gradients of units (rows, voters or tasks), whose squares give the sandwich covariance.
 
 use std::ops::Range;
 

@@ -2,7 +2,7 @@
 //! size of tie, then for each effect.
 
 use crate::runtime::error::Result;
-use crate::runtime::{memory, parallel};
+use crate::runtime::memory;
 
 /// How far to differentiate.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -84,10 +84,4 @@ impl Terms {
             }
         }
     }
-}
-
-/// Answers Ctrl-C now and then, in a loop over the items of a long row.
-#[inline(always)]
-pub fn pause(item: usize) -> Result<()> {
-    if item % 128 == 127 { parallel::check() } else { Ok(()) }
 }

@@ -6,9 +6,10 @@
 use std::ops::Range;
 
 use super::precedence::Precedence;
-use super::terms::{Depth, Terms, pause};
+use super::terms::{Depth, Terms};
 use crate::rankings::Row;
 use crate::runtime::error::Result;
+use crate::runtime::parallel;
 
 #[derive(Default)]
 pub struct Groups {
@@ -78,7 +79,7 @@ impl Groups {
                 if !terms.is_full() {
                     continue;
                 }
-                pause(item)?;
+                parallel::check_every(128, item)?;
                 let own = if is_last { &[][..] } else { precedence.information_row(member) };
                 let with_rest: f64 = own.iter().sum();
                 own_curve += with_rest;

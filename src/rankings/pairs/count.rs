@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Entry, Inside};
+use super::{Entry, Inside, WHAT};
 use crate::rankings::{Rankings, Row, Unlisted};
 use crate::runtime::error::Result;
+use crate::runtime::tables::{self, Cuts};
 use crate::runtime::{memory, parallel, simd};
 
 /// The places whose items `inside` counts as ahead of the members of `group` (under `Below`, the
@@ -21,27 +22,21 @@ pub(super) fn count_dense(data: &Rankings, pairs: f64) -> Result<(Vec<f64>, Insi
         .clamp(1.0, 64.0)
         .min(1e8 / (n as f64).powi(2))
         .max(1.0);
-    let mut tables = parallel::blocks(data.len(), data.len().div_ceil(tasks as usize), |rows| {
+    let per_task = data.len().div_ceil(tasks as usize);
+    let cuts = Cuts { rows: data.len(), per_task, per_block: data.rows_per_task() };
+    let mut table = tables::sum(cuts, (n + 1) * n, WHAT, |rows, (), table| {
         // Row n is `named`. The rest is transposed while counting, so that writes stay in one row.
-        let mut table = memory::zeros::<f64>(n + 1, n, "the table of pair counts")?;
         let (behind, named) = table.split_at_mut(n * n);
-        for block in parallel::ranges(rows.len(), data.rows_per_task()) {
-            parallel::check()?;
-            let block = rows.start + block.start..rows.start + block.end;
-            match n {
-                _ if data.weights().is_some() || data.has_ties() || block.len() < 64 => {
-                    add_rows(data, block, behind, named)?
-                }
-                0..=32 => add_plain_rows::<32>(data, block, behind, named),
-                33..=64 => add_plain_rows::<64>(data, block, behind, named),
-                _ => add_rows(data, block, behind, named)?,
+        match n {
+            _ if data.weights().is_some() || data.has_ties() || rows.len() < 64 => {
+                add_rows(data, rows, behind, named)?
             }
+            0..=32 => add_plain_rows::<32>(data, rows, behind, named),
+            33..=64 => add_plain_rows::<64>(data, rows, behind, named),
+            _ => add_rows(data, rows, behind, named)?,
         }
-        Ok(table)
-    })?
-    .into_iter();
-    let mut table = tables.next().unwrap_or_else(|| vec![0.0; (n + 1) * n]);
-    tables.for_each(|part| table.iter_mut().zip(part).for_each(|(sum, part)| *sum += part));
+        Ok(())
+    })?;
     let named = table.split_off(n * n);
     for i in 0..n {
         parallel::check()?;
@@ -127,15 +122,13 @@ pub(super) fn count_sparse(data: &Rankings, pairs: f64) -> Result<(Vec<f64>, Ins
     let n = data.n_items();
     let bytes =
         pairs * size_of::<Entry>() as f64 + n as f64 * 64.0 + data.flat_items().len() as f64 * 32.0;
-    memory::ensure(bytes, "the table of pair counts")?;
+    memory::ensure(bytes, WHAT)?;
     let mut mentions: Vec<Vec<(usize, u32)>> = vec![Vec::new(); n];
     for index in 0..data.len() {
         for (place, &item) in data.row(index).items.iter().enumerate() {
             mentions[item as usize].push((index, place as u32));
         }
-        if index % 4096 == 0 {
-            parallel::check()?;
-        }
+        parallel::check_every(4096, index)?;
     }
     let named = mentions
         .iter()

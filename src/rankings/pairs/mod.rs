@@ -14,6 +14,12 @@ use crate::runtime::{memory, parallel};
 
 /// A square table for this many items takes 32 MB. Beyond it, only pairs that share a list are kept.
 const DENSE_ITEMS: usize = 2048;
+const WHAT: &str = "the table of pair counts";
+
+/// Whether a square table is the better store for about this many pairs that share a list.
+fn suits_a_table(n: usize, pairs: f64) -> bool {
+    n <= DENSE_ITEMS || pairs > (n as f64).powi(2) / 4.0
+}
 
 /// Item `other` shares a list with the item of this row of a sparse table.
 #[derive(Clone, Copy)]
@@ -47,7 +53,7 @@ impl PairCounts {
             (low, high) if low == high => data.len() as f64 * (high as f64).powi(2),
             _ => data.offsets().lengths().map(|k| (k as f64).powi(2)).sum(),
         };
-        let (named, inside) = if n <= DENSE_ITEMS || pairs > (n as f64).powi(2) / 2.0 {
+        let (named, inside) = if suits_a_table(n, pairs / 2.0) {
             count_dense(data, pairs)?
         } else {
             count_sparse(data, pairs)?
@@ -68,20 +74,23 @@ impl PairCounts {
         })
     }
 
-    /// The inverse of `named` and `inside_entries`.
+    /// The inverse of `named` and `inside_entries`, of which there are about `count`.
     pub fn from_parts(
         unlisted: Unlisted,
         total_weight: f64,
         named: Vec<f64>,
+        count: f64,
         entries: impl Iterator<Item = (u32, u32, f64)>,
     ) -> Result<Self> {
         let n = named.len();
-        let mut inside = if n <= DENSE_ITEMS {
-            Inside::Dense(vec![0.0; n * n])
+        let mut inside = if suits_a_table(n, count) {
+            Inside::Dense(memory::zeros(n, n, WHAT)?)
         } else {
+            memory::ensure(4.0 * count * size_of::<Entry>() as f64, WHAT)?;
             Inside::Sparse(vec![Vec::new(); n])
         };
-        for (i, j, weight) in entries {
+        for (step, (i, j, weight)) in entries.enumerate() {
+            parallel::check_every(1 << 16, step)?;
             require!((i.max(j) as usize) < n, "a pair's item is out of range");
             match &mut inside {
                 Inside::Dense(table) => table[i as usize * n + j as usize] += weight,
@@ -92,7 +101,10 @@ impl PairCounts {
             }
         }
         if let Inside::Sparse(rows) = &mut inside {
-            rows.iter_mut().for_each(merge_entries);
+            parallel::fill(rows, 256, |_, block| {
+                block.iter_mut().for_each(merge_entries);
+                Ok(())
+            })?;
         }
         Ok(Self { unlisted, total_weight, named, inside })
     }
@@ -106,20 +118,27 @@ impl PairCounts {
         let sum = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a + b).collect();
         let (total_weight, named) =
             (self.total_weight + other.total_weight, sum(&self.named, &other.named));
-        if let (Inside::Dense(a), Inside::Dense(b)) = (&self.inside, &other.inside) {
-            return Ok(Self {
-                unlisted: self.unlisted,
-                total_weight,
-                named,
-                inside: Inside::Dense(sum(a, b)),
-            });
-        }
-        Self::from_parts(
-            self.unlisted,
-            total_weight,
-            named,
-            self.inside_entries().chain(other.inside_entries()),
-        )
+        let (n, unlisted) = (self.n_items(), self.unlisted);
+        let table = match ((&self.inside, other), (&other.inside, self)) {
+            ((Inside::Dense(a), _), (Inside::Dense(b), _)) => {
+                memory::ensure(8.0 * a.len() as f64, WHAT)?;
+                sum(a, b)
+            }
+            ((Inside::Dense(dense), sparse), _) | (_, (Inside::Dense(dense), sparse)) => {
+                let mut table = memory::zeros(n, n, WHAT)?;
+                table.copy_from_slice(dense);
+                for (i, j, weight) in sparse.inside_entries() {
+                    table[i as usize * n + j as usize] += weight;
+                }
+                table
+            }
+            ((Inside::Sparse(a), _), (Inside::Sparse(b), _)) => {
+                let count = a.iter().chain(b).map(Vec::len).sum::<usize>() as f64 / 2.0;
+                let entries = self.inside_entries().chain(other.inside_entries());
+                return Self::from_parts(unlisted, total_weight, named, count, entries);
+            }
+        };
+        Ok(Self { unlisted, total_weight, named, inside: Inside::Dense(table) })
     }
 
     pub fn n_items(&self) -> usize {
@@ -280,5 +299,32 @@ impl PairCounts {
             Ok(total)
         })?;
         Ok(parts.iter().sum())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rankings::Offsets;
+
+    const N: usize = DENSE_ITEMS + 1;
+
+    fn counts(lists: &[&[u32]]) -> PairCounts {
+        let lengths = Vec::from_iter(lists.iter().map(|list| list.len() as u32));
+        let data = Rankings::from_valid(N, lists.concat(), Offsets::from_lengths(&lengths));
+        PairCounts::of(&data).unwrap()
+    }
+
+    #[test]
+    fn batches_add_up_and_are_kept_in_a_table_once_most_pairs_share_a_list() {
+        let all = Vec::from_iter((0..N as u32).rev());
+        let (short, first, last) = (&[5, 2000, 7][..], &all[..1100], &all[N - 1100..]);
+        for (a, b, is_table) in
+            [(short, short, false), (&all, short, true), (short, &all, true), (first, last, true)]
+        {
+            let sum = counts(&[a]).plus(&counts(&[b])).unwrap();
+            assert_eq!(matches!(sum.inside, Inside::Dense(_)), is_table);
+            assert!(sum.to_dense() == counts(&[a, b]).to_dense());
+        }
     }
 }

@@ -9,11 +9,11 @@ pub mod places;
 mod reading;
 mod tails;
 
-use reading::{LANES, Lanes, Reader, SIGNS, decay, dot, ln};
+use reading::{LANES, Lanes, Reader, SIGNS, decay, dot};
 use tails::{Pending, Tails};
 
 use super::Judgements;
-use crate::numeric::lanes::each;
+use crate::numeric::lanes::{each, ln};
 use crate::rankings::Row;
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel, simd};

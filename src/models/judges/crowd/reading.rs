@@ -6,7 +6,7 @@
 
 use super::tails::{Pending, Tail, Tails};
 use crate::models::judges::Judgements;
-use crate::numeric::lanes::{each, exp};
+use crate::numeric::lanes::{each, exp, ln};
 use crate::rankings::Row;
 
 /// The fit's grid has this many sizes.
@@ -26,23 +26,6 @@ pub fn decay(sizes: &Lanes, gap: f64) -> Lanes {
 pub fn dot(a: &Lanes, b: &Lanes) -> f64 {
     let p: Lanes = each(|l| a[l] * b[l]);
     ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7])) + (p[8] + p[9])
-}
-
-/// The logarithm of a positive normal number, to 14 digits, in steps that vectorise.
-///
-/// With `x = 2ᵏ m` and m within a factor √2 of 1, `ln m = 2 artanh((m − 1) / (m + 1))`.
-#[inline(always)]
-pub fn ln(x: f64) -> f64 {
-    const SHIFTED: f64 = (1_u64 << 52) as f64;
-    const ONE: u64 = 1_f64.to_bits();
-    let biased = (x.to_bits() + (ONE - std::f64::consts::FRAC_1_SQRT_2.to_bits())) >> 52;
-    let k = f64::from_bits(SHIFTED.to_bits() | biased) - (SHIFTED + 1023.0);
-    let m = f64::from_bits(x.to_bits() + ONE - (biased << 52));
-    let t = (m - 1.0) / (m + 1.0);
-    let (t2, t4) = (t * t, (t * t) * (t * t));
-    let low = (2.0 + t2 * (2.0 / 3.0)) + t4 * (2.0 / 5.0 + t2 * (2.0 / 7.0));
-    let high = (2.0 / 9.0 + t2 * (2.0 / 11.0)) + t4 * (2.0 / 13.0 + t2 * (2.0 / 15.0));
-    k * std::f64::consts::LN_2 + t * (low + t4 * t4 * high)
 }
 
 /// Sums over stages of `1 / denominator` and of its square. Times an item's worth and its square,
@@ -122,8 +105,8 @@ impl<'a> Reader<'a> {
             let second: Lanes = each(|l| weight * shares[l] * sizes[l] * sizes[l]);
             let [once, twice] = self.visit(
                 #[inline(always)]
-                |place, surprise, spread| {
-                    cells[place][0] += dot(&first, &surprise);
+                |place, residual, spread| {
+                    cells[place][0] += dot(&first, &residual);
                     cells[place][1] += dot(&second, &spread);
                 },
             );

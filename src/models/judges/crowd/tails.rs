@@ -84,7 +84,7 @@ impl Tails {
     #[inline(always)]
     pub fn find(&self, data: &Judgements, row: Row, side: usize, tail: &mut Tail) {
         let offset = side * self.slots.len() / 2;
-        let first = offset + data.around(row).start;
+        let first = offset + data.task_items(row).start;
         let slots = row.items.iter().map(|&item| self.slots[offset + item as usize]);
         tail.is_taken.clear();
         tail.is_taken.resize(row.items.len(), false);

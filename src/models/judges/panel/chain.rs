@@ -4,6 +4,7 @@ use rand::RngExt;
 
 use super::{BATCH, Distances, Task};
 use crate::distance::Ruler;
+use crate::numeric::gibbs::draw_place;
 use crate::runtime::error::Result;
 use crate::runtime::random::Generator;
 use crate::runtime::{memory, parallel, simd};
@@ -15,9 +16,6 @@ const WARM_UP: usize = 30;
 /// keep each item within its own. The first of every few sweeps takes the whole order.
 const WINDOW: usize = 64;
 const WHOLE_EVERY: usize = 4;
-
-/// A place this much less likely than the best, in logs, is lost in the rounding of their sum.
-const NEGLIGIBLE: f64 = -37.0;
 
 /// Calls `visit` with each item's place after each of `sweeps` sweeps. The chain starts from the
 /// weighted Borda order, and a sweep draws each item's place anew given the order of the others.
@@ -42,7 +40,9 @@ fn run(
             let (from, last) =
                 (window.iter().take_while(|&&i| i != item).count(), window.len() - 1);
             window.copy_within(from + 1.., from);
-            let to = draw_place(&window[..last], margins, &mut weights[..=last], &mut rng);
+            // Passing an item costs the margin over it.
+            let losses = window[..last].iter().map(|&other| margins[other as usize]);
+            let to = draw_place(losses, &mut weights[..=last], &mut rng);
             window.copy_within(to..last, to + 1);
             window[to] = item;
         }
@@ -52,26 +52,6 @@ fn run(
         }
     }
     Ok(())
-}
-
-/// Where an item with these `margins` goes among `others`: passing one costs its margin over it.
-fn draw_place(others: &[u32], margins: &[f64], weights: &mut [f64], rng: &mut Generator) -> usize {
-    let (mut level, mut high) = (0.0, 0.0);
-    weights[0] = 0.0;
-    for (weight, &other) in weights[1..].iter_mut().zip(others) {
-        level -= margins[other as usize];
-        *weight = level;
-        high = if level > high { level } else { high };
-    }
-    let mut total = 0.0;
-    for weight in weights.iter_mut() {
-        if *weight - high > NEGLIGIBLE {
-            total += (*weight - high).exp();
-        }
-        *weight = total;
-    }
-    let point = rng.random::<f64>() * total;
-    weights.partition_point(|&reached| reached <= point).min(others.len())
 }
 
 /// The moments of the distances of each batch of the task's votes, by Welford's updates.

@@ -4,6 +4,7 @@
 //! first. The posterior makes that path a Markov chain on the subsets.
 
 use super::{BATCH, Distances, Task, Vote};
+use crate::numeric::bits::Bits;
 use crate::numeric::normalise_logs;
 use crate::rankings::Unlisted;
 use crate::runtime::error::Result;
@@ -22,14 +23,6 @@ pub struct Lattice {
     visits: Vec<f64>,
     /// At `[set][v]`, the expected distance of vote `v` within `set`.
     remaining: Vec<f64>,
-}
-
-fn members(mut set: usize) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let item = (set != 0).then(|| set.trailing_zeros() as usize)?;
-        set &= set - 1;
-        Some(item)
-    })
 }
 
 fn reset(buffer: &mut Vec<f64>, len: usize) {
@@ -54,16 +47,16 @@ impl Lattice {
         for set in 1..1_usize << n {
             let (step, choices) =
                 (&mut steps[set * n..], &mut choices[..set.count_ones() as usize]);
-            for (choice, i) in choices.iter_mut().zip(members(set)) {
+            for (choice, i) in choices.iter_mut().zip(set.members()) {
                 *choice = step[i] + log_totals[set ^ 1 << i];
             }
             log_totals[set] = normalise_logs(choices);
-            choices.iter().zip(members(set)).for_each(|(&choice, i)| step[i] = choice);
+            choices.iter().zip(set.members()).for_each(|(&choice, i)| step[i] = choice);
         }
         reset(visits, 1 << n);
         visits[(1 << n) - 1] = 1.0;
         for set in (1..1_usize << n).rev() {
-            members(set).for_each(|i| visits[set ^ 1 << i] += visits[set] * steps[set * n + i]);
+            set.members().for_each(|i| visits[set ^ 1 << i] += visits[set] * steps[set * n + i]);
         }
         Ok(())
     }
@@ -91,14 +84,14 @@ impl Lattice {
         for set in (1..1_usize << n).filter(|set| !set.is_power_of_two()) {
             let (smaller, means) = self.remaining.split_at_mut(set * width);
             let (step, means) = (&self.steps[set * n..], &mut means[..width]);
-            for i in members(set) {
+            for i in set.members() {
                 let rest = &smaller[(set ^ 1 << i) * width..][..width];
                 for v in 0..width {
                     moves[i][v] = f64::from((set as u16 & ahead[i][v]).count_ones()) + rest[v];
                     means[v] += step[i] * moves[i][v];
                 }
             }
-            for i in members(set) {
+            for i in set.members() {
                 (0..width).for_each(|v| moves[i][v] -= means[v]);
                 result.add_products(self.visits[set] * step[i], &moves[i][..width]);
             }
@@ -111,9 +104,9 @@ impl Lattice {
     pub fn precedences(&self, n: usize) -> Vec<f64> {
         let mut before = vec![0.0; n * n];
         for set in 1..1_usize << n {
-            for i in members(set) {
+            for i in set.members() {
                 let probability = self.visits[set] * self.steps[set * n + i];
-                members(set).for_each(|j| before[i * n + j] += probability);
+                set.members().for_each(|j| before[i * n + j] += probability);
             }
         }
         before

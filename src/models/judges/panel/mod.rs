@@ -10,8 +10,8 @@ mod exact;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::consensus::groups::Groups;
 use crate::consensus::kemeny;
+use crate::rankings::groups::Groups;
 use crate::rankings::pairs::PairCounts;
 use crate::rankings::shapes::{Shape, ShapeLaw};
 use crate::rankings::{MISSING, Rankings, Row, Unlisted};
@@ -147,9 +147,7 @@ impl Panel {
         let mut panel = Self { groups, voters, sizes, shapes: Vec::new(), exact_items, seed };
         let (mut shapes, thetas) = (vec![BTreeMap::new(); n_voters], vec![0.0; n_voters]);
         for index in 0..panel.groups.len() {
-            if index % 1024 == 0 {
-                parallel::check()?;
-            }
+            parallel::check_every(1024, index)?;
             let task = panel.task(index, &thetas);
             for vote in task.votes.iter().filter(|_| task.votes.len() > 1) {
                 let n = panel.items_seen(index, vote.row);
@@ -220,7 +218,7 @@ impl Panel {
         Ok(self.groups.blocks(|task| {
             let n = self.sizes[task] as usize;
             let steps = if n <= self.exact_items { n << n } else { CONSENSUS_SWEEPS * n * n };
-            steps.saturating_mul(self.groups.rows(task).len())
+            steps as f64 * self.groups.rows(task).len() as f64
         }))
     }
 

@@ -51,9 +51,7 @@ pub fn at_each_distance(n: usize, k: usize, log: bool) -> Result<Vec<f64>> {
         let at = |d: usize| if d > span { Wide::zeroed() } else { counts[d.min(span - d)] };
         let mut sum = Wide::zeroed();
         for (d, count) in next[..=(span + choices - 1) / 2].iter_mut().enumerate() {
-            if d % (1 << 16) == 0 {
-                parallel::check()?;
-            }
+            parallel::check_every(1 << 16, d)?;
             let leaving = d.checked_sub(choices).map_or(0.0, |d| at(d).on(sum.scale));
             sum.value += at(d).on(sum.scale) - leaving;
             if sum.value >= STEP {

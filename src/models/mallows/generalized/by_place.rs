@@ -7,6 +7,7 @@ use super::search::Landscape;
 use crate::rankings::pairs::PairCounts;
 use crate::rankings::{Rankings, Unlisted};
 use crate::runtime::error::Result;
+use crate::runtime::tables::{self, Cuts};
 use crate::runtime::{memory, parallel};
 
 const WHAT: &str = "a table of the pair counts of each stage";
@@ -30,14 +31,11 @@ impl StagePairs {
         listed.iter().enumerate().for_each(|(at, &item)| index[item as usize] = at);
         let cells = size * size * stages;
         let blocks = (MAX_CELLS / cells.max(1)).clamp(1, 16);
-        let rows = parallel::rows_per_task(stages * stages).max(data.len().div_ceil(blocks));
-        let parts = parallel::blocks(data.len(), rows, |rows| {
-            let mut table = memory::zeros(cells, 1, WHAT)?;
-            let mut list = Vec::new();
+        let per_block = parallel::rows_per_task(stages * stages);
+        let per_task = per_block.max(data.len().div_ceil(blocks));
+        let cuts = Cuts { rows: data.len(), per_task, per_block };
+        let table = tables::sum(cuts, cells, WHAT, |rows, list: &mut Vec<usize>, table| {
             for row in rows.filter(|&row| data.weight(row) > 0.0) {
-                if row % 256 == 0 {
-                    parallel::check()?;
-                }
                 list.clear();
                 list.extend(data.row(row).items.iter().map(|&item| index[item as usize]));
                 for (place, &b) in list.iter().enumerate().take(stages) {
@@ -46,13 +44,8 @@ impl StagePairs {
                     }
                 }
             }
-            Ok(table)
+            Ok(())
         })?;
-        let add = |mut sum: Vec<f64>, part: Vec<f64>| {
-            sum.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
-            sum
-        };
-        let table = parts.into_iter().reduce(add).unwrap_or_default();
         Ok(Self { stages, listed: size, index, table })
     }
 
@@ -87,22 +80,21 @@ pub fn weighted_pairs(data: &Rankings, thetas: &[f64]) -> Result<PairCounts> {
     for (_, (&item, weight)) in (0..data.len()).flat_map(listed) {
         named[item as usize] += weight;
     }
-    let is_cheap = |row: usize| !row.is_multiple_of(64) && data.row(row).items.len() < 256;
-    let rows = (0..data.len()).take_while(|&row| is_cheap(row) || parallel::check().is_ok());
-    let entries = rows.flat_map(|row| {
+    let entries = (0..data.len()).flat_map(|row| {
         listed(row).flat_map(move |(place, (&later, weight))| {
             data.row(row).items[..place].iter().map(move |&earlier| (earlier, later, weight))
         })
     });
     let pairs: f64 = data.offsets().lengths().map(|k| (k as f64).powi(2)).sum();
-    let counts = if 4.0 * pairs > (n as f64).powi(2) {
-        let mut table = memory::zeros(n, n, WHAT)?;
-        table.chunks_mut(n).zip(named).for_each(|(row, named)| row.fill(named));
-        entries.for_each(|(earlier, later, w)| table[later as usize * n + earlier as usize] -= w);
-        PairCounts::from_matrix(n, table)
-    } else {
-        memory::ensure(48.0 * pairs, WHAT)?;
-        PairCounts::from_parts(Unlisted::Below, data.total_weight(), named, entries)
-    };
-    parallel::check().and(counts)
+    if 4.0 * pairs <= (n as f64).powi(2) {
+        let total = data.total_weight();
+        return PairCounts::from_parts(Unlisted::Below, total, named, pairs / 2.0, entries);
+    }
+    let mut table = memory::zeros(n, n, WHAT)?;
+    table.chunks_mut(n).zip(named).for_each(|(row, named)| row.fill(named));
+    entries.enumerate().try_for_each(|(step, (earlier, later, weight))| {
+        table[later as usize * n + earlier as usize] -= weight;
+        parallel::check_every(1 << 16, step)
+    })?;
+    PairCounts::from_matrix(n, table)
 }

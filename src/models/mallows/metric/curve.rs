@@ -37,15 +37,15 @@ impl Curve {
         let index = ((4.0 * (theta.log2() + 32.0) + 1.0) as usize).min(NODES - 2);
         let ((a, a_error), (b, b_error)) = (value(index)?, value(index + 1)?);
         let width = node(index + 1) - node(index);
-        let (slope, bend) = (-a.mean * width, a.variance * width * width);
-        // What the parabola from the first node leaves of the second's value, slope and bend.
-        let u = b.log_z - a.log_z - slope - bend / 2.0;
-        let (v, w) = (-b.mean * width - slope - bend, b.variance * width * width - bend);
+        let (slope, curvature) = (-a.mean * width, a.variance * width * width);
+        // What the parabola from the first node leaves of the second's value, slope and curvature.
+        let u = b.log_z - a.log_z - slope - curvature / 2.0;
+        let (v, w) = (-b.mean * width - slope - curvature, b.variance * width * width - curvature);
         let coefficients = [
             6.0 * u - 3.0 * v + w / 2.0,
             -15.0 * u + 7.0 * v - w,
             10.0 * u - 4.0 * v + w / 2.0,
-            bend / 2.0,
+            curvature / 2.0,
             slope,
             a.log_z,
         ];
@@ -54,5 +54,21 @@ impl Curve {
         let (log_z, first, second) = coefficients.into_iter().fold((0.0, 0.0, 0.0), horner);
         let (mean, variance) = ((-first / width).max(0.0), (second / width / width).max(0.0));
         Ok((Moments { log_z: log_z.max(0.0), mean, variance }, a_error.max(b_error)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::geometric::Stages;
+
+    #[test]
+    fn the_curve_follows_a_known_law_between_its_nodes() {
+        let (curve, law) = (Curve::new(), |theta| Stages::new(theta).moments(50));
+        for theta in [0.0, 1e-5, 0.013, 0.2, 1.0, 2.7] {
+            let (found, known) = (curve.at(theta, &|at| Ok((law(at), 0.0))).unwrap().0, law(theta));
+            assert!((found.log_z - known.log_z).abs() < 1e-7, "θ {theta}: {found:?}");
+            assert!((found.mean / known.mean - 1.0).abs() < 1e-5, "θ {theta}: {found:?}");
+        }
     }
 }

@@ -33,9 +33,7 @@ fn sweep(rest: &[u32], n: usize, theta: f64, visit: &mut impl FnMut([Mass; 3])) 
     states[0] = Mass::ONE;
     let mut arrived = rest.partition_point(|&place| (place as usize) < first);
     for (filled, slot) in (first..n).enumerate() {
-        if filled % 256 == 255 {
-            parallel::check()?;
-        }
+        parallel::check_every(256, filled)?;
         let surplus = (arrived - filled) as f64;
         let has_item = rest.get(arrived) == Some(&(slot as u32));
         arrived += usize::from(has_item);

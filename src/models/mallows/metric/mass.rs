@@ -99,3 +99,25 @@ impl Mul for Mass {
         Self { sums, exponent: self.exponent + other.exponent }.in_range()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_product_of_coins_is_binomial_beyond_the_range_of_floats() {
+        for (count, theta) in [(1.0, 0.5), (1e30, 2.0), (1e-30, 0.0)] {
+            let coin = (Mass::ONE + Mass::at(1.0, theta)) * count;
+            let all = (0..1000).fold(Mass::ONE, |product, _| product * coin);
+            let (found, p) = (all.moments(3.0, theta), 1.0 / (1.0 + theta.exp()));
+            for (ours, known) in [
+                (found.log_z, 1000.0 * (count / (1.0 - p)).ln() - 3.0 * theta),
+                (found.mean, 1000.0 * p + 3.0),
+                (found.variance, 1000.0 * p * (1.0 - p)),
+                (all.share_of(all * 1e100 + Mass::ZERO), 1e-100),
+            ] {
+                assert!((ours / known - 1.0).abs() < 1e-9, "{ours} for {known}");
+            }
+        }
+    }
+}

@@ -7,6 +7,7 @@ use rand::RngExt;
 
 use super::Draw;
 use super::mass::Mass;
+use crate::numeric::bits::Bits;
 use crate::numeric::geometric::Moments;
 use crate::numeric::{energy, normalise_logs};
 use crate::runtime::error::{Result, require};
@@ -34,9 +35,7 @@ fn subsets(rest: &[u32], theta: f64) -> Result<Vec<Mass>> {
     let (mut masses, mut sums) = (vec![Mass::ONE], vec![0]);
     masses.reserve_exact(1 << rest.len());
     for subset in 1..1_usize << rest.len() {
-        if subset % (1 << 16) == 0 {
-            parallel::check()?;
-        }
+        parallel::check_every(1 << 16, subset)?;
         sums.push(sums[subset & (subset - 1)] + rest[subset.trailing_zeros() as usize]);
         let excess = 2.0 * f64::from(sums[subset] - least[subset.count_ones() as usize]);
         masses.push(if energy(theta, excess) > NEGLIGIBLE {
@@ -48,17 +47,9 @@ fn subsets(rest: &[u32], theta: f64) -> Result<Vec<Mass>> {
     Ok(masses)
 }
 
-fn members(mut subset: usize) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let member = (subset != 0).then(|| subset.trailing_zeros())?;
-        subset &= subset - 1;
-        Some(member)
-    })
-}
-
 #[inline(always)]
 fn sum_of_parents(masses: &[Mass], subset: usize) -> Mass {
-    members(subset).fold(Mass::ZERO, |sum, last| sum + masses[subset ^ 1 << last])
+    subset.members().fold(Mass::ZERO, |sum, last| sum + masses[subset ^ 1 << last])
 }
 
 /// Sums over the ways to put the items at the ascending places `rest` in the last slots of `n`.
@@ -75,11 +66,11 @@ pub fn exact_sampler(n: usize, theta: f64) -> Result<Draw> {
         let mut subset = masses.len() - 1;
         for place in places.iter_mut().rev() {
             let (all, mut point) = (sum_of_parents(&masses, subset), rng.random::<f64>());
-            let is_passed = |&last: &u32| {
+            let is_passed = |&last: &usize| {
                 point -= masses[subset ^ 1 << last].share_of(all);
                 point < 0.0
             };
-            *place = members(subset).find(is_passed).unwrap_or(subset.ilog2());
+            *place = subset.members().find(is_passed).map_or(subset.ilog2(), |last| last as u32);
             subset ^= 1 << *place;
         }
     }))

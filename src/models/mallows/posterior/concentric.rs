@@ -95,10 +95,10 @@ impl Chain for Concentric {
     fn step(&mut self, warmed: f64) -> Result<()> {
         let scales = scales_of(&self.values());
         let chances = mallows::posteriors(&self.rows, &self.order, &scales)?;
-        let pulls = (chances.chunks(scales.len()).enumerate())
+        let weights = (chances.chunks(scales.len()).enumerate())
             .map(|(row, chances)| self.deal(self.rows.weight(row), chances, &scales.thetas))
             .collect();
-        let pairs = PairCounts::of(&self.rows.with_weights(Some(pulls))?)?;
+        let pairs = PairCounts::of(&self.rows.with_weights(Some(weights))?)?;
         Margins::of(&pairs)?.sweep(&mut self.order, 1.0, &mut self.rng)?;
         let (n, longest) = (self.order.len() as f64, self.rows.length_range().1 as f64);
         self.work += 10.0 * n * n + self.rows.len() as f64 * (100.0 + longest * longest / 2.0);
@@ -111,10 +111,8 @@ impl Chain for Concentric {
 
     /// The θs in descending order, then their weights.
     fn parameters(&self) -> Vec<f64> {
-        let Scales { thetas, weights } = scales_of(&self.values());
-        let mut components: Vec<(f64, f64)> = thetas.into_iter().zip(weights).collect();
-        components.sort_by(|a, b| b.0.total_cmp(&a.0));
-        components.iter().map(|c| c.0).chain(components.iter().map(|c| c.1)).collect()
+        let Scales { thetas, weights } = scales::descending(scales_of(&self.values()));
+        [thetas, weights].concat()
     }
 
     fn work(&self) -> f64 {

@@ -11,8 +11,7 @@ mod tempering;
 
 use std::ops::Range;
 
-use rand::RngExt;
-
+use crate::numeric::gibbs::draw_place;
 use crate::runtime::error::{Result, require};
 use crate::runtime::random::Generator;
 use crate::runtime::{memory, parallel};
@@ -74,9 +73,6 @@ pub fn anneal(progress: f64, voters: f64) -> f64 {
     (10.0 * voters.max(1.0)).powf(progress.min(1.0) - 1.0)
 }
 
-/// A place this much less likely than the best, in logs, is lost in the rounding of their sum.
-const NEGLIGIBLE: f64 = -37.0;
-
 /// Gibbs sampling: takes out each item in turn, and draws its place given the order of the others.
 /// `loss(item, other, place)` is the fall in log-probability when it leaves `place` to pass `other`.
 #[inline(always)]
@@ -87,26 +83,11 @@ pub fn reinsert_each(
 ) -> Result<()> {
     let mut sums = vec![0.0; order.len()];
     for item in 0..order.len() as u32 {
-        if item % 256 == 255 {
-            parallel::check()?;
-        }
+        parallel::check_every(256, item as usize)?;
         let from = order.iter().position(|&other| other == item).expect("the order is complete");
         order.copy_within(..from, 1);
-        let (mut level, mut high) = (0.0, 0.0);
-        sums[0] = 0.0;
-        for (place, (sum, &other)) in sums[1..].iter_mut().zip(&order[1..]).enumerate() {
-            level -= loss(item, other, place);
-            (*sum, high) = (level, if level > high { level } else { high });
-        }
-        let mut total = 0.0;
-        for sum in &mut sums {
-            if *sum - high > NEGLIGIBLE {
-                total += (*sum - high).exp();
-            }
-            *sum = total;
-        }
-        let point = rng.random::<f64>() * total;
-        let to = sums.partition_point(|&sum| sum <= point).min(order.len() - 1);
+        let losses = order[1..].iter().enumerate().map(|(place, &other)| loss(item, other, place));
+        let to = draw_place(losses, &mut sums, rng);
         order.copy_within(1..=to, 0);
         order[to] = item;
     }

@@ -66,3 +66,24 @@ impl Slice {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::random;
+
+    #[test]
+    fn draws_have_the_moments_of_a_wide_gamma_and_of_a_narrow_one() {
+        for (shape, rate) in [(2.0, 0.01), (1e6, 1e7)] {
+            let (mut slice, mut rng) = (Slice::new(1.0), random::stream(0, 0));
+            let mut draw = |tunes| {
+                let mut log_density = |log: f64| Ok(shape * log - rate * log.exp());
+                slice.step(&mut log_density, tunes, &mut rng).unwrap();
+                (slice.value() * rate - shape) / f64::sqrt(shape)
+            };
+            let standard = Vec::from_iter((0..20_100).map(|step| draw(step < 100)));
+            let moment = |k| standard[100..].iter().map(|z| z.powi(k)).sum::<f64>() / 20_000.0;
+            assert!(moment(1).abs() < 0.04 && (moment(2) - 1.0).abs() < 0.08);
+        }
+    }
+}

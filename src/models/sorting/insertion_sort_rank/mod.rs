@@ -23,16 +23,6 @@ fn check(data: &Rankings, p: f64, max_items: usize) -> Result<()> {
     Ok(())
 }
 
-/// The places of the bits that are set, ascending.
-#[inline(always)]
-fn members(mut set: u128) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let first = (set != 0).then(|| set.trailing_zeros() as usize)?;
-        set &= set - 1;
-        Some(first)
-    })
-}
-
 /// Writes the consensus places of the listed items, then those of the others, ascending.
 fn relative_ordering(items: &[u32], places: &[u32], ordering: &mut Vec<u32>) {
     ordering.clear();
@@ -52,9 +42,7 @@ pub fn sample(consensus: &[u32], p: f64, m: usize, k: usize, seed: u64) -> Resul
         let mut waiting: Vec<u32> = (0..n as u32).collect();
         for list in block.chunks_mut(k) {
             for step in 0..n {
-                if step % 64 == 63 {
-                    parallel::check()?;
-                }
+                parallel::check_every(64, step)?;
                 waiting.swap(step, rng.random_range(step..n));
                 let (new, len) = (waiting[step], step.min(k));
                 let beats = |&old: &u32| (new < old) == (rng.random::<f64>() < p);

@@ -6,7 +6,8 @@
 
 use rand::RngExt;
 
-use super::{check, members, relative_ordering};
+use super::{check, relative_ordering};
+use crate::numeric::bits::Bits;
 use crate::numeric::permutation;
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
@@ -93,7 +94,7 @@ impl Filter {
             let mut total = 0.0;
             ends.clear();
             for &(set, share) in &sets {
-                for place in members(everything & !set) {
+                for place in (everything & !set).members() {
                     let beaten = self.beaten(set, place);
                     let wrong = (beaten & self.inverted[place]).count_ones() as usize;
                     let right = beaten.count_ones() as usize - wrong;
@@ -111,7 +112,7 @@ impl Filter {
             let (scale, offset) = (self.particles as f64 / total, rng.random::<f64>());
             let (mut ends, mut ticks) = (ends.iter(), 0);
             for (parent, &(set, _)) in (0..).zip(&sets) {
-                for (place, end) in members(everything & !set).zip(&mut ends) {
+                for (place, end) in (everything & !set).members().zip(&mut ends) {
                     let reached = (end * scale + offset) as u32;
                     if reached > ticks {
                         let copies = f64::from(reached - ticks);
@@ -145,7 +146,7 @@ impl Filter {
                 for edge in node {
                     let (share, place) = (mass * edge.copies / copies, edge.place as usize);
                     earlier[edge.parent as usize] += share;
-                    for later in members(self.beaten(edge.set, place)) {
+                    for later in self.beaten(edge.set, place).members() {
                         compared[place * self.n + later] += share;
                     }
                 }

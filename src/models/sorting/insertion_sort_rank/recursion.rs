@@ -7,7 +7,7 @@
 
 use bytemuck::Zeroable;
 
-use super::members;
+use crate::numeric::bits::Bits;
 use crate::runtime::error::Result;
 use crate::runtime::{memory, parallel, simd};
 
@@ -118,9 +118,9 @@ impl<'a> Recursion<'a> {
         self.tabulate_losses();
         self.totals[0] = ONES;
         self.insert_listed(0, n);
-        let everyone = (1 << (n - k)) - 1;
+        let everyone = (1_usize << (n - k)) - 1;
         for unlisted in 1..=everyone {
-            for (index, leader) in members(unlisted as u128).enumerate() {
+            for (index, leader) in unlisted.members().enumerate() {
                 let start = self.starts[unlisted] + index * block;
                 self.insert_unlisted(start, unlisted, leader);
                 self.insert_listed(start, k + leader);
@@ -163,7 +163,7 @@ impl<'a> Recursion<'a> {
             return;
         }
         states.fill(Lanes::zeroed());
-        for other in members(others as u128) {
+        for other in others.members() {
             // Either the other item came last and lost to the leader, or it led until now.
             let (kept, ousted) = (led_by(unlisted ^ 1 << other, leader), led_by(others, other));
             let (other_losses, leader_losses) = (losses(other), losses(leader));

@@ -1,0 +1,22 @@
+//! The rules that score each item straight from the lists.
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+
+use crate::bindings::{Matrix, PyRankings, Vector, matrix, run};
+use crate::consensus::{borda, rra};
+
+#[pyfunction]
+fn tally<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Matrix<'py, f64>> {
+    matrix(py, run(py, || borda::tally(&data.0))?.into_flattened(), data.0.n_items(), 3)
+}
+
+#[pyfunction]
+fn rra_log_scores<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Vector<'py, f64>> {
+    Ok(run(py, || rra::log_scores(&data.0))?.into_pyarray(py))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(tally, module)?)?;
+    module.add_function(wrap_pyfunction!(rra_log_scores, module)?)
+}
