@@ -87,19 +87,8 @@ def check(source: str, options: argparse.Namespace, directory: Path) -> None:
 
     if options.tests:
         succeed("python", *install, *PROJECT["dependency-groups"]["test"])
-        print(
-            succeed(
-                "python",
-                "-m",
-                "pytest",
-                "-q",
-                "-n",
-                "auto",
-                "-p",
-                "no:cacheprovider",
-                ROOT / "tests",
-            ).splitlines()[-1]
-        )
+        pytest = ["-m", "pytest", "-q", "-n", "auto", "-p", "no:cacheprovider"]
+        print(succeed("python", *pytest, ROOT / "tests").splitlines()[-1])
     versions = "import sys, numpy, polars\n"
     versions += "print(sys.version.split()[0], numpy.__version__, polars.__version__)"
     python, numpy, polars = succeed("python", "-c", versions).split()

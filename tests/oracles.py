@@ -18,9 +18,7 @@ def ranks_of(ranking, items, unlisted="below"):
 
 def kendall(a, b, items, p=0.0, unlisted="below"):
     x, y = ranks_of(a, items, unlisted), ranks_of(b, items, unlisted)
-    known = [i for i in items if i in x and i in y and min(x[i], y[i]) < inf]
-    if not p:
-        known = [i for i in items if i in x and i in y]
+    known = [i for i in items if i in x and i in y and (not p or min(x[i], y[i]) < inf)]
     total = 0
     for i, j in combinations(known, 2):
         one, other = (x[i] > x[j]) - (x[i] < x[j]), (y[i] > y[j]) - (y[i] < y[j])

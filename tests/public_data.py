@@ -19,6 +19,11 @@ def reference():
     return json.loads((ROOT / "reference.json").read_text()) if ROOT.is_dir() else {"fits": {}}
 
 
+def peers(name):
+    """Return what another package gave, for a key of ``peers.json``."""
+    return json.loads((ROOT / "peers.json").read_text())[name]
+
+
 def reference_fits(model):
     """Return a pytest parameter (data set, values) for each reference fit of a model."""
     fits = reference()["fits"].items()

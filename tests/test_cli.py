@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 import pytest
+import typer
 from polars.testing import assert_frame_equal
 
 import rankmix as rx
@@ -244,7 +245,7 @@ def test_ctrl_c_has_its_exit_code(run, monkeypatch):
     assert run("fit poll.csv").code == 130
 
 
-@pytest.mark.parametrize("name", ["", "fit", "consensus", "compare", "panel", "sample", "inspect"])
+@pytest.mark.parametrize("name", ["", *typer.main.get_command(cli.app).commands])
 def test_help_has_examples(run, name):
     assert f"Examples:\n    rankmix {name}" in run(f"{name} --help").out
 

@@ -83,7 +83,7 @@ def test_labels_come_back_as_given_from_sliced_and_chunked_columns(dtype):
 
 def test_equal_items_go_by_label_whatever_its_length():
     stems = ["", "é", "z", "a" * 7, "a" * 15, "a" * 16, "a" * 40]
-    labels = [stem + end for stem in stems for end in ("", "\0", "\0b", "b")]
+    labels = [stem + end for stem in stems for end in ("", "\0", "\0\0", "\0b", "b", "ü")]
     fused = rx.consensus_by({"g": [0, 0], "r": [labels, labels[::-1]]}, by="g", ranking="r")
     assert fused["consensus"].to_list() == [sorted(labels)]
 
@@ -153,12 +153,3 @@ def test_bad_input_is_named(change, options, message):
     frame = {"g": [1, 2], "r": [["a"], ["b"]]} | change
     with pytest.raises(rx.RankmixError, match=message):
         rx.consensus_by(frame, **{"by": "g", "ranking": "r"} | options)
-
-
-def test_labels_that_differ_only_late_or_by_zero_bytes_are_different_items():
-    labels = [
-        stem + end for stem in ("", "x" * 15, "x" * 16) for end in ("", "\0", "\0\0", "é", "y")
-    ]
-    labels = sorted(set(labels))
-    frame = pl.DataFrame({"q": 0, "r": [labels[::-1], labels]})
-    assert rx.consensus_by(frame, by="q", ranking="r").item(0, "consensus").to_list() == labels

@@ -88,6 +88,7 @@ def test_every_instruction_set_gives_the_same_bits():
         "import hashlib, pickle, rankmix as rx\n"
         "data = rx.ConcentricMallows(range(30), [1, 0.1], [0.5, 0.5]).sample(500, k=10, seed=0)\n"
         "results = [rx.distance_matrix(data), rx.distance_matrix(data, p=0.3),\n"
+        "    rx.distance_matrix(rx.Mallows(range(30), 0.1).sample(300, seed=0)),\n"
         "    rx.mean_distances(data), rx.ConcentricMallows.fit(data).model.parameters()]\n"
         "print(hashlib.sha256(pickle.dumps(results)).hexdigest())"
     )

@@ -16,14 +16,15 @@ from hypothesis import strategies as st
 import oracles
 import rankmix as rx
 from rankmix.models.catalog import CATALOG
+from worth_oracles import tied_rankings
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankmix.RankmixWarning")
 
 WEIGHTS = st.sampled_from([1.0, 1.0, 2.5, 0.0, 1e-300, 1e-9, 1e12, 1e100])
 THETAS = st.sampled_from([0.0, 5e-324, 1e-12, 0.7, 50.0, 800.0, 1e308, inf])
 LABEL_TYPES = [pl.String, pl.Categorical, pl.Int8, pl.UInt16, pl.Int64, pl.UInt64]
-TAKE_TIES = {"mallows", "concentric", "mixture"}
 TAKE_SUBSETS = {"plackett-luce", "mixture-plackett-luce"}
+TAKE_TIES = {"mallows", "concentric", "mixture", *TAKE_SUBSETS}
 #: Every model, interval and check must take this.
 PLAIN = rx.Rankings.from_lists([[1, 2, 3], [3, 1, 2], [2, 1, 3]], weight=[1e12, 2.5, 1e-300])
 
@@ -67,6 +68,13 @@ def distinct_opinions(data):
     return len({(row.pairwise() > 0).tobytes() for row in rows if row.pairwise().any()})
 
 
+def outcomes(model):
+    """Return every complete ranking, with the ties that the model takes as outcomes."""
+    parts = getattr(model, "components", [model])
+    sizes = {size for part in parts if isinstance(part, rx.PlackettLuce) for size in part.tie_odds}
+    return list(tied_rankings(model.items, [1, *sizes]))
+
+
 @pytest.mark.parametrize("name", CATALOG)
 @settings(max_examples=30)
 @given(extreme_data())
@@ -77,7 +85,7 @@ def test_a_fit_is_a_law_that_gives_its_own_likelihood(name, data):
         return
     model, counted = fit.model, data.weights > 0
     assert sorted(model.consensus) == sorted(data.items)
-    assert np.exp(model.log_prob(list(permutations(data.items)))).sum() == pytest.approx(1)
+    assert np.exp(model.log_prob(outcomes(model))).sum() == pytest.approx(1)
     total = model.log_prob(data)[counted] @ data.weights[counted]
     assert isfinite(fit.log_likelihood)
     assert fit.log_likelihood == pytest.approx(total, rel=1e-6, abs=1e-9 * data.weights.sum())

@@ -1,6 +1,5 @@
 """The distances other than Kendall's, their Mallows laws and their fits."""
 
-import json
 import math
 import pickle
 import warnings
@@ -12,7 +11,7 @@ from scipy.spatial.distance import squareform
 import rankmix as rx
 from metric_oracles import METRICS, OTHERS, distance, law, log_probs
 from oracles import chi_square_p, top_law
-from public_data import ROOT, classic, needs_data
+from public_data import classic, needs_data, peers
 
 #: In any sorted order of its labels, this is not its own inverse.
 CONSENSUS = list("cedab")
@@ -170,7 +169,7 @@ def test_places_that_no_list_reaches_are_said_to_be_undetermined():
     [("idea", "kendall"), ("idea", "cayley"), ("idea", "hamming"), ("apa_1980", "spearman")],
 )
 def test_fits_reach_those_of_permallows_and_msmix(name, metric):
-    peer = json.loads((ROOT / "peers.json").read_text())[f"{name}/mallows_mle_{metric}"]
+    peer = peers(f"{name}/mallows_mle_{metric}")
     fit = rx.Mallows.fit(classic(name), metric=metric)
     centre = peer["centre"] if "centre" in peer else peer["centres"][0]
     theirs = rx.Mallows(centre, np.squeeze(peer["theta"]).item(), metric=metric)

@@ -1,6 +1,5 @@
 """The Bayesian posterior, against enumeration, exact values on real data, and its own prior."""
 
-import json
 import math
 import pickle
 
@@ -11,7 +10,7 @@ from scipy.special import logsumexp
 import metric_oracles as oracles
 import rankmix as rx
 from metric_oracles import METRICS
-from public_data import ROOT, classic, needs_data
+from public_data import classic, needs_data, peers
 from rankmix.errors import for_shell
 
 ITEMS = list("cfedab")
@@ -61,7 +60,7 @@ def test_the_posterior_of_top_k_lists_equals_enumeration(metric):
     ],
 )
 def test_the_posterior_of_the_potatoes(name, tolerance):
-    peer = json.loads((ROOT / "peers.json").read_text())[f"potato_visual/{name}"]
+    peer = peers(f"potato_visual/{name}")
     metric = name.rpartition("_")[2]
     data, draws = classic("potato_visual"), 1600 if metric == "cayley" else 4000
     post = rx.Mallows.posterior(data, metric=metric, prior=(1, 0.02), draws=draws)

@@ -1,4 +1,3 @@
-import json
 import math
 
 import numpy as np
@@ -7,7 +6,7 @@ import pytest
 from scipy.stats import beta, false_discovery_control
 
 import rankmix as rx
-from public_data import ROOT, needs_data
+from public_data import ROOT, needs_data, peers
 
 
 def score(values):
@@ -60,7 +59,7 @@ def test_weights_that_are_not_counts_are_refused(kind):
 
 @needs_data
 def test_the_yeast_lists_score_as_in_robust_rank_aggreg():
-    peer = json.loads((ROOT / "peers.json").read_text())["yeast_cellcycle/rra"]
+    peer = peers("yeast_cellcycle/rra")
     frame = pl.read_csv(ROOT / "genes" / "yeast_cellcycle_lists.csv")
     data = rx.Rankings.from_long(frame, voter="study", item="gene", rank="rank", n_items=peer["N"])
     scores = dict(rx.rra(data).table["item", "score"].rows())

@@ -1,4 +1,3 @@
-import json
 import pickle
 from math import comb, log
 
@@ -9,7 +8,7 @@ import pytest
 import oracles
 import rankmix as rx
 import worth_oracles as definitions
-from public_data import ROOT, needs_data
+from public_data import ROOT, needs_data, peers
 from worth_oracles import contests, pairs
 
 WORTHS = {"q": 0.3, "b": 1.4, "z": -1.1, "m": 0.9, "a": -0.2}
@@ -189,10 +188,6 @@ def test_a_features_unit_and_origin_change_only_its_effect(unit):
     ours, theirs = (rx.PlackettLuce.fit(pairs(f), effects="length") for f in (frame, moved))
     assert theirs.model.log_worth == pytest.approx(ours.model.log_worth, abs=1e-7)
     assert theirs.effects.row(0)[1:] == pytest.approx(np.array(ours.effects.row(0)[1:]) / unit)
-
-
-def peers(name):
-    return json.loads((ROOT / "peers.json").read_text())[name]
 
 
 def table(name, folder="contests"):

@@ -57,11 +57,11 @@ def derivatives(function, at, step=1e-4):
     moves = step * np.eye(len(at))
     gradients = np.array([function(at + d) - function(at - d) for d in moves]).T / (2 * step)
 
-    def bend(a, b):
+    def curvature(a, b):
         corners = (s * t * function(at + s * a + t * b).sum() for s in (1, -1) for t in (1, -1))
         return sum(corners) / (4 * step**2)
 
-    return gradients, np.array([[bend(a, b) for b in moves] for a in moves])
+    return gradients, np.array([[curvature(a, b) for b in moves] for a in moves])
 
 
 def contests(rows, items, seed, *, judges=30, taste=0.0, odds=0.7, first=0.3, length=0.002):
