@@ -25,11 +25,16 @@ from test_read_evidence import (
 )
 
 NUMBERED = "1st,2nd,3rd,4th,5th"
+INITIALS = [[item[0].upper() for item in ranking] for ranking in FULL]
 MEANS = [round(sum(r.index(x) + 1 for r in FULL) / 14, 2) for x in ITEMS]
 
 
 def ends(name):
     return lambda shown, ranks: [*shown, name[ranks.index(1)], name[ranks.index(3)]]
+
+
+def in_order(shown, ranks):
+    return [shown[ranks.index(rank)] for rank in (1, 2, 3)]
 
 
 def records(item, rank):
@@ -53,6 +58,18 @@ PLAIN = {
         FULL,
     ),
     "leading total": (places(f"n,{NUMBERED}\n14,Total,,,,", lambda i, r: [1]), TOPS),
+    "sets": (
+        pairs("p1,p2,result", lambda a, b, won: [a, b, ["4-6 7-6(5) 2-6", "3-6 6-4 6-2"][won]]),
+        PAIRS,
+    ),
+    "list beside the items shown": (
+        trios("v_a,v_b,v_c,ranking", lambda s, r: [*s, " > ".join(in_order(s, r))]),
+        TRIOS,
+    ),
+    "letters run together": (
+        table("id,order", lambda i, r: [i, "".join(r)], INITIALS),
+        INITIALS,
+    ),
     "lone write-in": (
         '1st,2nd\nelm,oak\noak,"elm\nBo"\n',
         [["elm", "oak"], ["oak", ["elm", "Bo"]]],
@@ -70,6 +87,29 @@ DOUBTFUL = {
     "number of the pick": (
         trios("i1,i2,i3,gewählt", lambda s, r: [*s, r.index(1) + 1]),
         [[r[0], r[1:]] for r in TRIOS],
+    ),
+    "top and flop": (trios("x,y,z,top,flop", ends("ABC")), TRIOS),
+    "chess points": (
+        pairs("white,black,punkte", lambda a, b, won: [a, b, int(won)]) + "oak,elm,0.5\n",
+        [*PAIRS, [["oak", "elm"]]],
+    ),
+    "unnamed outcome": (pairs("left,right,y", lambda a, b, won: [a, b, 1 - won]), PAIRS),
+    "margin": (pairs("home,away,diff", lambda a, b, won: [a, b, 3 if won else -1]), PAIRS),
+    "two scores, no header": (
+        pairs("", lambda a, b, won: [a, b, *([4, 0] if won else [2, 3])]),
+        PAIRS,
+    ),
+    "slots by place": (
+        trios("v_a,v_b,v_c,1st,2nd,3rd", lambda s, r: [*s, *in_order("ABC", r)]),
+        TRIOS,
+    ),
+    "slots run together": (
+        trios("v_a,v_b,v_c,order", lambda s, r: [*s, "".join(in_order("123", r))]),
+        TRIOS,
+    ),
+    "row numbers or counts": (
+        table("Ballots,1st,2nd", lambda i, r: [i + 1, *r], PAIRS[:4]),
+        PAIRS[:4],
     ),
     "nested ranks": (records("candidate", "stufe"), TOPS),
     "last choices": (table("Last choice 1,Last choice 2", lambda i, r: r[::-1], PAIRS), PAIRS),

@@ -66,10 +66,15 @@ def facts(data: Source) -> dict[str, Any]:
 
 def note_lines(data: Source) -> list[str]:
     """Return a paragraph on how the file was read, and what that changed."""
-    notes = data.notes
-    if isinstance(data, rx.Scan):
-        notes = [f"Streamed in {data.passes} passes, with the labels exactly as stored.", *notes]
-    return _paragraph(notes)
+    if not isinstance(data, rx.Scan):
+        return _paragraph(data.notes)
+    reading = data._reading
+    named = {"lists": reading.column, **(reading.contest or {})}
+    named |= {role: getattr(reading.options, role) for role in ("voter", "task", "weight")}
+    named["features"] = reading.options.features
+    used = ", ".join(f"{role} in {columns!r}" for role, columns in named.items() if columns)
+    how = f"Streamed in {data.passes} passes, with the labels exactly as stored: {used}."
+    return _paragraph([how, *data.notes])
 
 
 def _paragraph(notes: list[str]) -> list[str]:

@@ -20,6 +20,7 @@ from rankmix.io.options import SKIP_RULES, Options
 
 #: The bits that src/formats/ballots.rs sets for a row.
 _SKIPS, _TIES, _OVERVOTES, _REPEATS = 1, 2, 4, 8
+_PASSED, _ENDS = "that rank was passed over", "the ranking ends there"
 #: For each: its option, what it is, and what each rule does about it.
 _FINDINGS = {
     _SKIPS: (
@@ -27,27 +28,19 @@ _FINDINGS = {
         "a skipped rank",
         {
             "close": "later choices moved up",
-            "stop": "the ranking ends there",
+            "stop": _ENDS,
             "stop-at-two": "the ranking ends at two in a row",
         },
     ),
     _TIES: (
         "overvotes",
         "several items at one rank",
-        {
-            "tie": "they are tied",
-            "skip": "that rank was passed over",
-            "stop": "the ranking ends there",
-        },
+        {"tie": "they are tied", "skip": _PASSED, "stop": _ENDS},
     ),
     _OVERVOTES: (
         "overvotes",
         "an overvote that names no items",
-        {
-            "tie": "that rank was passed over",
-            "skip": "that rank was passed over",
-            "stop": "the ranking ends there",
-        },
+        {"tie": _PASSED, "skip": _PASSED, "stop": _ENDS},
     ),
     _REPEATS: ("repeats", "an item ranked twice", {"first": "it keeps its best rank"}),
 }
@@ -61,9 +54,8 @@ def rankings(ballots: Ballots, options: Options) -> Rankings:
 
 def noted(data: Rankings, notes: Sequence[str]) -> Rankings:
     """Add notes after the first, which says how the file was read."""
-    return data._wrap(
-        data._core, data._items, data._facts, [data.notes[0], *notes, *data.notes[1:]]
-    )
+    first, *rest = data.notes
+    return data._wrap(data._core, data._items, data._facts, [first, *notes, *rest])
 
 
 def parts(ballots: Ballots, options: Options) -> construct.Parts:
@@ -83,7 +75,7 @@ def parts(ballots: Ballots, options: Options) -> construct.Parts:
         ballots.unlisted = "unseen"
         advice = cure("to rank it last, pass {unlisted}.", unlisted="below")
         ballots.notes.append("An item with no score was taken as unseen; " + advice)
-    elif has_gaps and not options.is_own and _lists_all_of_each_task(ballots):
+    elif has_gaps and not options.is_written and _lists_all_of_each_task(ballots):
         ballots.unlisted = ballots.unlisted or "unseen"
     is_unseen = (options.unlisted or ballots.unlisted) == "unseen"
     return cleaned._replace(core=cleaned.core.with_unseen(is_unseen))
@@ -95,9 +87,8 @@ def _lists_all_of_each_task(ballots: Ballots) -> bool:
         return False
     tasks = pl.DataFrame({str(n): c.ids for n, c in enumerate(ballots.rows.tasks)}).hash_rows()
     listed = ballots.listed().with_columns(task=pl.lit(tasks[ballots.rows.firsts]).gather("row"))
-    return bool(
-        listed.select((pl.len().over("row") == pl.col("item").n_unique().over("task")).all()).item()
-    )
+    is_whole = pl.len().over("row") == pl.col("item").n_unique().over("task")
+    return bool(listed.select(is_whole.all()).item())
 
 
 def _ranked(ballots: Ballots, items: Items, options: Options) -> _core.Rankings:

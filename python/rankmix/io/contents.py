@@ -33,18 +33,8 @@ EXTENSIONS = {
     ".trec": "trec",
     ".abif": "abif",
 }
-_ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "latin-1",
-)
-#: The formats that list their items, and then each order with its count of voters.
-ELECTIONS = ("preflib", "blt", "abif")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = (*_UNICODE, "cp1252", "latin-1")
 #: How each format begins, for files whose name does not tell.
 _OPENINGS = (
     ("preflib", rb"(?:#.*\n){0,40}# *(?:NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+):"),

@@ -11,9 +11,10 @@ from rankmix import _core
 from rankmix._base.types import Codes
 from rankmix.errors import RankmixError
 from rankmix.io import header, words
+from rankmix.io.column import Column, joined
 from rankmix.io.header import Rows
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, joined
+from rankmix.io.table import Table
 
 #: Text never holds a zero byte, so this separator leaves each line whole.
 _NONE = "\0"
@@ -57,11 +58,7 @@ def _head(text: bytes, separator: str) -> tuple[Rows, Codes]:
     if not len(widths):
         return [], widths
     whole = joined([Column(*column) for column in cells])
-    rows: Rows = whole.stripped().reshape((len(widths), -1)).to_list()
-    for row in rows:
-        if not any(row):  # Of spaces that only Unicode knows.
-            row[0] = "-"
-    return rows, widths
+    return whole.stripped().reshape((len(widths), -1)).to_list(), widths
 
 
 def _guess_separator(text: bytes) -> str:
@@ -69,15 +66,10 @@ def _guess_separator(text: bytes) -> str:
     used = [s for s in "\t;,|" if s.encode() in lines[0]]
     if len(used) == 1 and lines[0].count(used[0].encode()) > 1000:
         return used[0]
-    headed = [
-        s for s in used if all(words.role(c) for c in lines[0].decode(errors="ignore").split(s)[:2])
-    ]
-    if (
-        headed
-        and (len(used) == 1 or lines[0].startswith(b"voter"))
-        and all(headed[0].encode() in line for line in lines[:3] if line)
-    ):
-        return headed[0]
+    for separator in used if len(used) == 1 or lines[0].startswith(b"voter") else []:
+        is_header = all(map(words.role, lines[0].decode(errors="ignore").split(separator)[:2]))
+        if is_header and all(separator.encode() in line for line in lines[:3] if line):
+            return separator
     # An address in angle brackets is no list, and nor is a band such as "age >65" beside one.
     if _are_lists([re.sub(_NO_ARROW, b"", line) for line in lines if line]):
         return _NONE

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import re
 
-import numpy as np
 import polars as pl
 
 from rankmix import _core
 from rankmix.errors import RankmixError, some
-from rankmix.io import marks
+from rankmix.io.column import pack, unpack
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.preflib import CUT_SHORT, lines_of, listed, orders, whole
-from rankmix.io.table import pack, unpack
 
 _QUOTED = r'"(?:[^"\n]|"")*"'
 #: In ABIF: a candidate's token or full name, and one with its rating.
@@ -31,17 +29,13 @@ def read_blt(data: bytes) -> Ballots:
     word = pl.col("word")
     spaced = pl.col("text").str.replace_all(r"\s*=\s*", "=")
     pattern = rf"{_QUOTED}|\([^)]*\)|\[[^\]]*\]?|[^\s\[]+"
-    stream = lines.select("line", word=spaced.str.extract_all(pattern)).explode(
-        "word", empty_as_null=False
-    )
+    stream = lines.select("line", word=spaced.str.extract_all(pattern))
+    stream = stream.explode("word", empty_as_null=False)
     # A 0 ends a ballot, unless it stands first: there it is a weight, or else ends all the ballots.
     is_first = word.shift().str.contains(r"^0$|^\[|^-[0-9]") | (pl.int_range(pl.len()) == 2)
-    has_more = (word.shift(-1).str.contains(r"^[1-9]") & (pl.col("line").diff(-1) == 0)).fill_null(
-        False
-    )
-    stream = stream.with_columns(
-        ends=(word == "0") & ~is_first, last=(word == "0") & is_first & ~has_more
-    )
+    is_weight = word.shift(-1).str.contains(r"^[1-9]") & (pl.col("line").diff(-1) == 0)
+    is_last = (word == "0") & is_first & ~is_weight.fill_null(False)
+    stream = stream.with_columns(ends=(word == "0") & ~is_first, last=is_last)
     if not stream["last"][2:].any():
         line = lines["line"][-1] if len(lines) else 1
         raise RankmixError(
@@ -57,10 +51,8 @@ def read_blt(data: bytes) -> Ballots:
             f"line {stream['line'][0]} gives {count:,} candidates, but {len(names):,} are named "
             f"after the ballots; {CUT_SHORT}"
         )
-    body, is_option = (
-        stream[2:end],
-        word.str.contains(r"^\[|^-[0-9]") & (pl.col("ends").cum_sum() == 0),
-    )
+    body = stream[2:end]
+    is_option = word.str.contains(r"^\[|^-[0-9]") & (pl.col("ends").cum_sum() == 0)
     options = [text.strip("[]").split() or [""] for text in body.filter(is_option)["word"]]
     nicks = next((option[1:] for option in options if option[0] == "nick"), [])
     numbers = {nick: number for number, nick in enumerate(nicks, 1)}
@@ -69,10 +61,8 @@ def read_blt(data: bytes) -> Ballots:
     ballots = orders(
         body, r"^(?<count>\S+)(?<order>.*) 0$", "13 1 4 2 0", names[:count], numbers, " "
     )
-    ballots.notes[:0] = [
-        "Read as BLT, with a line for each ballot and its count of voters.",
-        *notes,
-    ]
+    how = "Read as BLT, with a line for each ballot and its count of voters."
+    ballots.notes[:0] = [how, *notes]
     out = [
         n for o in options for n in (o[1:] if o[0] == "withdrawn" else re.findall("^-(.*)", o[0]))
     ]
@@ -123,9 +113,8 @@ def read_abif(data: bytes) -> Ballots:
     naming = rf"^=?\s*(?<token>{_NAME})\s*:\s*(?<name>{_NAME})\s*(?:#.*)?$"
     is_name = text.str.contains(naming) & ~text.str.contains("^[0-9]")
     names = {}
-    for token, name in (
-        lines.filter(is_name)["text"].str.extract_groups(naming).struct.unnest().rows()
-    ):
+    declarations = lines.filter(is_name)["text"].str.extract_groups(naming).struct.unnest()
+    for token, name in declarations.rows():
         token, name = (name, token) if token.startswith("[") else (token, name)
         names[token.strip('[]"')] = name.strip('[]"')
     body = lines.filter(~is_name)
@@ -136,7 +125,7 @@ def read_abif(data: bytes) -> Ballots:
     cells = body.with_row_index("row").select(
         "row", "line", entry=(">" + pl.col("order")).str.extract_all(rf"[>=,]\s*{_ENTRY}")
     )
-    starts = marks.starts_of(cells["entry"].list.len().to_numpy())
+    lengths = cells["entry"].list.len().to_numpy()
     cells = cells.explode("entry", empty_as_null=False).with_columns(
         mark=entry.str.head(1),
         name=entry.str.extract(f"({_NAME})").str.strip_chars('[]"').replace(names),
@@ -155,9 +144,7 @@ def read_abif(data: bytes) -> Ballots:
     codes, packed = _core.distinct_texts(pack(pl.concat([declared, cells["name"]])))
     if not codes.all():
         raise RankmixError("a candidate's name is empty; name each")
-    read = Marks(
-        np.arange(len(body), dtype=np.uint32), codes[len(names) :] - 1, starts, ranks.to_numpy()
-    )
+    read = Marks.of_rows(codes[len(names) :] - 1, lengths, ranks.to_numpy())
     note = "Read as ABIF, with a line for each ballot and its count of voters."
     ballots = Ballots([read], unpack(packed)[1:], lambda row: f"line {body['line'][row]}", [note])
     ballots.weights, ballots.are_items, ballots.are_text = weights, True, True

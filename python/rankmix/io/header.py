@@ -1,31 +1,24 @@
-"""Finding the header among the first rows of a sheet, and the rows that are not data."""
+"""Finding the header among the first rows of a sheet, and naming the columns by it."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from rankmix._base.text import counted
 from rankmix.errors import RankmixError
-from rankmix.io import words
+from rankmix.io import totals, words
+from rankmix.io.column import Column
 from rankmix.io.options import Options
-from rankmix.io.table import MAX_COLUMNS, Column, Table, sampled, span, tallies
+from rankmix.io.table import Table
 
 Rows = list[list[str]]
 
 #: Rows that are looked at, and how far down among them the header may be.
 HEAD_ROWS, _DEEPEST = 150, 30
-FOOTER = re.compile(
-    r"(?:(?:grand )?totals?|sum|mean|average)\W*$|#\D|```|end of |(?:exported|generated|printed"
-    r"|downloaded|report generated)\b|(?:source|notes?|totals?):|\(?\d+ (?:rows|records)\b",
-    re.IGNORECASE,
-)
-_LIST_PUNCTUATION = re.compile(r"""[>;,|=\[\]{}"'→]""")
 
 
 class Header(NamedTuple):
@@ -37,7 +30,10 @@ class Header(NamedTuple):
 
 def find(rows: Rows, options: Options) -> Header:
     """Find the header among the first rows, which are not blank and are of one length."""
-    if words.is_own(rows[0]) and options.header is None:
+    for row in rows:
+        if not any(row):  # Of spaces that only Unicode knows.
+            row[0] = "-"
+    if words.is_written(rows[0]) and options.header is None:
         return Header(0, 1)
     # The heading over a pandas index is empty.
     counts = [sum(map(bool, row)) + (not row[0] and bool(row[1])) for row in rows]
@@ -49,7 +45,7 @@ def find(rows: Rows, options: Options) -> Header:
     widest = max(counts[comments:])
     wide = next((i for i in first if counts[i] > widest / 2 or _recurs(rows, i)), comments)
     main = next((i for i in first if _is_known(rows, i)), None)
-    if main is None or (main > wide and not all(_is_heading(rows, i) for i in range(wide, main))):
+    if main is None or any(_is_data(rows, i) and _recurs(rows, i) for i in range(wide, main)):
         main = wide
         while _is_title(rows, main, counts):
             main += 1
@@ -92,8 +88,8 @@ def _is_known(rows: Rows, index: int) -> bool:
             known += words.place(cell) is not None and _plain_below(rows, index, column, cell)
         elif words.role(cell) is not None and cell[-1] != ":":
             known += 1
-        elif (place := words.place(cell)) is not None:
-            known += place.kind != "number"
+        else:
+            known += words.worded_place(cell) is not None
     return known >= 2 or (known == len(cells) == 1 and words.role(cells[0][1]) in ("rank", "list"))
 
 
@@ -111,15 +107,10 @@ def _plain_below(rows: Rows, index: int, column: int, cell: str) -> bool:
     )
 
 
-def _entries(row: list[str]) -> list[str]:
-    parts = _LIST_PUNCTUATION.split(";".join(row[:2000]).lower())
-    return [part for part in map(str.strip, parts) if not words.is_blank(part)]
-
-
 def _recurs(rows: Rows, index: int) -> bool:
     """Tell whether much of what a row holds comes again below, as items and ranks do."""
-    own = _entries(rows[index])
-    below = {entry for row in rows[index + 1 : index + 60] for entry in _entries(row)}
+    own = words.entries(rows[index])
+    below = {entry for row in rows[index + 1 : index + 60] for entry in words.entries(row)}
     return sum(entry in below for entry in own) >= max(0.3 * len(own), 1)
 
 
@@ -128,11 +119,7 @@ def _texts_over_numbers(rows: Rows, index: int) -> list[str]:
     return [c for j, c in cells if words.number(c) is None and _numeric_below(rows, index, j)]
 
 
-def _is_heading(rows: Rows, index: int) -> bool:
-    return not _is_data(rows, index) or not _recurs(rows, index)
-
-
-def _heads_duels(row: list[str]) -> bool:
+def _heads_contests(row: list[str]) -> bool:
     """Tell a header such as ``model_a, model_b, winner``, whose words come again below it."""
     heads = r"(?i)winner|preferred|result|outcome|chosen|choice|verdict|best|worst"
     return len(row) > 2 and any(re.fullmatch(heads, cell) for cell in row[:50])
@@ -156,7 +143,7 @@ def _heads_ticks(rows: Rows, index: int) -> bool:
 
 def _is_data(rows: Rows, index: int) -> bool:
     row = rows[index]
-    if _texts_over_numbers(rows, index) or _heads_duels(row):
+    if _texts_over_numbers(rows, index) or _heads_contests(row):
         return False
     if _heads_ids(rows, index) or _heads_ticks(rows, index):
         return False
@@ -174,11 +161,7 @@ def _is_title(rows: Rows, index: int, counts: list[int]) -> bool:
     """Tell a title that is wide enough to pass for the header, such as ``Exported, Monday``."""
     if index + 2 >= min(len(rows), _DEEPEST) or counts[index] >= counts[index + 1]:
         return False
-    return (
-        not _recurs(rows, index)
-        and not _is_data(rows, index + 1)
-        and bool(len(_texts_over_numbers(rows, index + 1)) >= 2)
-    )
+    return not _recurs(rows, index) and len(_texts_over_numbers(rows, index + 1)) >= 2
 
 
 def _is_upper(upper: list[str], lower: list[str]) -> bool:
@@ -202,12 +185,7 @@ def _is_lower(rows: Rows, index: int) -> bool:
     lacks_id = bool(upper[0]) and not row[0] and all(other[0] for other in below)
     fills_gap = any(not upper[j] for j, _ in cells)
     fresh = [(j, cell) for j, cell in cells if all(other[j] != cell for other in below)]
-    places = [
-        cell
-        for j, cell in fresh
-        if (place := words.place(cell)) and place.kind != "number"
-        if not _numeric_below(rows, index, j)
-    ]
+    places = [c for j, c in fresh if words.worded_place(c) and not _numeric_below(rows, index, j)]
     is_fresh = len(fresh) == len(cells)
     return (lacks_id and fills_gap and is_fresh) or (len(places) >= 2 and not _recurs(rows, index))
 
@@ -244,23 +222,18 @@ def finish(table: Table, rows: Rows, header: Header) -> Table:
     if not len(table):
         raise RankmixError("there is a header but no rows; give at least one ranking")
     if header.start:
-        table.notes.append(
-            f"Passed over {counted(header.start, 'title row')}, from {rows[0][0]!r:.60}."
-        )
-    return _without_leading_total(_without_footer(_without_repeated_headers(table)))
+        titles = counted(header.start, "title row")
+        table.notes.append(f"Passed over {titles}, from {rows[0][0]!r:.60}.")
+    return totals.without_rows(_without_repeated_headers(table))
 
 
 def _without_repeated_headers(table: Table) -> Table:
     """Leave out the headers of further files that were joined to the first."""
     named = sorted((c for c in table.columns if c.name), key=lambda column: len(column.packed))
-    if (
-        not table.has_header
-        or not named
-        or any(f"\0{column.name}\0".encode() not in column.packed for column in named)
-    ):
+    if not named or any(f"\0{c.name}\0".encode() not in c.packed for c in named):
         return table
-    if len(named) > 1 and all(column.role is None for column in named) and _are_items(named):
-        return table
+    if len(named) > 1 and not any(c.role for c in named) and named[0].name in named[1].sample:
+        return table  # The headings are items.
     repeats = np.ones(len(table), np.bool_)
     for column in named:
         repeats &= (column.values == column.name).to_numpy()[column.codes]
@@ -269,100 +242,3 @@ def _without_repeated_headers(table: Table) -> Table:
     table = table.take(~repeats)
     table.notes.append(f"Passed over {counted(int(repeats.sum()), 'repeat')} of the header.")
     return table
-
-
-def _are_items(columns: list[Column]) -> bool:
-    return columns[0].name in columns[1].sample
-
-
-def _is_footer(table: Table, row: int) -> bool:
-    """Tell a last row by its first words, or by numbers that are the sums of those above."""
-    columns = table.columns[:200]
-    cells = {column: cell for column in columns if (cell := column.cells([row])[0])}
-    texts = [cell for cell in cells.values() if words.number(cell) is None]
-    sums = {column: words.number(cell) or 0 for column, cell in cells.items() if cell not in texts}
-    if texts and FOOTER.match(texts[0]) and (len(texts) == 1 or texts[0] == cells.get(columns[0])):
-        texts = texts[:1]
-    elif (
-        row < 3
-        or words.is_own([column.name for column in columns])
-        or not (_are_sums(sums, slice(row)) or _are_means(sums, slice(row)))
-        or len(sums) == len(columns) <= 2
-    ):
-        return False
-    above = Counter(entry for column in columns for entry in _entries(column.sample))
-    return all(above[entry] <= len(texts) for entry in _entries(texts))
-
-
-def _are_sums(totals: dict[Column, float], rows: slice) -> bool:
-    return bool(totals) and all(
-        0 < np.nansum(sampled([column])) < 2.1 * total
-        and np.isclose(np.nansum(column.numbers[column.codes[rows]]), total)
-        for column, total in totals.items()
-    )
-
-
-def _are_means(means: dict[Column, float], rows: slice) -> bool:
-    """Tell fractions that are the means of the whole numbers above them."""
-    if len(means) < 3 or not any(mean % 1 for mean in means.values()):
-        return False
-    above = (column.numbers[column.codes[rows]] for column in means)
-    return all(
-        (own > 0).any() and not (own % 1 > 0).any() and abs(np.nanmean(own) - mean) < 0.051
-        for own, mean in zip(above, means.values(), strict=True)
-    )
-
-
-def _without_leading_total(table: Table) -> Table:
-    if len(table) < 4 or words.is_own([column.name for column in table.columns]):
-        return table
-    cells = {column: column.cells([0])[0] for column in table.columns[:200]}
-    sums = {c: total for c, cell in cells.items() if (total := words.number(cell)) is not None}
-    texts = [cell for column, cell in cells.items() if cell and column not in sums]
-    if len(texts) != 1 or not FOOTER.match(texts[0]) or not _are_sums(sums, slice(1, None)):
-        return table
-    table.notes.append(f"Passed over the totals in {table.where(0)}.")
-    return table.take(slice(1, None))
-
-
-def _without_footer(table: Table) -> Table:
-    rows, first = len(table), table.columns[0]
-    while rows > max(1, len(table) - 5) and _is_footer(table, rows - 1):
-        rows -= 1
-    if rows == len(table):
-        return table
-    note = f"Passed over the footer from {table.where(rows)}, {first.cells([rows])[0]!r:.60}."
-    table = table.take(slice(rows))
-    table.notes.append(note)
-    return table
-
-
-def transposed(table: Table, options: Options) -> Table:
-    """Turn a table in which each voter has a column into one in which each has a row."""
-    if len(table) > MAX_COLUMNS:
-        raise RankmixError(f"at most {MAX_COLUMNS:,} rows can be transposed; use the long layout")
-    picked = [column for column in table.columns if column.name in (options.columns or ())]
-    picked = picked if len(picked) == len(options.columns or ()) else []
-    rest = table.columns[
-        table.columns[0].role in ("rank", "other") and table.columns[0].is_numeric :
-    ]
-    texts = [column for column in rest if column.filled and not column.is_numeric]
-    label = next((c for c in rest if c.hint == "item"), texts[0] if texts else None)
-    numeric = [column for column in rest if column not in texts and column is not label]
-    if label is not None and numeric and len(numeric) >= len(texts) - 1:
-        voters = picked or [c for c in numeric if c not in tallies(numeric) and c.role != "other"]
-        names = label.cells(slice(None))
-    else:
-        voters, names = picked or rest, [f"place {place + 1}" for place in range(len(table))]
-    rows = zip(*(column.cells(slice(None)) for column in voters), strict=True)
-    codes = np.arange(1, len(voters) + 1, dtype=np.uint32)
-    items = [
-        Column(codes, "\0".join(["", *row, ""]).encode(), name)
-        for name, row in zip(names, rows, strict=True)
-    ]
-    ids = Column.of(pl.Series("voter", [column.name for column in voters], pl.String))
-    numbers = np.array([table.columns.index(column) + 1 for column in voters], np.uint32)
-    notes = [*table.notes, f"The voters are {span(voters)}."] if voters else []
-    is_chosen = picked or (options.columns is None and len(items) > 30)
-    kind, chosen = f"{table.kind}, transposed", items if is_chosen else []
-    return Table([ids, *items], numbers, kind, "column", notes=notes, chosen=chosen)

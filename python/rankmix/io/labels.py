@@ -14,6 +14,7 @@ from rankmix._base.types import Codes, Integers, Mask
 from rankmix.data.items import MISSING, Items
 from rankmix.errors import RankmixError, cure, some
 from rankmix.io import words
+from rankmix.io.column import unescaped
 from rankmix.io.marks import DROPPED, OVERVOTE, Ballots
 from rankmix.io.options import Options
 
@@ -27,7 +28,7 @@ def tidy(labels: pl.Series) -> pl.Series:
     """Remove what only spreadsheets and keyboards put in a label, and compose its accents."""
     labels = labels.str.replace_all("[\u00a0\u202f]", " ").str.replace_all("[\u200b\ufeff]", "")
     labels = labels.str.strip_chars().str.replace('^="(.*)"$', "$1")
-    return labels.str.replace(f"^'({words.FORMULA})", "$1").str.normalize("NFC")
+    return unescaped(labels).str.normalize("NFC")
 
 
 def fold(labels: pl.Series) -> pl.Series:
@@ -54,10 +55,8 @@ class _Labels:
         self.is_exact = np.zeros(len(self.spelt), np.bool_)
         if self.declared is not None:
             known = self.declared.series.cast(pl.String).implode()
-            unescaped = self.spelt.str.replace(f"^'({words.FORMULA})", "$1")
-            for spelling in (
-                (unescaped, self.spelt) if ballots.are_text else (self.spelt, unescaped)
-            ):
+            bare = unescaped(self.spelt)
+            for spelling in (bare, self.spelt) if ballots.are_text else (self.spelt, bare):
                 is_known = spelling.is_in(known) & (spelling != "")
                 self.names = spelling.zip_with(is_known, self.names)
                 self.is_exact |= is_known.to_numpy()
@@ -71,9 +70,8 @@ class _Labels:
     def note(self, chosen: Mask, what: str, advice: str = "") -> None:
         if chosen.any() and (count := int(self.uses[chosen].sum())):
             shown = some(self.spelt.filter(chosen).str.head(60).to_list(), 3)
-            self.ballots.notes.append(
-                what.format(marks=counted(count, "mark"), labels=shown) + advice
-            )
+            note = what.format(marks=counted(count, "mark"), labels=shown)
+            self.ballots.notes.append(note + advice)
 
     def among(self, texts: frozenset[str] | tuple[str, ...]) -> Mask:
         bare = self.folded.str.replace_all(r"[\W_]+", " ").str.strip_chars()
@@ -102,7 +100,11 @@ class _Labels:
         found = names.unique(maintain_order=True)
         items = Items(found if self.ballots.are_items else found.sort())
         self.codes[is_item] = _index_in(items.series, names)
-        if not self.ballots.are_items and not self.options.is_own and len(items) <= _MAX_COMPARED:
+        if (
+            not self.ballots.are_items
+            and not self.options.is_written
+            and len(items) <= _MAX_COMPARED
+        ):
             self.note_slips(items)
         return items, self.codes
 
@@ -126,22 +128,18 @@ class _Labels:
     def keep_declared_apart(self) -> None:
         """Undo any tidying that would make one item of two that the file declares."""
         self.names = self.spelt.zip_with(self.names.is_duplicated(), self.names)
-        is_bad = self.names.is_duplicated()
-        if is_bad.any():
+        if (is_bad := self.names.is_duplicated()).any():
             raise RankmixError(
                 f"two items are both called {self.names.filter(is_bad)[0]!r}; rename one, or "
                 + cure("leave it out with {columns}")
             )
 
     def set_markers_aside(self) -> None:
-        is_blank = (
-            self.among(words.BLANKS) | self.folded.is_in(list(self.options.missing)).to_numpy()
-        )
-        likely = self.among(words.LIKELY_BLANKS)
+        is_blank, likely = self.among(words.BLANKS), self.among(words.LIKELY_BLANKS)
+        is_blank |= self.folded.is_in(list(self.options.missing)).to_numpy()
         if are_integers(self.names.filter(~is_blank & ~likely & ~self.among(words.OVERVOTES))):
             for label in np.flatnonzero(self.among(_PADDING)):
-                is_label = np.arange(len(likely)) == label
-                is_blank[label] |= (self.ballots.per_row(is_label) > 1).mean() > 0.05
+                is_blank[label] |= (self.ballots.per_row(label) > 1).mean() > 0.05
         is_blank |= self.coded_blanks()
         for label in np.flatnonzero(likely & ~is_blank):
             is_blank[label] = not self.is_ranked_like_an_item(int(label), is_blank | likely)
@@ -157,14 +155,14 @@ class _Labels:
     def coded_blanks(self) -> Mask:
         """Find markers such as ``$VOID``: by their word, or as they fill several ranks of a row."""
         names = self.names
-        is_dressed = names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
-        is_coded = is_dressed.to_numpy() & ~self.is_exact
+        is_marked = names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
+        is_coded = is_marked.to_numpy() & ~self.is_exact
         found: Mask = np.zeros(len(names), np.bool_)
-        if self.options.is_own or is_coded.sum() > min(4, len(names) / 2):
+        if self.options.is_written or is_coded.sum() > min(4, len(names) / 2):
             return found
         found |= self.among(words.CODED_BLANKS) & (is_coded | names.str.contains("_").to_numpy())
         for label in np.flatnonzero(is_coded & ~found & ~self.among(words.OVERVOTES)):
-            counts = self.ballots.per_row(np.arange(len(names)) == label)
+            counts = self.ballots.per_row(label)
             found[label] = (counts > 1).sum() > 0.2 * (counts > 0).sum()
         return found
 
@@ -172,13 +170,13 @@ class _Labels:
         """Tell Namibia from a gap: an item is never twice in a row, and is often not last."""
         if self.declared is not None or not self.names[label].isalpha():
             return False
-        is_label = np.arange(len(is_marker)) == label
-        counts = self.ballots.per_row(is_label)
+        counts = self.ballots.per_row(label)
         if counts.max() > 1:
             return False
         if self.ballots.are_text and self.ballots.columns[0].starts is not None:
             return True
-        codes = np.where(is_marker & ~is_label, MISSING, np.arange(len(is_marker)))
+        codes = np.where(is_marker, MISSING, np.arange(len(is_marker)))
+        codes[label] = label
         rows = self.rows(codes.astype(np.uint32))
         ends = np.cumsum(rows.lengths(), dtype=np.int64)[counts > 0]
         not_last = int((rows.codes()[ends - 1] != label).sum())

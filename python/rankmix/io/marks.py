@@ -13,8 +13,7 @@ from rankmix import _core
 from rankmix._base.types import Codes, Floats, Integers, Mask
 from rankmix.data.construct import Parts
 from rankmix.data.items import MISSING, Items
-from rankmix.io import words
-from rankmix.io.table import Column, unpack
+from rankmix.io.column import Column, unescaped, unpack
 
 #: In place of an item's code, as src/formats/ballots.rs reads them.
 OVERVOTE, DROPPED = MISSING - 1, MISSING - 2
@@ -36,6 +35,13 @@ class Marks(NamedTuple):
     ranks: Floats | None = None
     place: float = 1.0
 
+    @classmethod
+    def of_rows(
+        cls, labels: Codes, lengths: Codes | Integers, ranks: Floats | None = None
+    ) -> Marks:
+        """Return marks that lie row after row, with `lengths` in each."""
+        return cls(np.arange(len(lengths), dtype=np.uint32), labels, starts_of(lengths), ranks)
+
     def each(self, rows: int | None = None) -> tuple[Integers, Integers]:
         """Return the row and the index of each mark that the rows make, or that the first do."""
         values = self.values[:rows].astype(np.int64)
@@ -44,6 +50,15 @@ class Marks(NamedTuple):
         sizes = np.diff(self.starts).astype(np.int64)[values]
         shifts = np.repeat(self.starts[values] - (np.cumsum(sizes) - sizes), sizes)
         return np.repeat(np.arange(len(values)), sizes), np.arange(len(shifts)) + shifts
+
+    def places(self) -> Floats:
+        """Return each mark's rank, whether or not they are given."""
+        if self.ranks is not None:
+            return self.ranks
+        if self.starts is None:
+            return np.full(len(self.labels), self.place)
+        starts = np.repeat(self.starts[:-1], np.diff(self.starts))
+        return np.arange(len(self.labels), dtype=np.float64) + self.place - starts
 
     def weights(self) -> Integers:
         """Count the rows that make each mark."""
@@ -100,8 +115,10 @@ class Ballots:
     #: Each label's item, once the labels are resolved.
     codes: Codes = field(default_factory=lambda: np.empty(0, np.uint32))
 
-    def per_row(self, is_chosen: Mask, rows: int | None = None) -> Integers:
-        """Count each row's marks whose label is chosen, or those of the first `rows`."""
+    def per_row(self, labels: int | np.integer | Mask, rows: int | None = None) -> Integers:
+        """Count each row's marks of a label or of several, or those of the first `rows`."""
+        is_chosen = np.zeros(len(self.labels), np.bool_)
+        is_chosen[labels] = True
         counts = np.zeros(len(self.columns[0].values[:rows]), np.int64)
         for marks in self.columns:
             row, index = marks.each(rows)
@@ -117,18 +134,15 @@ class Ballots:
             row, index = marks.each()
             is_list = len(self.columns) == 1 and marks.starts is not None
             slot = np.arange(len(row)) - np.searchsorted(row, row) if is_list else row * 0 + column
-            frame = pl.DataFrame(
-                {"row": row, "slot": slot, "item": self.codes[marks.labels[index]]}
-            )
-            frames.append(
-                frame if marks.ranks is None else frame.filter(~np.isnan(marks.ranks[index]))
-            )
+            items = self.codes[marks.labels[index]]
+            frame = pl.DataFrame({"row": row, "slot": slot, "item": items})
+            frames.append(frame.filter(~np.isnan(marks.places()[index])))
         listed = pl.concat(frames).filter(pl.col("item") < DROPPED)
         return listed.sort("row", maintain_order=True).with_row_index()
 
     def first_with(self, label: int) -> str:
         """Name the first row that has a label."""
-        return self.where(int(np.argmax(self.per_row(np.arange(len(self.labels)) == label) > 0)))
+        return self.where(int(np.argmax(self.per_row(label) > 0)))
 
     def uses(self) -> Integers:
         """Count the marks that have each label."""
@@ -145,19 +159,13 @@ def starts_of(lengths: Codes | Integers) -> Codes:
     return starts
 
 
-class Split(NamedTuple):
-    """Lists written as text, cut into entries."""
-
-    marks: Marks
-    labels: pl.Series
-    #: The lists whose brackets or quotes do not close, or nest too deeply.
-    broken: Codes
-
-
 def split(
     values: Codes, packed: bytes, separator: str, tie: str | None = None, *, brackets: bool = False
-) -> Split:
-    """Cut packed lists at a separator of one byte. Row r holds list ``values[r]``."""
+) -> tuple[Marks, pl.Series, Codes]:
+    """Cut packed lists at a separator of one byte. Row r holds list ``values[r]``.
+
+    Return the marks, their labels, and the lists whose brackets or quotes do not close.
+    """
     lengths, labels, tied, broken, texts = _core.split_lists(
         packed, ord(separator), ord(tie) if tie else None, brackets
     )
@@ -168,13 +176,7 @@ def split(
         # Ranks such as 1, 1, 3, so that a gap after a tie is still a gap.
         firsts = np.maximum.accumulate(np.where(is_first, np.arange(len(labels)), 0))
         ranks = firsts + 1.0 - np.repeat(starts[:-1], lengths)
-    return Split(Marks(values, labels, starts, ranks), unpack(texts), broken)
-
-
-def places_in(starts: Codes) -> Floats:
-    """Return each entry's place in its list, from 1."""
-    places: Floats = np.arange(1.0, starts[-1] + 1) - np.repeat(starts[:-1], np.diff(starts))
-    return places
+    return Marks(values, labels, starts, ranks), unpack(texts), broken
 
 
 def tie_parts(labels: pl.Series) -> pl.Series | None:
@@ -196,14 +198,13 @@ def split_ties(ballots: Ballots, declared: Items | None) -> None:
     if (parts := tie_parts(ballots.labels)) is None:
         return
     if declared is not None:
-        texts = ballots.labels.str.replace(f"^'({words.FORMULA})", "$1")
-        is_item = texts.is_in(declared.series.cast(pl.String).implode())
+        is_item = unescaped(ballots.labels).is_in(declared.series.cast(pl.String).implode())
         parts = ballots.labels.reshape((-1, 1)).arr.to_list().zip_with(is_item, parts)
     ballots.labels = parts.explode(empty_as_null=False)
     bounds = starts_of(parts.list.len().to_numpy())
     for number, old in enumerate(ballots.columns):
         marks, labels = Marks(old.labels, old.labels, bounds).each()
         ends = starts_of(np.bincount(marks, minlength=len(old.labels)))
-        ranks = np.full(len(marks), old.place) if old.ranks is None else old.ranks[marks]
+        ranks = old.places()[marks]
         starts = ends if old.starts is None else ends[old.starts]
         ballots.columns[number] = Marks(old.values, labels.astype(np.uint32), starts, ranks)

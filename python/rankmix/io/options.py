@@ -11,19 +11,9 @@ from rankmix.data.options import Options as Given
 from rankmix.errors import RankmixError, cure
 
 LAYOUTS = ("lists", "ranks", "places", "long")
-FORMATS = (
-    "csv",
-    "tsv",
-    "xlsx",
-    "parquet",
-    "json",
-    "jsonl",
-    "preflib",
-    "blt",
-    "abif",
-    "trec",
-    "spss",
-)
+#: The formats that list their items, and then each order with its count of voters.
+ELECTIONS = ("preflib", "blt", "abif")
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", *ELECTIONS, "trec", "spss")
 #: The options that name the verdict on the items shown, and what each column holds.
 VERDICTS = {
     "winner": "the winner",
@@ -33,6 +23,7 @@ VERDICTS = {
     "best": "the best",
     "worst": "the worst",
     "column": "their order",
+    "columns": "their order",
 }
 #: The run of skipped ranks at which each rule ends a ballot.
 SKIP_RULES = {"close": float("inf"), "stop": 1.0, "stop-at-two": 2.0, "error": float("inf")}
@@ -92,7 +83,7 @@ class Options:
     survey_weight: Any = None
     features: Any = None
     #: The table is one that `rankmix.write` wrote, so that nothing in it is a slip.
-    is_own: bool = False
+    is_written: bool = False
     #: The reading is tried for a refusal, which will show its first row.
     is_trial: bool = False
 
@@ -114,16 +105,14 @@ class Options:
         self.missing = frozenset(str(marker).strip().lower() for marker in markers)
         self.separator = _separator(self.separator, "separator")
         self.list_separator = _separator(self.list_separator, "list_separator")
-        if self.separator is not None and not (
-            self.separator.isascii() and len(self.separator) == 1
-        ):
+        if self.separator and not (self.separator.isascii() and len(self.separator) == 1):
             raise RankmixError(f"separator is {self.separator!r}; give one ASCII character")
         self._settle_layout()
 
     @property
     def is_shown(self) -> bool:
         """Whether the options name the items shown, or a verdict on them."""
-        names = ("a", "b", "shown", *VERDICTS.keys() - {"best", "column"})
+        names = ("a", "b", "shown", *VERDICTS.keys() - {"best", "column", "columns"})
         return any(getattr(self, name) is not None for name in names)
 
     def but(self, **changes: Any) -> Options:

@@ -13,8 +13,8 @@ from rankmix._base.types import Floats
 from rankmix.data import frames
 from rankmix.errors import RankmixError, RowError, some
 from rankmix.io import marks, words
+from rankmix.io.column import pack
 from rankmix.io.marks import Ballots
-from rankmix.io.table import pack
 
 CUT_SHORT = "the file may be cut short or edited"
 
@@ -66,20 +66,18 @@ def orders(
     (body, weights), is_blt = listed(body, pattern, example), separator == " "
     rows = np.arange(len(body), dtype=np.uint32)
     read, ids, broken = marks.split(rows, pack(body["order"]), separator, "=" if is_blt else None)
-    assert read.starts is not None
     for row in broken[:1].tolist():
         raise RankmixError(f"line {body['line'][row]} has a brace that is not closed; {CUT_SHORT}")
     plain = (re.sub(r"^\+?0*(?=\d)", "", text) for text in ids)
     found = np.array([numbers.get(text, -(is_blt and text == "-")) for text in plain])[read.labels]
     if (is_bad := (found == 0) | (found > len(names))).any():
-        row = int(np.searchsorted(read.starts, is_bad.argmax(), side="right")) - 1
+        row = int(read.each()[0][is_bad.argmax()])
         raise RankmixError(
             f"line {body['line'][row]} lists item {ids[int(read.labels[is_bad.argmax()])]!r:.40}, "
             f"but the items are numbered {some(list(numbers))}; mend it"
         )
     if (found < 0).any():
-        ranks = marks.places_in(read.starts) if read.ranks is None else read.ranks
-        read = read._replace(ranks=np.where(found < 0, np.nan, ranks))
+        read = read._replace(ranks=np.where(found < 0, np.nan, read.places()))
     read = read._replace(labels=np.maximum(found - 1, 0).astype(np.uint32))
     # These formats escape no formulas, so an apostrophe that seems to must survive its removal.
     labels = pl.Series(names, dtype=pl.String).str.replace(f"^('{words.FORMULA})", "'$1")
@@ -114,10 +112,8 @@ def read_preflib(data: bytes, suffix: str) -> Ballots:
     names, numbers = list(named.values()), {key: number for number, key in enumerate(named, 1)}
     ballots = orders(body, r"^(?<count>[^:]+?)\s*:(?<order>.*)$", "13: 1,{4,3},2", names, numbers)
     assert ballots.weights is not None
-    for key, actual in (
-        ("NUMBER VOTERS", ballots.weights.sum()),
-        ("NUMBER UNIQUE ORDERS", len(body)),
-    ):
+    totals = {"NUMBER VOTERS": ballots.weights.sum(), "NUMBER UNIQUE ORDERS": len(body)}
+    for key, actual in totals.items():
         if key in fields:
             _check_total(*fields[key], key, float(actual))
     if "DATA TYPE" in fields:
@@ -125,9 +121,8 @@ def read_preflib(data: bytes, suffix: str) -> Ballots:
     ballots.are_text = fields.get("LABELS", (0, ""))[1] != "integers" and any(
         key.startswith("ALTERNATIVE NAME") for key in fields
     )
-    ballots.unlisted = {"unseen": "unseen", "below": "below"}.get(
-        fields.get("UNLISTED", (0, ""))[1]
-    )
+    if (unlisted := fields.get("UNLISTED", (0, ""))[1]) in ("unseen", "below"):
+        ballots.unlisted = unlisted
     ballots.notes.insert(0, "Read as PrefLib, with a line for each order and its count of voters.")
     return ballots
 
@@ -175,8 +170,7 @@ def _check_type(ballots: Ballots, kind: str, n_items: int) -> None:
             f"is {kind}, which is complete; mend the line, or make the type {kind[:2]}i"
         )
     if kind in ("soc", "soi") and read.ranks is not None:
-        places = marks.places_in(read.starts)
-        row = int(np.searchsorted(read.starts, np.argmax(places != read.ranks), side="right")) - 1
+        row = int(read.each()[0][np.argmax(read._replace(ranks=None).places() != read.ranks)])
         raise RankmixError(
             f"{ballots.where(row)} has a tie, but DATA TYPE is {kind}, which is strict; mend the "
             f"line, or make the type t{kind[1:]}"

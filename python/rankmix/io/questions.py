@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
@@ -10,12 +11,14 @@ from rankmix._base.text import counted, ordering
 from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
 from rankmix.errors import Message, RankmixError, cure, either, for_shell, quietly
-from rankmix.io import clean, header, roles, words
+from rankmix.io import clean, roles, words
+from rankmix.io.column import Column, sampled, titles, without
 from rankmix.io.layouts import boxes, grids, keyed, lists, long, places, ranks, verdicts
-from rankmix.io.layouts.question import Evidence, Question, Reading, without
+from rankmix.io.layouts.question import Evidence, Question, Reading
 from rankmix.io.marks import Ballots
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, sampled, titles
+from rankmix.io.table import Table
+from rankmix.io.transpose import transposed
 
 _FINDERS = (
     (boxes.find, "ranks"),
@@ -23,6 +26,8 @@ _FINDERS = (
     (ranks.find, "ranks"),
     (lists.find, "lists"),
 )
+#: The columns in which `rankmix.write` and `Rankings.to_polars` say what the rows cannot.
+_ABOUT_ITEMS = ("unlisted", "items", "never_listed")
 _NTH = ("first", "second", "third", "fourth")
 
 
@@ -33,20 +38,22 @@ class Understood(NamedTuple):
     ballots: Ballots
     table: Table
     roles: roles.Roles
-    #: The columns that are in no question and have no role.
+    #: The columns that have no role, and are about no question.
     spare: list[Column]
 
 
 def find(table: Table, options: Options) -> list[Question]:
-    """Return all that may be a ranking question."""
-    if table.chosen or options.columns is not None:
-        return [_given(table, options)]
-    free = without(
-        table.columns, [column for role in roles.stated(table, options) for column in role]
-    )
-    layout, is_open = options.layout, options.layout is None and options.best is None
+    """Return all that may be a ranking question, the surest first."""
+    return sorted(_in_any_layout(table, options), key=lambda question: -question.evidence)
+
+
+def _in_any_layout(table: Table, options: Options) -> list[Question]:
+    free = without(table.columns, roles.stated(table, options).columns)
     if options.is_shown:
         return verdicts.find(table, free, options)
+    if table.chosen or options.columns is not None:
+        return [_given(table, table.chosen or table.named(options.columns, "columns"), options)]
+    layout, is_open = options.layout, options.layout is None and options.best is None
     if found := ranks.wide(table, free, options) or keyed.find(table, free, options):
         return found
     found = verdicts.find(table, free, options) if is_open else []
@@ -83,12 +90,11 @@ def _in_columns(table: Table, free: list[Column], options: Options) -> list[Ques
             found += finder(table, _unclaimed(free, found), options)
     plain = [column for column in free if column.role is None]
     if not found and layout in ("places", "ranks") and plain:
-        return [(places if layout == "places" else ranks).given(table, plain, options)]
+        return [_given(table, plain, options)]
     return sorted(found, key=lambda question: table.columns.index(question.columns[0]))
 
 
-def _given(table: Table, options: Options) -> Question:
-    columns = table.chosen or table.named(options.columns, "columns")
+def _given(table: Table, columns: list[Column], options: Options) -> Question:
     if len(set(columns)) < len(columns):
         raise RankmixError(cure("{columns} names a column twice; give each once"))
     layout = options.layout or ("ranks" if options.best else None)
@@ -98,7 +104,9 @@ def _given(table: Table, options: Options) -> Question:
             return found[0]
         if not found:
             return ranks.judged(table, "", columns, options, is_named=not table.chosen)
-    return (ranks.given if layout == "ranks" else places.given)(table, columns, options)
+    return (
+        ranks.given(table, columns, options) if layout == "ranks" else places.given(table, columns)
+    )
 
 
 def choose(table: Table, questions: list[Question], options: Options) -> Question:
@@ -112,19 +120,19 @@ def choose(table: Table, questions: list[Question], options: Options) -> Questio
                 "or {a}, {b} and {winner} for contests"
             )
         )
-    asked, numbered = options.question, _numbered(questions)
-    matching = numbered if asked is None else _matching(numbered, asked)
+    asked = options.question
+    matching = questions if asked is None else _matching(questions, asked)
     chosen = [question for question in matching if question.evidence == matching[0].evidence]
     if not chosen[0].evidence and (asked is None or chosen[0].layout != "lists"):
-        _refuse(table, options, chosen[0].doubt, [*chosen[0].readings])
+        _refuse(table, options, chosen[0].doubt, chosen[0].readings)
     if len(chosen) > 1:
-        doubt = f"there are {len(chosen)} ranking questions, {_listed(numbered, chosen)}"
-        readings = [(f"it is {q.title!r:.60}", {"question": numbered.index(q) + 1}) for q in chosen]
-        _refuse(table, options, doubt, [*readings])
+        doubt = f"there are {len(chosen)} ranking questions, {_listed(questions, chosen)}"
+        ways = [(f"it is {q.title!r:.60}", {"question": questions.index(q) + 1}) for q in chosen]
+        _refuse(table, options, doubt, ways)
     return chosen[0]
 
 
-def _refuse(table: Table, options: Options, doubt: str, readings: list[Reading]) -> NoReturn:
+def _refuse(table: Table, options: Options, doubt: str, readings: Sequence[Reading]) -> NoReturn:
     """Try each reading, and offer those that work, with the first row that each gives."""
     offers, faults = [], []
     for meaning, changes in [] if options.is_trial else readings[: len(_NTH)]:
@@ -149,11 +157,7 @@ def _refuse(table: Table, options: Options, doubt: str, readings: list[Reading])
 
 def _reread(table: Table, options: Options, changes: Any) -> Understood:
     options = options.but(**changes)
-    return read(header.transposed(table, options) if "transpose" in changes else table, options)
-
-
-def _numbered(questions: list[Question]) -> list[Question]:
-    return sorted(questions, key=lambda question: -question.evidence)
+    return read(transposed(table, options) if "transpose" in changes else table, options)
 
 
 def _listed(numbered: list[Question], shown: list[Question]) -> str:
@@ -187,24 +191,23 @@ def read(table: Table, options: Options) -> Understood:
     if question.read is None:
         return _reread(table, options, question.readings[0][1])
     ballots = question.read()
-    _adopt_own_columns(table, ballots, question, options)
+    _declare_items(ballots, without(table.columns, question.columns), options)
     parts = clean.parts(ballots, options)
     found = roles.find(table, [*question.columns], options, ballots)
     data = roles.attach(parts, table, found, ballots, options)
-    unused = without(table.columns, [*question.columns, *(c for role in found for c in role)])
-    unused = [
-        column for column in unused if column.name not in ("unlisted", "items", "never_listed")
-    ]
+    unused = without(table.columns, [*question.columns, *found.columns])
+    unused = [column for column in unused if column.name not in _ABOUT_ITEMS]
     kind = table.kind if table.has_header else f"{table.kind} with no header"
     clauses = [f"Read as {kind}, with {ballots.notes[0]}", *found.clauses()]
-    if unused and not options.is_own:
+    if unused and not options.is_written:
         clauses.append(f"not used: {titles(unused)}")
-    notes = ["; ".join(clauses) + ".", *table.notes, *_trial_rows(table), *ballots.notes[1:]]
-    if others := [q for q in _numbered(questions) if q is not question and q.evidence]:
-        notes.append(
-            f"To read {_listed(_numbered(questions), others)} instead, " + cure("pass {question}.")
-        )
+    notes = ["; ".join(clauses) + ".", *table.notes, *_previews(table), *ballots.notes[1:]]
+    if others := [q for q in questions if q is not question and q.evidence]:
+        notes.append(f"To read {_listed(questions, others)} instead, " + cure("pass {question}."))
     spare = without(unused, [column for other in others for column in other.columns])
+    if question.layout == "shown":  # A "price_a" beside "item_a" is about that item.
+        tags = set().union(*verdicts.tags(question.columns))
+        spare = [column for column in spare if tags.isdisjoint(column.tokens)]
     data = data._wrap(data._core, data._items, data._facts, [*notes, *data.notes])
     return Understood(data, ballots, table, found, spare)
 
@@ -225,7 +228,7 @@ def _check_traits(table: Table, options: Options) -> None:
             )
 
 
-def _trial_rows(table: Table) -> list[str]:
+def _previews(table: Table) -> list[str]:
     """Return a note on the rows that a survey's author may not expect to be counted."""
     for column in table.columns:
         if "Status" in (column.name, column.above):
@@ -251,19 +254,17 @@ def _one_task(table: Table, options: Options) -> tuple[Table, Options]:
 def as_written(table: Table, options: Options) -> Options:
     """Name the columns of `rankmix.write` and `Rankings.to_polars`, whatever they hold."""
     names = [column.name for column in table.columns]
-    if not words.is_own(names):
+    if not words.is_written(names):
         return options
     own = {k: [n for n in names if n.startswith(f"{k} [")] for k in ("task", "traits", "features")}
-    others = {"unlisted", "items", "never_listed", "row", "task", *own["task"], *own["traits"]}
+    others = {*_ABOUT_ITEMS, "row", "task", *own["task"], *own["traits"]}
     rest = [name for name in names[2:] if name not in others and name not in own["features"]]
     named: dict[str, Any]
     if rest in (["ranking"], ["ranking", "ranks"], ["item", "rank"]):
         named = {"item": "item", "rank": "rank"} if "item" in rest else {"column": "ranking"}
     elif rest and all(name.startswith("rank of") for name in rest):
-        named = {
-            "layout": "ranks",
-            "columns": [table.name_of(c) for c in table.columns if c.name.startswith("rank of")],
-        }
+        grid = [column for column in table.columns if column.name.startswith("rank of")]
+        named = {"layout": "ranks", "columns": table.names_of(grid)}
     elif rest and rest == [f"place_{place + 1}" for place in range(len(rest))]:
         named = {"layout": "places", "columns": rest}
     else:
@@ -275,14 +276,12 @@ def as_written(table: Table, options: Options) -> Options:
     if options.weight is None and options.survey_weight is None:
         named[names[1]] = names[1]
     unset = {name: value for name, value in named.items() if getattr(options, name) is None}
-    return options.but(is_own=True, **unset)
+    return options.but(is_written=True, **unset)
 
 
-def _adopt_own_columns(
-    table: Table, ballots: Ballots, question: Question, options: Options
-) -> None:
-    """Use the columns ``unlisted`` and ``items`` that `rankmix.write` may add."""
-    for column in without(table.columns, question.columns):
+def _declare_items(ballots: Ballots, columns: list[Column], options: Options) -> None:
+    """Use those of some columns that are `_ABOUT_ITEMS`."""
+    for column in columns:
         if column.name == "unlisted" and set(column.filled) in ({"unseen"}, {"below"}):
             ballots.unlisted = column.filled[0]
         if column.name == "never_listed" and column.lists_numbers and not ballots.are_text:
@@ -292,5 +291,10 @@ def _adopt_own_columns(
             with suppress(ValueError, RecursionError):
                 ballots.declared = Items.of(json.loads(column.cells([0])[0]))
     declared = ballots.declared
-    if options.is_own and ballots.are_items and declared and len(declared) == len(ballots.labels):
+    if (
+        options.is_written
+        and ballots.are_items
+        and declared
+        and len(declared) == len(ballots.labels)
+    ):
         ballots.labels, ballots.are_text = declared.series.cast(str), True

@@ -18,7 +18,6 @@ from rankmix.io import (
     clean,
     delimited,
     elections,
-    header,
     preflib,
     questions,
     records,
@@ -27,15 +26,16 @@ from rankmix.io import (
     trec,
     words,
 )
-from rankmix.io.contents import ELECTIONS, Source, name_of, naming
+from rankmix.io.contents import Source, name_of, naming
 from rankmix.io.marks import Ballots
-from rankmix.io.options import VERDICTS, Options
+from rankmix.io.options import ELECTIONS, VERDICTS, Options
 from rankmix.io.table import Table
+from rankmix.io.transpose import transposed
 from rankmix.io.workbook import Workbook
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
 
-_TABLE_OPTIONS = ("layout", "columns", "header", "a", "shown", *VERDICTS, *roles.Roles._fields)
+_TABLE_OPTIONS = ("layout", "header", "a", "shown", *VERDICTS, *roles.Roles._fields)
 _TYPED = {"trec": trec.table, "parquet": records.read_parquet, "spss": records.read_spss}
 
 
@@ -206,11 +206,8 @@ def _understood(
 def _ballots(source: Source, options: Options) -> Ballots:
     if given := [name for name in _TABLE_OPTIONS if getattr(options, name) is not None]:
         raise RankmixError(
-            cure(
-                f"a {source.format} file has no columns; leave out {{{given[0]}}} and the "
-                "like, or pass {format} if it is a table",
-                format="csv",
-            )
+            cure(f"a {source.format} file has no columns; leave out {{{given[0]}}} and the like, ")
+            + cure("or pass {format} if it is a table", format="csv")
         )
     if source.format == "trec":
         return trec.read(source.data, options.question)
@@ -233,7 +230,7 @@ def table_of(source: Source, options: Options) -> Table:
         table = records.read_json(source.data, by_line=source.format == "jsonl")
     if not len(table) or not table.columns:
         raise RankmixError("there are no rows; give at least one ranking")
-    return header.transposed(table, options) if options.transpose else table
+    return transposed(table, options) if options.transpose else table
 
 
 def _sheet(workbook: Workbook, options: Options) -> Table:
@@ -244,7 +241,7 @@ def _sheet(workbook: Workbook, options: Options) -> Table:
         try:
             if (table := workbook.table(name, options)) is not None:
                 tables[name] = -2, table
-                turned = header.transposed(table, options) if options.transpose else table
+                turned = transposed(table, options) if options.transpose else table
                 found = questions.find(turned, options)
                 tables[name] = max((question.evidence for question in found), default=-1), table
         except RankmixError as fault:

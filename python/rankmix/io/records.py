@@ -16,7 +16,8 @@ from rankmix import _core
 from rankmix._base import extras
 from rankmix.errors import RankmixError
 from rankmix.io import words
-from rankmix.io.table import MAX_COLUMNS, Column, Table
+from rankmix.io.column import Column
+from rankmix.io.table import MAX_COLUMNS, Table
 
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 #: JSON Lines longer than this are first offered to polars, which is quicker but names no line.
@@ -160,13 +161,14 @@ def _records(document: Any, depth: int = 0) -> list[Any]:
     if all(isinstance(value, dict) for value in values):
         if len(values) == 1 and words.role(next(iter(document))) not in ("rank", "list"):
             return _records(values[0], depth + 1)
-        if all(key.isdecimal() for value in values for key in value) and not _numbered(document):
+        has_row_numbers = all(key.isdecimal() for value in values for key in value)
+        if has_row_numbers and not all(map(str.isdecimal, document)):
             return _by_column({name: list(value.values()) for name, value in document.items()})
         return [{"voter": voter, **value} for voter, value in document.items()]
     tables = {k: v for k, v in document.items() if isinstance(v, list) and _holds_rows(v)}
     if all(isinstance(value, list) for value in values):
         is_even = len(set(map(len, values))) == 1
-        is_named = any(words.role(key) or _is_place(key) for key in document)
+        is_named = any(words.role(key) or words.worded_place(key) for key in document)
         if is_even and len(values) > 1 and (is_named or _are_numbers(values)):
             return _by_column(document)
         if not tables or (len(values) > 1 and not is_named):
@@ -174,14 +176,6 @@ def _records(document: Any, depth: int = 0) -> list[Any]:
     if len(tables) > 1:
         raise RankmixError(f"the JSON holds several tables, {list(tables)!r:.200}; keep one")
     return next(iter(tables.values())) if tables else [document]
-
-
-def _numbered(keys: Any) -> bool:
-    return all(key.isdecimal() for key in keys)
-
-
-def _is_place(key: str) -> bool:
-    return (place := words.place(key)) is not None and place.kind != "number"
 
 
 def _holds_rows(values: list[Any]) -> bool:
@@ -206,19 +200,13 @@ def _fields(record: dict[str, Any], path: str = "", depth: int = 0) -> Iterator[
     for key, value in record.items():
         inner = f"{path} {key}".lstrip()
         is_records = isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
-        if (
-            is_records
-            and len(value) == 1
-            and any(_holds_rows(v) for v in value[0].values() if isinstance(v, list))
-        ):
+        inside = [v for v in value[0].values() if isinstance(v, list)] if is_records else []
+        if any(map(_holds_rows, inside)) and len(value) == 1:
             value = value[0]  # Such as the one contest on a card, which holds the marks.
         elif is_records:
             parts = dict.fromkeys(part for entry in value for part in entry)
             _core.ensure_memory(32.0 * len(parts) * len(value), "the table")
-            if any(
-                isinstance(v, list) and re.search(r"(?i)'rank\w*': ", str(v))
-                for v in value[0].values()
-            ):
+            if re.search(r"(?i)'rank\w*': ", str(inside)):
                 raise RankmixError(f"a record has several rankings in {inner!r}; keep one of them")
             value = {part: [entry.get(part) for entry in value] for part in parts}
         if isinstance(value, dict) and depth < _MAX_DEPTH:

@@ -17,10 +17,10 @@ from rankmix.data.options import Options as Given
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, cure
 from rankmix.io import labels, words
-from rankmix.io.layouts.question import without
+from rankmix.io.column import Column, pack, span, titles, without
 from rankmix.io.marks import DROPPED, Ballots
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, pack, span, titles
+from rankmix.io.table import Table
 
 
 class Roles(NamedTuple):
@@ -32,6 +32,11 @@ class Roles(NamedTuple):
     survey_weight: list[Column]
     traits: list[Column]
     features: list[Column]
+
+    @property
+    def columns(self) -> list[Column]:
+        """All of them."""
+        return [column for role in self for column in role]
 
     def clauses(self) -> list[str]:
         """Say what each is for."""
@@ -60,18 +65,15 @@ def tasks(table: Table, spare: list[Column], options: Options) -> list[Column]:
 def find(table: Table, used: list[Column], options: Options, ballots: Ballots | None) -> Roles:
     """Return the columns that the options name, and else those that headings and cells suggest."""
     found = stated(table, options)
-    spare = without(table.columns, [*used, *(column for role in found for column in role)])
+    spare = without(table.columns, [*used, *found.columns])
     if ballots is not None and ballots.rows is not None:
         voter = [ballots.rows.voter] if ballots.rows.voter else []
         found = found._replace(voter=voter, task=ballots.rows.tasks)
     else:
         voter = found.voter if options.voter is not None else _voter(table, spare)
         found = found._replace(voter=voter, task=tasks(table, spare, options))
-    if (
-        options.weight is None
-        and (options.survey_weight is None or isinstance(options.survey_weight, str))
-        and not found.survey_weight
-    ):
+    is_survey = found.survey_weight or not isinstance(options.survey_weight, str | None)
+    if options.weight is None and not is_survey:
         found = found._replace(weight=_weight(table, spare, options, ballots))
     return found
 
@@ -98,9 +100,12 @@ def _weight(
     named = [column for column in spare if column.role == "weight" and column.is_numeric]
     for column in list(named):
         if ballots is not None and (other := _holds_instead(column, ballots)):
+            advice = cure("if it counts voters, pass {weight}", weight=table.name_of(column))
+            if len(table) < 6:  # So few counts may be so by chance.
+                advice += cure("; if not, {weight}", weight="")
+                raise RankmixError(f"column {column.title!r} may hold {other}; " + advice)
             named.remove(column)
-            advice = cure("if it counts voters, pass {weight}.", weight=table.name_of(column))
-            ballots.notes.append(f"Column {column.title!r} holds {other}; " + advice)
+            ballots.notes.append(f"Column {column.title!r} holds {other}; " + advice + ".")
     if len(named) > 1:
         raise RankmixError(
             f"{span(named)} could each say how many voters a row stands for; "
@@ -112,16 +117,15 @@ def _weight(
 def _holds_instead(column: Column, ballots: Ballots) -> str | None:
     """Say what a column holds that is named like a weight, and is none."""
     numbers = column.numbers[column.codes[slice(None) if ballots.rows is None else ballots.rows[0]]]
-    if len(numbers) < 6:
-        is_numbered = len(numbers) > 2 and (numbers == np.arange(1, len(numbers) + 1)).all()
-        return "the rows' numbers" if is_numbered and column.name.lower() == "n" else None
-    if np.ptp(numbers[:1000]) > 0 and column.numbers_rows:
+    if len(numbers) < 3:
+        return None
+    if np.ptp(numbers[:1000]) > 0 and ((np.diff(numbers) == 1).all() or column.numbers_rows):
         return "the rows' numbers"
     is_marks = numbers[:5000] == ballots.per_row(ballots.codes < DROPPED, 5000)
     return "the number of items ranked" if is_marks.mean() > 0.9 and numbers.max() > 1 else None
 
 
-def respelt(voter: Column, apart: list[Column], notes: list[str]) -> Column:
+def one_spelling(voter: Column, apart: list[Column], notes: list[str]) -> Column:
     """Give a voter one spelling, unless two spellings share a value of the columns `apart`."""
     if voter.is_plain:
         return voter
@@ -158,17 +162,13 @@ def attach(
     own = {name: getattr(options, name) for name in Roles._fields[:-1]}
     given = Given(**{k: v for k, v in own.items() if v is not False and not table.is_naming(v, k)})
     if found.voter:
-        given.voter = found.voter[0].series(is_data=options.is_own)[rows]
+        given.voter = found.voter[0].series(is_data=options.is_written)[rows]
     if found.task:
-        named = {
-            c.part: (c if options.is_own else table.complete(c)).series(is_data=options.is_own)[
-                rows
-            ]
-            for c in found.task
-        }
+        tasks = found.task if options.is_written else map(table.complete, found.task)
+        named = {_name(c): c.series(is_data=options.is_written)[rows] for c in tasks}
         given.task = pl.DataFrame(named).to_struct() if len(named) > 1 else named.popitem()[1]
     if found.traits:
-        given.traits = {c.part: values(c.series(is_data=True)) for c in found.traits}
+        given.traits = {_name(c): values(c.series(is_data=True)) for c in found.traits}
     for name in ("weight", "survey_weight"):
         for column in getattr(found, name):
             setattr(given, name, values(_weights(table, column, is_survey=name != "weight")))
@@ -182,21 +182,21 @@ def attach(
             raise RankmixError(cure("{counts} counts voters; leave out {survey_weight}"))
         parts = _with_features(parts, table, ballots, options, np.arange(len(table))[rows])
     if counts is not None and (counts % 1).any() and abs(counts.mean() - 1) > 0.1:
-        total = (
-            f"The weights sum to {number(counts.sum())}, which counts as the size of the sample."
-        )
-        ballots.notes.append(total)
+        total = number(counts.sum())
+        ballots.notes.append(f"The weights sum to {total}, which counts as the size of the sample.")
     return Rankings._from_parts(construct.weighted(parts, counts))
+
+
+def _name(column: Column) -> str:
+    """Return a column's name, less the ``task [...]`` or ``traits [...]`` of `rankmix.write`."""
+    return re.sub(r"(?s)^(?:task|traits) \[(.*)\]$", r"\1", column.name)
 
 
 def _once_a_ranking(table: Table, series: pl.Series, ballots: Ballots) -> pl.Series:
     """Refuse a fact that varies among the rows of one ranking in a long table."""
     if ballots.rows is not None:
-        _, order, starts, *_ = ballots.rows
-        groups = Grouping.of_runs(
-            np.arange(len(table)) if order is None else order, np.diff(starts)
-        )
-        if found := groups.first_differing(series):
+        order = np.arange(len(table)) if ballots.rows.order is None else ballots.rows.order
+        if found := Grouping.of_runs(order, np.diff(ballots.rows.starts)).first_differing(series):
             raise RankmixError(
                 f"{table.where(found[0])} gives its voter a second {series.name!r}; give each "
                 "voter one, or leave that column out"
@@ -279,23 +279,16 @@ def likely(table: Table, spare: list[Column], found: Roles, options: Options) ->
     voters = pl.Series(found.voter[0].ids if found.voter else np.arange(len(table)))
 
     def is_trait(column: Column) -> bool:
-        levels, is_number = len(set(column.filled)), column.is_numeric and not column.numbers_rows
-        is_varied = 2 <= levels <= min(12, voters.n_unique() / 5) or (
-            is_number and levels > 12 and "id" not in column.tokens
-        )
-        if (
-            not is_varied
-            or column.role not in (None, "other")
-            or words.PAPERWORK.search(column.name)
-        ):
-            return False
-        return pl.DataFrame({"v": voters, "t": column.ids}).n_unique() == voters.n_unique()
+        levels, n_voters = len(set(column.filled)), voters.n_unique()
+        is_number = column.is_numeric and not column.numbers_rows and "id" not in column.tokens
+        is_varied = is_number if levels > 12 else 2 <= levels <= n_voters / 5
+        return is_varied and pl.DataFrame({"v": voters, "t": column.ids}).n_unique() == n_voters
 
-    traits = [table.name_of(c) for c in without(spare, weights) if c.name and is_trait(c)]
-    is_survey = found.voter or not found.task
-    likely: dict[str, Any] = (
-        {"traits": traits} if traits and is_survey and options.traits is None else {}
-    )
+    facts = [c for c in without(spare, weights) if c.name and c.role in (None, "other")]
+    traits = table.names_of(c for c in facts if not words.METADATA.search(c.name) and is_trait(c))
+    likely: dict[str, Any] = {}
+    if traits and options.traits is None and (found.voter or not found.task):
+        likely["traits"] = traits
     if weights and options.weight is None and options.survey_weight is None:
         likely["survey_weight"] = table.name_of(weights[0])
     return likely

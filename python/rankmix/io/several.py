@@ -16,11 +16,13 @@ from rankmix._base.types import Floats
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, cure
 from rankmix.io import clean, subsets, words
-from rankmix.io.contents import ELECTIONS, Source, name_of, naming
-from rankmix.io.marks import Ballots, Marks, starts_of
-from rankmix.io.options import Options
+from rankmix.io.column import Column, pack, titles, unpack
+from rankmix.io.contents import Source, name_of, naming
+from rankmix.io.marks import Ballots, Marks
+from rankmix.io.options import ELECTIONS, Options
 from rankmix.io.reader import File, table_of
-from rankmix.io.table import Column, Table, pack, titles, unpack
+from rankmix.io.roles import Roles
+from rankmix.io.table import Table
 
 
 def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
@@ -45,17 +47,7 @@ def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
     checked, files = Options(**options), checks.sequence(paths, "paths", "files")
     if not files:
         raise RankmixError("paths is empty; give at least one file")
-    for name in (
-        "voter",
-        "weight",
-        "column",
-        "columns",
-        "question",
-        "task",
-        "traits",
-        "survey_weight",
-        "features",
-    ):
+    for name in (*Roles._fields, "column", "columns", "question"):
         if getattr(checked, name) is not None:
             raise RankmixError(cure(f"{{{name}}} is not for a file for each voter; leave it out"))
     lists, notes = [], []
@@ -68,10 +60,9 @@ def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
     names = pl.Series([name_of(path) for path in files])
     stems = pl.Series([Path(name).stem for name in names])
     labels, packed = _core.distinct_texts(pack(pl.concat(items)))
-    starts = starts_of(np.array([len(own) for own in items]))
     how = " or ".join(dict.fromkeys(orders))
     ballots = Ballots(
-        [Marks(np.arange(len(files), dtype=np.uint32), labels, starts, np.concatenate(ranks))],
+        [Marks.of_rows(labels, np.array([len(own) for own in items]), np.concatenate(ranks))],
         unpack(packed),
         lambda row: names[row],
         [f"Read {len(files):,} files as one voter's list each, {how}.", *notes],
@@ -111,9 +102,8 @@ def _lines(source: Source, options: Options) -> list[str]:
     lines = [line for line in lines if line and not line.startswith("# ")]
     if not lines or (not words.role(lines[0]) and "item" in map(words.role, lines[0].split())):
         return []
-    lines = lines[
-        int(words.role(lines[0]) == "item") if options.header is None else options.header :
-    ]
+    headings = int(words.role(lines[0]) == "item") if options.header is None else options.header
+    lines = lines[headings:]
     numbered = [re.fullmatch(rf"{n}[.):]?\s+(.+)", line) for n, line in enumerate(lines, 1)]
     lines = [match[1] for match in numbered if match] if all(numbered) else lines
     return [re.sub(r'^"(.*)"$', r"\1", line) for line in lines]

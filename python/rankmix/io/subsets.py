@@ -87,19 +87,15 @@ def _ends_lie_below_the_rest(
     weight, rows = np.repeat(weights, lengths), np.repeat(np.arange(len(lengths)), lengths)
     sums, counts = (np.bincount(codes, weight * x, n_items) for x in (height, 1.0))
     means, own = sums / (counts + 3), (sums[codes] - height) / (counts[codes] + 2)
-    left_out = (means.sum() - np.bincount(rows, means[codes], len(lengths))) / np.maximum(
-        n_items - lengths, 1
-    )
+    listed = np.bincount(rows, means[codes], len(lengths))
+    left_out = (means.sum() - listed) / np.maximum(n_items - lengths, 1)
     is_used = (weights > 0) & (lengths > 2)
     if not is_used.any():
         return False
     ends, weights = np.cumsum(lengths)[is_used], weights[is_used]
     gaps, spans = left_out[is_used] - own[ends - 1], own[ends - lengths[is_used]] - own[ends - 1]
-    gap = np.average(gaps, weights=weights)
-    return bool(
-        gap
-        > max(0.2 * np.average(spans, weights=weights), 1.5 * gaps.std() / np.sqrt(weights.sum()))
-    )
+    gap, span = np.average(gaps, weights=weights), np.average(spans, weights=weights)
+    return bool(gap > max(0.2 * span, 1.5 * gaps.std() / np.sqrt(weights.sum())))
 
 
 def _favourites_are_left_out(

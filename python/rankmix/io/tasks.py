@@ -13,11 +13,11 @@ import polars as pl
 from rankmix.data.rankings import Rankings, nest
 from rankmix.errors import Message, RankmixError, cure, either, warn
 from rankmix.io import questions, roles, trec
-from rankmix.io.contents import ELECTIONS, Source, name_of, naming
-from rankmix.io.layouts.question import without
-from rankmix.io.options import Options
+from rankmix.io.column import titles, without
+from rankmix.io.contents import Source, name_of, naming
+from rankmix.io.options import ELECTIONS, Options
 from rankmix.io.reader import File, table_of
-from rankmix.io.table import Table, titles
+from rankmix.io.table import Table
 
 
 def read_tasks(
@@ -82,9 +82,8 @@ def tasks_and_notes(paths: File | Sequence[File], **options: Any) -> tuple[pl.Da
                     "Read as a TREC run, with a task for each topic and a voter for each tag."
                 )
             else:
-                frame, own = _tasks(
-                    table_of(source, checked), checked, name_of(path), len(files) > 1
-                )
+                table = table_of(source, checked)
+                frame, own = _tasks(table, checked, name_of(path), is_one_of=len(files) > 1)
                 frames.append(frame)
                 notes += [*own, *source.notes]
     return _joined(frames, [name_of(path) for path in files]), list(dict.fromkeys(notes))
@@ -105,23 +104,20 @@ def has_tasks(path: File, **options: Any) -> bool:
 def _tasks(
     table: Table, options: Options, name: str, is_one_of: bool
 ) -> tuple[pl.DataFrame, list[str]]:
-    tasks = roles.tasks(table, table.columns, options) or [
-        c for c in table.columns if c.role == "task"
-    ]
+    headed = [column for column in table.columns if column.role == "task"]
+    tasks = roles.tasks(table, table.columns, options) or headed
     if not tasks:
         shown = titles(table.columns, 12)
         raise RankmixError(
             f"none of the columns {shown} plainly names the task; " + cure("pass {task}")
         )
-    voters = [c for c in table.columns if c.role == "voter" and c.filled and c.name.lower() != "id"]
-    voters = (
-        without(voters, tasks) if options.voter is None else table.named(options.voter, "voter")
-    )
+    ids = [c for c in table.columns if c.role == "voter" and c.filled and c.name.lower() != "id"]
+    voters = without(ids, tasks) if options.voter is None else table.named(options.voter, "voter")
     if len(voters) > 1:
         advice = cure("pass {voter} or another", voter=table.name_of(voters[0]))
         raise RankmixError(f"{titles(voters)} could each name the voter; " + advice)
     voter = table.name_of(table.complete(voters[0])) if voters else ""
-    task = [table.name_of(column) for column in tasks] if options.task is None else options.task
+    task = table.names_of(tasks) if options.task is None else options.task
     # Within a task, what a scored list leaves out is below it, as in a run.
     found = questions.read(
         table, options.but(task=task, voter=voter, unlisted=options.unlisted or "below")
@@ -134,7 +130,9 @@ def _tasks(
         frame = frame.with_columns(voter=stem)
     if (data.weights != 1).any():
         frame = frame.with_columns(weight=data.weights)
-    if found.ballots.verdict is not None or (options.is_own and found.ballots.unlisted == "unseen"):
+    if found.ballots.verdict is not None or (
+        options.is_written and found.ballots.unlisted == "unseen"
+    ):
         frame = frame.with_columns(unlisted=pl.lit("unseen"))
     return frame, data.notes
 

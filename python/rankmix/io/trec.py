@@ -7,8 +7,9 @@ import polars as pl
 
 from rankmix import _core
 from rankmix.errors import RankmixError, cure, either, some
-from rankmix.io.marks import Ballots, Marks, starts_of
-from rankmix.io.table import Column, Table, pack, unpack
+from rankmix.io.column import Column, pack, unpack
+from rankmix.io.marks import Ballots, Marks
+from rankmix.io.table import Table
 
 _NAMES = ("topic", "iteration", "document", "rank", "score", "tag")
 
@@ -18,7 +19,6 @@ def table(data: bytes) -> Table:
     cells, lines, _ = _core.split_delimited(data.replace(b'"', b"\xff"), ord(" "))
     columns = [Column(codes, packed.replace(b"\xff", b'"')) for codes, packed in cells[:6]]
     run = Table(columns, lines, "a TREC run")
-    is_comment = np.zeros(len(run), np.bool_)
     if columns and b"\0#" in columns[0].packed:
         is_comment = columns[0].values.str.starts_with("#").to_numpy()[columns[0].codes]
         run = run.take(~is_comment)
@@ -73,8 +73,7 @@ def read(data: bytes, topic: str | int | None) -> Ballots:
     topic = topics[0] if topic is None else str(topic)
     frame = frame.filter(pl.col("task") == topic)
     labels, packed = _core.distinct_texts(pack(frame["ranking"].explode(empty_as_null=False)))
-    starts = starts_of(frame["ranking"].list.len().to_numpy())
-    marks = Marks(np.arange(len(frame), dtype=np.uint32), labels - np.uint32(1), starts)
+    marks = Marks.of_rows(labels - np.uint32(1), frame["ranking"].list.len().to_numpy())
     note = f"Read as a TREC run: topic {topic!r}, with a ranking for each run tag, by score."
     return Ballots(
         [marks],

@@ -19,9 +19,9 @@ LIKELY_BLANKS = frozenset(
     {"na", "n/a", "n.a.", "nan", "none", "null", "nil", "blank", "missing", "skip", "under"}
     | {"-", "--", "---", "–", "—", ".", "?"}
 )
-#: Words that could be items, but not when they are dressed up as ``$VOID`` or ``[empty]`` is.
+#: Words that could be items, but not when they are marked out as ``$VOID`` or ``[empty]`` is.
 CODED_BLANKS = ("empty", "void", "invalid", "abstain", "abstention", "exhausted", "no preference")
-CODED = r"^[$#_*<\[(]+\pL[\pL _-]*[$#_*>\])]*$"
+CODED = r"^[\pP\pS]+\pL[\pL _-]*[\pP\pS]*$"
 OVERVOTES = frozenset({"overvote", "over vote", "overvoted", "spoiled", "spoilt"})
 #: Cells that are no answer where a number should be.
 NO_NUMBER = re.compile(
@@ -39,7 +39,7 @@ RUNS_UPWARD = re.compile(
 #: In a heading or a cell, a sign of an election.
 OF_BALLOTS = re.compile(r"(?i)ballot|precinct|cast vote|cvr|(?:over|under) ?vote|write.?in")
 #: In a heading, a sign that the column is about how a form was filled in, and not by whom.
-PAPERWORK = re.compile(
+METADATA = re.compile(
     r"(?i)date|time|duration|progress|status|finished|page|seed|l(?:at|ong)itude|channel|batch"
     r"|tabulator|attention|anchor|consent"
 )
@@ -67,7 +67,7 @@ _PLACES = tuple(
         rf"{_START}(?:(?P<n>{_ORDINAL}|\d{{1,6}}\.)[ _.-]*(?:{_NOUN})|(?P<noun>{_NOUN})"
         rf"[ _.#:\[(-]*(?:no\.? ?)?(?P<m>{_NUMBER})){_END}",
         rf"{_START}(?P<n>{_ORDINAL}){_END}|#(?P<m>\d{{1,6}}){_END}",
-        r"(?<!\d)(?P<n>\d{1,6})(?:\.0)?[\]).]?$",
+        r"(?<!\d)(?P<n>\d{1,6})(?:\.0)?(?=\D*$)",
     )
 )
 _WORDED_RANK = re.compile(
@@ -129,6 +129,12 @@ def tokens(heading: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
 
 
+def entries(cells: list[str]) -> list[str]:
+    """Return all that some cells hold, in lower case, with any lists cut up."""
+    parts = re.split(r"""[>;,|=\[\]{}"'→]""", ";".join(cells[:2000]).lower())
+    return [part for part in map(str.strip, parts) if not is_blank(part)]
+
+
 @lru_cache(maxsize=4096)
 def role(heading: str) -> str | None:
     """Return what a column of this name is for, if its name tells."""
@@ -139,26 +145,24 @@ def role(heading: str) -> str | None:
 def hint(heading: str) -> str | None:
     """Return the role that a heading's last words suggest, as ``mark_rank`` does a rank."""
     last = tokens(heading)
-    found = [
-        role(" ".join(last[start:])) for start in range(len(last) - 1, -1, -1) if len(last) < 6
-    ]
-    is_id = last[-1:] == ["id"] and len(last) > 1
-    return next((name for name in found[is_id:][::-1] if name not in (None, "other")), None)
+    # The "id" of "race id" suggests no voter.
+    starts = range(len(last) - (last[-1:] == ["id"] and len(last) > 1)) if len(last) < 6 else ()
+    found = (role(" ".join(last[start:])) for start in starts)
+    return next((name for name in found if name not in (None, "other")), None)
 
 
-def is_own(headings: list[str]) -> bool:
+def is_written(headings: list[str]) -> bool:
     """Tell the headings with which `rankmix.write` begins a table."""
     return headings[:2] in (["voter", "weight"], ["voter", "survey_weight"])
 
 
 def begins_with_worst(heading: str) -> bool:
     """Tell a heading such as ``Least favourite`` or ``From worst to best``."""
-    text = re.sub(
-        r"at least|\b(?:[2-9]|\d\d)\D{1,20}(?:least|worst)", "", " ".join(tokens(heading))
-    )
+    text = " ".join(tokens(heading))
+    text = re.sub(r"at least|\b(?:[2-9]|\d\d)\D{1,20}(?:least|worst)", "", text)
     first = re.search(
-        r"\b(?:(?:most |top )?(least|worst|bottom|dislike|hate|unfavou?r|weakest|eliminat"
-        r"|schlechtest|slechtst|peor|pire\b|pior\b|peggior"
+        r"\b(?:(?:most |top )?(least|worst|bottom|dislike|hate|unfavou?r|weakest|poorest|eliminat"
+        r"|avoid|veto|reject|unwanted|schlechtest|slechtst|peor|pire\b|pior\b|peggior|moins|menos"
         r"|(?:last|lowest)(?=$| (?:choice|place|pick|pref|priorit|\d\b)))"
         r"|most|best|top|favou?rite|first|highest|strongest)",
         text,
@@ -205,6 +209,12 @@ def place(heading: str) -> Place | None:
             kind = "number" if tier == 2 else "rank" if is_rank else "place"
             return Place(_count(groups["n"] or groups["m"]), stem.strip(" _.:,-[]()"), kind)
     return None
+
+
+def worded_place(heading: str) -> Place | None:
+    """Find the place that a heading names in words, as ``2nd choice`` does and ``V2`` does not."""
+    found = place(heading)
+    return found if found and found.kind != "number" else None
 
 
 def _count(word: str) -> int:

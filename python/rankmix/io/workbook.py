@@ -15,9 +15,10 @@ import polars as pl
 from rankmix import _core
 from rankmix.errors import RankmixError, some
 from rankmix.io import header, words
+from rankmix.io.column import Column
 from rankmix.io.contents import ensure_unpacks
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table
+from rankmix.io.table import Table
 
 #: Cells in the rectangle that a sheet spans, for each byte of the sheet, beyond the first million.
 _MAX_SPARSENESS = 10
@@ -57,8 +58,7 @@ class Workbook:
         if lines.is_empty():
             return None
         frame = frame[lines].fill_null("")
-        rows = [[cell.strip() or "" for cell in row] for row in frame.head(header.HEAD_ROWS).rows()]
-        rows = [row if any(row) else ["-", *row[1:]] for row in rows]
+        rows = [[cell.strip() for cell in row] for row in frame.head(header.HEAD_ROWS).rows()]
         found = header.find(rows, options)
         columns = [Column.of(series, keep_type=False) for series in frame[found.end :]]
         numbers = lines[found.end :].to_numpy().astype(np.uint32) + 1
@@ -84,10 +84,8 @@ def _damage() -> Iterator[None]:
     except RankmixError:
         raise
     except BaseException as error:
-        is_panic = type(error).__name__ == "PanicException"
-        if not is_panic and not isinstance(
-            error, (*faults, EOFError, RuntimeError, ValueError, OSError)
-        ):
+        is_fault = isinstance(error, (*faults, EOFError, RuntimeError, ValueError, OSError))
+        if not is_fault and type(error).__name__ != "PanicException":
             raise
         cause = str(error).partition("\n")[0]
         raise RankmixError(
@@ -126,7 +124,8 @@ def _check_part(part: IO[bytes], size: int) -> None:
         cells = text.str.extract_all(r"""\sr\s*=\s*["'][$A-Za-z]*[$0-9]+""")[0]
         letters = cells.str.extract(r"""["']\$?([A-Za-z]+)""").drop_nulls().unique()
         columns = max([columns, *map(_column_number, letters)])
-        rows = max(rows, _largest(cells.str.extract("([0-9]+)$")))
+        last: Any = cells.str.extract("([0-9]+)$").cast(pl.Float64).max()
+        rows = max(rows, int(min(last or 0, 1e18)))
         counts = re.findall(rb"""uniqueCount\s*=\s*["'](\d{1,30})""", block)
         strings = max([strings, *map(int, counts)])
     if rows * max(columns, 1) > 2e6 + _MAX_SPARSENESS * size or strings > size:
@@ -135,11 +134,6 @@ def _check_part(part: IO[bytes], size: int) -> None:
             "nearly all empty; delete the stray cells far from the table, or save it as CSV"
         )
     _core.ensure_memory(64.0 * rows * columns, "the sheet")
-
-
-def _largest(digits: pl.Series) -> int:
-    largest: Any = digits.cast(pl.Float64).max()
-    return int(min(largest or 0, 1e18))
 
 
 def _column_number(letters: str) -> int:

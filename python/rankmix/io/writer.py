@@ -21,10 +21,10 @@ from rankmix._base.files import atomic
 from rankmix._base.types import Data
 from rankmix.data.rankings import Rankings, as_rankings, nest
 from rankmix.errors import RankmixError, cure, some
-from rankmix.io import header, labels, marks, records, words
+from rankmix.io import labels, marks, records, totals, words
+from rankmix.io.column import Column
 from rankmix.io.options import LAYOUTS
 from rankmix.io.subsets import look_like_subsets
-from rankmix.io.table import Column
 from rankmix.io.tasks import lists_of
 
 _PREFLIB = (".soc", ".soi", ".toc", ".toi")
@@ -104,9 +104,8 @@ def _frame(data: Rankings, layout: str | None, *, is_text: bool) -> pl.DataFrame
     rows = np.repeat(np.arange(len(data)), data.lengths)
     cells = np.lexsort((data._core.codes(), rows)) if layout == "ranks" else slice(None)
     for name in data._core.feature_names:
-        frame = frame.hstack(
-            [nest(pl.Series(data._feature(name)[cells]), data.lengths).alias(f"features [{name}]")]
-        )
+        numbers = nest(pl.Series(data._feature(name)[cells]), data.lengths)
+        frame = frame.hstack([numbers.alias(f"features [{name}]")])
     if layout == "places":
         frame = frame.hstack(_places(data))
     elif layout == "ranks":
@@ -126,16 +125,12 @@ def _kept_as_text(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String and not isinstance(column.dtype, pl.Enum | pl.Categorical):
         return column
     texts = column.cast(pl.String)
-    is_same = (
-        Column.of(texts, keep_type=False).series(is_data=True).equals(texts, check_dtypes=True)
-    )
-    if is_same and not any(header.FOOTER.match(text or "") for text in texts.tail(5)):
+    read_back = Column.of(texts, keep_type=False).series(is_data=True)
+    is_footer = any(totals.FOOTER.match(text or "") for text in texts.tail(5))
+    if read_back.equals(texts, check_dtypes=True) and not is_footer:
         return texts
-    return pl.Series(
-        column.name,
-        [t if t is None else json.dumps(t, ensure_ascii=False) for t in texts],
-        pl.String,
-    )
+    quoted = [text if text is None else json.dumps(text, ensure_ascii=False) for text in texts]
+    return pl.Series(column.name, quoted, pl.String)
 
 
 def _needs_declaring(data: Rankings) -> bool:
@@ -172,12 +167,8 @@ def _long(data: Rankings, voters: pl.DataFrame) -> pl.DataFrame:
     frame = frame.with_columns(
         rank=lists.get("ranks", pl.int_ranges(1, pl.col("item").list.len() + 1))
     )
-    return frame.explode(
-        "item",
-        "rank",
-        *(c for c in frame.columns if c.startswith("features [")),
-        empty_as_null=True,
-    )
+    features = [name for name in frame.columns if name.startswith("features [")]
+    return frame.explode("item", "rank", *features, empty_as_null=True)
 
 
 def _joined(data: Rankings, names: pl.Series, brackets: str) -> pl.Series:

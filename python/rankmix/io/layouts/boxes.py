@@ -12,10 +12,11 @@ import numpy as np
 import polars as pl
 
 from rankmix.io import words
+from rankmix.io.column import Column, span
 from rankmix.io.layouts.question import Question
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, span
+from rankmix.io.table import Table
 
 
 def find(table: Table, columns: list[Column], _: Options) -> list[Question]:
@@ -43,12 +44,12 @@ def _box(column: Column) -> tuple[str, str, int] | None:
         r"Choice_\d+_\d+:([^:]*):(\d{1,3}):[^:]*:([^:]*)(?::.*)?", column.name
     ):
         return match[1], match[3], int(match[2])
-    if (place := words.place(column.name)) and place.kind != "number" and place.stem:
+    if (place := words.worded_place(column.name)) and place.stem:
         question, part = words.split_heading(column.name)
         own = words.place(part)
         item = place.stem if not question or own is None or not own.stem else own.stem
         return column.above or (question if item != place.stem else ""), item, place.number
-    if (place := words.place(column.above)) and place.kind != "number":
+    if place := words.worded_place(column.above):
         return place.stem, column.name, place.number
     return None
 

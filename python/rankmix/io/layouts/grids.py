@@ -64,9 +64,8 @@ def runs_upward(grid: Floats) -> bool:
         return False
     low, high = _row_fits(grid), _row_fits(np.nanmax(grid) + 1 - grid)
     better = int((high > low).sum()) if len(low) == len(high) else 0
-    return (
-        better >= max(2, 0.1 * len(low)) and better > 3 * (low > high).sum() and high.mean() >= SURE
-    )
+    is_better = better >= max(2, 0.1 * len(low)) and better > 3 * (low > high).sum()
+    return bool(is_better and high.mean() >= SURE)
 
 
 def are_ticks(grid: Floats) -> bool:
@@ -87,6 +86,5 @@ def are_distinct(grid: Floats) -> bool:
 
 def runs_down(grid: Floats) -> bool:
     """Tell ranks that run down the columns, and not along the rows."""
-    return (
-        len(grid) > 2 and (along := fit(grid)) < 1 - GAIN and fit(grid.T) > max(0.95, along + GAIN)
-    )
+    along = fit(grid)
+    return len(grid) > 2 and along < 1 - GAIN and fit(grid.T) > max(0.95, along + GAIN)

@@ -10,11 +10,12 @@ import polars as pl
 from rankmix.data import flat
 from rankmix.errors import RankmixError
 from rankmix.io import words
+from rankmix.io.column import Column, without
 from rankmix.io.layouts import lists
-from rankmix.io.layouts.question import Question, without
-from rankmix.io.marks import Ballots, Marks, starts_of
+from rankmix.io.layouts.question import Question
+from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table
+from rankmix.io.table import Table
 
 
 def find(table: Table, columns: list[Column], options: Options) -> list[Question]:
@@ -97,8 +98,7 @@ def _read(table: Table, item: Column, key: Column, options: Options) -> Ballots:
     is_high = options.best == "high" if options.best else is_score
     numbers, ballots.are_scores = cells.cast(pl.Float64).to_numpy(), is_high or is_score
     ranks = -numbers if is_high else numbers + (not is_score and np.any(numbers == 0))
-    values, labels = np.arange(len(table), dtype=np.uint32), ballots.columns[0].labels[index]
-    ballots.columns = [Marks(values, labels, starts_of(lengths), ranks)]
+    ballots.columns = [Marks.of_rows(ballots.columns[0].labels[index], lengths, ranks)]
     holding = words.holding(are_scores=is_score, is_high=is_high)
     ballots.notes = [f"a list of items in {item.title!r}, and their {holding} in {key.title!r}"]
     return ballots

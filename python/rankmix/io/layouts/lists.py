@@ -14,15 +14,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from rankmix._base.types import Codes
 from rankmix.data import flat
 from rankmix.data.encode import as_labels, encode
 from rankmix.data.items import MISSING
 from rankmix.errors import RankmixError, warn
 from rankmix.io import marks, words
+from rankmix.io.column import Column, pack, spread
 from rankmix.io.layouts.question import Evidence, Question, is_aside, share_distinct
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, pack
+from rankmix.io.table import Table
 
 #: In order of preference: a label may hold a comma, but hardly an arrow.
 _SEPARATORS = ("->", "=>", "→", "≻", ">>", ">", "\n", "\t", ";", "|", ",")
@@ -30,6 +32,7 @@ _SPACED = " > "
 _ARROWS = (*_SEPARATORS[:6], _SPACED)
 #: Stands in for a separator of several bytes.
 _UNIT = "\x1f"
+_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 
 
 class Syntax(NamedTuple):
@@ -47,7 +50,8 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
 
 
 def _question(table: Table, column: Column, options: Options) -> Question | None:
-    is_named = column.role in ("rank", "list") or bool(words.ASKS_FOR_ORDER.search(column.name))
+    is_declared = column.role in ("rank", "list")
+    is_named = is_declared or bool(words.ASKS_FOR_ORDER.search(column.name))
     is_alone, name = len(table.columns) == 1, table.name_of(column)
     is_chosen = options.column is not None or (options.layout == "lists" and is_alone)
     evidence: Evidence | None = Evidence.SURE if is_named else Evidence.LIKELY
@@ -55,9 +59,7 @@ def _question(table: Table, column: Column, options: Options) -> Question | None
         record, field = words.split_heading(column.name)
         if record and not (is_named or is_chosen) and words.role(field) != "item":
             return None  # Such as the role in each of a conversation's messages.
-    elif syntax := syntax_of(
-        column, options, is_plain=is_chosen or column.role in ("rank", "list")
-    ):
+    elif syntax := syntax_of(column, options, is_plain=is_chosen or is_declared):
         evidence = _evidence(column, syntax, is_named=is_named, is_alone=is_alone)
     else:
         return None
@@ -86,13 +88,10 @@ def syntax_of(column: Column, options: Options, *, is_plain: bool = False) -> Sy
     if not cells or (column.is_numeric and not is_plain and "," not in "".join(cells)):
         return None
     wrapped = [cell for cell in cells if re.fullmatch(r"\[.*\]|c?\(.*\)", cell, re.DOTALL)]
-    if len(wrapped) > 0.8 * len(cells) and not any(
-        " > " in re.sub(_QUOTED, "", c) for c in wrapped
-    ):
-        bare = "".join(re.sub(_QUOTED, "", cell) for cell in wrapped)
-        found = next(
-            (s for s in ",;" if s in bare), " " if re.search(r"['\"\d]", "".join(wrapped)) else ","
-        )
+    bare = "".join(_QUOTED.sub("", cell) for cell in wrapped)
+    if len(wrapped) > 0.8 * len(cells) and " > " not in bare:
+        default = " " if re.search(r"['\"\d]", "".join(wrapped)) else ","
+        found = next((s for s in ",;" if s in bare), default)
         return Syntax(options.list_separator or found, brackets=True)
     if options.list_separator is not None:
         return Syntax(options.list_separator)
@@ -109,6 +108,9 @@ def syntax_of(column: Column, options: Options, *, is_plain: bool = False) -> Sy
             shares[separator] and separator != "," and _splits_well(cells, separator)
         ):
             return Syntax(_SPACED if separator == ">" and _labels_hold_arrows(cells) else separator)
+    are_anagrams = len({"".join(sorted(cell)) for cell in cells}) == 1 < len(set(cells))
+    if is_plain and are_anagrams and re.fullmatch(r"[A-Z]+|[a-z]+|\d+", cells[0]):
+        return Syntax("")  # As in BAC or 213.
     if column.is_numeric and options.column is None:
         return None
     for separator in (" - ", "/", " ", "-") if is_plain else (" ",):
@@ -116,9 +118,6 @@ def syntax_of(column: Column, options: Options, *, is_plain: bool = False) -> Sy
         if _disagree(lists) and (is_plain or (_are_complete(lists) and len(lists[0]) > 2)):
             return Syntax(separator)
     return Syntax(">") if is_plain else None
-
-
-_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 
 
 def _splits_well(cells: list[str], separator: str) -> bool:
@@ -136,8 +135,10 @@ def _labels_hold_arrows(cells: list[str]) -> bool:
     return bool(counts) and min(counts.values()) > 1
 
 
-def _split(values: np.ndarray, packed: bytes, syntax: Syntax) -> marks.Split:
-    separator = syntax.separator
+def _split(values: Codes, packed: bytes, syntax: Syntax) -> tuple[Marks, pl.Series, Codes]:
+    separator = syntax.separator or ">"
+    if not syntax.separator:
+        packed = re.sub(rb"(?<=\w)(?=\w)", b">", packed)
     tie = "=" if separator in _ARROWS else None
     if len(separator.encode()) > 1:
         unit = separator.replace(separator.strip(), _UNIT)
@@ -156,10 +157,20 @@ def _equals_is_in_labels(packed: bytes, separator: str) -> bool:
 
 def _sampled(column: Column, syntax: Syntax) -> list[list[str]]:
     cells = pl.Series(column.filled, dtype=pl.String)
-    found = _split(np.arange(len(cells), dtype=np.uint32), pack(cells), syntax)
-    entries = found.labels.str.to_lowercase().gather(found.marks.labels).to_list()
-    assert found.marks.starts is not None
-    return [[*filter(None, entries[a:b])] for a, b in pairwise(found.marks.starts.tolist())]
+    found, labels, _ = _split(np.arange(len(cells), dtype=np.uint32), pack(cells), syntax)
+    entries = labels.str.to_lowercase().gather(found.labels).to_list()
+    assert found.starts is not None
+    return [[*filter(None, entries[a:b])] for a, b in pairwise(found.starts.tolist())]
+
+
+def sampled_lists(column: Column, options: Options) -> list[list[str]]:
+    """Return the list in each sampled row, in lower case, were the column one of lists."""
+    if column.typed is not None and column.is_list:
+        rows = column.typed.gather(spread(len(column.codes))).to_list()
+        return [[str(entry).lower() for entry in row or ()] for row in rows]
+    lists = _sampled(column, syntax_of(column, options, is_plain=True) or Syntax(">"))
+    by_cell = dict(zip(column.filled, lists, strict=True))
+    return [[entry.strip("'\"") for entry in by_cell.get(cell, ())] for cell in column.sample]
 
 
 def _are_complete(lists: list[list[str]]) -> bool:
@@ -176,9 +187,7 @@ def _evidence(column: Column, syntax: Syntax, *, is_named: bool, is_alone: bool)
     lists = _sampled(column, syntax)
     several = {tuple(entries) for entries in lists if len(entries) > 1}
     is_arrowed, is_declared = syntax.separator in _ARROWS, column.role in ("rank", "list")
-    if not several and not (
-        is_alone or syntax.brackets or column.name.lower() in ("ranking", "vote")
-    ):
+    if not (several or is_alone or syntax.brackets or column.name.lower() in ("ranking", "vote")):
         return None
     if is_declared or (is_arrowed and share_distinct(lists) >= 0.5 and is_named):
         return Evidence.SURE
@@ -197,12 +206,10 @@ def _evidence(column: Column, syntax: Syntax, *, is_named: bool, is_alone: bool)
 def _read(table: Table, column: Column, options: Options) -> Ballots:
     ballots = entries(table, column, options)
     (read,), end = ballots.columns, "worst" if options.best == "high" else "best"
-    if options.best == "high" and read.starts is not None:
-        ranks = marks.places_in(read.starts) if read.ranks is None else read.ranks
-        ballots.columns, ballots.are_scores = [read._replace(ranks=-ranks)], True
-    ballots.notes = [
-        ", ".join([f"a list in each cell of column {column.title!r}, {end} first", *ballots.notes])
-    ]
+    if options.best == "high":
+        ballots.columns, ballots.are_scores = [read._replace(ranks=-read.places())], True
+    how = f"a list in each cell of column {column.title!r}, {end} first"
+    ballots.notes = [", ".join([how, *ballots.notes])]
     return ballots
 
 
@@ -213,34 +220,29 @@ def entries(table: Table, column: Column, options: Options) -> Ballots:
     syntax = syntax_of(column, options, is_plain=True) or Syntax(">")
     if not syntax.brackets:
         _check_notation(column)
-    found = _split(column.codes, column.packed, syntax)
-    if len(found.broken):
-        row = int(np.argmax(np.isin(column.codes, found.broken)))
+    found, labels, broken = _split(column.codes, column.packed, syntax)
+    if len(broken):
+        row = int(np.argmax(np.isin(column.codes, broken)))
         raise RankmixError(
             f"{table.where(row)} holds {column.cells([row])[0]!r:.80}, whose brackets or quotes do "
             "not close, or nest deeper than a tie in a list; mend it"
         )
-    is_quoted = found.labels.str.contains(
-        r"""(?s)^(".*"|'.*')$""" if syntax.brackets else '(?s)^".*"$'
-    )
-    labels, are_text = found.labels, syntax.brackets and is_quoted.any()
+    is_quoted = labels.str.contains(r"""(?s)^(".*"|'.*')$""" if syntax.brackets else '(?s)^".*"$')
+    are_text = syntax.brackets and is_quoted.any()
     if are_text:
         labels = labels.set(labels.is_in(["null", "None", "nan", "NaN", "NA"]), "")
     if is_quoted.any():
         quoted = is_quoted.arg_true()
         labels = labels.scatter(quoted, [_unquote(label) for label in labels.gather(quoted)])
     plain = labels.str.replace(r"^\d+[.):] +", "")
-    if (
-        ((plain != labels) | (labels == "")).all()
-        and plain.is_duplicated().any()
-        and not options.is_own
-    ):
-        labels = plain  # The entries are numbered, as in "1. tea, 2. milk".
+    are_numbered = ((plain != labels) | (labels == "")).all() and plain.is_duplicated().any()
+    if are_numbered and not options.is_written:
+        labels = plain  # As in "1. tea, 2. milk".
     if syntax.separator == "," and not syntax.brackets and not is_quoted.any():
         _check_commas(column, syntax)
     _check_labels(column, labels.filter(~is_quoted))
     notes = [] if syntax.brackets else [f"with {syntax.separator!r} between items"]
-    return Ballots([found.marks], labels, table.where, notes, are_text=are_text)
+    return Ballots([found], labels, table.where, notes, are_text=are_text)
 
 
 def _check_labels(column: Column, labels: pl.Series) -> None:
@@ -302,8 +304,8 @@ def _read_typed(table: Table, column: Column) -> Ballots:
     entries, lengths = flat.flatten(column.typed)
     starts, ranks = marks.starts_of(lengths), None
     if flat.is_list(entries.dtype):
+        places = np.arange(1.0, len(entries) + 1) - np.repeat(starts[:-1], lengths)
         entries, sizes = flat.flatten(entries)
-        places = marks.places_in(starts)
         starts, ranks = marks.starts_of(sizes)[starts], np.repeat(places, sizes)
 
     def row_of(entry: int) -> int:
@@ -315,7 +317,7 @@ def _read_typed(table: Table, column: Column) -> Ballots:
     labels = pl.concat([items.series.cast(pl.String), pl.Series("item", [""])])
     codes = codes.astype(np.uint32)
     codes[codes == MISSING] = len(items)
-    read = Marks(np.arange(len(lengths), dtype=np.uint32), codes, starts, ranks)
+    read = Marks.of_rows(codes, np.diff(starts), ranks)
     declared = items if isinstance(entries.dtype, pl.Enum) else None
     are_text = not entries.dtype.is_integer()
     return Ballots([read], labels, table.where, are_text=are_text, declared=declared)

@@ -15,10 +15,11 @@ from rankmix._base.text import counted
 from rankmix._base.types import Codes, Floats, Integers
 from rankmix.errors import RankmixError, cure
 from rankmix.io import roles, words
-from rankmix.io.layouts.question import Question, Reading, without
+from rankmix.io.column import Column, titles, unpack, without
+from rankmix.io.layouts.question import Question, Reading
 from rankmix.io.marks import Ballots, Marks, Rows
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, titles, unpack
+from rankmix.io.table import Table
 
 #: The rows, and the columns, among which those that no heading names are sought.
 _ROWS, _COLUMNS = 20_000, 25
@@ -70,7 +71,7 @@ def find(table: Table, columns: list[Column], options: Options, *, search: bool)
     ]
     is_named = len(voters) == len(items) == 1 and (is_stated or not items[0].is_numeric)
     if not (is_named and (stated or any(key.role for key in keys))):
-        guesses = _borne_out(guesses, is_named=is_named, has_key=bool(keys))
+        guesses = _best_supported(guesses, is_named=is_named, has_key=bool(keys))
     if not guesses and is_stated:
         raise RankmixError(
             f"it is not clear which of {titles(table.columns, 12)} make a row for each voter and "
@@ -104,7 +105,7 @@ def _holds_ranks(guess: Guess) -> bool:
     return several.sum() > 0.75 * len(several)
 
 
-def _borne_out(guesses: list[Guess], *, is_named: bool, has_key: bool) -> list[Guess]:
+def _best_supported(guesses: list[Guess], *, is_named: bool, has_key: bool) -> list[Guess]:
     """Return the guesses that the cells support best: a ranking has several rows, one an item."""
     scores: dict[int, tuple[bool, ...]] = {}
     shapes: dict[tuple[Column | None, Column], tuple[bool, bool]] = {}
@@ -150,15 +151,14 @@ def _judged(
     rivals = [column for column in rivals if _is_rival(guess, column)]
     if may_be_slot and [column.role for column in rivals] == ["score"]:
         return given(table, guess._replace(key=rivals[0]), options, shown_at=key)
-    is_best_worst = set(key.filled) == {"-1", "0", "1"} or set(key.filled) == {"-1.0", "0.0", "1.0"}
+    is_best_worst = set(map(words.number, key.filled)) == {-1, 0, 1}
     guesses = [g for g in guesses if g[:3] != guess[:3] or g.key is key or not key.hint]
     if is_best_worst and not options.rank:
         guesses, options = [g for g in guesses if g.key is key], options.but(best="high")
     question = given(table, guess, options).sure_if(is_person or _holds_ranks(guess))
     is_keyed = is_stated or options.best or key.hint in ("rank", "score")
-    is_loose = (
-        not is_person and options.voter is None and any(len(set(c.filled)) > 2 for c in others)
-    )
+    has_others = any(len(set(column.filled)) > 2 for column in others)
+    is_loose = has_others and not is_person and options.voter is None
     if len(guesses) == 1 and is_keyed and not rivals and not is_loose:
         return question
     if is_loose and _EITHER.fullmatch(key.name):
@@ -225,10 +225,10 @@ def _check_ids(table: Table, guess: Guess, rows: Integers) -> None:
 def _read(table: Table, guess: Guess, options: Options, shown_at: Column | None) -> Ballots:
     """Read a long table. Rankings come in order of first appearance."""
     voter, notes = guess.voter, list[str]()
-    if voter is not None and not options.is_own:
-        voter = roles.respelt(voter, [*guess.tasks, guess.item], notes)
+    if voter is not None and not options.is_written:
+        voter = roles.one_spelling(voter, [*guess.tasks, guess.item], notes)
     _, tasks, item, key = guess = guess._replace(voter=voter)
-    rows = [column for column in table.columns if options.is_own and column.name == "row"]
+    rows = [column for column in table.columns if options.is_written and column.name == "row"]
     order, starts = _groups(table, rows or guess.ids)
     first_few = starts[min(len(starts) - 1, 50)]
     if not rows:
@@ -257,11 +257,11 @@ def _read(table: Table, guess: Guess, options: Options, shown_at: Column | None)
     note = f"a row for each voter and item ({item.title!r}), with "
     note += words.holding(are_scores=are_scores, is_high=is_high) + f" in {key.title!r}"
     return Ballots(
-        [Marks(np.arange(len(firsts), dtype=np.uint32), labels, starts, ranks)],
+        [Marks.of_rows(labels, np.diff(starts), ranks)],
         unpack(packed),
         lambda row: f"the ranking from {table.where(firsts[row])}",
         [f"{note}, and the order shown in {shown_at.title!r}" if shown_at else note, *notes],
-        are_text=item.typed is not None and not item.typed.dtype.is_numeric(),
+        are_text=item.is_text,
         are_scores=are_scores,
         may_tie=True,
         rows=Rows(firsts, order, starts, voter, tasks, shown_at),

@@ -11,17 +11,12 @@ import numpy as np
 
 from rankmix import _core
 from rankmix.io import words
+from rankmix.io.column import Column, sampled, span, unpack
 from rankmix.io.layouts import grids
-from rankmix.io.layouts.question import (
-    Question,
-    is_aside,
-    sampled_rows,
-    share_distinct,
-    stem_above,
-)
+from rankmix.io.layouts.question import Question, is_aside, sampled_rows, share_distinct, stem_above
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, sampled, span, unpack
+from rankmix.io.table import Table
 
 Group = dict[Column, words.Place]
 
@@ -31,11 +26,9 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
     columns = [column for column in columns if not is_aside(column)]
     questions = []
     for title, group in _numbered(columns):
-        if not table.has_header:
+        if re.fullmatch(r"(?i)[vx]|col(?:umn)?", title):
             group = _without_ids(group)
-            if len(group) < 2:
-                continue
-        if question := _judged(table, title, _with_unnamed(table, group), options):
+        if question := group and _judged(table, title, _with_unnamed(table, group), options):
             questions.append(_from_the_best(table, question, options))
     taken = {column for question in questions for column in question.columns}
     for run in _unnumbered(table, [column for column in columns if column not in taken]):
@@ -47,15 +40,11 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
 
 def _from_the_best(table: Table, question: Question, options: Options) -> Question:
     """Doubt places that begin with the worst, or that are the best and the worst of many."""
-    columns, names = question.columns, [table.name_of(column) for column in question.columns]
+    columns, names = question.columns, table.names_of(question.columns)
     is_low = [words.begins_with_worst(f"{c.above} {c.name}") for c in (columns[0], columns[-1])]
     has_others = len({cell for column in columns for cell in column.filled}) > len(columns)
-    is_numbered = words.place(columns[-1].name) is not None
-    if (
-        options.layout
-        or options.columns
-        or not (is_low[0] or (is_low[1] and has_others and not is_numbered))
-    ):
+    ends_with_worst = is_low[1] and has_others and words.place(columns[-1].name) is None
+    if options.layout or options.columns or not (is_low[0] or ends_with_worst):
         return question
     subsets = {"layout": "places", "unlisted": "unseen"} if has_others else {"layout": "places"}
     return question.doubted(
@@ -65,7 +54,7 @@ def _from_the_best(table: Table, question: Question, options: Options) -> Questi
     )
 
 
-def given(table: Table, columns: list[Column], _: Options | None = None) -> Question:
+def given(table: Table, columns: list[Column]) -> Question:
     """Return the question whose places are these columns, in order."""
     title = columns[0].above or columns[0].name
     return Question(title, "places", columns, read=partial(read, table, columns))
@@ -94,7 +83,7 @@ def _numbered(columns: list[Column]) -> list[tuple[str, Group]]:
 
 
 def _without_ids(group: Group) -> Group:
-    """Leave out the first columns of a file with no header, where they hold ids or counts."""
+    """Leave out the first columns that no heading names, where they hold ids or counts."""
     columns = list(group)
     while len(columns) > 1:
         first, rest = columns[0], columns[1:]
@@ -106,7 +95,7 @@ def _without_ids(group: Group) -> Group:
         if not (is_count or (is_id and is_foreign) or (first.is_numeric and repeats)):
             break
         columns = rest
-    return {column: group[column] for column in columns}
+    return {column: group[column] for column in columns if len(columns) > 1}
 
 
 def _with_unnamed(table: Table, group: Group) -> Group:
@@ -132,14 +121,11 @@ def _with_unnamed(table: Table, group: Group) -> Group:
 def _judged(table: Table, title: str, group: Group, options: Options) -> Question | None:
     columns, place = list(group), next(iter(group.values()))
     rows = sampled_rows(columns)
-    numbers = [other.number for other in group.values()]
-    numbers = [number - numbers[0] + 1 for number in numbers]
-    if place.kind == "number":
-        numbers = list(range(1, len(columns) + 1))
+    numbers = [p.number - place.number + 1 for p in group.values() if place.kind != "number"]
     question = Question(title, "places", columns, read=partial(read, table, columns, numbers))
     filled = [column for column in columns if column.filled]
     if filled and all(column.is_numeric for column in filled):
-        return _judged_numbers(question, place, options)
+        return _judged_numbers(question, group, options)
     if place.kind != "number":
         if not filled or sum(column.is_numeric for column in filled) > len(filled) / 2:
             return None
@@ -157,9 +143,9 @@ def _judged(table: Table, title: str, group: Group, options: Options) -> Questio
     return question.sure_if(words.ASKS_FOR_ORDER.search(title) or not table.has_header)
 
 
-def _judged_numbers(question: Question, place: words.Place, options: Options) -> Question | None:
+def _judged_numbers(question: Question, group: Group, options: Options) -> Question | None:
     """Judge numbered columns of numbers, which may be places that hold items or the reverse."""
-    columns = list(question.columns)
+    columns, (place, *_, last) = list(group), group.values()
     if options.layout == "places":
         return question
     cells = {cell for column in columns for cell in column.filled}
@@ -178,10 +164,11 @@ def _judged_numbers(question: Question, place: words.Place, options: Options) ->
         return question
     if not may_be_places:
         return question if place.kind == "rank" and not may_be_ranks else None
-    are_items = columns[0].above or place.number > 100 or words.hint(place.stem) == "item"
-    if place.kind == "number" and (
-        are_items or (place.stem and not may_be_ranks and not is_blank.any())
-    ):
+    is_item = words.hint(place.stem) == "item" and not re.search("(?i)answer|choice", place.stem)
+    counts_up = place.number <= 100 and last.number - place.number < len(columns)
+    are_items = is_item or columns[0].above or not counts_up
+    are_measures = place.stem and not may_be_ranks and not is_blank.any()
+    if place.kind == "number" and (are_items or are_measures):
         return None
     if not may_be_ranks and (place.kind == "rank" or is_blank.any()):
         return question.sure_if(place.kind == "rank")
@@ -230,9 +217,8 @@ def _unnumbered(table: Table, columns: list[Column]) -> list[list[Column]]:
     counts = Counter(cell for column in free for cell in set(column.filled))
 
     def shares(column: Column) -> bool:
-        return column in free and (
-            sum(counts[cell] > 1 for cell in column.filled) >= len(column.filled) / 2
-        )
+        shared = sum(counts[cell] > 1 for cell in column.filled)
+        return column in free and shared >= len(column.filled) / 2
 
     runs = [list(run) for is_shared, run in groupby(table.columns, shares) if is_shared]
     return [
@@ -250,7 +236,5 @@ def read(table: Table, columns: list[Column], places: list[int] | None = None) -
     numbered = zip(columns, parts, places or range(1, len(columns) + 1), strict=True)
     marks = [Marks(column.codes, part, place=float(place)) for column, part, place in numbered]
     note = f"a column for each place, holding items: {span(columns)}"
-    are_text = any(
-        c.typed is not None and not c.typed.dtype.is_numeric() and c.filled for c in columns
-    )
+    are_text = any(column.is_text and column.filled for column in columns)
     return Ballots(marks, unpack(packed), table.where, [note], are_text=are_text, may_tie=True)

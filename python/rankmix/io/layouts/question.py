@@ -8,8 +8,8 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from rankmix.io import words
+from rankmix.io.column import Column
 from rankmix.io.marks import Ballots
-from rankmix.io.table import Column
 
 #: What a table would mean, and the options of `rankmix.read` that read it so.
 Reading = tuple[str, Mapping[str, Any]]
@@ -57,12 +57,6 @@ def is_aside(column: Column) -> bool:
     heading = column.above or column.name
     is_tagged = re.search(r"\S_(?:TEXT|GROUP(?:_\d+)?|DO(?:_\w+)?)$|^\S*DO-\S+$", heading)
     return bool(is_tagged) or " - Display Order" in column.name
-
-
-def without(columns: Sequence[Column], others: Sequence[Column | None]) -> list[Column]:
-    """Return the columns that are not among the others, in order."""
-    excluded = set(others)
-    return [column for column in columns if column not in excluded]
 
 
 def sampled_rows(columns: Sequence[Column]) -> list[list[str]]:

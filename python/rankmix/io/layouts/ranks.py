@@ -14,27 +14,20 @@ import polars as pl
 from rankmix._base.text import counted
 from rankmix._base.types import Floats
 from rankmix.errors import RankmixError, cure, some
-from rankmix.io import marks, words
+from rankmix.io import marks, totals, words
+from rankmix.io.column import Column, joined, pack, sampled, span, without
 from rankmix.io.layouts import grids
 from rankmix.io.layouts.grids import GAIN, SURE, fit
-from rankmix.io.layouts.question import (
-    Question,
-    Reading,
-    is_aside,
-    stem_above,
-    without,
-)
+from rankmix.io.layouts.question import Question, Reading, is_aside, stem_above
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import Options
-from rankmix.io.table import Column, Table, joined, pack, sampled, span, tallies
+from rankmix.io.table import Table
 
 #: Among more columns than this, no search is made for those that are not items.
 _MAX_SEARCHED = 60
 _PREFIX = re.compile(r"(?i)(rank of |(?:q\d+[a-z]?|\w*?rank(?:ing)?s?\d*)(?:[_.:]+ ?| ))(?=\S)")
 _SUFFIX = re.compile(r"(?i)(?:[_. ]| - )\(?rank(?:ing)?\)?$")
 _SCORES = re.compile(r"(?i)(?<![a-z])(scores?|ratings?|rate|points|stars)(?![a-z])")
-
-
 _P_VALUES = re.compile(
     r"(?i)(?<![a-z])(?:p[-_. ]?val(?:ue)?|padj|fdr|q[-_. ]?val(?:ue)?|p)s?(?![a-z])"
 )
@@ -87,15 +80,11 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
     questions = []
     loose = groups.pop("", [])
     for stem, group in groups.items():
-        question = (
-            judged(table, stem, group, options)
-            if len(group) > 1 and any(c.filled for c in group)
-            else None
-        )
-        if question is not None:
-            questions.append(question)
+        is_grid = len(group) > 1 and any(column.filled for column in group)
+        if is_grid:
+            questions.append(judged(table, stem, group, options))
         is_dashed = not group[0].above and " - " in group[0].name
-        if (len(group) == 1 or is_dashed) and (question is None or not question.evidence):
+        if (len(group) == 1 or is_dashed) and not (is_grid and questions[-1].evidence):
             loose += group
     loose.sort(key={column: index for index, column in enumerate(table.columns)}.__getitem__)
     while len(group := _best_among(loose, options)) > 1:
@@ -113,7 +102,7 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
     named = [column for column in columns if column.role is None]
     chosen = [column for column in named if column.filled]
     if len(columns) < 2 or options.best == "high":
-        return without(named, tallies(named))
+        return totals.without_columns(named)
     grid = dict(zip(columns, sampled(columns).T, strict=True))
 
     def score(group: list[Column]) -> float:
@@ -130,7 +119,7 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
 
     chosen = with_roles(chosen)
     if len(chosen) > 1 and score(chosen) < 1 - GAIN and not grids.are_ticks(sampled(chosen)):
-        chosen = without(chosen, tallies(chosen))
+        chosen = totals.without_columns(chosen)
         narrowed = [
             c for c in chosen if np.nanmedian(grid[c]) <= len(columns) or _is_coded(grid[c])
         ]
@@ -142,14 +131,10 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
             chosen = narrowed
     if len(chosen) < 2:
         return chosen
-    is_complete = not any(np.isnan(grid[column]).any() for column in chosen)
+    has_gaps = any(np.isnan(grid[column]).any() for column in chosen)
     inside = columns[columns.index(chosen[0]) : columns.index(chosen[-1])]
-    unranked = [
-        c
-        for c in named
-        if not c.filled and (c in inside or not is_complete or (c.numbers <= len(named)).any())
-    ]
-    unranked = [column for column in unranked if not column.name.endswith(("?", ":"))]
+    empty = [c for c in named if not c.filled and not c.name.endswith(("?", ":"))]
+    unranked = [c for c in empty if c in inside or has_gaps or (c.numbers <= len(named)).any()]
     kept = {*chosen, *unranked}
     return [column for column in columns if column in kept]
 
@@ -200,7 +185,7 @@ def judged(
     is_worded = any(re.search(r"(?i)\d(st|nd|rd)|first|choice|rank", c) for c in columns[0].filled)
     is_stated = options.best is not None or options.layout == "ranks"
     # A grid with a heading of its own is named, so that the advice does not pick another.
-    which = {"columns": [table.name_of(column) for column in columns]} if title else {}
+    which = {"columns": table.names_of(columns)} if title else {}
     ends: list[Reading] = [(f"{end} is best", {"best": end, **which}) for end in ("high", "low")]
     wording = {f"{text} {columns[0].above}", *columns[0].filled, *columns[-1].filled}
     is_upward = any(map(words.RUNS_UPWARD.search, wording)) or words.begins_with_worst(title)
@@ -209,15 +194,19 @@ def judged(
             down: Reading = ("each column is a voter", {"transpose": True})
             across: Reading = ("each row is a voter", {"layout": "ranks"})
             return question.doubted(f"the ranks in {where} run down each column", down, across)
-        if score < SURE and options.voter is None and (board := _board(table, question, options)):
+        may_be_scores = score < SURE and options.voter is None
+        if may_be_scores and (board := _leaderboard(table, question, options)):
             return board
     if options.best is None and (is_upward or (score < 1 and grids.runs_upward(grid))):
         sign = "wording" if is_upward else "pattern of numbers"
         return question.doubted(f"the {sign} in {where} suggests that the highest is best", *ends)
     if not is_stated and not is_worded and not is_named and grids.are_ticks(grid):
-        return question.doubted(
-            f"found no rankings for certain: {where} look like ticked boxes", *ends
-        )
+        ticks = [
+            (f"a {end} mark is a tick, above the rest", {"best": end, "unlisted": "below", **which})
+            for end in ("high", "low")[: len(np.unique(grid[grid > 0]))]
+        ]
+        doubt = f"found no rankings for certain: {where} look like ticked boxes"
+        return question.doubted(doubt, *ticks)
     if (is_worded or score >= (0.4 if asks_order else SURE)) and (is_stated or not asks_scores):
         return question.sure_if(asks_order or is_worded or (score > 0.85 and len(columns) > 2))
     if is_stated or is_named or (score >= 0.58 and not asks_scores and grids.are_distinct(grid)):
@@ -226,18 +215,14 @@ def judged(
     return question.doubted(doubt, *ends)
 
 
-def _board(table: Table, question: Question, options: Options) -> Question | None:
+def _leaderboard(table: Table, question: Question, options: Options) -> Question | None:
     """Judge scores beside a column of names, which may be the items, as on a leaderboard."""
+    texts = [c for c in table.columns if not c.is_numeric and c.role in (None, "item", "other")]
     names = [
         c
-        for c in table.columns
-        if c.filled and not c.is_numeric and c.role in (None, "item", "other")
-    ]
-    names = [
-        c
-        for c in names
+        for c in texts
         if len(set(c.filled)) > 0.9 * len(c.sample)
-        and (c.hint == "item" or not (words.PAPERWORK.search(c.name) or "id" in c.tokens))
+        and (c.hint == "item" or not (words.METADATA.search(c.name) or "id" in c.tokens))
     ]
     is_headed = any(column.hint == "item" for column in names)
     if not names or (options.best and not is_headed):
@@ -250,7 +235,7 @@ def _board(table: Table, question: Question, options: Options) -> Question | Non
     kinds = [_P_VALUES.findall(column.name.lower())[-1] for column in voters]
     voters = [column for column, kind in zip(voters, kinds, strict=True) if kind == kinds[0]]
     if is_headed and len(voters) > 1 and options.best != "high":
-        down = {"transpose": True, "columns": [table.name_of(c) for c in voters], "best": "low"}
+        down = {"transpose": True, "columns": table.names_of(voters), "best": "low"}
         return question._replace(read=None, readings=[("", down)])
     ends = [options.best] if options.best else ["high", "low"]
     ways: list[Reading] = [
@@ -325,18 +310,11 @@ def _marks(table: Table, column: Column, label: int, what: str, missing: set[str
 def _all_marks(table: Table, columns: list[Column], what: str, missing: set[str]) -> list[Marks]:
     """Read the columns. Many short ones are read as one, unless a cell needs a closer look."""
     if len(columns) > max(len(table), 100):
-        whole = joined(columns)
+        whole, labels = joined(columns), np.arange(len(columns), dtype=np.uint32)
         with suppress(RankmixError, IndexError):
-            rows, labels = (np.arange(n, dtype=np.uint32) for n in (len(table), len(columns)))
-            starts = marks.starts_of(np.full(len(rows), len(labels)))
-            return [
-                Marks(
-                    rows,
-                    np.tile(labels, len(rows)),
-                    starts,
-                    table.numbers(whole, what, missing)[whole.codes],
-                )
-            ]
+            ranks = table.numbers(whole, what, missing)[whole.codes]
+            lengths = np.full(len(table), len(columns))
+            return [Marks.of_rows(np.tile(labels, len(table)), lengths, ranks)]
     return [_marks(table, column, label, what, missing) for label, column in enumerate(columns)]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -18,39 +18,72 @@ from rankmix.data.items import Items
 from rankmix.data.options import Options as Given
 from rankmix.errors import RankmixError, cure
 from rankmix.io import labels, words
-from rankmix.io.layouts import places
+from rankmix.io.column import Column, span
+from rankmix.io.layouts import lists, places
 from rankmix.io.layouts.question import Question, sampled_rows
 from rankmix.io.marks import Ballots
 from rankmix.io.options import VERDICTS, Options
-from rankmix.io.table import Column, Table, span
+from rankmix.io.table import Table
 
 TIE = re.compile(
     r"(?i)(?:tied?|drawn?|both(?:bad|good)?|neither|equal|same|no.(?:preference|difference))"
     r"(?![a-z])|(?:1/2|½)\W(?:1/2|½)"
 )
-SCORE = re.compile(r"(\d{1,3}) ?[-–—:x] ?(\d{1,3})(?: *\(.*\)| +a\.?e\.?t\.?| +(?:OT|SO))?")
+_SCORE = r"(\d{1,3}) ?[-–—:x/] ?(\d{1,3})"
+
+#: The slot that a word names. In a contest, a tie is one slot more.
+SlotOf = Callable[[str], int | None]
 
 
-def slot_words(column: Column, slots: list[Column]) -> Callable[[str], int | None]:
-    """Return what slot a word of this column names. In a contest, a tie is one slot more."""
+def _ahead(lead: float) -> int:
+    return 0 if lead > 0 else 1 if lead < 0 else 2
+
+
+def by_score(cell: str) -> int | None:
+    """Return who won by a score such as ``2-1 (0-1)``, or by the sets in ``6-4 6-7(5) 6-2``."""
+    cell = re.sub(r" *\([^()]*\)| +(?:a\.?e\.?t\.?|OT|SO)$", "", cell[:100])
+    if not re.fullmatch(rf"{_SCORE}(?:,? +{_SCORE})*", cell):
+        return None
+    return _ahead(sum(np.sign(int(a) - int(b)) for a, b in re.findall(_SCORE, cell)))
+
+
+def by_result(column: Column, side: int = 0) -> SlotOf:
+    """Return who won by how one side fared: 1, 0.5 or 0; true or false; or a signed margin."""
+    flags = dict.fromkeys(words.YES, 1.0) | dict.fromkeys(words.NO, 0.0)
+    draw = 0 if column.is_numeric and (column.numbers < 0).any() else 0.5
+
+    def slot_of(cell: str) -> int | None:
+        result = flags.get(cell.lower(), words.number(cell))
+        if result is None or (draw and result > 1):
+            return None
+        return _ahead(draw - result if side else result - draw)
+
+    return slot_of
+
+
+def is_result(column: Column) -> bool:
+    """Tell a column that `by_result` can read."""
+    return bool(column.filled) and None not in map(by_result(column), column.filled)
+
+
+def slot_words(columns: list[Column], slots: list[Column]) -> SlotOf:
+    """Return what slot a word of these columns names."""
     names, is_pair = [slot.name for slot in slots], len(slots) == 2
     known = choices.slot_words([" ".join(s.tokens) for s in slots], Items([""]), ties=is_pair)
     known |= {"_".join(words.bare(name).split()): slot for slot, name in enumerate(names)}
-    cells = {cell.lower() for cell in column.filled}
-    flagged = [known[t] for t in column.tokens if t in known and known[t] < 2] if is_pair else []
-    if flagged and cells <= {*words.YES, *words.NO}:
-        known = dict.fromkeys(words.YES, flagged[0]) | dict.fromkeys(words.NO, 1 - flagged[0])
-    elif is_pair and cells.isdisjoint(cell.lower() for slot in slots for cell in slot.filled):
+    cells = {cell.lower() for column in columns for cell in column.filled}
+    sides = [known[token] for token in columns[0].tokens if known.get(token, 2) < 2]
+    if is_pair and sides and cells <= {*words.YES, *words.NO, "0.5"}:  # Such as "home_win".
+        return by_result(columns[0], sides[0])
+    if is_pair and cells.isdisjoint(cell.lower() for slot in slots for cell in slot.filled):
         # H, A and D, where A is not the first side; or how the first side fared.
         known |= {word[0]: known[word] for word in ("home", "away") if word in known}
         known = {"d": 2, "x": 2, "t": 2} | known
         known |= dict.fromkeys(("w", "win", "won"), 0) | dict.fromkeys(("l", "loss", "lost"), 1)
 
     def slot_of(cell: str) -> int | None:
-        if is_pair and TIE.match(cell):
-            return 2
-        if is_pair and (score := SCORE.fullmatch(cell)):
-            return [2, 0, 1][int(np.sign(int(score[1]) - int(score[2])))]
+        if is_pair and (slot := 2 if TIE.match(cell) else by_score(cell)) is not None:
+            return slot
         whole = "_".join(re.findall(r"^-|[^\W_]+", cell.lower().removesuffix(".0")))
         is_phrase = re.fullmatch(r"[a-z]+_[a-h]|[a-z]+_(?:wins?|won|better|is_better)", whole)
         named = {known[part] for part in whole.split("_") if part in known} - {2}
@@ -59,22 +92,20 @@ def slot_words(column: Column, slots: list[Column]) -> Callable[[str], int | Non
     return slot_of
 
 
-def slot_ranks(cell: str, slot_of: Callable[[str], int | None]) -> dict[int | None, int]:
-    """Read a cell such as ``B > A = C`` as each slot's rank."""
-    groups = enumerate(re.split(r"[>,;]", cell.strip("[] ")))
-    return {slot_of(part.strip()): rank for rank, group in groups for part in group.split("=")}
+def share_naming(
+    cells: list[list[str]], slots: list[Column], is_word: Callable[[str], Any]
+) -> float:
+    """Return the share of sampled cells that are one of their row's items, or else such a word."""
+    rows = zip(cells, sampled_rows(slots), strict=True)
+    names = [cell in shown or is_word(cell) is not None for own, shown in rows for cell in own]
+    return sum(names) / max(len(names), 1)
 
 
 def given(table: Table, options: Options) -> Question:
     """Return the question whose items and verdict the options name."""
-    verdict = {
-        name: table.named(getattr(options, name), name)
-        for name in VERDICTS
-        if getattr(options, name) is not None
-    }
-    slots = table.named(options.shown, "shown") or [
-        column for side in "ab" for column in table.named(getattr(options, side), side)
-    ]
+    named = {name: table.named(getattr(options, name), name) for name in ("a", "b", *VERDICTS)}
+    verdict = {name: named[name] for name in VERDICTS if named[name]}
+    slots = table.named(options.shown, "shown") or named["a"] + named["b"]
     used = [*slots, *(column for columns in verdict.values() for column in columns)]
     if len(verdict.keys() - {"worst"}) > 1 or (len(slots) != 2 and "counts" in verdict):
         raise RankmixError(cure("give one verdict, such as {winner}, or {scores} for each item"))
@@ -126,18 +157,27 @@ def _judge(
     meant = items.series.extend_constant(None, 1).gather(np.minimum(codes, len(items)))
     names = [c.name if table.name_of(c) == c.name else f"column {table.name_of(c)}" for c in slots]
     sides = [meant.gather(marks.labels).gather(marks.values) for marks in ballots.columns]
-    frame = dict(zip(names, sides, strict=True))
+    rows = pl.DataFrame(dict(zip(names, sides, strict=True)))
     spelt = labels.tidy(ballots.labels)
     known = dict(zip([*labels.fold(spelt), *spelt], [*meant.cast(pl.String)] * 2, strict=True))
-    named: dict[str, list[str]] = {}
+    named: dict[str, list[pl.Series]] = {}
     for kind, columns in verdict.items():
-        kind = "ranks" if kind == "column" else kind
-        for series in _verdicts(table, kind, columns, slots, names, known, options):
-            frame[series.name] = series
-            named.setdefault(kind, []).append(series.name)
-    rows = pl.DataFrame(frame).with_row_index("row of the table")
-    if judged := [name for group in named.values() for name in group]:
-        rows = rows.filter(pl.any_horizontal(pl.nth(range(-len(judged), 0)).is_not_null()))
+        if len(columns) > 1 and kind in ("scores", "counts", "ranks"):
+            named[kind] = [_numbers(table, column, options) for column in columns]
+        elif kind in ("column", "columns", "ranks"):
+            named["ranks"] = _ranks(table, kind, columns, slots, rows, known, options)
+        else:
+            column = columns[0]
+            is_score = kind == "scores" and is_result(column)
+            slot_of = by_result(column) if is_score else slot_words(columns, slots)
+            is_apart = known.keys().isdisjoint(column.filled)  # As A is from an item called a.
+            are_slots = is_score or _are_slots(sampled_rows(columns), slots, slot_of, is_apart)
+            cells = _chosen(column.values, slot_of, names, {} if are_slots else known)
+            named["worst" if kind == "worst" else "best"] = [cells.alias(column.name)[column.codes]]
+    judged = [series for group in named.values() for series in group]
+    rows = rows.with_columns(judged).with_row_index("row of the table")
+    if judged:
+        rows = rows.filter(pl.any_horizontal(series.is_not_null() for series in judged))
     if silent := len(table) - len(rows):
         ballots.notes.append(f"Left out {counted(silent, 'row')} with no verdict.")
     stated = Given(items=items, voter="row of the table")
@@ -146,51 +186,78 @@ def _judge(
     return parts if has_sides else parts._replace(core=parts.core.select_features([]))
 
 
-def _verdicts(
+def _numbers(table: Table, column: Column, options: Options) -> pl.Series:
+    numbers = table.numbers(column, "a number", options.missing)[column.codes]
+    return pl.Series(table.name_of(column), numbers).fill_nan(None)
+
+
+def _are_slots(
+    cells: list[list[str]], slots: list[Column], slot_of: SlotOf, is_apart: bool = False
+) -> bool:
+    """Items may be called 1 or B, so words for slots are labels only if they always can be."""
+    are_words = all(slot_of(cell) is not None for own in cells for cell in own)
+    return are_words and (is_apart or share_naming(cells, slots, TIE.match) < 1)
+
+
+def _chosen(
+    texts: pl.Series, slot_of: SlotOf, names: list[str], known: dict[str, Any]
+) -> pl.Series:
+    """Spell each text as the `known` item, the name of the slot, or the tie that it stands for."""
+
+    def spell(cell: str) -> str | None:
+        if label := known.get(cell) or known.get(words.fold(cell)):
+            return str(label)
+        slot = slot_of(cell)
+        return [*names, "tie"][slot] if slot is not None else None if words.is_blank(cell) else cell
+
+    return pl.Series([spell(cell) for cell in labels.tidy(texts)], dtype=pl.String)
+
+
+def _ranks(
     table: Table,
     kind: str,
     columns: list[Column],
     slots: list[Column],
-    names: list[str],
-    known: dict[str, str | None],
+    sides: pl.DataFrame,
+    known: dict[str, Any],
     options: Options,
-) -> Iterator[pl.Series]:
-    """Yield the verdict's columns as the constructors take them."""
-    column, slot_of = columns[0], slot_words(columns[0], slots)
-    if kind == "ranks" and len(columns) == 1:
-        ranks = [slot_ranks(cell, slot_of) for cell in column.values]
-        for slot, name in enumerate(names):
-            own = pl.Series(f"rank of {name}", [cell.get(slot) for cell in ranks], pl.Float64)
-            yield own.gather(column.codes)
-    elif kind in ("winner", "best", "worst") or len(columns) == 1:
-        targets = [*names, "tie"]
-
-        # Items may be called 1 or B, so words for slots are labels only if they always can be.
-        rows = zip(column.sample, sampled_rows(slots), strict=True)
-        are_labels = all(cell.lower() in row or slot_of(cell) in (None, 2) for cell, row in rows)
-        are_slots = None not in map(slot_of, column.filled)
-        are_slots &= not are_labels or known.keys().isdisjoint(column.filled)
-
-        def spell(cell: str) -> str | None:
-            if not are_slots and (label := known.get(cell) or known.get(words.fold(cell))):
-                return label
-            slot = slot_of(cell)
-            return targets[slot] if slot is not None else None if words.is_blank(cell) else cell
-
-        cells = [spell(cell) for cell in labels.tidy(column.values)]
-        yield pl.Series(column.name, cells, pl.String).gather(column.codes)
+) -> list[pl.Series]:
+    """Return each slot's ranks, from a list of them, or from the slots or the items in order."""
+    if kind == "columns":
+        order, cells = places.read(table, columns), sampled_rows(columns)
     else:
-        for column in columns:
-            numbers = table.numbers(column, "a number", options.missing)[column.codes]
-            yield pl.Series(table.name_of(column), numbers).fill_nan(None)
+        order = lists.entries(table, columns[0], options)
+        cells = lists.sampled_lists(columns[0], options)
+    slot_of = slot_words(columns, slots)
+    are_slots = kind == "ranks" or _are_slots(cells, slots, slot_of)
+    entries = _chosen(order.labels, slot_of, sides.columns, {} if are_slots else known)
+    ranks = np.full(sides.shape, np.nan)
+    for marks in order.columns:
+        rows, index = marks.each()
+        own, place = entries.gather(marks.labels[index]), marks.places()[index]
+        found = np.full(len(own), -1)
+        for slot, side in enumerate(sides):
+            found[((own == side.name) | (own == side.cast(pl.String)[rows])).arg_true()] = slot
+        is_filled = own.is_not_null().to_numpy()
+        if (is_bad := is_filled & ((found < 0) | (place > len(slots)))).any():
+            raise RankmixError(
+                f"{table.where(rows[is_bad.argmax()])} ranks {own[int(is_bad.argmax())]!r:.80}, "
+                "which is not among the items shown; write each once, by its label or its slot"
+            )
+        # A list of ranks is the inverse of an order.
+        at, rank = (place - 1, found) if kind == "ranks" else (found, place)
+        ranks[rows[is_filled], at[is_filled].astype(int)] = rank[is_filled]
+    names = [f"rank of {name}" for name in sides.columns]
+    return pl.DataFrame(ranks, names, orient="row").fill_nan(None).get_columns()
 
 
-def _construct(rows: pl.DataFrame, slots: list[str], named: dict[str, Any], given: Given) -> Parts:
-    if len(named.get("scores", ())) == 1:
-        named = {"winner": named["scores"]}
-    best, worst = (named.get("winner") or named.get("best") or [None])[0], named.get("worst")
+def _construct(
+    rows: pl.DataFrame, slots: list[str], verdict: dict[str, list[pl.Series]], given: Given
+) -> Parts:
+    named = {kind: [series.name for series in group] for kind, group in verdict.items()}
+    (best,), (worst,) = named.get("best", [None]), named.get("worst", [None])
     if len(slots) == 2 and not worst and "ranks" not in named:
         return shown.from_pairs(rows, slots, best, named.get("scores"), named.get("counts"), given)
     rows = rows.with_columns(-rows[name] for name in named.get("scores", ()))
     ranks = named.get("ranks") or named.get("scores")
-    return shown.from_shown(rows, slots, ranks, best, worst and worst[0], given)
+    return shown.from_shown(rows, slots, ranks, best, worst, given)

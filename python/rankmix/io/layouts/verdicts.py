@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from itertools import combinations, product
+from collections.abc import Iterator, Sequence
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rankmix.io import words
-from rankmix.io.layouts import grids, shown
-from rankmix.io.layouts.question import Question, Reading, sampled_rows, share_distinct, without
+from rankmix.io.column import Column, sampled, span, without
+from rankmix.io.layouts import grids, lists, shown
+from rankmix.io.layouts.question import Evidence, Question, Reading, sampled_rows, share_distinct
 from rankmix.io.options import VERDICTS, Options
-from rankmix.io.table import Column, Table, sampled, span
+from rankmix.io.table import Table
 
 _WON = r"winn(?:er|ing)|chosen|preferred|better|selected|picked|accepted"
 _LOST = r"los(?:er|ing|t)|rejected|worse|beaten|defeated|dispreferred|unchosen"
@@ -35,14 +36,33 @@ _HEADINGS = {
 
 
 class Verdict(NamedTuple):
-    """Columns whose cells could decide among the items shown."""
+    """Columns whose cells could decide among the items shown, by the options that name them."""
 
-    option: str
-    columns: list[Column]
-    #: Their headings say so too.
-    is_plain: bool
-    #: Their cells would hardly be so by chance, whatever the headings.
-    is_telling: bool = False
+    slots: list[Column]
+    named: dict[str, list[Column]]
+    #: Sure if their headings say so too, and likely if the cells would hardly be so by chance.
+    evidence: Evidence = Evidence.DOUBTFUL
+
+    @property
+    def columns(self) -> list[Column]:
+        """All that decide."""
+        return [column for columns in self.named.values() for column in columns]
+
+    def options(self, table: Table) -> dict[str, Any]:
+        """Return the options that name the items shown and their verdict."""
+        names = table.names_of(self.slots)
+        found: dict[str, Any] = {"shown": names}
+        if len(names) == 2:
+            found = {"a": names[0], "b": names[1]}
+        for option, columns in self.named.items():
+            own = table.names_of(columns)
+            option = "best" if option == "winner" and len(names) > 2 else option
+            found[option] = own if len(own) > 1 else own[0]
+        return found
+
+
+def _evidence(is_headed: object, is_telling: object = False) -> Evidence:
+    return Evidence.SURE if is_headed else Evidence.LIKELY if is_telling else Evidence.DOUBTFUL
 
 
 def _says(column: Column, pattern: str) -> bool:
@@ -53,11 +73,12 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
     """Return the question of a table of contests or of screens, if this is one."""
     if options.shown or options.b is not None:
         return [shown.given(table, options)]
-    columns = [column for column in columns[:300] if column.filled]
+    columns = [column for column in columns[:300] if column.filled or column.is_list]
     if options.is_shown:
         stated = [c for name in VERDICTS for c in table.named(getattr(options, name), name)]
         slots = next(_slots(without(columns, stated)), None) if options.a is None else None
-        return [shown.given(table, options.but(**_naming(table, slots) if slots else {}))]
+        sides = Verdict(slots, {}).options(table) if slots else {}
+        return [shown.given(table, options.but(**sides))]
     found = (_question(table, slots, columns, options) for slots in _slots(columns))
     questions = [question for question in found if question is not None]
     # Two columns that are the verdict on other items are no contest of their own.
@@ -75,6 +96,7 @@ def _merit(question: Question) -> tuple[int, float, bool]:
 
 def _slots(columns: list[Column]) -> Iterator[list[Column]]:
     """Yield columns that may hold the items shown: they share labels, or their headings match."""
+    columns = [column for column in columns if column.filled]
     texts = [c for c in columns if not c.is_numeric and c.role not in ("voter", "task")]
     groups: list[list[Column]] = []
     for column in texts:
@@ -85,7 +107,7 @@ def _slots(columns: list[Column]) -> Iterator[list[Column]]:
         for column in sorted(group, key=lambda c: _says(c, "|".join(_HEADINGS.values())))[::-1]:
             needed = 0.5 if _says(column, f"{_WON}|result|outcome") else 0.9
             is_free = len(group) > 2 and words.place(column.name) is None
-            if is_free and _share_naming(column, without(group, [column])) >= needed:
+            if is_free and _share_of_labels(column, without(group, [column])) >= needed:
                 group = without(group, [column])
         if share_distinct(sampled_rows(group)) >= 0.8:
             yield group
@@ -114,82 +136,119 @@ def _families(columns: list[Column], tags: set[str] | None = None) -> dict[str, 
     return {stem: group for stem, group in groups.items() if len(group) > 1}
 
 
-def _share_naming(column: Column, slots: list[Column], *, by_word: bool = False) -> float:
-    """Return the share of cells that name one of their row's items."""
-    slot_of = shown.slot_words(column, slots) if by_word else shown.TIE.match
-    rows = zip(column.sample, sampled_rows(slots), strict=True)
-    names = [c.lower() in row or slot_of(c) is not None for c, row in rows if not words.is_blank(c)]
-    return sum(names) / len(names)
+def tags(slots: Sequence[Column]) -> list[set[str]]:
+    """Return the words that each slot's heading alone has."""
+    return [set(s.tokens).difference(*(o.tokens for o in without(slots, [s]))) for s in slots]
 
 
-def _verdicts(slots: list[Column], others: list[Column]) -> Iterator[Verdict]:
-    """Yield each of the other columns, or group of them, that could be the verdict."""
-    for column in sorted(others, key=lambda column: len(column.tokens)):
-        option = next((end for end in ("worst", "winner") if _says(column, _HEADINGS[end])), None)
-        share = _share_naming(column, slots, by_word=True)
-        is_choice = not column.is_numeric and len(set(column.filled)) >= len(slots)
-        if share >= (0.5 if option and not column.is_numeric else 0.9) and (option or is_choice):
-            # Unlike bands such as 18-24, scores go both ways.
-            scores = filter(None, map(shown.SCORE.fullmatch, column.filled))
-            signs = {np.sign(int(score[1]) - int(score[2])) for score in scores}
-            yield Verdict(option or "winner", [column], option is not None, signs >= {-1, 1})
-        elif not column.is_numeric:
-            slot_of = shown.slot_words(column, slots)
-            orders = [shown.slot_ranks(cell, slot_of) for cell in column.filled]
-            if all(None not in order for order in orders) and max(map(len, orders)) > 1:
-                yield Verdict("column", [column], not re.search(r"\d", column.filled[0]))
+def _share_of_labels(column: Column, slots: list[Column]) -> float:
+    return shown.share_naming(sampled_rows([column]), slots, shown.TIE.match)
+
+
+def _verdicts(slots: list[Column], others: list[Column], options: Options) -> list[Verdict]:
+    """Return each of the other columns, or group of them, that could be the verdict."""
+    picks = [column for column in others if _is_pick(column, slots)]
+    found = [*_orders(slots, picks, others, options), *_numbers(slots, others)]
+    grouped = [c for v in found if v.evidence and len(v.columns) > 1 for c in v.columns]
+    ends = _picks(slots, without(picks, grouped), others)
+    # A column that names the winner outranks any scores.
+    return ends if any(v.evidence == Evidence.SURE for v in ends) else ends + found
+
+
+def _end(column: Column) -> str | None:
+    return next((end for end in ("worst", "winner") if _says(column, _HEADINGS[end])), None)
+
+
+def _is_pick(column: Column, slots: list[Column]) -> bool:
+    """Tell a column whose cells each name one of their row's items, by its label or its slot."""
+    share = shown.share_naming(sampled_rows([column]), slots, shown.slot_words([column], slots))
+    if share < 1 and shown.is_result(column):
+        return False
+    return share >= (0.5 if _end(column) and not column.is_numeric else 0.9)
+
+
+def _picks(slots: list[Column], picks: list[Column], others: list[Column]) -> list[Verdict]:
+    """Return the columns that could name the winner, or the best and the worst."""
+    # Beside a column that is called just "winner", a "toss winner" is no rival.
+    plain = {_end(column) for column in picks if len(column.tokens) == 1} - {None}
+    picks = [column for column in picks if len(column.tokens) == 1 or _end(column) not in plain]
+    found = []
+    for best, worst in permutations(picks[:10], 2) if len(slots) > 2 else ():
+        is_headed = (_end(best), _end(worst)) == ("winner", "worst")
+        rows = [row for row in sampled_rows([best, worst]) if len(row) > 1]
+        never_agree = share_distinct(rows) == 1 and len({c for row in rows for c in row}) > 2
+        if is_headed or (never_agree and _end(best) != "worst" and _end(worst) != "winner"):
+            evidence = _evidence(is_headed, len(rows) >= 8 or _end(best) or _end(worst))
+            found.append(Verdict(slots, {"winner": [best], "worst": [worst]}, evidence))
+    paired = [column for verdict in found for column in verdict.columns]
+    for column in picks:
+        # Unlike bands such as 18-24, scores go both ways.
+        is_score = {0, 1} <= set(map(shown.by_score, column.filled))
+        end = _end(column)
+        is_headed = end == "winner" or (end is not None and (len(slots) > 2 or len(picks) < 2))
+        evidence = _evidence(is_headed and column not in paired, is_score or is_headed)
+        cells, is_next = set(column.filled), column.role is None and column in others[:1]
+        is_number = is_next and cells > {str(len(slots))}
+        if evidence or (is_number if column.is_numeric else len(cells) >= len(slots)):
+            found.append(Verdict(slots, {end or "winner": [column]}, evidence))
+    return found
+
+
+def _orders(
+    slots: list[Column], picks: list[Column], others: list[Column], options: Options
+) -> Iterator[Verdict]:
+    """Yield the columns that list the slots or their items in order: in a cell, or one a place."""
+    are_subsets = len({cell for slot in slots for cell in slot.filled}) > len(slots)
+    groups = [[column] for column in without(others, picks) if column.role != "voter"]
+    for group in [*groups, picks] if len(picks) >= max(len(slots), 3) else groups:
+        is_list = len(group) == 1
+        rows = lists.sampled_lists(group[0], options) if is_list else sampled_rows(group)
+        slot_of, cells = shown.slot_words(group, slots), [cell for row in rows for cell in row]
+        if share_distinct(rows) < 0.9 or shown.share_naming(rows, slots, slot_of) < 0.9:
+            continue
+        # Lists that hold every item say the same without the items shown.
+        if are_subsets or None not in map(slot_of, cells):
+            are_numbers = all(map(str.isdecimal, cells))
+            is_ordered = ">" in group[0].sample[0] or words.ASKS_FOR_ORDER.search(group[0].name)
+            # Columns of ranks beside all the items may be another question.
+            is_telling = is_list or are_subsets or not are_numbers
+            evidence = _evidence(is_list and is_ordered and not are_numbers, is_telling)
+            yield Verdict(slots, {"column" if is_list else "columns": group}, evidence)
+            if are_numbers:
+                yield Verdict(slots, {"ranks": group}, evidence)
+
+
+def _numbers(slots: list[Column], others: list[Column]) -> Iterator[Verdict]:
+    """Yield the columns that have a number for each slot, or for one side of a contest."""
     numeric = [column for column in others if column.is_numeric and column.role != "voter"]
-    tags = [set(s.tokens).difference(*(o.tokens for o in without(slots, [s]))) for s in slots]
-    for stem, group in _families(numeric, set().union(*tags)).items():
-        group = [column for own in tags for column in group if own & set(column.tokens)]
+    own = tags(slots)
+    for stem, group in _families(numeric, set().union(*own)).items():
+        group = [column for tag in own for column in group if tag & set(column.tokens)]
         if len(group) == len(set(group)) == len(slots):
-            yield _numbers(stem, group, numeric)
+            yield _kind_of_numbers(slots, stem, group, numeric)
     for start in range(len(numeric) - len(slots) + 1):
         run = numeric[start : start + len(slots)]
         if len(slots) == 2 or grids.fit(sampled(run)) >= grids.SURE:
-            yield _numbers("", run, [])
+            yield _kind_of_numbers(slots, "", run, [])
+    for column in filter(shown.is_result, others if len(slots) == 2 else []):
+        if len(results := set(column.filled)) > 1:
+            evidence = _evidence(False, _end(column) or (len(results) == 3 and "0.5" in results))
+            yield from (Verdict(s, {"scores": [column]}, evidence) for s in (slots, slots[::-1]))
 
 
-def _best_and_worst(slots: list[Column], others: list[Column]) -> list[tuple[Verdict, ...]]:
-    """Return both readings of the two columns that each name an item shown, but never the same."""
-    naming = [c for c in others if _share_naming(c, slots, by_word=True) >= 0.9]
-    opposed = [
-        pair
-        for pair in combinations(naming, 2)
-        if len(rows := [row for row in sampled_rows(pair) if len(row) > 1]) >= 8
-        if share_distinct(rows) == 1 and len({cell for row in rows for cell in row}) > 2
-    ]
-    if len(opposed) != 1 or len(slots) < 3:
-        return []
-    return [
-        (Verdict("winner", [best], False), Verdict("worst", [worst], False))
-        for best, worst in (opposed[0], opposed[0][::-1])
-    ]
-
-
-def _numbers(stem: str, group: list[Column], numeric: list[Column]) -> Verdict:
+def _kind_of_numbers(
+    slots: list[Column], stem: str, group: list[Column], numeric: list[Column]
+) -> Verdict:
     grid = sampled(group)
     said = {name for name, heading in _HEADINGS.items() if re.search(rf"\b(?:{heading})\b", stem)}
     ties = [column for column in numeric if _says(column, "ties?|tied|draws?")][:1]
     are_flags = bool(np.isin(grid[~np.isnan(grid)], (0, 1)).all())
     if "counts" in said and len(group) == 2 and (ties or not are_flags):
-        return Verdict("counts", [*group, *ties], True)
+        return Verdict(slots, {"counts": [*group, *ties]}, Evidence.SURE)
     if "scores" not in said and not are_flags and grids.fit(grid) >= (0.6 if stem else 0.75):
-        return Verdict("ranks", group, "ranks" in said, bool(numeric))
-    return Verdict("scores", group, "scores" in said or (are_flags and "counts" in said))
-
-
-def _naming(table: Table, slots: list[Column], *verdicts: Verdict) -> dict[str, Any]:
-    """Return the options that name the items shown and their verdict."""
-    names = [table.name_of(slot) for slot in slots]
-    named: dict[str, Any] = {"shown": names}
-    if len(slots) == 2:
-        named = dict(zip("ab", names, strict=True))
-    for option, columns, *_ in verdicts:
-        names = [table.name_of(column) for column in columns]
-        option = "best" if option == "winner" and len(slots) > 2 else option
-        named[option] = names if len(names) > 1 else names[0]
-    return named
+        return Verdict(slots, {"ranks": group}, _evidence("ranks" in said, numeric))
+    is_headed = "scores" in said or (are_flags and "counts" in said)
+    return Verdict(slots, {"scores": group}, _evidence(is_headed))
 
 
 def _question(
@@ -199,77 +258,75 @@ def _question(
     for won, lost in (slots, slots[::-1]) if is_pair else ():
         is_beaten = _says(won, _ABOVE) and _says(lost, _BELOW) and not _says(won, _BELOW)
         if is_beaten or _says(lost, _LOST):
-            return shown.given(table, options.but(**_naming(table, [won, lost])))
+            return shown.given(table, options.but(**Verdict([won, lost], {}).options(table)))
+    after = max(map(columns.index, slots))
+    others = without(columns[after:] + columns[:after], slots)
     if len({" ".join(t for t in slot.tokens if len(t) > 1) for slot in slots}) == 1:
         slots = sorted(slots, key=lambda slot: slot.tokens)  # By their letters or numbers.
     if is_pair:
         slots = sorted(slots, key=lambda slot: _says(slot, _AWAY) - _says(slot, _HOME))
     are_places = all(map(_is_place, slots))
-    verdicts = list(_verdicts(slots, without(columns, slots)))
-    plain = [v for v in verdicts if v.is_plain and not (are_places and _agrees(v, slots))]
-    grouped = {column for v in plain if len(v.columns) > 1 for column in v.columns}
-    plain = [v for v in plain if len(v.columns) > 1 or v.columns[0] not in grouped]
-    ends = [[v for v in plain if v.option == end] for end in ("winner", "worst")]
-    # Beside a column that is called just "winner", a "toss winner" is no rival.
-    ends = [[v for v in end if len(v.columns[0].tokens) == 1] or end for end in ends if end]
-    rivals = list(product(*ends[: 1 if is_pair else 2])) if ends else [(v,) for v in plain]
-    if len(rivals) == 1 and not are_places:
-        return shown.given(table, options.but(**_naming(table, slots, *rivals[0])))
-    if not rivals and options.question is None:
-        rivals = _best_and_worst(slots, without(columns, slots)) or [
-            (v,) for v in verdicts if v.is_telling and not _agrees(v, slots)
-        ]
-    labels = {cell for slot in slots for cell in slot.filled}
-    are_sides = all(_says(slot, r"[a-h]|left|right") for slot in slots) or is_pair
-    is_shared = not any(slot.is_numeric for slot in slots) and _overlap(*slots[:2])
-    if not table.has_header:
-        verdicts = [v for v in verdicts if v.option == "winner"]
-    elif not verdicts and len(labels) > len(slots):
-        after = columns[max(map(columns.index, slots)) + 1 :][:1]
-        numbers = {str(slot + 1) for slot in range(len(slots))}
-        picks = [c for c in after if c.role is None and set(c.filled) <= numbers]
-        picks = [c for c in picks if set(c.filled) > {str(len(slots))}]
-        verdicts = [Verdict("winner", [column], False) for column in picks]
-    is_open = table.has_header and are_sides and len(labels) > len(slots)
-    if not rivals and (are_places or not is_shared or not (verdicts or is_open)):
-        return None
-    rivals = rivals or [(verdict,) for verdict in verdicts[:2]]
-    readings: list[Reading] = [
-        (f"it gives {VERDICTS[rival[0].option]}", _naming(table, slots, *rival)) for rival in rivals
-    ]
-    in_order = {"columns": [table.name_of(slot) for slot in slots], "layout": "places"}
-    if is_pair and not are_places:
-        readings.append(("the first always won", _naming(table, slots)))
-        readings.append(("the second always won", _naming(table, slots[::-1])))
+    verdicts = [v for v in _verdicts(slots, others, options) if not (are_places and _agrees(v))]
+    surest = max((verdict.evidence for verdict in verdicts), default=Evidence.DOUBTFUL)
+    rivals = [verdict for verdict in verdicts if verdict.evidence == surest]
+    if surest == Evidence.SURE and len(rivals) == 1 and not are_places:
+        return shown.given(table, options.but(**rivals[0].options(table)))
+    if surest < (Evidence.LIKELY if options.question is None else Evidence.SURE):
+        is_shared = not any(slot.is_numeric for slot in slots) and _overlap(*slots[:2])
+        are_sides = is_pair or all(_says(slot, r"[a-h]|left|right") for slot in slots)
+        are_subsets = len({cell for slot in slots for cell in slot.filled}) > len(slots)
+        is_open = rivals or (table.has_header and are_sides and are_subsets)
+        if are_places or not is_shared or not is_open:
+            return None
+    return _doubted(table, slots, rivals, are_sides=is_pair and not are_places)
+
+
+def _doubted(
+    table: Table, slots: list[Column], rivals: list[Verdict], *, are_sides: bool
+) -> Question:
+    readings: list[Reading] = [(_meaning(rival), rival.options(table)) for rival in rivals[:3]]
+    if are_sides:
+        readings.append(("the first always won", Verdict(slots, {}).options(table)))
+        readings.append(("the second always won", Verdict(slots[::-1], {}).options(table)))
     else:
+        in_order = {"columns": table.names_of(slots), "layout": "places"}
         readings.append(("the columns are places", in_order))
-    left = [column for rival in rivals for verdict in rival for column in verdict.columns]
-    doubt = f"{span(slots)} hold items, but perhaps not from the best down"
-    if left:
-        doubt += f", since {span(list(dict.fromkeys(left)))} could hold a verdict on them"
+    left = list(dict.fromkeys(column for rival in rivals[:3] for column in rival.columns))
+    doubt = f"{span(slots)} hold items, but perhaps not from the best down, "
+    doubt += (
+        f"since {span(left)} could hold a verdict on them" if left else "and no verdict was found"
+    )
     # Numbers that merely lie beside them may belong to another question.
     left = [
         c
         for rival in rivals
-        for v in rival
-        if v.is_plain or v.option != "scores"
-        for c in v.columns
+        if rival.evidence or "scores" not in rival.named
+        for c in rival.columns
     ]
     return Question(span(slots), "shown", [*slots, *left]).doubted(doubt, *readings)
 
 
+def _meaning(verdict: Verdict) -> str:
+    if len(verdict.named.get("scores", ())) == 1:
+        return f"it says how {verdict.slots[0].title!r} fared"
+    return "it gives " + " and ".join(VERDICTS[option] for option in verdict.named)
+
+
 def _is_place(column: Column) -> bool:
-    is_worded = (place := words.place(column.name)) is not None and place.kind != "number"
-    return is_worded or not column.name or bool(words.ASKS_FOR_ORDER.search(column.name))
+    name = column.name
+    return bool(words.worded_place(name) or not name or words.ASKS_FOR_ORDER.search(name))
 
 
-def _agrees(verdict: Verdict, slots: list[Column]) -> bool:
+def _agrees(verdict: Verdict) -> bool:
     """Tell a verdict that only repeats the order of the columns."""
-    if len(verdict.columns) > 1:
-        steps = np.diff(sampled(verdict.columns), axis=1)
-        return not (steps < 0 if verdict.option == "ranks" else steps > 0).any()
-    end = slots[-1 if verdict.option == "worst" else 0]
-    return _share_naming(verdict.columns[0], [end]) >= 0.9
+    (option, columns), *_ = verdict.named.items()
+    if option in ("winner", "worst"):
+        return _share_of_labels(columns[0], [verdict.slots[-(option == "worst")]]) >= 0.9
+    if len(columns) == 1 or not columns[0].is_numeric:
+        rows = zip(sampled_rows(columns), sampled_rows(verdict.slots), strict=True)
+        return all(words.entries(own) == words.entries(shown) for own, shown in rows)
+    steps = np.diff(sampled(columns), axis=1)
+    return not (steps < 0 if option in ("ranks", "columns") else steps > 0).any()
 
 
 def _between_two(table: Table, columns: list[Column], options: Options) -> list[Question]:

@@ -1,0 +1,272 @@
+"""A column that holds each distinct cell once, so that it is interpreted once."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankmix import _core
+from rankmix._base.caching import cached_property
+from rankmix._base.types import Codes, Floats, Integers
+from rankmix.errors import RankmixError, some
+from rankmix.io import words
+
+#: Rows, spread evenly over the file, from which its layout is told.
+_SAMPLE = 300
+
+
+def pack(texts: pl.Series) -> bytes:
+    """Return texts as the kernels take them: each followed by a zero byte. A null is empty."""
+    if texts.str.contains("\0", literal=True).any():
+        raise RankmixError(f"column {texts.name!r} holds a zero byte; remove it")
+    joined: str = texts.fill_null("").str.join("\0").item()
+    return joined.encode() + b"\0" if len(texts) else b""
+
+
+def unpack(packed: bytes) -> pl.Series:
+    """Return the texts that `pack` or a kernel packed."""
+    return pl.Series([packed.decode()]).str.split("\0")[0].head(-1)  # type: ignore[no-any-return]
+
+
+def unescaped(texts: pl.Series) -> pl.Series:
+    """Remove the apostrophe that keeps a spreadsheet from running a cell."""
+    return texts.str.replace(f"^'({words.FORMULA})", "$1")
+
+
+@dataclass(eq=False)
+class Column:
+    """Row r holds text number ``codes[r]`` of `packed`. Text 0 is empty; others may repeat."""
+
+    codes: Codes
+    packed: bytes
+    name: str = ""
+    #: The heading over `name`, where the header has several rows.
+    above: str = ""
+    #: The column itself, where the format has types.
+    typed: pl.Series | None = None
+
+    @classmethod
+    def of(cls, series: pl.Series, *, keep_type: bool = True) -> Column:
+        """Convert a polars column. One that is nested has no text."""
+        if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary, pl.Duration):
+            codes, packed = np.zeros(len(series), np.uint32), b"\0"
+        else:
+            codes, packed = _core.distinct_texts(pack(series.cast(pl.String)))
+        return cls(codes, packed, series.name.strip(), typed=series if keep_type else None)
+
+    @property
+    def title(self) -> str:
+        """What messages call the column."""
+        title = self.name if len(self.name) <= 60 else f"{self.name[:25]}…{self.name[-34:]}"
+        return " ".join(title.split()) or "(no heading)"
+
+    @property
+    def is_list(self) -> bool:
+        """Whether the column has a type, and it is a list."""
+        return self.typed is not None and isinstance(self.typed.dtype, pl.List | pl.Array)
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the column has a type, and it is no number."""
+        return self.typed is not None and not self.typed.dtype.is_numeric()
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the cells hold nothing but digits and decimal points."""
+        return not self.packed.translate(None, b"\0.0123456789")
+
+    @property
+    def lists_numbers(self) -> bool:
+        """Whether the cells are lists of numbers."""
+        if self.is_list:
+            return bool(self.typed.dtype.inner.is_numeric())  # type: ignore[union-attr]
+        return not self.is_numeric and 0 < len(self.filled) == sum(map(_are_numbers, self.filled))
+
+    @cached_property
+    def role(self) -> str | None:
+        """What the column's name says that it is for."""
+        return words.role(self.name)
+
+    @cached_property
+    def hint(self) -> str | None:
+        """What the name's last words suggest."""
+        return self.role if self.role not in (None, "other") else words.hint(self.name)
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        """The words of the name."""
+        return words.tokens(self.name[-200:])
+
+    @cached_property
+    def ids(self) -> Codes:
+        """A code for each row, equal where the stripped cells are, and 0 where it is empty."""
+        packed = self.packed if self.is_plain else pack(self.values.str.strip_chars())
+        return _core.distinct_texts(packed)[0][self.codes]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each of the texts as a plain number, or else NaN."""
+        return self.values.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether two rows hold the same."""
+        is_short = self.packed.count(b"\0") <= len(self.codes)
+        return is_short or self.values.n_unique() < len(self.values)
+
+    @cached_property
+    def numbers_rows(self) -> bool:
+        """Whether the cells count the rows, though some rows may have been moved or removed."""
+        numbers = self.numbers[self.codes]
+        steps = np.diff(np.sort(numbers))
+        is_counting = len(steps) > 3 and (steps >= 1).all() and np.median(steps) == 1
+        is_rising, is_falling = (np.diff(numbers) > 0).all(), (np.diff(numbers) < 0).all()
+        return bool(is_counting and (is_rising or (len(steps) >= 10 and not is_falling)))
+
+    @cached_property
+    def values(self) -> pl.Series:
+        """The texts, as they are in the file."""
+        return unpack(self.packed)
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """The stripped cells of the same few rows in every column."""
+        rows = len(self.codes)
+        if rows <= _SAMPLE and len(self.packed) < 1000:
+            texts = self.packed.decode().split("\0")
+            return [texts[code].strip() for code in self.codes.tolist()]
+        return self.cells(spread(rows))
+
+    @cached_property
+    def filled(self) -> list[str]:
+        """The sampled cells that are not blank."""
+        return [cell for cell in self.sample if not words.is_blank(cell)]
+
+    @cached_property
+    def sample_numbers(self) -> list[float | None]:
+        """The sampled cells that are numbers or worded ranks."""
+        return [words.number(cell) for cell in self.sample]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether the cells are numbers or worded ranks. A few that are neither are faults."""
+        others = [cell for cell in self.filled if words.number(cell) is None]
+        if others and all(map(words.NO_NUMBER.fullmatch, others)):
+            return len(others) < len(self.filled)
+        is_few = len(others) <= len(self.filled) // 10 or len(set(others)) <= 2
+        return is_few and len(others) * 2 < len(self.filled)
+
+    def ignore(self, markers: frozenset[str]) -> None:
+        """Leave the cells that mean "no answer" out of the sample."""
+        self.sample = ["" if cell.lower() in markers else cell for cell in self.sample]
+        for name in ("filled", "is_numeric", "sample_numbers"):
+            vars(self).pop(name, None)
+
+    def stripped(self) -> pl.Series:
+        """Return every row's cell."""
+        return self.values.str.strip_chars().gather(self.codes)
+
+    def number_lists(self) -> pl.Series:
+        """Return every row's list of numbers."""
+        if self.typed is not None and self.is_list:
+            return self.typed
+        lists = self.values.str.extract_all(r"[^\s;,|\[\]()]+").gather(self.codes)
+        return lists.cast(pl.List(pl.Float64), strict=False)
+
+    def cells(self, rows: Any) -> list[str]:
+        """Return the stripped cells of a few rows."""
+        codes = self.codes[rows].tolist()
+        used = sorted(set(codes))
+        texts = dict(zip(used, map(str.strip, _core.pick_texts(self.packed, used)), strict=True))
+        return [texts[code] for code in codes]
+
+    def take(self, rows: Any) -> Column:
+        """Return some rows, with only the texts that they hold."""
+        used, codes = np.unique(np.append(self.codes[rows], np.uint32(0)), return_inverse=True)
+        typed = None if self.typed is None else self.typed.gather(np.arange(len(self.codes))[rows])
+        packed = pack(self.values.gather(used))
+        return replace(self, codes=codes[:-1].astype(np.uint32), packed=packed, typed=typed)
+
+    def series(self, *, is_data: bool = False) -> pl.Series:
+        """Return the column with its type. Ids are integers or text; data may be of other types."""
+        if self.typed is not None:
+            return self.typed.alias(self.name)
+        if (integers := _core.integer_texts(self.packed)) is not None and self.codes.all():
+            return pl.Series(self.name, integers.take(self.codes))
+        values = self.values
+        if not self.packed.isascii() or any(byte in self.packed for byte in b" \t\r\n'"):
+            values = unescaped(values.str.strip_chars())
+            integers = _core.integer_texts(pack(values.set(values == "", "0")))
+        is_filled = (values != "").to_numpy().take(self.codes)
+        rows = pl.Series(self.codes.copy())
+        rows = rows if is_filled.all() else rows.scatter(np.flatnonzero(~is_filled), None)
+        if integers is None:
+            return _typed(values.gather(rows), is_data=is_data).alias(self.name)
+        return pl.Series(self.name, integers).gather(rows)
+
+
+def _are_numbers(cell: str) -> bool:
+    return bool(re.fullmatch(r"[\[(]?(?:[-+.\deE\s;,|]|null|None|nan)*[\])]?", cell[:500]))
+
+
+def _typed(texts: pl.Series, *, is_data: bool) -> pl.Series:
+    """Read texts that are all quoted as JSON, and data that is all numbers or truths as those."""
+    if is_data and texts.str.contains(r'(?s)^".*"$').all():
+        with suppress(ValueError, TypeError):
+            return pl.Series([text and json.loads(text) for text in texts], dtype=pl.String)
+    if not is_data or texts.str.contains(r"^0\d|^\d{16}|,\d{3}$").any():
+        return texts
+    if texts.is_in(["true", "false"]).all():
+        return texts == "true"
+    known = texts.set(texts.is_in(["NA", "N/A", "#N/A", "null", "NULL"]).fill_null(False), None)
+    for dtype in (pl.Int64, pl.Float64):
+        numbers = known.str.replace(",", ".").cast(dtype, strict=False)
+        if numbers.null_count() == known.null_count() < len(known):
+            return numbers
+    return texts
+
+
+def joined(columns: Sequence[Column]) -> Column:
+    """Return all the cells as one column, row by row."""
+    sizes = [column.packed.count(b"\0") for column in columns]
+    codes = np.concatenate([column.codes for column in columns]).reshape(len(columns), -1).T
+    codes = codes + np.cumsum([0, *sizes[:-1]], dtype=np.uint32)
+    return Column(codes.ravel(), b"".join(column.packed for column in columns))
+
+
+def spread(rows: int) -> Integers:
+    """Return the rows that are sampled."""
+    return np.linspace(0, rows - 1, min(rows, _SAMPLE)).round().astype(np.int64)
+
+
+def sampled(columns: Sequence[Column]) -> Floats:
+    """Return the sampled cells as numbers, a row a voter, with NaN for the rest."""
+    if len(columns) > max(100, len(columns[0].codes)) and (whole := joined(columns)).is_plain:
+        return whole.numbers[whole.codes.reshape(-1, len(columns))[spread(len(columns[0].codes))]]
+    return np.array([column.sample_numbers for column in columns], dtype=np.float64).T
+
+
+def titles(columns: Sequence[Column], limit: int = 5) -> str:
+    """Quote a few columns' names for a message."""
+    return some([column.title for column in columns], limit)
+
+
+def span(columns: Sequence[Column]) -> str:
+    """Name the columns of a question, as in "the 4 columns 'a' to 'd'"."""
+    first, last = repr(columns[0].title), repr(columns[-1].title)
+    if len(columns) > 2:
+        return f"the {len(columns):,} columns {first} to {last}"
+    return f"columns {first} and {last}" if len(columns) == 2 else f"column {first}"
+
+
+def without(columns: Sequence[Column], others: Sequence[Column | None]) -> list[Column]:
+    """Return the columns that are not among the others, in order."""
+    excluded = set(others)
+    return [column for column in columns if column not in excluded]
