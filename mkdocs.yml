@@ -12,25 +12,28 @@ validation:
 
 nav:
   - Home: index.md
-  - tutorial.md
-  - analyze.md
-  - Guides:
-      - reading.md
+  - Start:
+      - tutorial.md
       - analyze.md
-      - models.md
-      - uncertainty.md
-      - posterior.md
-      - verdicts.md
+      - reading.md
+  - Your data:
+      - ballots.md
       - surveys.md
-      - gene-lists.md
       - leaderboards.md
       - panels.md
-      - kemeny.md
+      - posterior.md
+      - gene-lists.md
+      - consensus.md
+  - Guides:
+      - models.md
+      - distances.md
+      - uncertainty.md
       - planning.md
       - reports.md
       - command-line.md
       - scale.md
   - Methods:
+      - verdicts.md
       - mathematics.md
       - concentric-paper.md
       - noisy-sorting.md
@@ -38,7 +41,7 @@ nav:
       - reference.md
       - limits.md
       - performance.md
-  - contributing.md
+      - contributing.md
 
 theme:
   name: mkdocs

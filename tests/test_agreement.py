@@ -69,10 +69,13 @@ def test_false_alarms_are_at_the_level(kind):
 
 
 @pytest.mark.parametrize(("shared", "fewest", "most"), [(0, 0, 2), (1, 10, 10)])
-def test_a_dozen_judges_must_agree_with_each_other_and_not_just_themselves(shared, fewest, most):
-    rng, judges, alarms = np.random.default_rng(0), np.repeat(np.arange(12), 15), 0
+@pytest.mark.parametrize("count", [4, 12])
+def test_a_few_judges_must_agree_with_each_other_and_not_just_themselves(
+    count, shared, fewest, most
+):
+    rng, judges, alarms = np.random.default_rng(0), np.arange(180) * count // 180, 0
     for _ in range(10):
-        tastes = shared * np.arange(6) + rng.normal(size=(12, 6))
+        tastes = shared * np.arange(6) + rng.normal(size=(count, 6))
         scores = np.where(rng.random((180, 6)) < 0.5, tastes[judges], np.nan)
         alarms += rx.agreement(from_scores(scores, voter=judges, unlisted="unseen")).p_value <= 0.05
     assert fewest <= alarms <= most

@@ -95,6 +95,19 @@ def test_a_bloc_of_ballots_is_not_called_experts(tmp_path):
     assert "all the ballots count alike" in found.cautions[0]
 
 
+@pytest.mark.parametrize("is_padded", [False, True])
+def test_counted_lists_that_stop_where_they_please_are_ballots(is_padded, tmp_path):
+    lists = thurstone(3 * MEANS, 100) + thurstone(0 * MEANS, 200, seed=1)
+    lists = [
+        [*row[:3], *([set(row[3:])] if is_padded else [])] if voter % 3 == 0 else row
+        for voter, row in enumerate(lists)
+    ]
+    rx.write(lists, path := tmp_path / ("poll.toc" if is_padded else "poll.soi"))
+    found = rx.analyze(path)
+    assert (rx.analyze(lists).verdict, found.verdict) == ("experts", "one-population")
+    assert "not an election count" in found.summary()
+
+
 def test_top_two_lists_with_a_common_favourite_are_not_subsets():
     lists = [["tea", "milk"]] * 25 + [["cola", "tea"]] * 15 + [["tea", "cola"]] * 15
     assert not rx.analyze(lists + [["juice", "tea"]] * 14).as_subsets
@@ -181,7 +194,7 @@ def test_gene_lists_get_a_cut_off_or_no_agreement(shared):
     found = rx.analyze(rx.Rankings.from_lists(lists, items=range(5000)))
     assert found.method == "gene-lists"
     assert found.verdict == ("one-population" if shared else "no-agreement")
-    assert ("The first 3 items stand out" in found.summary()) == bool(shared)
+    assert ("the first 3 items rank higher" in found.summary()) == bool(shared)
 
 
 @pytest.mark.parametrize(

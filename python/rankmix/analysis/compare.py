@@ -88,17 +88,17 @@ def compare(
     folds = checks.integer(folds, "folds", 2, MAX_FOLDS)
     if progress is not None and not callable(progress):
         raise RankmixError(f"progress is {progress!r:.80}; give a function of (done, total)")
-    trials = [Trial(name, entry, seed) for name, entry in chosen(models).items()]
+    candidates = [Candidate(name, entry, seed) for name, entry in chosen(models).items()]
     if rankings.has_ties:
-        take_ties_alike(trials, rankings)
+        take_ties_alike(candidates, rankings)
     parts, done = split(rankings, folds, seed), count(1)
 
     def advance() -> None:
         if progress is not None:
-            progress(next(done), len(trials) * (folds + 1))
+            progress(next(done), len(candidates) * (folds + 1))
 
-    for trial in trials:
-        trial.fit_all(rankings, only_if_quick=models is None)
+    for candidate in candidates:
+        candidate.fit_all(rankings, only_if_quick=models is None)
         advance()
     weights, empirical, units = [], [], list[Integers]()
     for fold in parts:
@@ -106,23 +106,25 @@ def compare(
         if (own := held_units(rankings, fold, folds)) is not None:
             units.append(own + sum(map(len, units)))
         empirical.append(empirical_log_probs(fold.held_out))
-        for trial in trials:
-            trial.score(fold)
+        for candidate in candidates:
+            candidate.score(fold)
             advance()
-    if rough := [trial.name for trial in trials if trial.fit and not trial.converged]:
+    if rough := [
+        candidate.name for candidate in candidates if candidate.fit and not candidate.converged
+    ]:
         warn(f"some fits of {some(rough)} did not converge, so their scores may be too low")
     held = HeldOut(np.concatenate(weights), np.concatenate(units) if units else None)
-    return tabulate(trials, held, np.concatenate(empirical))
+    return tabulate(candidates, held, np.concatenate(empirical))
 
 
-def take_ties_alike(trials: list[Trial], data: Rankings) -> None:
+def take_ties_alike(candidates: list[Candidate], data: Rankings) -> None:
     """Beside a model that takes a row's ties as given, have the others do so too, unless told."""
-    able = [trial for trial in trials if not trial.entry.support.obstacles(data)]
-    choosers = [trial for trial in able if "ties" in trial.entry.support.options]
-    for trial in choosers:
-        if len(choosers) < len(able) and "ties" not in trial.entry.options:
-            trial.entry = trial.entry.with_options(ties="unordered")
-            trial.caveat = "It takes ties as unordered groups, as the other models do."
+    able = [candidate for candidate in candidates if not candidate.entry.support.obstacles(data)]
+    choosers = [candidate for candidate in able if "ties" in candidate.entry.support.options]
+    for candidate in choosers:
+        if len(choosers) < len(able) and "ties" not in candidate.entry.options:
+            candidate.entry = candidate.entry.with_options(ties="unordered")
+            candidate.caveat = "It takes ties as unordered groups, as the other models do."
 
 
 def chosen(models: Any) -> dict[str, Entry]:
@@ -168,7 +170,7 @@ def entry_for(model: Any) -> Entry:
 
 
 @dataclass
-class Trial:
+class Candidate:
     """One model's progress through the comparison. It has no `fit` once it is out."""
 
     name: str
@@ -219,7 +221,7 @@ class Trial:
             return "an unrecorded order"
         return "half a win" if self.entry.options.get("ties") == "half" else "an outcome"
 
-    def figures(self, best: Trial, held: HeldOut, empirical: Floats) -> dict[str, Any]:
+    def figures(self, best: Candidate, held: HeldOut, empirical: Floats) -> dict[str, Any]:
         """Return the numbers of this model's row, if it is still in."""
         if self.fit is None or best.fit is None:
             return {}
@@ -249,24 +251,31 @@ class Trial:
         return fit
 
 
-def tabulate(trials: list[Trial], held: HeldOut, empirical: Floats) -> pl.DataFrame:
-    """Total each trial's held-out scores, and set them against the best one's."""
-    fitted = [trial for trial in trials if trial.fit]
-    senses = [trial.tie_sense for trial in fitted]
+def tabulate(candidates: list[Candidate], held: HeldOut, empirical: Floats) -> pl.DataFrame:
+    """Total each candidate's held-out scores, and set them against the best one's."""
+    fitted = [candidate for candidate in candidates if candidate.fit]
+    senses = [candidate.tie_sense for candidate in fitted]
     usual = max(senses, key=senses.count, default=None)
-    rivals = [trial for trial in fitted if trial.tie_sense == usual]
-    best = max(rivals, key=lambda trial: held.total(trial.scores)[0], default=trials[0])
-    for trial in fitted:
-        if trial.tie_sense != usual:
-            trial.caveat = (
-                f"It takes a tie as {trial.tie_sense}, and {best.name} as {usual}, so their scores "
-                "do not compare."
+    rivals = [candidate for candidate in fitted if candidate.tie_sense == usual]
+    best = max(rivals, key=lambda candidate: held.total(candidate.scores)[0], default=candidates[0])
+    for candidate in fitted:
+        if candidate.tie_sense != usual:
+            candidate.caveat = (
+                f"It takes a tie as {candidate.tie_sense}, and {best.name} as {usual}, so their "
+                "scores do not compare."
             )
     rows = [
-        {"model": trial.name, "note": trial.note(), **trial.figures(best, held, empirical)}
-        for trial in trials
+        {
+            "model": candidate.name,
+            "note": candidate.note(),
+            **candidate.figures(best, held, empirical),
+        }
+        for candidate in candidates
     ]
-    keys = pl.Series([trial.tie_sense == usual for trial in trials]), pl.col("cv_log_likelihood")
+    keys = (
+        pl.Series([candidate.tie_sense == usual for candidate in candidates]),
+        pl.col("cv_log_likelihood"),
+    )
     table = pl.DataFrame(rows, schema=COLUMNS)
     return table.sort(keys, descending=True, nulls_last=True, maintain_order=True)
 

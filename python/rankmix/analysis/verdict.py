@@ -1,13 +1,13 @@
 """What single lists support: no agreement, one population, experts, or groups of opinion.
 
-docs/verdicts.md states the rule, and how often it is right on laws that are not ours.
+docs/verdicts.md states the rule, and how often it is right on data from other models.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from rankmix._base import checks
 from rankmix.analysis.groups.agreement import Agreement, agreement
@@ -15,7 +15,6 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.units import one_row_a_voter
 from rankmix.errors import quietly
 from rankmix.fitting.fit import Fit
-from rankmix.fitting.model import Model
 from rankmix.fitting.replicates import Progress
 from rankmix.models.mallows.concentric.evidence import respondents
 from rankmix.models.mallows.concentric.fit import ConcentricFit
@@ -37,14 +36,6 @@ _HALVED_VOTERS = 20_000
 _STAGES = 5
 
 
-class Candidate(NamedTuple):
-    """A law that was tried. Its `bic` charges for every consensus, so that families compare."""
-
-    model: Model
-    log_likelihood: float
-    bic: float
-
-
 @dataclass(frozen=True)
 class Verdict:
     """What the data supports, and why.
@@ -56,18 +47,11 @@ class Verdict:
         To all of the data. For groups, a `MixtureFit`. For experts, a fit that `has_experts`.
         Otherwise the best simple population.
     agreement : Agreement
-    evidence : tuple of Candidate
-        Every law that was tried, by ascending BIC. The first need not be the verdict's, since a
-        mixture must also differ enough to matter.
-    n_judged : float
-        The voters behind the `evidence`: a subsample where there are many.
     """
 
     kind: Kind
     fit: Fit[Any]
     agreement: Agreement
-    evidence: tuple[Candidate, ...]
-    n_judged: float
 
 
 def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -> Verdict:
@@ -84,38 +68,32 @@ def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -
     agreed = agreement(data, seed=seed)
     advance()
     with quietly():
-        kind, fit, tried = _explain(data, trial, advance)
+        kind, fit = _explain(data, trial, advance)
     level = _LEVEL_OF_FEW if trial.voters.total < _FEW_VOTERS else _LEVEL
     if kind == "one-population" and not agreed.p_value <= level:
         kind = "no-agreement"
     advance()
-    evidence = [Candidate(fit.model, fit.log_likelihood, trial.rivals.bic(fit)) for fit in tried]
-    evidence.sort(key=lambda candidate: candidate.bic)
-    return Verdict(kind, fit, agreed, tuple(evidence), trial.voters.total)
+    return Verdict(kind, fit, agreed)
 
 
-def _explain(
-    data: Rankings, trial: Trial, advance: Callable[[], None]
-) -> tuple[Kind, Fit[Any], list[Fit[Any]]]:
-    """Return the kind, its fit to all of the data, and the fits that were compared."""
+def _explain(data: Rankings, trial: Trial, advance: Callable[[], None]) -> tuple[Kind, Fit[Any]]:
+    """Return the kind, and its fit to all of the data."""
     rivals, seed = trial.rivals, trial.seed
     concentric = ConcentricMallows.fit(trial.voters.rows, seed=seed) if rivals.mallows else None
     advance()
     mixtures = sorted(filter(None, map(trial.two_groups, trial.families)), key=rivals.bic)
     advance()
-    tried = [*rivals.fits, *filter(None, [concentric]), trial.unequal_noise, *mixtures]
     found = (trial.groups(fit.options["family"], concentric, _MOST_GROUPS) for fit in mixtures)
     groups = next(filter(None, found), None)
     advance()
     if groups is not None:
-        larger = [] if groups in mixtures else [groups]
-        return "groups", trial.on_all(groups), [*tried, *larger]
+        return "groups", trial.on_all(groups)
     if not _are_equals(trial, mixtures, concentric):
         if experts := _concentric_experts(trial, concentric):
-            return "experts", experts, tried
+            return "experts", experts
         if _has_unequal_noise(trial):
-            return "experts", trial.unequal_noise._refit(data, seed), tried
-    return "one-population", rivals.fits[0]._refit(data, seed), tried
+            return "experts", trial.unequal_noise._refit(data, seed)
+    return "one-population", rivals.fits[0]._refit(data, seed)
 
 
 def _are_equals(trial: Trial, mixtures: list[MixtureFit], concentric: ConcentricFit | None) -> bool:

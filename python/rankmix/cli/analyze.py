@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import rankmix as rx
 from rankmix import io
-from rankmix._base import extras
 from rankmix.cli import inputs, options, outputs, terminal
-from rankmix.cli.options import option
 
 EXAMPLES = options.examples(
     "rankmix analyze survey.xlsx",
@@ -22,13 +19,11 @@ EXAMPLES = options.examples(
 def analyze(
     files: options.Files,
     *,
-    report: Annotated[
-        Path | None, option("Write a report, as one HTML page.", metavar="FILE")
-    ] = None,
-    voters: Annotated[Path | None, option("Write a row for each voter.", metavar="FILE")] = None,
+    report: options.Report = None,
+    voters: options.Voters = None,
     out: options.Out = None,
     as_json: options.Json = False,
-    title: Annotated[str | None, option("The report's title.", metavar="TEXT")] = None,
+    title: options.Title = None,
     seed: options.Seed = 0,
     reading: dict[str, Any],
 ) -> None:
@@ -38,8 +33,6 @@ def analyze(
     """
     paths = inputs.files(files)
     outputs.check(paths, report=report, voters=voters, out=out)
-    if report:
-        extras.require("plot", "jinja2", "matplotlib")
     source: Any = paths[0]
     if len(paths) > 1:
         source = inputs.read(files, reading)
@@ -48,13 +41,8 @@ def analyze(
         found = rx.analyze(source, seed=seed, progress=advance, **reading)
     notes, facts = inputs.note_lines(found.data), inputs.facts(found.data)
     result = outputs.Result.of(found._findings(), found.order, notes, data=facts)
-    with terminal.progress("Writing"):
-        outputs.write_all(
-            {
-                out: result.write,
-                voters: lambda path: io.write_table(found.voters, path),
-                report: lambda path: found.report(path, title=title or outputs.title_of(files)),
-            }
-        )
-    result.show(as_json)
-    outputs.announce(out, voters, report)
+    writers = {
+        voters: lambda path: io.write_table(found.voters, path),
+        report: lambda path: found.report(path, title=title or outputs.title_of(files)),
+    }
+    result.deliver(as_json, out, writers)

@@ -11,10 +11,8 @@ import typer
 
 import rankmix as rx
 from rankmix import io
-from rankmix._base import extras
 from rankmix.cli import inputs, options, outputs, terminal, variants
 from rankmix.cli.options import option
-from rankmix.cli.sample import numbers
 from rankmix.fitting.draws import Draws
 from rankmix.models.catalog import CATALOG, lookup
 
@@ -39,10 +37,8 @@ def fit(
     components: Annotated[
         str | None, option("A mixture's groups: a number, or auto.", metavar="N")
     ] = None,
-    report: Annotated[
-        Path | None, option("Write a report, as one HTML page.", metavar="FILE")
-    ] = None,
-    voters: Annotated[Path | None, option("Write a row for each voter.", metavar="FILE")] = None,
+    report: options.Report = None,
+    voters: options.Voters = None,
     save: Annotated[Path | None, option("Save the model, as JSON.", metavar="FILE")] = None,
     out: options.Out = None,
     as_json: options.Json = False,
@@ -66,7 +62,7 @@ def fit(
     compare: Annotated[
         bool, option("Add a comparison of models to the report.", "--compare")
     ] = False,
-    title: Annotated[str | None, option("The report's title.", metavar="TEXT")] = None,
+    title: options.Title = None,
     method: Annotated[
         str | None, option("For concentric: likelihood, 2-means or single-linkage.", metavar="NAME")
     ] = None,
@@ -111,9 +107,7 @@ def fit(
     rankings of subsets it is plackett-luce, which gives a leaderboard.
     """
     outputs.check(inputs.files(files), report=report, voters=voters, save=save, out=out)
-    if report:
-        extras.require("plot", "jinja2", "matplotlib")
-    elif compare or title:
+    if (compare or title) and not report:
         raise typer.BadParameter("--compare and --title are for the report; add --report FILE")
     if posterior and bootstrap:
         raise typer.BadParameter("give --posterior or --bootstrap, but not both")
@@ -153,7 +147,7 @@ def fit(
         entry, why = (entry, []) if entry else variants.chosen(data, flags)
         intervals = test = None
         if posterior:
-            settings = {"draws": draws, "prior": prior and numbers([prior], "--prior")}
+            settings = {"draws": draws, "prior": prior and options.numbers([prior], "--prior")}
             intervals = variants.posterior(entry, data, seed=seed, progress=advance, **settings)
         found: Any = intervals.fit if intervals else entry.fit(data, seed=seed)
     if bootstrap:
@@ -186,17 +180,9 @@ def fit(
             title=title or outputs.title_of(files),
         )
 
-    with terminal.progress("Writing"):
-        outputs.write_all(
-            {
-                out: result.write,
-                save: found.model.save,
-                voters: write_voters,
-                report: write_report,
-            }
-        )
-    result.show(as_json)
-    outputs.announce(out, save, voters, report)
+    result.deliver(
+        as_json, out, {save: found.model.save, voters: write_voters, report: write_report}
+    )
 
 
 def _table(found: rx.Fit[Any], intervals: Draws | None) -> pl.DataFrame:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -27,8 +26,8 @@ def groups(
     permutations: Annotated[
         int | None, option("How often each trait is shuffled (999).", metavar="N", min=1)
     ] = None,
-    level: Annotated[float, option("The coverage of the intervals.", metavar="X")] = 0.95,
-    report: Annotated[Path | None, option("Write a page of HTML.", metavar="FILE")] = None,
+    level: options.Level = 0.95,
+    report: options.Report = None,
     as_json: options.Json = False,
     out: options.Out = None,
     seed: options.Seed = 0,
@@ -46,6 +45,5 @@ def groups(
     result = outputs.Result.of(
         found._findings(), found.items, inputs.note_lines(data), data=inputs.facts(data)
     )
-    outputs.write_all({out: result.write, report: found.report})
-    result.show(as_json)
-    outputs.announce(out, report)
+    title = outputs.title_of(files)
+    result.deliver(as_json, out, {report: lambda path: found.report(path, title=title)})

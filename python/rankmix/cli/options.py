@@ -32,6 +32,12 @@ Out = Annotated[
         help="Write the main table (.csv, .tsv, .parquet, .jsonl), or all of the JSON (.json).",
     ),
 ]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write a report, as one HTML page.")
+]
+Title = Annotated[str | None, typer.Option(metavar="TEXT", help="The report's title.")]
+Voters = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a row for each voter.")]
+Level = Annotated[float, typer.Option(metavar="X", help="The coverage of the intervals.")]
 Stream = Annotated[
     bool | None,
     typer.Option(
@@ -133,6 +139,14 @@ def split(values: list[str]) -> list[str]:
     """Flatten a flag that may be repeated, or hold several values as a line of CSV does."""
     rows = csv.reader((value.replace("\n", " ") for value in values), skipinitialspace=True)
     return [cell for row in rows for cell in row]
+
+
+def numbers(values: list[str], flag: str) -> list[float]:
+    """Read a flag that holds several numbers."""
+    try:
+        return [float(value) for value in split(values)]
+    except ValueError:
+        raise typer.BadParameter("give numbers, with commas between", param_hint=flag) from None
 
 
 def _features(values: list[str]) -> dict[str, Any]:

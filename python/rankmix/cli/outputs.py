@@ -20,6 +20,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import RankmixError, io, present
+from rankmix._base import extras
 from rankmix._base.files import atomic
 from rankmix.cli import terminal
 from rankmix.errors import Message, for_shell
@@ -62,11 +63,15 @@ class Result:
         else:
             terminal.show(self.text())
 
-    def deliver(self, as_json: bool, out: Path | None) -> None:
-        """Write to `out` if it is given, and print."""
-        write_all({out: self.write})
+    def deliver(
+        self, as_json: bool, out: Path | None, others: Mapping[Path | None, Writer] | None = None
+    ) -> None:
+        """Write `out` and the `others`, as far as they were asked for, and print."""
+        writers = {out: self.write, **(others or {})}
+        with terminal.progress("Writing"):
+            _write_all(writers)
         self.show(as_json)
-        announce(out)
+        announce(*writers)
 
 
 def to_json(document: Mapping[str, Any]) -> str:
@@ -114,6 +119,8 @@ def check(inputs: Iterable[str | Path], **outputs: Path | None) -> None:
             raise RankmixError(f"{where} is in a folder that does not exist; make it first")
         if (other := written.setdefault(os.path.realpath(path), flag)) != flag:
             raise RankmixError(f"{where} is also the file of --{other}; give each its own")
+    if outputs.get("report"):
+        extras.require("plot", "jinja2", "matplotlib")
 
 
 def _identity(file: str | Path | int) -> tuple[int, int] | None:
@@ -125,7 +132,7 @@ def _identity(file: str | Path | int) -> tuple[int, int] | None:
     return (facts.st_dev, facts.st_ino) if stat.S_ISREG(facts.st_mode) else None
 
 
-def write_all(writers: Mapping[Path | None, Writer]) -> None:
+def _write_all(writers: Mapping[Path | None, Writer]) -> None:
     """Write all of the files that were asked for or, if one fails, none."""
     with ExitStack() as drafts:
         for path, write in writers.items():

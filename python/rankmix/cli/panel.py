@@ -9,49 +9,13 @@ import typer
 
 import rankmix as rx
 from rankmix import io
-from rankmix.cli import inputs, options, outputs, terminal
+from rankmix.cli import inputs, known, options, outputs, terminal
 from rankmix.cli.options import option
-from rankmix.errors import for_shell
-
-NOT_FOR_GOLD = {"voter", "weight", "survey_weight", "traits", "features", "items", "n_items"}
 
 EXAMPLES = options.examples(
     "rankmix panel judgements.jsonl --task prompt --voter judge --ranking answers",
     "rankmix panel labels.csv --voters workers.csv --out orders.csv",
 )
-
-Gold = Annotated[
-    Path | None,
-    option("Answers known to be right, with the same tasks and labels.", metavar="FILE"),
-]
-GoldColumn = Annotated[
-    str | None, option("The gold's column of lists, or of each task's best item.", metavar="NAME")
-]
-Level = Annotated[float, option("The coverage of the intervals.", metavar="X")]
-Voters = Annotated[Path | None, option("Write each voter's rating.", metavar="FILE")]
-
-
-def read_gold(path: Path | None, column: str | None, reading: dict[str, Any]) -> rx.Rankings | None:
-    """Read known answers, from their `column`, or else laid out as the data is but for voters."""
-    if path is None:
-        if column is not None:
-            raise typer.BadParameter("--gold-column is for the gold; add --gold FILE")
-        return None
-    shared = {name: value for name, value in reading.items() if name not in NOT_FOR_GOLD}
-    if column is not None:
-        shared = {"layout": "lists", "column": column, "task": reading.get("task")}
-    try:
-        return rx.read(path, **shared)
-    except rx.RankmixError as error:
-        raise rx.RankmixError(
-            error.message + " (the gold is read with the data's flags, unless --gold-column names "
-            "its column of answers)"
-        ) from None
-
-
-def gold_lines(gold: rx.Rankings | None) -> list[str]:
-    """Return the lines that say how the gold was read, to follow those on the data."""
-    return [] if gold is None else [f"  Gold: {for_shell(note)}" for note in gold.notes]
 
 
 @options.reads
@@ -65,7 +29,7 @@ def panel(
     ranking: Annotated[
         str | None, option("The column of lists, like --column.", metavar="NAME")
     ] = None,
-    voters: Voters = None,
+    voters: options.Voters = None,
     out: Annotated[
         Path | None,
         option(
@@ -76,9 +40,9 @@ def panel(
             metavar="FILE",
         ),
     ] = None,
-    gold: Gold = None,
-    gold_column: GoldColumn = None,
-    level: Level = 0.95,
+    gold: known.File = None,
+    gold_column: known.Column = None,
+    level: options.Level = 0.95,
     as_json: options.Json = False,
     seed: options.Seed = 0,
     reading: dict[str, Any],
@@ -90,7 +54,7 @@ def panel(
     notes: list[str] = []
     with terminal.progress("Fitting") as advance:
         rows, unlisted = inputs.read_tasks(files, task, reading, notes)
-        known = read_gold(gold, gold_column, {**reading, "task": task})
+        answers = known.read(gold, gold_column, {**reading, "task": task})
         found = rx.fit_panel(
             rows,
             task="task",
@@ -100,10 +64,8 @@ def panel(
             unlisted=unlisted,
             level=level,
             seed=seed,
-            gold=known,
+            gold=answers,
             progress=advance,
         )
-    result = outputs.Result.of(found._findings(), found.tasks, notes + gold_lines(known))
-    outputs.write_all({out: result.write, voters: lambda path: io.write_table(found.voters, path)})
-    result.show(as_json)
-    outputs.announce(out, voters)
+    result = outputs.Result.of(found._findings(), found.tasks, notes + known.note_lines(answers))
+    result.deliver(as_json, out, {voters: lambda path: io.write_table(found.voters, path)})

@@ -66,15 +66,7 @@ def sample(
 def _described(consensus: list[str], theta: list[str], weights: list[str]) -> rx.Model:
     if not (consensus and theta):
         raise typer.BadParameter("give a MODEL file, or both --consensus and --theta")
-    items, thetas = options.split(consensus), numbers(theta, "--theta")
+    items, thetas = options.split(consensus), options.numbers(theta, "--theta")
     if len(thetas) == 1 and not weights:
         return rx.Mallows(items, thetas[0])
-    return rx.ConcentricMallows(items, thetas, numbers(weights, "--weights"))
-
-
-def numbers(values: list[str], flag: str) -> list[float]:
-    """Read a flag that holds several numbers."""
-    try:
-        return [float(value) for value in options.split(values)]
-    except ValueError:
-        raise typer.BadParameter("give numbers, with commas between", param_hint=flag) from None
+    return rx.ConcentricMallows(items, thetas, options.numbers(weights, "--weights"))

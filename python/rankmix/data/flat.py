@@ -240,9 +240,7 @@ def cells_of(items: Items, table: Array) -> Cells:
     return Cells(items, table.T.ravel(), np.full(table.shape[1], len(table), np.uint32))
 
 
-def label_table(
-    columns: list[pl.Series], declared: Items | None
-) -> tuple[Items, Array]:
+def label_table(columns: list[pl.Series], declared: Items | None) -> tuple[Items, Array]:
     """Code columns of items, into a row of codes for each. An empty cell is `MISSING`."""
     rows = len(columns[0])
     columns = list(map(_place_labels, columns))

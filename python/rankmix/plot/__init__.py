@@ -5,7 +5,8 @@ They need the ``plot`` extra. matplotlib is imported when the first plot is draw
 
 from rankmix.plot.leaderboard import ratings
 from rankmix.plot.matrices import consensus, pairwise
-from rankmix.plot.scores import comparison, distances
+from rankmix.plot.models import comparison
+from rankmix.plot.spread import distances
 from rankmix.plot.traits import groups
 from rankmix.plot.voters import judges
 

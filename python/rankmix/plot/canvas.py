@@ -17,11 +17,15 @@ if TYPE_CHECKING:
 #: Okabe and Ito's palette, whose colours differ under each common kind of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7"
 INK, GREY = "#1f2933", "#c9d1d9"
+#: For several groups in one plot, in turn.
+COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, INK)
 
 FONT_POINTS = 9
 LETTER_INCHES = 0.075
 ROW_INCHES = 0.24
 WIDTH_INCHES = 7.5
+#: How many leading items a plot shows by default.
+TOP = 30
 
 
 def height_for(rows: int) -> float:
@@ -62,6 +66,13 @@ def width_left(ax: Axes) -> float:
     """Estimate the width in inches that the rows' labels will leave."""
     letters = max((len(label.get_text()) for label in ax.get_yticklabels()), default=0)
     return max(1.05 * inches(ax)[0] - LETTER_INCHES * letters, 0.5)
+
+
+def title(ax: Axes, name: str, shown: int, total: int) -> None:
+    """Name a plot, and say if it shows only the leading items."""
+    ax.set_title(
+        f"{name}: top {shown:,} of {total:,}" if shown < total else name, loc="left", size=11
+    )
 
 
 def name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[object]) -> None:

@@ -12,12 +12,13 @@ from rankmix.data.units import Unit
 from rankmix.errors import RankmixError
 from rankmix.models.worth.leaderboard import SCALES, Scale
 from rankmix.models.worth.result import PlackettLuceFit
-from rankmix.plot import canvas, matrices
+from rankmix.plot import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 NAMES: dict[Scale, str] = {"log": "Log-worth", "elo": "Elo rating"}
+COLUMNS = {"item", "rating", "low", "high", "place"}
 
 
 def ratings(
@@ -26,7 +27,7 @@ def ratings(
     scale: Scale = "log",
     cluster: Unit | None = None,
     level: float = 0.95,
-    top: int | None = matrices.TOP,
+    top: int | None = canvas.TOP,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each item's rating with its interval, best at the top.
@@ -52,9 +53,7 @@ def ratings(
     if isinstance(fit, PlackettLuceFit):
         table = fit.leaderboard(scale=scale, cluster=cluster, level=level)
         return draw(table, scale, f"{100 * level:g}% intervals", top, ax=ax)
-    if isinstance(fit, pl.DataFrame) and {"item", "rating", "low", "high", "place"} <= {
-        *fit.columns
-    }:
+    if isinstance(fit, pl.DataFrame) and set(fit.columns) >= COLUMNS:
         return draw(fit, None, "intervals", top, ax=ax)
     raise RankmixError(
         f"fit is a {type(fit).__name__} without ratings; give the result of PlackettLuce.fit, or "
@@ -83,5 +82,5 @@ def draw(
     ax.grid(axis="y", color=canvas.GREY, lw=0.4)
     ax.set_axisbelow(True)
     ax.set_xlabel(f"{NAMES[scale] if scale else 'Rating'}, with {intervals}")
-    matrices.title(ax, "Ratings", shown.height, table.height)
+    canvas.title(ax, "Ratings", shown.height, table.height)
     return ax

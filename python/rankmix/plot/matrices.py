@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
     from rankmix.data.source import Source
 
-TOP = 30
 #: Exact rank marginals are a table of every item by every place; past this size, draws are used.
 EXACT_ITEMS = 500
 DRAWS = 4000
@@ -39,7 +38,7 @@ def consensus(
     fit: Fit[Model] | Model,
     *,
     bootstrap: Draws | None = None,
-    top: int | None = TOP,
+    top: int | None = canvas.TOP,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the consensus, and how often one voter puts each item in each place under the model.
@@ -71,7 +70,7 @@ def consensus(
     _heat_map(ax, shares, shown, "Share of voters", cmap="Blues", vmin=0.0)
     canvas.name_ticks(ax, "x", range(1, places + 1))
     ax.set_xlabel("Place, under the model" if is_exact else f"Place, in {DRAWS:,} model draws")
-    title(ax, "Consensus", len(shown), len(order))
+    canvas.title(ax, "Consensus", len(shown), len(order))
     if bootstrap is not None:
         if isinstance(fit, Fit):
             Draws._require(bootstrap, fit, "bootstrap")
@@ -81,7 +80,9 @@ def consensus(
     return ax
 
 
-def pairwise(data: Fit[Model] | Data, *, top: int | None = TOP, ax: Axes | None = None) -> Axes:
+def pairwise(
+    data: Fit[Model] | Data, *, top: int | None = canvas.TOP, ax: Axes | None = None
+) -> Axes:
     """Draw the share of voters who put each item before each other, of those who order the two.
 
     Parameters
@@ -105,7 +106,7 @@ def in_order(source: Source, order: list[Label], top: int | None, ax: Axes | Non
     _heat_map(ax, shares, shown, "Voters who prefer the row's item", cmap="RdBu", vmin=0, vmax=1)
     _name_columns(ax, shown)
     ax.set_xlabel("Rival")
-    title(ax, "Head to head", len(shown), len(order))
+    canvas.title(ax, "Head to head", len(shown), len(order))
     _write_shares(ax, shares, np.abs(shares - 0.5) > 0.3)
     return ax
 
@@ -192,10 +193,3 @@ def _intervals(ax: Axes, bootstrap: Draws, items: list[Label]) -> None:
     ax.plot(rows, rows, "o", ms=6, color=canvas.VERMILION, mec="white", mew=0.7, zorder=3)
     ax.set_xlim(limits)
     ax.set_xlabel(f"{ax.get_xlabel()}\nLines: {100 * bootstrap.level:g}% intervals for places")
-
-
-def title(ax: Axes, name: str, shown: int, total: int) -> None:
-    """Name a plot, and say if it shows only the leading items."""
-    ax.set_title(
-        f"{name}: top {shown:,} of {total:,}" if shown < total else name, loc="left", size=11
-    )

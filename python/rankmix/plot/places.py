@@ -23,12 +23,12 @@ def draw(
     ax = canvas.axes(ax, canvas.height_for(len(items)))
     from matplotlib.ticker import MaxNLocator
 
-    colours = cycle([canvas.BLUE, canvas.VERMILION, canvas.GREEN, canvas.PURPLE, canvas.ORANGE])
-    for index, ((name, table), marker) in enumerate(zip(orders.items(), cycle("osD^v"))):
+    styles = zip(cycle(canvas.COLOURS), cycle("osD^v"))
+    for index, (name, table) in enumerate(orders.items()):
         ends = {item: rest for item, *rest in table.select("item", pl.col("^place.*$")).rows()}
         place, low, high = np.array([ends[item] for item in items]).T
         rows = np.arange(len(items)) + 0.6 * ((index + 0.5) / len(orders) - 0.5)
-        colour = next(colours)
+        colour, marker = next(styles)
         ax.hlines(rows, low, high, colour, lw=2)
         ax.plot(place, rows, marker, color=colour, ms=5, label=name)
     ax.set_ylim(len(items) - 0.5, -0.5)

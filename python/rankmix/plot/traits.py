@@ -18,9 +18,8 @@ from rankmix.plot import canvas
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-COLOURS = (canvas.BLUE, canvas.VERMILION, canvas.GREEN, canvas.ORANGE, canvas.PURPLE, canvas.INK)
 #: Each colour is used with each marker.
-STYLES = list(product("os", COLOURS))
+STYLES = list(product("os", canvas.COLOURS))
 TOP = 12
 
 

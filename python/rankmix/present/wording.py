@@ -10,7 +10,7 @@ from functools import singledispatch
 from typing import Any, TypeVar
 
 from rankmix._base.text import visible
-from rankmix.errors import Message
+from rankmix.errors import Message, either
 from rankmix.present.blocks import Part
 
 T = TypeVar("T")
@@ -59,3 +59,19 @@ def document(findings: Iterable[object]) -> dict[str, Any]:
 def attributes(source: object, *names: str) -> dict[str, Any]:
     """Return attributes as fields of the same names."""
     return {name: getattr(source, name) for name in names}
+
+
+def noted(notes: Iterable[str]) -> list[str]:
+    """Return a line of the summary for each note."""
+    return ["Note: " + note for note in notes]
+
+
+def more(rest: int, where: str, flag: str = "--out") -> list[str]:
+    """Return the line that counts what a table leaves out, and says `where` all of it is."""
+    whole = either(f" in {where}", f"; {flag} writes all")
+    return [f"  ... and {rest:,} more" + whole] if rest > 0 else []
+
+
+def interval(level: float) -> str:
+    """Write "95% interval"."""
+    return f"{100 * level:g}% interval"

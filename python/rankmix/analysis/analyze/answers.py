@@ -14,11 +14,11 @@ from rankmix.analysis.analyze import orders
 from rankmix.analysis.analyze.result import (
     LEVEL,
     PLACES,
+    AgreementTest,
     Analysis,
-    Camps,
     Certainty,
-    Chance,
-    Followers,
+    ExpertChances,
+    GroupOrders,
     Kind,
     Method,
     Places,
@@ -74,17 +74,19 @@ def of_lists(data: Rankings, seed: int, bar: Bar, *, are_ballots: bool = False) 
     fit: Any = found.fit
     rest = bar.part(60, 100)
     if found.kind == "no-agreement":
-        return without_order(data, "lists", Chance(found.agreement), fit=fit)
+        return without_order(data, "lists", AgreementTest(found.agreement), fit=fit)
     if found.kind == "one-population":
         places = orders.of_one_population(data, seed, rest)
-        return _with_order(found.kind, "lists", places, fit, Chance(found.agreement))
+        return _with_order(found.kind, "lists", places, fit, AgreementTest(found.agreement))
     if found.kind == "groups":
         return _of_groups(data, fit, seed, rest)
     if are_ballots:
-        answer = without_order(data, "lists", Chance(found.agreement), fit=fit)
+        answer = without_order(data, "lists", AgreementTest(found.agreement), fit=fit)
         if found.agreement.p_value <= SIGNIFICANCE:
             places = orders.by_counting(data, seed)
-            answer = _with_order("one-population", "lists", places, fit, Chance(found.agreement))
+            answer = _with_order(
+                "one-population", "lists", places, fit, AgreementTest(found.agreement)
+            )
         return replace(answer, cautions=(BLOC.format(percent(fit.expert_share)), *answer.cautions))
     return _of_experts(data, fit, seed, rest)
 
@@ -99,24 +101,24 @@ def _of_experts(data: Rankings, fit: Any, seed: int, bar: Bar) -> Analysis:
         model = next((part for part in fit._particulars() if isinstance(part, Experts)), None)
     if data.weights @ chances < FEW_EXPERTS:
         why.append(FEW)
-    answer = _with_order("experts", "lists", places, fit, Followers(chances, model))
+    answer = _with_order("experts", "lists", places, fit, ExpertChances(chances, model))
     voters = fit.voters.select("voter", "p_expert").unique(maintain_order=True)
     return replace(answer, voters=voters, cautions=(*why, *answer.cautions))
 
 
 def _of_groups(data: Rankings, fit: Any, seed: int, bar: Bar) -> Analysis:
     """Give each group's order by its own voters' counts, each voter by their chance of it."""
-    camps = Camps(list(map(float, fit.model.weights)), [])
+    groups = GroupOrders(list(map(float, fit.model.weights)), [])
     for chances in fit.model.posteriors(data).T:
-        camps.orders.append(orders.by_counting(data, seed, chances).table)
-        bar(len(camps.orders), len(camps.shares) + 1)
+        groups.orders.append(orders.by_counting(data, seed, chances).table)
+        bar(len(groups.orders), len(groups.shares) + 1)
     found = _with_order("groups", "lists", orders.by_counting(data, seed), fit)
     voters = fit.voters.select("voter", group="component", p_group="p_component")
     return replace(
         found,
         voters=voters.unique(maintain_order=True),
         cautions=(*fit.notes, *found.cautions),
-        _evidence=(camps, *found._evidence),
+        _evidence=(groups, *found._evidence),
     )
 
 
@@ -125,7 +127,8 @@ def of_gene_lists(data: Rankings, seed: int, bar: Bar) -> Analysis:
     merged, agreed = rra(data), agreement(data, seed=seed)
     if agreed.p_value > SIGNIFICANCE and merged.table["q_value"][0] > SIGNIFICANCE:
         return replace(
-            without_order(data, "gene-lists", Chance(agreed), fit=merged), cautions=merged.notes
+            without_order(data, "gene-lists", AgreementTest(agreed), fit=merged),
+            cautions=merged.notes,
         )
     draws = merged.bootstrap(orders.resamples(data), seed=seed, level=LEVEL, progress=bar)
     table = draws.items.select(PLACES).hstack(merged.table.select("p_value", "q_value"))
@@ -139,7 +142,7 @@ def of_contests(data: Rankings, seed: int, bar: Bar) -> Analysis:
     bar(1, 2)
     if (agreed := agreement(data, seed=seed)).p_value > SIGNIFICANCE:
         return replace(
-            without_order(data, "contests", Chance(agreed), fit=fit), cautions=_lean(data)
+            without_order(data, "contests", AgreementTest(agreed), fit=fit), cautions=_lean(data)
         )
     places = orders.of_leaderboard(fit, data)
     found = _with_order("one-population", "contests", places, fit)

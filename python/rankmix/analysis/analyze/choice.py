@@ -13,9 +13,10 @@ from rankmix._base import checks
 from rankmix._base.progress import Bar
 from rankmix._base.text import NOT_CONVERGED
 from rankmix._base.types import Data
-from rankmix.analysis.analyze import answers, orders, tasks
+from rankmix.analysis.analyze import answers, orders
 from rankmix.analysis.analyze.dealt import are_dealt
-from rankmix.analysis.analyze.result import Analysis, HeadToHead
+from rankmix.analysis.analyze.result import Analysis, Condorcet
+from rankmix.analysis.groups.agreement import agreement
 from rankmix.analysis.groups.compare import compare_groups
 from rankmix.consensus.condorcet import condorcet_winner
 from rankmix.data.rankings import Rankings, as_source
@@ -29,10 +30,12 @@ SCANNED_ROWS = 200_000
 ROWS_OF_A_JUDGE = 3
 #: Tasks can have orders of their own from this many rows each, on average.
 ROWS_OF_A_TASK = 2
+#: Tasks share one order if they agree with each other at this level.
+POOLING_LEVEL = 0.01
 #: Gene lists have this many items for each list, and this many in all if partial or if complete.
 ITEMS_A_LIST, PARTIAL_ITEMS, COMPLETE_ITEMS = 10, 40, 200
-#: Lists of unequal length by this many voters may well be ballots.
-ELECTORATE = 100
+#: Lists may well be ballots if there are this many, and this share is not of the usual length.
+ELECTORATE, UNEVEN = 100, 0.05
 
 AS_SUBSETS = (
     "These lists look like subsets that were dealt out to the voters, and were treated so: an "
@@ -95,7 +98,9 @@ def _opened(data: Data, options: dict[str, Any], seed: int) -> tuple[Rankings, b
     """Return the rankings in memory, whether they are known to be ballots, and any caution."""
     if isinstance(data, str | os.PathLike) or hasattr(data, "read"):
         examined = examine(data, **options)
-        return examined.data, examined.are_ballots, []
+        rows = examined.data
+        is_tallied = rows.weights.max() > 1 and not rows.is_survey
+        return rows, examined.are_ballots or (is_tallied and _stop_unevenly(rows)), []
     for name in options.keys() - {"unlisted"}:
         raise RankmixError(f"{name}= is for reading a file; give it to the data's constructor")
     source = as_source(data)
@@ -104,6 +109,21 @@ def _opened(data: Data, options: dict[str, Any], seed: int) -> tuple[Rankings, b
     sample = counted_once(source, SCANNED_ROWS, seed)
     note = f"This rests on a sample of {len(sample):,} of the scan's {len(source):,} rows."
     return sample, False, [note] if len(sample) < len(source) else []
+
+
+def _stop_unevenly(data: Rankings) -> bool:
+    """Say whether many voters each ranked as far as they pleased, as on a ballot."""
+    n, lengths, ranks = data.n_items, data.lengths, data._core.ranks()
+    if data.unlisted == "unseen" or data._profile.voters < ELECTORATE:
+        return False
+    if ranks is not None and data._profile.shortest == n:
+        # Some files add the items that a ballot left out, as a tie at its end.
+        rows = ranks.reshape(-1, n)
+        is_padded = (rows == np.minimum(np.arange(n), rows[:, -1:])).all(axis=1)
+        if np.average(is_padded, weights=data.weights) > 1 - UNEVEN:
+            lengths = rows[:, -1].astype(np.int64)
+    voters = np.bincount(np.minimum(lengths, n - 1), data.weights, 2)[1:]
+    return bool(voters.max() < (1 - UNEVEN) * voters.sum())
 
 
 def _meaning(rows: Rankings, unlisted: str) -> Rankings:
@@ -123,7 +143,7 @@ def _answered(data: Rankings, are_ballots: bool, seed: int, bar: Bar) -> Analysi
         return answers.without_order(data, "nothing")
     by_task = data._facts.by_task
     is_repeated = by_task is not None and ordered.sum() >= ROWS_OF_A_TASK * by_task.size
-    per_task = is_repeated and tasks.have_own_orders(data, seed)
+    per_task = is_repeated and _tasks_differ(data, seed)
     rows_each = 1 if ids is None or voters == 1 else ordered.sum() / voters
     if rows_each >= ROWS_OF_A_JUDGE or (per_task and rows_each > 1):
         # Best and worst are asked of tastes, where those who differ are not in error.
@@ -145,13 +165,19 @@ def _answered(data: Rankings, are_ballots: bool, seed: int, bar: Bar) -> Analysi
     return answers.of_lists(data, seed, bar, are_ballots=are_ballots)
 
 
+def _tasks_differ(data: Rankings, seed: int) -> bool:
+    """Say whether the tasks share no order: they have their own items, or disagree on the same."""
+    as_voters = Rankings._wrap(data._core, data._items, data.tasks)
+    return (
+        as_voters.voters.n_unique() > 1 and agreement(as_voters, seed=seed).p_value > POOLING_LEVEL
+    )
+
+
 def _with_condorcet(found: Analysis, are_ballots: bool) -> Analysis:
     if found.verdict == "no-agreement" and not are_ballots:
         return found
-    profile = found.data._profile
-    are_ballots |= profile.shortest < profile.longest and profile.voters >= ELECTORATE
     winner = condorcet_winner(found.data)
-    evidence = (*found._evidence, HeadToHead(winner, are_ballots))
+    evidence = (*found._evidence, Condorcet(winner, are_ballots or _stop_unevenly(found.data)))
     return replace(found, condorcet_winner=winner, _evidence=evidence)
 
 

@@ -27,7 +27,7 @@ def are_dealt(data: Rankings, seed: int) -> bool:
         return False
     rows = counted_once(data, ROWS, seed)
     within = PlackettLuce.fit(rows._with(rows._core.with_unseen(True)), ties="unordered")
-    dealt = within.aic + 2 * rows.n_items - 2 * _log_chance_of_hands(rows)
+    dealt = within.aic + 2 * rows.n_items - 2 * _log_chance_of_subsets(rows)
     try:
         camps = Mixture.fit(
             rows, PlackettLuce, components=CAMPS, starts=STARTS, seed=seed, ties="unordered"
@@ -37,7 +37,7 @@ def are_dealt(data: Rankings, seed: int) -> bool:
     return dealt < camps.aic or PlackettLuce.fit(rows, ties="unordered").bic < camps.bic
 
 
-def _log_chance_of_hands(rows: Rankings) -> float:
+def _log_chance_of_subsets(rows: Rankings) -> float:
     """Score the sets of items, given their sizes, if each item is dealt at odds of its own."""
     listed, lengths = rows._tally.listed, rows.lengths
     log_odds = np.log((listed + 0.5) / (rows.weights.sum() - listed + 0.5))

@@ -46,7 +46,7 @@ class Certainty:
 
 
 @dataclass(frozen=True, eq=False)
-class Followers:
+class ExpertChances:
     """Each row's chance of being an expert, and the `model` behind it if the data bears it out."""
 
     chances: Floats
@@ -54,7 +54,7 @@ class Followers:
 
 
 @dataclass(frozen=True, eq=False)
-class Camps:
+class GroupOrders:
     """Groups of opinion: each one's share of the voters, and its order with intervals."""
 
     shares: list[float]
@@ -62,14 +62,14 @@ class Camps:
 
 
 @dataclass(frozen=True)
-class Chance:
+class AgreementTest:
     """The test of agreement, as evidence for the verdict."""
 
     agreement: Agreement
 
 
 @dataclass(frozen=True)
-class HeadToHead:
+class Condorcet:
     """The Condorcet winner, if there is one."""
 
     winner: Label | None
@@ -126,20 +126,23 @@ class Analysis(Reported):
         It is empty unless the verdict is groups.
         """
         groups = self.group_items.group_by("group", maintain_order=True).agg(order="item")
-        return groups.insert_column(1, pl.Series("share", self._camps.shares, pl.Float64))
+        return groups.insert_column(1, pl.Series("share", self._group_orders.shares, pl.Float64))
 
     @property
     def group_items(self) -> pl.DataFrame:
         """The columns of `order` for each ``group``."""
-        tables = self._camps.orders or [self.order.clear()]
+        tables = self._group_orders.orders or [self.order.clear()]
         return pl.concat(
             table.select(pl.repeat(group, table.height, dtype=pl.Int64).alias("group"), *PLACES)
             for group, table in enumerate(tables)
         )
 
     @property
-    def _camps(self) -> Camps:
-        return next((found for found in self._evidence if isinstance(found, Camps)), Camps([], []))
+    def _group_orders(self) -> GroupOrders:
+        return next(
+            (found for found in self._evidence if isinstance(found, GroupOrders)),
+            GroupOrders([], []),
+        )
 
     def _findings(self) -> Iterator[object]:
         # The caution about subsets comes first, and is told with the verdict.

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from rankmix import _core
 from rankmix._base import checks
@@ -18,6 +19,7 @@ from rankmix.analysis.groups.voters import (
     permutation_p_value,
     weight_notes,
 )
+from rankmix.data.facts import Grouping
 from rankmix.data.rankings import Rankings, as_source
 from rankmix.data.units import counted_once
 
@@ -87,11 +89,16 @@ def agreement(data: Data, *, seed: int = 0) -> Agreement:
         return Agreement(None, 1.0, 0.0, 0, ("No voter orders any two items.",))
     is_complete = rows._profile.shortest >= rows.n_items - (rows.unlisted == "below")
     are_subsets, by_voter = rows.unlisted == "unseen" and not is_complete, rows._facts.by_voter
-    if by_voter is not None and by_voter.size < (FEWEST_REVERSED if are_subsets else 2):
+    between_voters = 0.0
+    if by_voter is not None and by_voter.size == 1:
+        by_voter = None
+        notes.append("There is one voter, so the test is of whether their rows agree.")
+    elif by_voter is not None and are_subsets and by_voter.size < FEWEST_REVERSED:
+        between_voters = agreement(_one_list_each(rows, by_voter), seed=seed).p_value
         by_voter = None
         notes.append(
-            "With so few voters each row counts alone, so voters who agree only with themselves "
-            "can pass for agreeing with each other."
+            "With so few voters, the rows were tested one by one, and then as one list for each "
+            "voter. The p-value is the larger of the two."
         )
     core, voters = rows._core, Voters.of(rows, by_voter, are_counts)
     if are_subsets and core.n_cells > DRAWN_CELLS and by_voter is None and are_counts:
@@ -107,8 +114,21 @@ def agreement(data: Data, *, seed: int = 0) -> Agreement:
     if is_large:
         p_value = _chi_square_tail(spread, rows.n_items - 1, concentration)
     else:
-        p_value = permutation_p_value(spread, by_chance)
+        p_value = max(permutation_p_value(spread, by_chance), between_voters)
     return Agreement(_w(rows) if is_complete else None, p_value, spread, draws, tuple(notes))
+
+
+def _one_list_each(rows: Rankings, by_voter: Grouping) -> Rankings:
+    """Order the items that each voter saw, by their net wins for each time that they were shown."""
+    lists = []
+    for voter in range(by_voter.size):
+        tally = rows._take(np.flatnonzero(by_voter.index == voter))._tally
+        items = np.flatnonzero(tally.listed)
+        wins = tally.net_wins[items] / tally.listed[items]
+        lists.append(pl.DataFrame({"voter": voter, "item": items, "wins": wins}))
+    return Rankings.from_long(
+        pl.concat(lists), voter="voter", item="item", score="wins", unlisted="unseen"
+    )
 
 
 def _draws(cells: float) -> int:

@@ -23,8 +23,8 @@ from rankmix.data.items import Items
 from rankmix.data.options import Options
 from rankmix.data.rankings import Rankings
 from rankmix.data.scanning import running
-from rankmix.data.scanning.ids import IdSketch, IdSketches
 from rankmix.data.scanning.files import find_files
+from rankmix.data.scanning.ids import IdSketch, IdSketches
 from rankmix.data.scanning.pieces import BATCH_CELLS, BATCH_ROWS, Piece
 from rankmix.data.scanning.reading import Reading
 from rankmix.data.scanning.survey import Survey

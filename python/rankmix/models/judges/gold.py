@@ -229,7 +229,9 @@ class Gold:
         be negative. So a voter who saw little gold is rated as those who vote alike are.
         """
         voter, counts = self._votes["voter"].to_numpy(), self.data.counts
-        right, wrong = (np.bincount(voter, weight, len(counts)) for weight in self._right_and_wrong())
+        right, wrong = (
+            np.bincount(voter, weight, len(counts)) for weight in self._right_and_wrong()
+        )
         seen, noise = np.log((right + 0.5) / (wrong + 0.5)), 1 / (right + 0.5) + 1 / (wrong + 0.5)
         noise[right + wrong == 0] = np.inf
         design, variance = (

@@ -16,7 +16,7 @@ from rankmix.errors import either
 from rankmix.fitting.em import FEWEST_VOTERS, Run
 from rankmix.fitting.fit import Fit
 from rankmix.models.mixture import findings
-from rankmix.models.mixture.search import OtherOptimum, Groups, Search, posteriors
+from rankmix.models.mixture.search import Groups, OtherOptimum, Search, posteriors
 from rankmix.models.mixture.voter_rows import VoterRows
 
 if TYPE_CHECKING:

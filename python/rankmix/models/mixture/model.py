@@ -22,7 +22,7 @@ from rankmix.fitting.support import Support, models_that
 from rankmix.models.mallows.model import Mallows
 from rankmix.models.mixture.differences import groups_differ
 from rankmix.models.mixture.fit import MixtureFit
-from rankmix.models.mixture.search import THOROUGH, OtherOptimum, Effort, Groups, Search, posteriors
+from rankmix.models.mixture.search import THOROUGH, Effort, Groups, OtherOptimum, Search, posteriors
 from rankmix.models.mixture.voter_rows import VoterRows
 
 #: Whether groups differ is judged on this many rows.

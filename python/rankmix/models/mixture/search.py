@@ -161,7 +161,9 @@ class Search:
     def _shares(self, run: Run[Groups]) -> Floats:
         return posteriors(run.state, self.voters)[1]
 
-    def _other_optimum(self, best: Run[Groups], other: Run[Groups], smaller: Run[Groups]) -> OtherOptimum | None:
+    def _other_optimum(
+        self, best: Run[Groups], other: Run[Groups], smaller: Run[Groups]
+    ) -> OtherOptimum | None:
         """Describe the `other` optimum, if it is nearly as likely and groups voters otherwise."""
         loss = best.objective - other.objective
         if loss > max((1 - _CLOSE_GAIN) * (best.objective - smaller.objective), 5.0):

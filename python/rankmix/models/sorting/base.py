@@ -147,7 +147,9 @@ class SortingModel(Model):
         """
         if not self._is_exact(engine):
             return self.mcmc(m, k=k, seed=seed).rankings
-        return Rankings._wrap(self._law.sample(*self._sample_shape(m, k), checks.seed(seed)), self._items)
+        return Rankings._wrap(
+            self._law.sample(*self._sample_shape(m, k), checks.seed(seed)), self._items
+        )
 
     def mcmc(
         self,

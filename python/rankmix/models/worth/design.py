@@ -15,8 +15,8 @@ from rankmix.data.features import FIRST
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError, cure, either, some
-from rankmix.models.worth.counts import Counts, tallied
 from rankmix.models.worth.connectivity import Links
+from rankmix.models.worth.counts import Counts, tallied
 from rankmix.models.worth.law import Law, Ties
 from rankmix.models.worth.likelihood import width
 

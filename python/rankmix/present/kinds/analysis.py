@@ -14,16 +14,17 @@ from rankmix._base.text import counted, percent, shortened, span, visible
 from rankmix.analysis.analyze.answers import SIGNIFICANCE
 from rankmix.analysis.analyze.choice import AS_SUBSETS
 from rankmix.analysis.analyze.result import (
+    AgreementTest,
     Analysis,
-    Camps,
     Certainty,
-    Chance,
-    Followers,
-    HeadToHead,
+    Condorcet,
+    ExpertChances,
+    GroupOrders,
     Places,
 )
 from rankmix.errors import either
-from rankmix.plot import canvas, places, scores
+from rankmix.plot import canvas, places
+from rankmix.plot.spread import disagreements
 from rankmix.present.blocks import (
     PLOT_ROWS,
     TABLE_ROWS,
@@ -34,9 +35,10 @@ from rankmix.present.blocks import (
     Table,
     Text,
 )
+from rankmix.present.kinds.consensus import discoveries
 from rankmix.present.kinds.order import head_to_head, leaders, observed, order_table
 from rankmix.present.tables import aligned
-from rankmix.present.wording import Findings, attributes, fields, lines, sections
+from rankmix.present.wording import Findings, attributes, fields, lines, more, sections
 
 #: The rows of a table in the summary, and the letters that it gives a label.
 ROWS, LETTERS = 20, 40
@@ -67,8 +69,8 @@ BASIS = {
 
 def _faint_agreement(found: Analysis) -> bool:
     """Say whether the test passes at the usual level, though not at that of the verdict."""
-    chance = Findings(found._evidence).get(Chance)
-    return chance is not None and chance.agreement.p_value <= SIGNIFICANCE
+    test = Findings(found._evidence).get(AgreementTest)
+    return test is not None and test.agreement.p_value <= SIGNIFICANCE
 
 
 def _verdict(found: Analysis) -> str:
@@ -143,32 +145,24 @@ def _analysis_sections(found: Analysis, _: Findings) -> Iterator[Part]:
 
 
 @lines.register
-def _chance_lines(chance: Chance, found: Findings) -> Iterable[str]:
-    return lines(chance.agreement, found)
+def _test_lines(test: AgreementTest, found: Findings) -> Iterable[str]:
+    return lines(test.agreement, found)
 
 
 @fields.register
-def _chance_fields(chance: Chance, found: Findings) -> dict[str, Any]:
-    return fields(chance.agreement, found)
+def _test_fields(test: AgreementTest, found: Findings) -> dict[str, Any]:
+    return fields(test.agreement, found)
 
 
 @sections.register
-def _chance_sections(chance: Chance, found: Findings) -> list[Part]:
+def _test_sections(test: AgreementTest, found: Findings) -> list[Part]:
     """Keep the test's figures off the first screen."""
-    return [Section("verdict", blocks=list(map(Text, lines(chance.agreement, found))))]
-
-
-def _discoveries(table: pl.DataFrame) -> str:
-    count = int((table["q_value"] <= SIGNIFICANCE).sum())
-    rate = f"at a false discovery rate of {SIGNIFICANCE:.0%}"
-    if not count:
-        return f"No single item stands out {rate}."
-    return f"The first {counted(count, 'item')} {'stands' if count == 1 else 'stand'} out {rate}."
+    return [Section("verdict", blocks=list(map(Text, lines(test.agreement, found))))]
 
 
 def _certainty(table: pl.DataFrame) -> str:
     if "q_value" in table.columns:
-        return _discoveries(table)
+        return discoveries(table)
     first, rivals = shortened(table["item"][0], 80), int((table["place_low"][1:] == 1).sum())
     settled = int((table["place_low"] == table["place_high"]).sum())
     said = f"{first} is clearly first."
@@ -197,10 +191,10 @@ def _certainty_sections(sure: Certainty, _: Findings) -> list[Part]:
     return [Section("sure", _certainty(sure.table), [picture])]
 
 
-def _habits(followers: Followers, order: Places) -> str:
+def _agreement_rates(likely: ExpertChances, order: Places) -> str:
     """Count how the likely experts and the others treat the order's pairs."""
-    against, pairs = scores.disagreements(order.data, order.table["item"].to_list())
-    weights = order.data.weights * np.array([followers.chances, 1 - followers.chances])
+    against, pairs = disagreements(order.data, order.table["item"].to_list())
+    weights = order.data.weights * np.array([likely.chances, 1 - likely.chances])
     experts, others = 1 - weights @ against / np.maximum(weights @ pairs, 1e-300)
     return (
         f"The likely experts agree with this order on {experts:.0%} of pairs, and the others on "
@@ -210,22 +204,26 @@ def _habits(followers: Followers, order: Places) -> str:
 
 
 @lines.register
-def _follower_lines(followers: Followers, found: Findings) -> Iterator[str]:
+def _expert_lines(likely: ExpertChances, found: Findings) -> Iterator[str]:
     if order := found.get(Places):
         where = either("is in .voters.", "is what --voters writes.")
-        yield from (_habits(followers, order), "Each voter's chance of being one " + where, "")
+        yield from (
+            _agreement_rates(likely, order),
+            "Each voter's chance of being one " + where,
+            "",
+        )
 
 
 @fields.register
-def _follower_fields(followers: Followers, found: Findings) -> dict[str, Any]:
-    return fields(followers.model, found)
+def _expert_fields(likely: ExpertChances, found: Findings) -> dict[str, Any]:
+    return fields(likely.model, found)
 
 
 @sections.register
-def _follower_sections(followers: Followers, found: Findings) -> Iterator[Part]:
+def _expert_sections(likely: ExpertChances, found: Findings) -> Iterator[Part]:
     if order := found.get(Places):
-        yield Section("trust", _habits(followers, order))
-    for part in sections(followers.model, found):
+        yield Section("trust", _agreement_rates(likely, order))
+    for part in sections(likely.model, found):
         yield replace(part, answer="") if isinstance(part, Section) else part
 
 
@@ -249,7 +247,7 @@ def _ranked(order: Places) -> pl.DataFrame:
 def _places_lines(order: Places, found: Findings) -> Iterator[str]:
     table = _ranked(order)
     shown = table.head(ROWS)
-    whose = "Order over all the groups" if found.get(Camps) else "Order"
+    whose = "Order over all the groups" if found.get(GroupOrders) else "Order"
     yield from ("", f"{whose}, {_basis(order)}:")
     columns = {
         "Place": [f"{place:,}" for place in shown["place"]],
@@ -258,8 +256,7 @@ def _places_lines(order: Places, found: Findings) -> Iterator[str]:
     }
     counts = _q_values(order, ROWS) or observed(order.data, shown["item"].to_list())
     yield from aligned(columns | counts, ["Item"])
-    if table.height > ROWS:
-        yield f"  ... and {table.height - ROWS:,} more" + either(" in .order", "; --out writes all")
+    yield from more(table.height - ROWS, ".order")
 
 
 @sections.register
@@ -267,7 +264,7 @@ def _places_sections(order: Places, found: Findings) -> Iterator[Part]:
     table, data = _ranked(order), order.data
     items = table["item"].to_list()
     answer = leaders(items)
-    if found.get(Camps):
+    if found.get(GroupOrders):
         answer = f"Over all the groups together, {answer}"
     counts = "" if order.basis == "rra" else " The percentages count what all the voters did."
     how = Text(f"The order is {_basis(order)}.{counts}")
@@ -275,57 +272,58 @@ def _places_sections(order: Places, found: Findings) -> Iterator[Part]:
     yield Section("order", answer, [how, listing, *head_to_head(data, items)])
 
 
-def _group_orders(camps: Camps) -> dict[str, pl.DataFrame]:
-    names = [f"Group {group} ({percent(share)})" for group, share in enumerate(camps.shares)]
-    return dict(zip(names, camps.orders, strict=True))
+def _group_orders(groups: GroupOrders) -> dict[str, pl.DataFrame]:
+    names = [f"Group {group} ({percent(share)})" for group, share in enumerate(groups.shares)]
+    return dict(zip(names, groups.orders, strict=True))
 
 
-def _side_by_side(camps: Camps, count: int) -> dict[str, list[str]]:
-    letters = max(90 // len(camps.orders), 16)
-    columns = {"Place": [f"{place:,}" for place in camps.orders[0]["place"].head(count)]}
-    for name, table in _group_orders(camps).items():
+def _side_by_side(groups: GroupOrders, count: int) -> dict[str, list[str]]:
+    letters = max(90 // len(groups.orders), 16)
+    columns = {"Place": [f"{place:,}" for place in groups.orders[0]["place"].head(count)]}
+    for name, table in _group_orders(groups).items():
         columns[name] = [shortened(item, letters) for item in table["item"].head(count)]
     return columns
 
 
 @lines.register
-def _camp_lines(camps: Camps, _: Findings) -> Iterator[str]:
-    columns = _side_by_side(camps, ROWS // 2)
+def _group_lines(groups: GroupOrders, _: Findings) -> Iterator[str]:
+    columns = _side_by_side(groups, ROWS // 2)
     yield "Each group's order, by its own voters:"
     yield from aligned(columns, list(columns)[1:])
-    if rest := camps.orders[0].height - len(columns["Place"]):
-        yield f"  ... and {rest:,} more" + either(" in .group_items", "; --json gives all")
+    yield from more(groups.orders[0].height - len(columns["Place"]), ".group_items", "--json")
 
 
 @sections.register
-def _camp_sections(camps: Camps, found: Findings) -> Iterator[Part]:
+def _group_sections(groups: GroupOrders, found: Findings) -> Iterator[Part]:
     views = [
         f"{percent(share)} lean to {shortened(order['item'][0], 60)}, then "
         f"{shortened(order['item'][1], 60)}"
-        for share, order in zip(camps.shares, camps.orders, strict=True)
+        for share, order in zip(groups.shares, groups.orders, strict=True)
     ]
     caption = (
         "A mixture model gave each voter a chance of belonging to each group. A group's order "
         "counts what its voters did, each by that chance. The groups differ in opinion, and none "
         "is the right one."
     )
-    columns = _side_by_side(camps, TABLE_ROWS)
+    columns = _side_by_side(groups, TABLE_ROWS)
     table = Table("The groups side by side", columns, tuple(columns)[1:], caption)
     overall = found.get(Places)
-    shown = (overall.table if overall else camps.orders[0])["item"].head(PLOT_ROWS).to_list()
-    height = canvas.height_for(len(shown) * (1 + len(camps.orders)) // 2)
+    shown = (overall.table if overall else groups.orders[0])["item"].head(PLOT_ROWS).to_list()
+    height = canvas.height_for(len(shown) * (1 + len(groups.orders)) // 2)
     caption = "Each item's place in each group, with a 95% interval that takes the groups as given."
-    picture = Picture.of(partial(places.draw, _group_orders(camps), shown), height, caption)
+    picture = Picture.of(partial(places.draw, _group_orders(groups), shown), height, caption)
     yield Section("groups", f"Of the voters, {'; '.join(views)}.", [table, picture])
 
 
-def _head_to_head(duel: HeadToHead, found: Findings) -> list[str]:
+def _condorcet(condorcet: Condorcet, found: Findings) -> list[str]:
     said = ["There is no Condorcet winner: no item beats every other head to head."]
-    if duel.winner is not None:
-        said = [f"Condorcet winner: {visible(duel.winner)} beats every other item head to head."]
+    if condorcet.winner is not None:
+        said = [
+            f"Condorcet winner: {visible(condorcet.winner)} beats every other item head to head."
+        ]
         if not found.get(Places):
             said.append("Its lead could be chance.")
-    if duel.are_ballots:
+    if condorcet.are_ballots:
         said.append(
             "This is not an election count: the rules of an election, with its transfers and "
             "seats, can choose otherwise."
@@ -334,11 +332,13 @@ def _head_to_head(duel: HeadToHead, found: Findings) -> list[str]:
 
 
 @lines.register
-def _duel_lines(duel: HeadToHead, found: Findings) -> list[str]:
-    return ["", " ".join(_head_to_head(duel, found)), ""]
+def _condorcet_lines(condorcet: Condorcet, found: Findings) -> list[str]:
+    return ["", " ".join(_condorcet(condorcet, found)), ""]
 
 
 @sections.register
-def _duel_sections(duel: HeadToHead, found: Findings) -> list[Part]:
-    said = " ".join(_head_to_head(duel, found))
-    return [Section("order", said) if duel.are_ballots else Section("order", blocks=[Text(said)])]
+def _condorcet_sections(condorcet: Condorcet, found: Findings) -> list[Part]:
+    said = " ".join(_condorcet(condorcet, found))
+    return [
+        Section("order", said) if condorcet.are_ballots else Section("order", blocks=[Text(said)])
+    ]

@@ -14,7 +14,7 @@ from rankmix._base.text import visible
 from rankmix.data.source import Source
 from rankmix.present.blocks import Part, Picture, Section, Table
 from rankmix.present.tables import frame_lines
-from rankmix.present.wording import Findings, fields, lines, sections
+from rankmix.present.wording import Findings, fields, lines, noted, sections
 
 HEADINGS = {
     "cv_log_likelihood": "held-out score",
@@ -57,7 +57,7 @@ def _comparison_lines(comparison: Comparison, _: Findings) -> Iterator[str]:
     close = fitted[1:].filter(pl.col("difference") >= -2 * pl.col("difference_error"))["model"]
     if len(close):
         verdict += f" The data cannot tell it from {', '.join(close)}."
-    yield from ("", verdict, *(f"Note: {note}" for note in comparison.notes))
+    yield from ("", verdict, *noted(comparison.notes))
 
 
 @fields.register

@@ -6,14 +6,15 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import polars as pl
+
 from rankmix._base.text import counted, number, percent
 from rankmix.consensus.groups import MergedTasks
 from rankmix.consensus.result import Consensus, Merged
-from rankmix.errors import either
 from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, Table
 from rankmix.present.kinds.order import leaders
 from rankmix.present.tables import aligned, cells, frame_lines
-from rankmix.present.wording import Findings, attributes, fields, lines, sections
+from rankmix.present.wording import Findings, attributes, fields, lines, more, noted, sections
 
 FALSE_DISCOVERY_RATE = 0.05
 
@@ -45,16 +46,20 @@ def _power_of_ten(power: float) -> str:
     return f"{10 ** (power % 1):.3g}e{math.floor(power)}"
 
 
+def discoveries(table: pl.DataFrame) -> str:
+    """Say how many of the first items stand out, by their ``q_value``."""
+    count = int((table["q_value"] <= FALSE_DISCOVERY_RATE).sum())
+    which = {0: "no item ranks", 1: "the first item ranks"}.get(
+        count, f"the first {count:,} items rank"
+    )
+    rate = percent(FALSE_DISCOVERY_RATE)
+    return f"At a false discovery rate of {rate}, {which} higher than in random lists."
+
+
 def _verdict(found: Consensus) -> str:
     """Say what the rule proves or discovers, if anything."""
     if _has_p_values(found):
-        count = int((found.table["q_value"] <= FALSE_DISCOVERY_RATE).sum())
-        which = f"the first {counted(count, 'item')}" if count > 1 else "the first item"
-        return (
-            f"At a false discovery rate of {percent(FALSE_DISCOVERY_RATE)}, "
-            f"{which if count else 'no item'} rank{'' if count > 1 else 's'} higher than in random "
-            "lists."
-        )
+        return discoveries(found.table)
     if found.cost is None or found.lower_bound is None:
         return ""
     proof = f"It is not proven the best, which costs at least {number(found.lower_bound)}."
@@ -69,11 +74,6 @@ def _notes(found: Consensus) -> list[str]:
     return notes
 
 
-def _more(rest: int) -> list[str]:
-    where = either(" in .table", "; --out writes all")
-    return [f"  ... and {rest:,} more" + where] if rest > 0 else []
-
-
 @lines.register
 def _merged_lines(merged: Merged, _: Findings) -> Iterator[str]:
     found, verdict = merged.consensus, _verdict(merged.consensus)
@@ -81,10 +81,10 @@ def _merged_lines(merged: Merged, _: Findings) -> Iterator[str]:
     if _has_p_values(found):
         yield from (verdict, "")
     yield from aligned(_columns(found, merged.shown), ["item"])
-    yield from _more(found.n_ranked - merged.shown)
+    yield from more(found.n_ranked - merged.shown, ".table")
     if found.cost is not None:
         yield from ("", verdict)
-    yield from ("Note: " + note for note in _notes(found))
+    yield from noted(_notes(found))
 
 
 @fields.register
@@ -111,8 +111,8 @@ def _merged_sections(merged: Merged, _: Findings) -> Iterator[Part]:
 def _tasks_lines(tasks: MergedTasks, _: Findings) -> Iterator[str]:
     yield f"Consensus by {tasks.method} of each of {counted(tasks.table.height, 'task')}."
     yield from ("", *frame_lines(tasks.table.head(min(tasks.shown, tasks.table.height))))
-    yield from _more(tasks.table.height - tasks.shown)
-    yield from ("Note: " + note for note in tasks.notes)
+    yield from more(tasks.table.height - tasks.shown, ".table")
+    yield from noted(tasks.notes)
 
 
 @fields.register

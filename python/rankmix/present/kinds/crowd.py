@@ -12,7 +12,7 @@ import polars as pl
 
 from rankmix import plot
 from rankmix._base.text import counted, percent, shortened, span
-from rankmix.errors import cure, either
+from rankmix.errors import cure
 from rankmix.models.judges.crowd.result import Crowd, CrowdOrder, RatedJudges
 from rankmix.models.judges.gold import GoldCheck
 from rankmix.plot import canvas
@@ -20,7 +20,7 @@ from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Part, Picture, Section
 from rankmix.present.kinds.order import leaders
 from rankmix.present.kinds.panel import NAME_WIDTH, best_and_worst, rating_lines, tally
 from rankmix.present.tables import aligned
-from rankmix.present.wording import Findings, attributes, fields, lines, sections
+from rankmix.present.wording import Findings, attributes, fields, interval, lines, more, sections
 
 PLACES, TASKS = 20, 5
 KIND = "Likeliest kind"
@@ -45,7 +45,7 @@ def _crowd_sections(crowd: Crowd, _: Findings) -> list[Part]:
 
 def _intervals(crowd: Crowd) -> str:
     return (
-        f"Both are {100 * crowd.level:g}% intervals of the place. “Crowd's opinion” is where many "
+        f"Both are {interval(crowd.level)}s of the place. “Crowd's opinion” is where many "
         "more votes from such voters would put the item. “Truth” allows for an error that they all "
         f"share; it rests on a constant (shared error {crowd.shared_error:g}), not on this data."
     )
@@ -97,9 +97,7 @@ def _order_lines(order: CrowdOrder, found: Findings) -> Iterator[str]:
         shown = shown.filter((pl.col("place") == 1).cum_sum() <= TASKS)
     yield _settled(crowd) if crowd.per_task else "Order, best first:"
     yield from aligned(_order_columns(shown), ("Task", "Item"))
-    if rest := items.height - shown.height:
-        where = " in .items" if found.get(Crowd) else " in .order"
-        yield f"  ... {rest:,} more" + either(where, ", which --out writes")
+    yield from more(items.height - shown.height, ".items" if found.get(Crowd) else ".order")
     yield from (_intervals(crowd) + _pooled(crowd), "")
 
 
@@ -141,7 +139,7 @@ def _voter_columns(
     columns = {
         "Voter": [shortened(voter, NAME_WIDTH) for voter in voters["voter"]],
         "Trust": [f"{trust:z.2f}" for trust in voters["trust"]],
-        f"{100 * crowd.level:g}% interval": [f"{low:z.2f} to {high:z.2f}" for low, high in ends],
+        interval(crowd.level): [f"{low:z.2f} to {high:z.2f}" for low, high in ends],
         **kinds,
         "Rows": [f"{count:,}" for count in voters["n_rows"]],
     }

@@ -12,7 +12,7 @@ from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Cautions, Fitted, Parameters, Scores
 from rankmix.fitting.model import Model
 from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, Table
-from rankmix.present.wording import Findings, attributes, fields, lines, sections
+from rankmix.present.wording import Findings, attributes, fields, interval, lines, noted, sections
 
 SHOWN = 8
 
@@ -92,7 +92,7 @@ def _parameter_table(model: Model, draws: Draws | None) -> Table:
     if draws is not None:
         rows = draws.parameters.select("name", "low", "high").drop_nulls().iter_rows()
         spans = {name: f"{cell(low)} to {cell(high)}" for name, low, high in rows}
-        columns[f"{100 * draws.level:g}% interval"] = [spans.get(name, "") for name in names]
+        columns[interval(draws.level)] = [spans.get(name, "") for name in names]
     rest = len(parameters) - len(names)
     caption = f"The other {rest:,} are not shown." if rest else ""
     return Table("Parameters", columns, ("Parameter",), caption)
@@ -104,7 +104,7 @@ def _notes(cautions: Cautions) -> list[str]:
 
 @lines.register
 def _caution_lines(cautions: Cautions, _: Findings) -> list[str]:
-    return ["Note: " + note for note in _notes(cautions)]
+    return noted(_notes(cautions))
 
 
 @fields.register

@@ -9,7 +9,6 @@ from typing import Any
 
 from rankmix._base.text import listed, number, percent, shortened, span, visible
 from rankmix.data.features import FIRST
-from rankmix.errors import either
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Order
 from rankmix.models.worth.findings import FirstChances, Leaderboard
@@ -18,7 +17,7 @@ from rankmix.plot import canvas, leaderboard
 from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, Table, Text
 from rankmix.present.kinds.order import head_to_head, leaders
 from rankmix.present.tables import aligned
-from rankmix.present.wording import Findings, attributes, fields, lines, sections
+from rankmix.present.wording import Findings, attributes, fields, interval, lines, more, sections
 
 #: The items and the sizes of tie that a summary lists, and the letters that it gives a label.
 ITEMS, SIZES, LETTERS = 30, 5, 40
@@ -42,8 +41,7 @@ def _board_lines(board: Leaderboard, _: Findings) -> Iterator[str]:
     columns = _columns(board, ITEMS)
     columns["Item"] = [shortened(item, LETTERS) for item in board.ratings["item"].head(ITEMS)]
     yield from aligned(columns, ["Item"])
-    if (rest := board.ratings.height - ITEMS) > 0:
-        yield f"  ... and {rest:,} more" + either(" in fit.leaderboard()", "; --out writes all")
+    yield from more(board.ratings.height - ITEMS, "fit.leaderboard()")
     yield from ("", *_effect_sentences(board), *_tie_sentences(board))
 
 
@@ -91,7 +89,7 @@ def _answer(board: Leaderboard) -> str:
 
 
 def _intervals(board: Leaderboard) -> str:
-    return f"{100 * board.level:g}% intervals by {board.cluster}"
+    return f"{interval(board.level)}s by {board.cluster}"
 
 
 def _heading(board: Leaderboard) -> str:
@@ -118,7 +116,7 @@ def _columns(board: Leaderboard, limit: int) -> dict[str, list[str]]:
     rows = board.ratings.head(limit)
     digits = 0 if board.scale == "elo" else 2
 
-    def interval(low: float, high: float) -> str:
+    def ends(low: float, high: float) -> str:
         return "unknown" if math.isinf(low) else f"{low:z.{digits}f} to {high:z.{digits}f}"
 
     columns = {
@@ -127,7 +125,7 @@ def _columns(board: Leaderboard, limit: int) -> dict[str, list[str]]:
         "Rating": [f"{rating:z.{digits}f}" for rating in rows["rating"]],
     }
     if _has_errors(board):
-        columns["Interval"] = list(map(interval, rows["low"], rows["high"]))
+        columns["Interval"] = list(map(ends, rows["low"], rows["high"]))
         columns["Places"] = list(map(span, rows["place_low"], rows["place_high"]))
     return columns | {"Rows": list(map(number, rows["n_rows"]))}
 

@@ -21,7 +21,7 @@ from rankmix.fitting.findings import Order
 from rankmix.models.mixture.findings import Groups
 from rankmix.plot import canvas, matrices
 from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, Table
-from rankmix.present.wording import Findings, lines, sections
+from rankmix.present.wording import Findings, interval, lines, sections
 
 PLACES = 30
 #: The command numbers the items of an order that would be a longer line than this.
@@ -56,7 +56,7 @@ def _order_sections(order: Order, found: Findings) -> Iterator[Part]:
         answer = f"In the largest group, {answer}"
     if not fit.n_voters:
         answer = "The data does not say: no voter orders any two items."
-    intervals = (None, "") if draws is None else (draws.items, f"{100 * draws.level:g}% interval")
+    intervals = (None, "") if draws is None else (draws.items, interval(draws.level))
     blocks: list[Block] = [order_table(order.items, fit.data, *intervals)]
     height = canvas.height_for(min(count, PLOT_ROWS))
     if count > 1:

@@ -8,10 +8,9 @@ from typing import Any
 import polars as pl
 
 from rankmix._base.text import counted, number, shortened
-from rankmix.errors import either
 from rankmix.models.judges.panel.result import Panel
 from rankmix.present.tables import aligned
-from rankmix.present.wording import Findings, attributes, fields, lines
+from rankmix.present.wording import Findings, attributes, fields, interval, lines, more
 
 #: The summary shows this many voters from each end of a longer table.
 SHOWN = 8
@@ -40,10 +39,8 @@ def best_and_worst(voters: pl.DataFrame, rating: str, each: int = SHOWN) -> pl.D
 def rating_lines(columns: Mapping[str, Sequence[str]], n_voters: int) -> list[str]:
     """Align the columns of `best_and_worst`, and mark what it left out."""
     table = aligned(columns, ("Voter", "Flag"))
-    if hidden := n_voters - len(columns["Voter"]):
-        more = f"  ... {hidden:,} more" + either(" in .voters", ", which --voters writes")
-        table.insert(1 + SHOWN, more)
-    return table
+    hidden = more(n_voters - len(columns["Voter"]), ".voters", "--voters")
+    return [*table[: 1 + SHOWN], *hidden, *table[1 + SHOWN :]]
 
 
 @lines.register
@@ -75,7 +72,7 @@ def _voter_columns(panel: Panel) -> dict[str, list[str]]:
     columns = {
         "Voter": [shortened(voter, NAME_WIDTH) for voter in shown["voter"]],
         "Theta": [f"{theta:z.2f}" for theta in shown["theta"]],
-        f"{100 * panel.level:g}% interval": [f"{low:z.2f} to {high:z.2f}" for low, high in ends],
+        interval(panel.level): [f"{low:z.2f} to {high:z.2f}" for low, high in ends],
         "Tasks": [f"{count:,}" for count in shown["n_tasks"]],
     }
     flags = ["worse than chance" if is_worse else "" for is_worse in shown["worse_than_chance"]]

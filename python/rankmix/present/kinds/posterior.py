@@ -13,7 +13,7 @@ from rankmix.models.mallows.posterior.concentric import LikelyExperts
 from rankmix.models.mallows.posterior.result import Posterior
 from rankmix.present.blocks import Caution, Part, Section, Table, Text
 from rankmix.present.kinds.uncertainty import certainty, interval_lines
-from rankmix.present.wording import Findings, attributes, fields, lines, sections
+from rankmix.present.wording import Findings, attributes, fields, interval, lines, sections
 
 VOTERS = 8
 NO_EXPERTS = (
@@ -69,7 +69,7 @@ def _posterior_sections(posterior: Posterior, found: Findings) -> Iterator[Part]
     if not posterior.converged:
         yield Caution(posterior.notes[0])
     if not found.get(Scores):
-        table, level = posterior.parameters, f"{100 * posterior.level:g}% interval"
+        table, level = posterior.parameters, interval(posterior.level)
         columns = {
             "Parameter": table["name"].to_list(),
             "Mean": list(map(number, table["estimate"])),

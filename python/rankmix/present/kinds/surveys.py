@@ -12,11 +12,19 @@ from rankmix._base.text import counted, listed, number, ordering, percent, short
 from rankmix.analysis.groups.agreement import Agreement
 from rankmix.analysis.groups.compare import SIGNIFICANCE, Compared, GroupComparison
 from rankmix.analysis.groups.membership import GroupTraits
-from rankmix.errors import either
 from rankmix.plot import traits as plots
 from rankmix.present.blocks import Block, Part, Picture, Section, Subtitle, Table, Text
 from rankmix.present.tables import aligned
-from rankmix.present.wording import Findings, attributes, fields, lines, sections
+from rankmix.present.wording import (
+    Findings,
+    attributes,
+    fields,
+    interval,
+    lines,
+    more,
+    noted,
+    sections,
+)
 
 #: Told for each trait: its first groups, their first places, and the largest differences.
 GROUPS, PLACES, DIFFERENCES = 12, 8, 3
@@ -44,7 +52,7 @@ def _agreement(found: Agreement) -> str:
 
 @lines.register
 def _agreement_lines(found: Agreement, _: Findings) -> list[str]:
-    return [_agreement(found), *("Note: " + note for note in found.notes)]
+    return [_agreement(found), *noted(found.notes)]
 
 
 @fields.register
@@ -143,7 +151,7 @@ def _orders(found: GroupComparison, trait: str) -> tuple[dict[str, list[str]], i
 
 
 def _intervals(found: GroupComparison) -> str:
-    return f"In brackets, the {100 * found.level:g}% interval of a place that is not settled."
+    return f"In brackets, the {interval(found.level)} of a place that is not settled."
 
 
 @lines.register
@@ -153,11 +161,10 @@ def _comparison_lines(found: GroupComparison, _: Findings) -> Iterator[str]:
     for trait in _told(found):
         columns, rest = _orders(found, trait)
         yield from ("", f"By {trait}:", *aligned(columns, ["group", "order"]))
-        if rest:
-            yield f"  ... and {rest:,} more" + either(" in its .items", ", which --json prints")
+        yield from more(rest, "its .items")
         yield from (f"  {sentence}" for sentence in _largest(found, trait))
     yield from ("", f"{_method(found)} {_intervals(found)}" if _told(found) else _method(found))
-    yield from ("Note: " + note for note in found.notes)
+    yield from noted(found.notes)
 
 
 @fields.register
@@ -184,7 +191,7 @@ def _comparison_sections(found: GroupComparison, _: Findings) -> list[Part]:
     return [Section("traits", answer, blocks, "Do kinds of voter differ?")]
 
 
-def _portraits(found: GroupTraits) -> Iterator[str]:
+def _typical_values(found: GroupTraits) -> Iterator[str]:
     """Say of each component which values are most over-represented in it."""
     excess = pl.col("share") - pl.col("overall")
     rows = found.shares.filter(pl.col("trait").is_in(found.differing), excess > 0)
@@ -202,8 +209,8 @@ def _portraits(found: GroupTraits) -> Iterator[str]:
 @lines.register
 def _traits_lines(found: GroupTraits, _: Findings) -> Iterator[str]:
     yield from ("", _verdict(found.tests, found.differing, "The groups differ by"))
-    yield from (f"  {sentence}" for sentence in _portraits(found))
-    yield from ("Note: " + note for note in found.notes)
+    yield from (f"  {sentence}" for sentence in _typical_values(found))
+    yield from noted(found.notes)
 
 
 @fields.register
@@ -213,7 +220,7 @@ def _traits_fields(found: GroupTraits, _: Findings) -> dict[str, Any]:
 
 @sections.register
 def _traits_sections(found: GroupTraits, _: Findings) -> list[Part]:
-    blocks: list[Block] = [*map(Text, _portraits(found))]
+    blocks: list[Block] = [*map(Text, _typical_values(found))]
     blocks.append(_test_table(found.tests, found.differing, visible(" ".join(found.notes))))
     answer = visible(_verdict(found.tests, found.differing, "The groups differ by"))
     return [Section("members", answer, blocks, "Who is in each group?")]

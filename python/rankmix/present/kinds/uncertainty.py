@@ -10,7 +10,7 @@ from rankmix.fitting.bootstrap import Bootstrap
 from rankmix.fitting.check import FitCheck
 from rankmix.fitting.draws import Draws
 from rankmix.present.blocks import Part, Section, Table, Text
-from rankmix.present.wording import Findings, attributes, fields, lines, sections
+from rankmix.present.wording import Findings, attributes, fields, interval, lines, noted, sections
 
 INTERVALS, PARAMETERS = 15, 8
 #: A check of fit with this p-value, or a lower one, rejects the model.
@@ -19,7 +19,7 @@ SIGNIFICANCE = 0.05
 
 def interval_lines(draws: Draws, source: str) -> Iterator[str]:
     """Give the intervals of the first places and parameters. `source` says what was drawn."""
-    yield from ("", f"{100 * draws.level:g}% intervals from {source}:")
+    yield from ("", f"{interval(draws.level)}s from {source}:")
     for component in range(centres := draws._places.shape[1]):
         table = draws.places(component=component)
         if centres > 1:
@@ -34,7 +34,7 @@ def interval_lines(draws: Draws, source: str) -> Iterator[str]:
     for name, estimate, low, high, *_ in draws.parameters.head(PARAMETERS).iter_rows():
         ends = "no interval" if low is None else f"{low:.3g} to {high:.3g}"
         yield f"  {name} = {estimate:.3g} ({ends})"
-    yield from ("Note: " + note for note in draws.notes)
+    yield from noted(draws.notes)
 
 
 def certainty(draws: Draws, method: str, among: str) -> Section:
@@ -84,7 +84,7 @@ def _check_lines(check: FitCheck, _: Findings) -> Iterator[str]:
         among = "the answers" if is_subsets else "voters"
         for _kind, what, observed, expected, _z in check.discrepancies.head(3).rows():
             yield f"  {what}: {observed:.1%} of {among}, where the model expects {expected:.1%}"
-    yield from ("Note: " + note for note in check.notes)
+    yield from noted(check.notes)
 
 
 @fields.register

@@ -15,7 +15,7 @@ from rankmix.data.rankings import Rankings
 from rankmix.fitting.findings import Spread
 from rankmix.fitting.fit import Fit
 from rankmix.models.mixture.findings import Component, Experts, Groups
-from rankmix.plot import scores
+from rankmix.plot.spread import disagreements, group_names
 from rankmix.present.blocks import Block, Part, Picture, Section, Table, Text
 from rankmix.present.kinds.fit import arguments
 from rankmix.present.wording import Findings, fields, lines, sections
@@ -52,7 +52,7 @@ def _expert_lines(experts: Experts, found: Findings) -> Iterator[str]:
         names = ["experts", *(f"group {c}" for c in range(1, len(parts) - 1)), "others"]
         for name, part in zip(names, parts, strict=True):
             size = f"{percent(part.weight, 1):>6} of voters{_theta(part)}"
-            yield f"  {name:<8} {size}: {_habit(part)}"
+            yield f"  {name:<8} {size}: {_agreement(part)}"
     else:
         yield (
             "Experts: none found. No group follows the consensus more closely than the rest, so no "
@@ -68,7 +68,7 @@ def _theta(part: Component) -> str:
     return "" if part.theta is None else f", theta = {part.theta:.3g}"
 
 
-def _habit(part: Component) -> str:
+def _agreement(part: Component) -> str:
     if (part.agreement or 0) < 0.505:
         return "no better than chance"
     return f"agree with it on {part.agreement:.0%} of pairs (chance is 50%)"
@@ -120,7 +120,7 @@ def _expert_sections(experts: Experts, found: Findings) -> Iterator[Part]:
 def _components(experts: Experts) -> Table:
     parts = experts.components
     columns = {
-        "Group": scores.group_names(experts.fit),
+        "Group": group_names(experts.fit),
         "Share of voters": [percent(part.weight) for part in parts],
     }
     thetas = [part.theta for part in parts if part.theta is not None]
@@ -141,7 +141,7 @@ def _components(experts: Experts) -> Table:
 
 
 def _voter_tables(fit: Fit[Any], data: Rankings) -> list[Block]:
-    against, pairs = scores.disagreements(data, fit.model.consensus)
+    against, pairs = disagreements(data, fit.model.consensus)
     chances = fit.voters["p_expert"].to_numpy()
     rows = np.flatnonzero((pairs > 0) & (data.weights > 0))
     rows = rows[np.lexsort((against[rows] / pairs[rows], -chances[rows]))]
