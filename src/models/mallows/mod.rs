@@ -77,6 +77,12 @@ pub fn sample(
 ) -> Result<Rankings> {
     let n = consensus.len();
     let samplers = CodeSampler::for_each(&scales.thetas, n, k);
+    if let [sampler] = &samplers[..]
+        && k <= n
+        && sampler.suits_lanes(m)
+    {
+        return sampler.sample(consensus, m, seed);
+    }
     stage_code::sample(
         consensus,
         m,

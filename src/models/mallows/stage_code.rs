@@ -6,7 +6,7 @@ use crate::numeric::geometric::Sampler;
 use crate::numeric::{energy, permutation};
 use crate::rankings::{Offsets, Rankings};
 use crate::runtime::error::{Result, require};
-use crate::runtime::random::{self, Generator};
+use crate::runtime::random::{self, Generator, Streams};
 use crate::runtime::{memory, parallel, simd};
 
 /// Lists decoded side by side, one in each vector lane.
@@ -14,6 +14,8 @@ const LANES: usize = 32;
 /// Up to this length the vectorised O(k²) decode beats the O(k log k) one.
 const SHORT_LIST: usize = 512;
 const TABLE_CELLS: usize = 8192;
+/// Tasks whose random streams advance together.
+const STREAMS: usize = 4;
 
 /// `m` top-`k` lists whose codes `draw` writes; entry j must be below `n − j`.
 #[inline(always)]
@@ -24,11 +26,7 @@ pub fn sample(
     seed: u64,
     draw: impl Fn(&mut Generator, &mut [u32]) + Sync,
 ) -> Result<Rankings> {
-    let n = consensus.len();
-    permutation::places(consensus, n)?;
-    require!(k <= n, "k is {k}, but there are only {n} items");
-    let mut items = memory::zeros(m, k, &format!("a sample of {m} lists of {k} items"))?;
-    parallel::fill(&mut items, parallel::rows_per_task(k) * k, |start, block| {
+    lists(consensus, m, k, 1, |start, block| {
         let (mut rng, mut decoder) = (random::stream(seed, start), Decoder::default());
         simd::dispatch(
             #[inline(always)]
@@ -41,9 +39,30 @@ pub fn sample(
                 }
             },
         );
+    })
+}
+
+/// The lists that `fill(first cell, cells)` writes, for so many `tasks` at a time.
+fn lists(
+    consensus: &[u32],
+    m: usize,
+    k: usize,
+    tasks: usize,
+    fill: impl Fn(usize, &mut [u32]) + Sync,
+) -> Result<Rankings> {
+    let n = consensus.len();
+    permutation::places(consensus, n)?;
+    require!(k <= n, "k is {k}, but there are only {n} items");
+    let mut items = memory::zeros(m, k, &format!("a sample of {m} lists of {k} items"))?;
+    parallel::fill(&mut items, tasks * task_cells(k), |start, cells| {
+        fill(start, cells);
         Ok(())
     })?;
     Ok(Rankings::from_valid(n, items, Offsets::Fixed { rows: m, length: k }))
+}
+
+fn task_cells(k: usize) -> usize {
+    parallel::rows_per_task(k) * k
 }
 
 /// Draws Mallows codes of one θ.
@@ -89,6 +108,58 @@ impl CodeSampler {
         }
         *rng = own;
     }
+
+    /// Whether `sample` can make `m` lists, and they fill enough lanes and threads to repay that.
+    pub fn suits_lanes(&self, m: usize) -> bool {
+        !self.tables.is_empty() && m >= 2 * STREAMS * parallel::rows_per_task(self.tables.len())
+    }
+
+    /// The same lists as `draw` gives. A table takes exactly one word, so several tasks can draw
+    /// in step, straight into the decoder's lanes.
+    pub fn sample(&self, consensus: &[u32], m: usize, seed: u64) -> Result<Rankings> {
+        const ROWS: usize = LANES / STREAMS;
+        let (k, task) = (self.tables.len(), task_cells(self.tables.len()));
+        // A fixed size spares a check of bounds for each item.
+        let mut labels = [0; TABLE_CELLS];
+        labels[..self.n].copy_from_slice(consensus);
+        lists(consensus, m, k, STREAMS, |start, cells| {
+            simd::dispatch(
+                #[inline(always)]
+                || {
+                    let mut streams =
+                        Streams::new(seed, std::array::from_fn(|lane| start + lane * task));
+                    let (mut words, mut lanes) =
+                        (vec![[[0; STREAMS]; ROWS]; k], vec![[0; LANES]; k]);
+                    let mut tasks =
+                        Vec::from_iter(cells.chunks_mut(task).map(|c| c.chunks_mut(ROWS * k)));
+                    for _ in 0..tasks[0].len() {
+                        for row in 0..ROWS {
+                            for stage in &mut words {
+                                stage[row] = streams.next_words();
+                            }
+                        }
+                        for ((stage, words), table) in
+                            lanes.iter_mut().zip(&words).zip(&self.tables)
+                        {
+                            for (value, &word) in stage.iter_mut().zip(words.as_flattened()) {
+                                *value = table.value(word);
+                            }
+                        }
+                        decode_lanes(&mut lanes);
+                        for (task, batches) in tasks.iter_mut().enumerate() {
+                            let batch = batches.next().unwrap_or_default();
+                            for (row, list) in batch.chunks_mut(k).enumerate() {
+                                let lane = (row * STREAMS + task) % LANES;
+                                for (item, stage) in list.iter_mut().zip(&lanes) {
+                                    *item = labels[stage[lane] as usize % TABLE_CELLS];
+                                }
+                            }
+                        }
+                    }
+                },
+            );
+        })
+    }
 }
 
 /// Turns codes into the listed items' places in the consensus, with no work that grows with n.
@@ -102,9 +173,6 @@ pub struct Decoder {
 
 impl Decoder {
     /// Decodes, in place, consecutive codes of `k` entries each.
-    ///
-    /// Going from the last entry to the first, putting back the item of stage j moves every later
-    /// item at or beyond its place one step down.
     #[inline(always)]
     pub fn decode_rows(&mut self, codes: &mut [u32], k: usize) {
         self.decode_rows_as(codes, k, |place| place);
@@ -125,16 +193,7 @@ impl Decoder {
                     .zip(batch.chunks_exact(k))
                     .for_each(|(value, code)| *value = code[j]);
             }
-            for last in (1..k).rev() {
-                let mut place = self.lanes[last];
-                for earlier in self.lanes[..last].iter().rev() {
-                    for lane in 0..LANES {
-                        place[lane] =
-                            place[lane].wrapping_add(u32::from(place[lane] >= earlier[lane]));
-                    }
-                }
-                self.lanes[last] = place;
-            }
+            decode_lanes(&mut self.lanes);
             for (j, stage) in self.lanes.iter().enumerate() {
                 batch
                     .chunks_exact_mut(k)
@@ -150,6 +209,21 @@ impl Decoder {
         self.sorted.extend(code.iter().copied().zip(0..));
         merge_decode(&mut self.sorted, &mut self.scratch);
         self.sorted.iter().for_each(|&(place, index)| code[index as usize] = place);
+    }
+}
+
+/// Going from the last entry to the first, putting back the item of stage j moves every later item
+/// at or beyond its place one step down.
+#[inline(always)]
+fn decode_lanes(stages: &mut [[u32; LANES]]) {
+    for last in (1..stages.len()).rev() {
+        let mut place = stages[last];
+        for earlier in stages[..last].iter().rev() {
+            for lane in 0..LANES {
+                place[lane] = place[lane].wrapping_add(u32::from(place[lane] >= earlier[lane]));
+            }
+        }
+        stages[last] = place;
     }
 }
 
@@ -178,6 +252,17 @@ fn merge_decode(entries: &mut [(u32, u32)], scratch: &mut Vec<(u32, u32)>) {
 mod tests {
     use super::*;
     use rand::RngExt;
+
+    #[test]
+    fn tasks_in_step_draw_the_same_lists_as_each_alone() {
+        for (n, k, m) in [(30, 10, 70_001), (3, 1, 5), (90, 90, 6_000)] {
+            let consensus = Vec::from_iter((0..n as u32).map(|place| (place * 7 + 1) % n as u32));
+            let sampler = &CodeSampler::for_each(&[0.2], n, k)[0];
+            let alone = sample(&consensus, m, k, 3, |rng, code| sampler.draw(code, n, rng));
+            let in_step = sampler.sample(&consensus, m, 3);
+            assert!(alone.unwrap().flat_items() == in_step.unwrap().flat_items());
+        }
+    }
 
     #[test]
     fn both_decoders_equal_taking_items_from_a_list() {
