@@ -20,7 +20,6 @@ pub struct Grid {
     pub widths: Vec<u32>,
 }
 
-#[derive(Default)]
 struct Column {
     codes: Vec<u32>,
     texts: Texts,
@@ -205,7 +204,9 @@ impl Block {
             ));
             return false;
         }
-        self.columns.push(Column { codes: vec![0; self.lines.len()], ..Column::default() });
+        // The tables of a wide file would not stay in the cache anyway.
+        let (codes, texts) = (vec![0; self.lines.len()], Texts::new(self.columns.len() < 256));
+        self.columns.push(Column { codes, texts, is_varied: false, in_file: Vec::new() });
         true
     }
 }
@@ -250,7 +251,7 @@ fn join(blocks: &[Block], index: usize, rows: usize) -> Result<Cells> {
     let mut codes = memory::zeros(rows, 1, "the table")?;
     let outputs = parallel::split(&mut codes, blocks.iter().map(|block| block.lines.len()));
     let parts = || blocks.iter().map(|block| block.columns.get(index));
-    let (mut texts, mut in_file) = (Texts::default(), Vec::new());
+    let (mut texts, mut in_file) = (Texts::new(false), Vec::new());
     let mut tables = Vec::new();
     for part in parts().flatten() {
         parallel::check()?;

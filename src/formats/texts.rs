@@ -23,15 +23,23 @@ pub struct Texts {
     /// Open addressing, of `(key, code)`; the key 0 marks a free slot.
     slots: Vec<(u64, u32)>,
     seed: u64,
+    /// The least slots for each of the first texts.
+    spread: usize,
 }
 
 impl Default for Texts {
     fn default() -> Self {
-        Self { packed: vec![0], starts: vec![0, 1], slots: vec![(0, 0); 16], seed: *SEED }
+        Self::new(true)
     }
 }
 
 impl Texts {
+    /// A small table that `is_busy` is kept sparse, since each extra probe is a mispredicted branch.
+    pub fn new(is_busy: bool) -> Self {
+        let (slots, spread) = (vec![(0, 0); 32], if is_busy { 8 } else { 2 });
+        Self { packed: vec![0], starts: vec![0, 1], slots, seed: *SEED, spread }
+    }
+
     pub fn count(&self) -> usize {
         self.starts.len() - 1
     }
@@ -82,8 +90,7 @@ impl Texts {
     fn insert(&mut self, slot: usize, key: u64, text: &[u8]) -> u32 {
         let code = self.push(text);
         self.slots[slot] = (key, code);
-        // A small table is kept sparse, since each extra probe is a mispredicted branch.
-        let spread = if self.count() < 128 { 8 } else { 2 };
+        let spread = if self.count() < 128 { self.spread } else { 2 };
         if self.count() * spread > self.slots.len() {
             let larger = vec![(0, 0); self.slots.len() * 4];
             for entry in std::mem::replace(&mut self.slots, larger) {
