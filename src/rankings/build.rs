@@ -106,7 +106,12 @@ impl RowWriter {
     }
 
     pub fn push_row(&mut self, row: Row) {
-        self.push(row.items.iter().enumerate().map(|(place, &item)| (item, row.rank(place))));
+        if row.ranks.is_some() {
+            return self.push(row.items.iter().enumerate().map(|(at, &item)| (item, row.rank(at))));
+        }
+        self.items.extend_from_slice(row.items);
+        self.ranks.extend(0..row.items.len() as u32);
+        self.lengths.push(row.items.len() as u32);
     }
 }
 

@@ -211,7 +211,8 @@ def consensus_notes(data: Source, optimal: bool = True) -> list[str]:
     if not data._profile.voters:
         return ["No row orders any pair of items, so the data says nothing about the model."]
     notes = []
-    if (never := int((data._tally.listed == 0).sum())) > 1:
+    listed = data._pairs.named() if "_pairs" in vars(data) else data._tally.listed
+    if (never := int((listed == 0).sum())) > 1:
         notes.append(
             f"Nobody lists the last {never:,} items, so their order in the consensus is arbitrary."
         )

@@ -59,20 +59,22 @@ fn add_rows(
             let counts = &mut behind[item as usize * n..][..n];
             ahead.iter().for_each(|&other| counts[other as usize] += weight);
             named[item as usize] += weight;
-            // Even the first places of a long list are slow, since each touches new pages.
-            if row.items.len() > 1024 { parallel::check() } else { Ok(()) }
         };
+        // Even the first places of a long list are slow, since each touches new pages.
+        let pause = || if row.items.len() > 256 { parallel::check() } else { Ok(()) };
         if row.ranks.is_none() {
-            (0..row.items.len())
-                .try_for_each(|place| add(row.items[place], &row.items[..place]))?;
+            for (place, &item) in row.items.iter().enumerate() {
+                add(item, &row.items[..place]);
+                pause()?;
+            }
         } else {
             for group in row.groups() {
                 let ahead = &row.items[counted_ahead(&group, data.unlisted())];
-                row.items[group].iter().try_for_each(|&item| add(item, ahead))?;
+                for &item in &row.items[group] {
+                    add(item, ahead);
+                    pause()?;
+                }
             }
-        }
-        if row.items.len() > 256 {
-            parallel::check()?;
         }
     }
     Ok(())
