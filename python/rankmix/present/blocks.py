@@ -109,11 +109,18 @@ def _svg(draw: Callable[..., object], width: float, height: float) -> str:
     """Return a data URL. Text stays text, so the browser's fonts draw every script."""
     from matplotlib import style
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "rankmix"}
-    with style.context(["default", settings]), warnings.catch_warnings():
+    # A title's place is fixed, as seeking it measures every label again.
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "rankmix", "axes.titley": 1.0}
+    with (
+        style.context(["default", settings | {"savefig.format": "svg"}]),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure, image = Figure(figsize=(width, height), layout="constrained"), io.BytesIO()
+        figure, image = Figure(figsize=(width, height), dpi=72), io.BytesIO()
         draw(ax=figure.subplots())
+        # A figure with an engine of its own would be drawn twice.
+        ConstrainedLayoutEngine().execute(figure)
         figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
