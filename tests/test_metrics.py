@@ -189,7 +189,9 @@ def test_compare_chooses_the_distance_that_made_the_data(metric):
 def test_a_mixture_keeps_the_distance(metric):
     groups = [rx.Mallows(order, 2.5, metric=metric) for order in (CONSENSUS, list("badce"))]
     data = rx.Mixture(groups, [0.7, 0.3]).sample(300, seed=0)
-    found = rx.Mixture.fit(data, rx.Mallows, metric=metric, starts=2).model.components
+    fit = rx.Mixture.fit(data, rx.Mallows, metric=metric, starts=2)
+    assert metric in fit.summary().splitlines()[0].lower()
+    found = fit.model.components
     assert [(g.consensus, g.metric) for g in found] == [(g.consensus, metric) for g in groups]
 
 

@@ -83,6 +83,12 @@ class Mixture(Model):
         return self._weights
 
     @property
+    def title(self) -> str:
+        """The model's name in a sentence, with the distance that its components share, if any."""
+        distance, *others = {model.title.removeprefix(model._title) for model in self._components}
+        return self._title if others else self._title + distance
+
+    @property
     def n_parameters(self) -> int:
         """Those of the components, and all the weights but one."""
         return sum(model.n_parameters + 1 for model in self._components) - 1
