@@ -170,6 +170,42 @@ def test_a_few_tasks_are_pooled_only_if_they_agree():
     assert method(ITEMS, ITEMS, ITEMS) == "lists"
 
 
+@pytest.mark.parametrize("tasks", [2, 3])
+def test_waves_of_a_short_survey_are_pooled(tasks):
+    lists = rx.Mallows(list("abc"), 1.0).sample(100 * tasks, seed=0).to_lists()
+    found = rx.analyze(rx.Rankings.from_lists(lists, task=np.arange(len(lists)) % tasks))
+    assert (found.method, found.order["item"].to_list()) == ("lists", list("abc"))
+
+
+def opposed(judges, contrary):
+    frame = contests(60 * judges, 1).with_columns(judge=pl.int_range(pl.len()) % judges)
+    gap = MEANS[[ITEMS.index(a) for a in frame["a"]]] - MEANS[[ITEMS.index(b) for b in frame["b"]]]
+    is_a = 3 * gap + np.random.default_rng(0).logistic(size=len(gap)) > 0
+    is_a ^= frame["judge"].to_numpy() < contrary
+    return frame.with_columns(winner=pl.Series(np.where(is_a, frame["a"], frame["b"])))
+
+
+COLUMNS = {"a": "a", "b": "b", "winner": "winner", "voter": "judge"}
+
+
+@pytest.mark.parametrize(("judges", "verdict"), [(12, "no-agreement"), (40, "groups")])
+def test_opposite_camps_of_judges_are_not_called_random(judges, verdict):
+    data = rx.Rankings.from_pairs(opposed(judges, judges // 2), **COLUMNS)
+    found, crowd = rx.analyze(data), rx.fit_crowd(data)
+    assert (found.verdict, crowd.has_consensus) == (verdict, False)
+    assert "like a bloc. Either may be right" in crowd.summary()
+    assert not re.search("given at random|told from a random", found.summary() + crowd.summary())
+
+
+def test_a_scan_is_analysed_with_its_judges():
+    frame = opposed(12, 4)
+    held, scan = rx.Rankings.from_pairs(frame, **COLUMNS), rx.scan(frame.lazy(), **COLUMNS)
+    assert rx.agreement(scan).p_value == rx.agreement(held).p_value > 0.05
+    assert rx.analyze(scan).voters.equals(rx.analyze(held).voters)
+    draws = rx.PlackettLuce.fit(scan).bootstrap(20, refit=False, cluster="voter")
+    assert draws.cluster == "voter"
+
+
 def test_contests_get_a_leaderboard_and_a_lean_is_pointed_out():
     data = rx.Rankings.from_pairs(contests(2000, 2000, first=0.5), a="a", b="b", winner="winner")
     found = rx.analyze(data)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -62,6 +62,16 @@ def counted_once(data: Source, draws: int, seed: int) -> Rankings:
     if sample is data or total <= draws:
         return sample
     return sample._weighted(sample.weights * (draws / total))
+
+
+def in_memory(data: Any) -> tuple[Rankings, list[str]]:
+    """Return rankings as they are, or a scan's sample with its ids; and a note if it is a part."""
+    sample = data if isinstance(data, Rankings) else data._sample_with_ids
+    if len(sample) == len(data):
+        return sample, []
+    note = f"This rests on a sample of {len(sample):,} of the scan's {len(data):,} rows."
+    scale = min(len(sample) / sample._core.total_weight, 1.0)
+    return sample._weighted(sample.weights * scale), [note]
 
 
 def one_row_a_voter(data: Source, limit: int, seed: int) -> Rankings:

@@ -17,7 +17,7 @@ from rankmix._base.types import Codes, Floats
 from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
-from rankmix.data.units import FEW_UNITS, Unit, Units, counted_once, unit_of
+from rankmix.data.units import FEW_UNITS, Unit, Units, counted_once, in_memory, unit_of
 from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting import replicates as replication
 from rankmix.fitting.draws import PARAMETERS, Draws, central, checked_level
@@ -81,7 +81,7 @@ class Plan(NamedTuple):
 def bootstrap(fit: Fit[Any], plan: Plan) -> Bootstrap:
     """See `Fit.bootstrap`."""
     model = fit.model
-    data, estimates = _in_memory(fit.data, "a fit")._aligned(model._items), model.parameters()
+    data, estimates = _held(fit.data, "a fit")._aligned(model._items), model.parameters()
     at_uniform = fit._at_uniform()
 
     def estimate(resample: Rankings, rng: np.random.Generator) -> tuple[list[Floats], Floats]:
@@ -114,7 +114,7 @@ def bootstrap_rule(
     source: Source | None, order: pl.Series, rule: Callable[[Rankings], Codes], plan: Plan
 ) -> Bootstrap:
     """Bootstrap the `order` that a consensus `rule` gave."""
-    data = _in_memory(source, "a consensus")
+    data = _held(source, "a consensus")
 
     def estimate(resample: Rankings, rng: np.random.Generator) -> tuple[list[Floats], Floats]:
         recoded = recoded_at_random(resample, rng)
@@ -133,13 +133,11 @@ def bootstrap_scores(fit: Fit[Any], plan: Plan) -> Bootstrap:
 
     model, data = fit.model, fit.data
     notes = ["The intervals are approximate: they come from Borda's scores, not from refits."]
-    is_plain = isinstance(data, Rankings) and data._facts.by_voter is None and not data.is_survey
-    if not isinstance(data, Rankings) or (is_plain and unit_of(data, plan.cluster) == "row"):
+    data = in_memory(data)[0]
+    if data._facts.by_voter is None and not data.is_survey and unit_of(data, plan.cluster) == "row":
         data = counted_once(data, _QUICK_ROWS, checks.seed(plan.seed))
     if len(data) < len(fit.data):
         notes.append("They rest on a sample of the rows, which widens them.")
-    if not isinstance(fit.data, Rankings) and (unit := unit_of(fit.data)) != "row":
-        notes.append(f"They take the rows of one {unit} as independent, so they may be too narrow.")
     data = data._aligned(model._items)
     orders, rows = _orders(model, data), Units.by(data, plan.cluster).rows
     shares = model.posteriors(rows).T if len(orders) > 1 else [None]
@@ -162,7 +160,7 @@ def bootstrap_scores(fit: Fit[Any], plan: Plan) -> Bootstrap:
     return replace(result, model=model, notes=(*notes, *result.notes), refitted=False, _fit=fit)
 
 
-def _in_memory(data: Source | None, subject: str) -> Rankings:
+def _held(data: Source | None, subject: str) -> Rankings:
     if not isinstance(data, Rankings):
         raise RankmixError(
             f"{subject} on a scan has no bootstrap; use rankings in memory, such as "

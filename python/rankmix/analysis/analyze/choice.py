@@ -16,22 +16,21 @@ from rankmix._base.types import Data
 from rankmix.analysis.analyze import answers, orders
 from rankmix.analysis.analyze.dealt import are_dealt
 from rankmix.analysis.analyze.result import Analysis, Condorcet
-from rankmix.analysis.groups.agreement import agreement
+from rankmix.analysis.groups.agreement import FEWEST_REVERSED, agreement, win_rates
 from rankmix.analysis.groups.compare import compare_groups
 from rankmix.consensus.condorcet import condorcet_winner
 from rankmix.data.rankings import Rankings, as_source
-from rankmix.data.units import counted_once
+from rankmix.data.units import in_memory
 from rankmix.errors import RankmixError, cure, quietly
 from rankmix.io import examine, subsets
+from rankmix.models.judges.crowd.cautions import DIVIDED
 
-#: A scan is analysed on a sample of this many rows.
-SCANNED_ROWS = 200_000
 #: Voters can be rated from this many rows each, on average.
 ROWS_OF_A_JUDGE = 3
 #: Tasks can have orders of their own from this many rows each, on average.
 ROWS_OF_A_TASK = 2
-#: Tasks share one order if they agree with each other at this level.
-POOLING_LEVEL = 0.01
+#: Tasks share one order if they agree at this level, or if their net wins correlate this well.
+POOLING_LEVEL, ALIKE = 0.01, 0.7
 #: Gene lists have this many items for each list, and this many in all if partial or if complete.
 ITEMS_A_LIST, PARTIAL_ITEMS, COMPLETE_ITEMS = 10, 40, 200
 #: Lists may well be ballots if there are this many, and this share is not of the usual length.
@@ -76,7 +75,7 @@ def analyze(
     ('one-population', ('tea', 1, 1, 1))
     """
     seed, bar = checks.seed(seed), Bar(progress)
-    rows, are_ballots, cautions = _opened(data, options, seed)
+    rows, are_ballots, cautions = _opened(data, options)
     unlisted = options.get("unlisted")
     # Whatever the parts would warn of is among the cautions.
     with quietly():
@@ -94,7 +93,7 @@ def analyze(
     return replace(found, cautions=tuple(dict.fromkeys(cautions)), as_subsets=as_subsets)
 
 
-def _opened(data: Data, options: dict[str, Any], seed: int) -> tuple[Rankings, bool, list[str]]:
+def _opened(data: Data, options: dict[str, Any]) -> tuple[Rankings, bool, list[str]]:
     """Return the rankings in memory, whether they are known to be ballots, and any caution."""
     if isinstance(data, str | os.PathLike) or hasattr(data, "read"):
         examined = examine(data, **options)
@@ -103,12 +102,8 @@ def _opened(data: Data, options: dict[str, Any], seed: int) -> tuple[Rankings, b
         return rows, examined.are_ballots or (is_tallied and _stop_unevenly(rows)), []
     for name in options.keys() - {"unlisted"}:
         raise RankmixError(f"{name}= is for reading a file; give it to the data's constructor")
-    source = as_source(data)
-    if isinstance(source, Rankings):
-        return source, False, []
-    sample = counted_once(source, SCANNED_ROWS, seed)
-    note = f"This rests on a sample of {len(sample):,} of the scan's {len(source):,} rows."
-    return sample, False, [note] if len(sample) < len(source) else []
+    rows, notes = in_memory(as_source(data))
+    return rows, False, notes
 
 
 def _stop_unevenly(data: Rankings) -> bool:
@@ -153,7 +148,11 @@ def _answered(data: Rankings, are_ballots: bool, seed: int, bar: Bar) -> Analysi
                 return found
             bar = bar.part(70, 100)
         if not data.is_survey:
-            return answers.of_crowd(data, "judges-by-task" if per_task else "judges", bar)
+            found = answers.of_crowd(data, "judges-by-task" if per_task else "judges", bar)
+            if per_task or DIVIDED not in found.cautions:
+                return found
+            camps = answers.of_lists(data, seed, Bar(None))
+            return camps if camps.verdict == "groups" else found
     if per_task:
         return answers.of_crowd(data, "tasks", bar)
     if data._is_contests():
@@ -167,10 +166,18 @@ def _answered(data: Rankings, are_ballots: bool, seed: int, bar: Bar) -> Analysi
 
 def _tasks_differ(data: Rankings, seed: int) -> bool:
     """Say whether the tasks share no order: they have their own items, or disagree on the same."""
+    tasks = data._facts.by_task
+    if tasks is None or tasks.size == 1:
+        return False
+    # A few tasks of a few items cannot pass the test, however alike they are.
+    if tasks.size < FEWEST_REVERSED:
+        rates = win_rates(data, tasks)
+        rates = rates[:, ~np.isnan(rates).all(axis=0)]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            if rates.shape[1] > 1 and np.corrcoef(rates).min() >= ALIKE:
+                return False
     as_voters = Rankings._wrap(data._core, data._items, data.tasks)
-    return (
-        as_voters.voters.n_unique() > 1 and agreement(as_voters, seed=seed).p_value > POOLING_LEVEL
-    )
+    return agreement(as_voters, seed=seed).p_value > POOLING_LEVEL
 
 
 def _with_condorcet(found: Analysis, are_ballots: bool) -> Analysis:

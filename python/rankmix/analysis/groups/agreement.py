@@ -6,12 +6,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.presented import Reported
-from rankmix._base.types import Data
+from rankmix._base.types import Data, Floats
 from rankmix.analysis.groups.voters import (
     Voters,
     answered,
@@ -21,7 +20,7 @@ from rankmix.analysis.groups.voters import (
 )
 from rankmix.data.facts import Grouping
 from rankmix.data.rankings import Rankings, as_source
-from rankmix.data.units import counted_once
+from rankmix.data.units import in_memory
 
 #: The chi-square law takes over from this many listed items, over all the voters.
 LARGE_SAMPLE = 5_000
@@ -29,7 +28,6 @@ LARGE_SAMPLE = 5_000
 DRAWN_CELLS = 100_000
 #: Reversing fewer voters than this gives too few outcomes for a small p-value.
 FEWEST_REVERSED = 12
-SCANNED_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -82,8 +80,7 @@ def agreement(data: Data, *, seed: int = 0) -> Agreement:
     if isinstance(source, Rankings):
         are_counts, notes = has_counts(source), weight_notes(source)
     else:
-        source, are_counts = counted_once(source, SCANNED_ROWS, seed), True
-        notes = [f"The test is of a sample of {len(source):,} of the scan's rows."]
+        (source, notes), are_counts = in_memory(source), True
     rows, _ = answered(source)
     if not rows._core.informative().any():
         return Agreement(None, 1.0, 0.0, 0, ("No voter orders any two items.",))
@@ -118,17 +115,17 @@ def agreement(data: Data, *, seed: int = 0) -> Agreement:
     return Agreement(_w(rows) if is_complete else None, p_value, spread, draws, tuple(notes))
 
 
+def win_rates(rows: Rankings, groups: Grouping) -> Floats:
+    """Return, a row a group, each item's net wins for each time that it was shown, or NaN."""
+    tallies = (rows._take(np.flatnonzero(groups.index == g))._tally for g in range(groups.size))
+    with np.errstate(invalid="ignore"):
+        if rows.unlisted == "below":
+            return np.array([np.where(t.listed > 0, t.net_wins, np.nan) for t in tallies])
+        return np.array([tally.net_wins / tally.listed for tally in tallies])
+
+
 def _one_list_each(rows: Rankings, by_voter: Grouping) -> Rankings:
-    """Order the items that each voter saw, by their net wins for each time that they were shown."""
-    lists = []
-    for voter in range(by_voter.size):
-        tally = rows._take(np.flatnonzero(by_voter.index == voter))._tally
-        items = np.flatnonzero(tally.listed)
-        wins = tally.net_wins[items] / tally.listed[items]
-        lists.append(pl.DataFrame({"voter": voter, "item": items, "wins": wins}))
-    return Rankings.from_long(
-        pl.concat(lists), voter="voter", item="item", score="wins", unlisted="unseen"
-    )
+    return Rankings.from_ranks(win_rates(rows, by_voter), best="high", unlisted="unseen")
 
 
 def _draws(cells: float) -> int:

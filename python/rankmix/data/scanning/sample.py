@@ -7,15 +7,20 @@ was dropped, which makes every weighted sum unbiased.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from rankmix import _core
 from rankmix._base.types import Floats, Integers
+from rankmix.data.construct import Parts
+from rankmix.data.facts import Facts
 from rankmix.data.items import Items
-from rankmix.data.rankings import joined, weights_of
+from rankmix.data.rankings import Rankings, joined, weights_of
+from rankmix.data.scanning.pieces import Piece
 
 
 class Part(NamedTuple):
@@ -23,6 +28,7 @@ class Part(NamedTuple):
 
     core: _core.Rankings
     items: Items
+    facts: Facts
     priorities: Floats
 
     def above(self, floor: float) -> Part:
@@ -32,7 +38,9 @@ class Part(NamedTuple):
         kept: Integers = np.flatnonzero(self.priorities > floor)
         core = self.core.take(kept)
         weights = np.maximum(weights_of(core), floor)
-        return Part(core.with_weights(weights), self.items, self.priorities[kept])
+        return Part(
+            core.with_weights(weights), self.items, self.facts.take(kept), self.priorities[kept]
+        )
 
 
 @dataclass(frozen=True)
@@ -45,13 +53,15 @@ class Sample:
     floor: float = -1.0
 
     @classmethod
-    def of(
-        cls, core: _core.Rankings, items: Items, file: int, start: int, size: int, share: float
-    ) -> Sample:
-        """Sample a batch that is `share` of all the rows, and starts at row `start` of a file."""
+    def of(cls, batch: Parts, piece: Piece, size: int, total_rows: int | None) -> Sample:
+        """Sample one batch of a scan."""
+        core = batch.core
+        share = len(core) / total_rows if total_rows and total_rows > size else 1.0
         # A row's draw depends on its place alone, and not on how the file is cut.
-        draws = np.random.Generator(np.random.PCG64(file).advance(start)).random(len(core))
-        whole = Part(core, items, weights_of(core) / (1 - draws))
+        draws = np.random.Generator(np.random.PCG64(piece.file).advance(piece.start)).random(
+            len(core)
+        )
+        whole = Part(core, batch.items, batch.facts, weights_of(core) / (1 - draws))
         # Twice its share is nearly surely enough, and keeps what a worker sends back small.
         quota = min(size, int(2 * share * size) + 64)
         return cls(size, (whole.above(_highest_dropped(whole.priorities, quota)),))
@@ -68,10 +78,18 @@ class Sample:
         parts = (part.above(floor) for part in self.parts)
         return Sample(self.size, tuple(part for part in parts if len(part.core)), floor)
 
-    def rankings(self, items: Items) -> _core.Rankings:
-        """Join the rows, coded by `items`."""
+    def rankings(self, items: Items) -> Rankings:
+        """Join the rows, coded by `items`, with any ids that were read."""
         parts = self._trimmed().parts
-        return joined([part.core.relabel(items.codes_of(part.items), len(items)) for part in parts])
+        core = joined([part.core.relabel(items.codes_of(part.items), len(items)) for part in parts])
+        voters, tasks = zip(*((part.facts.voters, part.facts.tasks) for part in parts), strict=True)
+        return Rankings._wrap(core, items, Facts(_end_to_end(voters), _end_to_end(tasks)))
+
+
+def _end_to_end(ids: Sequence[Any]) -> pl.Series | None:
+    if any(part is None for part in ids):
+        return None
+    return pl.concat([pl.DataFrame(part) for part in ids], how="vertical_relaxed").to_series()
 
 
 def _highest_dropped(priorities: Floats, kept: int) -> float:

@@ -27,6 +27,7 @@ from rankmix.data.scanning.files import find_files
 from rankmix.data.scanning.ids import IdSketch, IdSketches
 from rankmix.data.scanning.pieces import BATCH_CELLS, BATCH_ROWS, Piece
 from rankmix.data.scanning.reading import Reading
+from rankmix.data.scanning.sample import Sample
 from rankmix.data.scanning.survey import Survey
 from rankmix.data.source import Profile, Source, Summary
 from rankmix.data.tally import Tally
@@ -244,7 +245,18 @@ class Scan(Source):
 
     @cached_property
     def _sample(self) -> Rankings:
-        sample = Rankings._wrap(self._survey.sample.rankings(self._items), self._items)
+        return self._to_scale(self._survey.sample)
+
+    @cached_property
+    def _sample_with_ids(self) -> Rankings:
+        """The same rows with their voters and tasks, which take a pass if any of those repeats."""
+        if not (self._ids("voter")[1] or self._ids("task")[1]):
+            return self._sample
+        of_batch = partial(Sample.of, size=self._plan.sample_size, total_rows=self._plan.rows)
+        return self._to_scale(self._pass(of_batch, self._coded(has_ids=True), len(self)))
+
+    def _to_scale(self, drawn: Sample) -> Rankings:
+        sample = drawn.rankings(self._items)
         if len(sample) == len(self):
             return sample
         scale = self._profile.total_weight / sample._core.total_weight

@@ -44,8 +44,7 @@ class Survey:
             widened = core.relabel(np.arange(len(items), dtype=np.uint32), len(items) + 1)
             level = Profile(widened).voters - profile.voters
         pairs = _core.pair_counts(core) if len(items) <= PAIR_ITEMS else None
-        share = len(core) / total_rows if total_rows and total_rows > sample_size else 1.0
-        sample = Sample.of(core, items, piece.file, piece.start, sample_size, share)
+        sample = Sample.of(batch, piece, sample_size, total_rows)
         return cls(items, core.unseen, profile, level, pairs, sample, piece.name, batch.notes)
 
     def over(self, items: Items) -> Survey:

@@ -23,6 +23,7 @@ from rankmix.analysis.analyze.result import (
     Places,
 )
 from rankmix.errors import either
+from rankmix.models.judges.crowd.cautions import DIVIDED
 from rankmix.plot import canvas, places
 from rankmix.plot.spread import disagreements
 from rankmix.present.blocks import (
@@ -85,6 +86,8 @@ def _verdict(found: Analysis) -> str:
                 "No agreement to rely on: there is a faint sign of an order, which among so many "
                 "voters is too little to name a winner."
             )
+        case "no-agreement" if DIVIDED in found.cautions:
+            return "No agreement: the voters hold different views, so there is no winner to name."
         case "no-agreement":
             return (
                 "No agreement: answers given at random would agree as much, so there is no order "

@@ -20,6 +20,10 @@ LONG_LIST = 30
 CONTRARY_SHARE = 0.1
 NAMED_LEANS = 5
 SETTLE = either("gold= would settle", "--gold would settle")
+DIVIDED = (
+    "There is no consensus: the voters do not answer at random, but their views differ, and none "
+    "has so many followers that it can be named the crowd's."
+)
 
 
 def notes(crowd: Crowd, found: Estimate) -> Iterator[str]:
@@ -27,7 +31,7 @@ def notes(crowd: Crowd, found: Estimate) -> Iterator[str]:
     if not crowd.converged:
         yield NOT_CONVERGED
     if not crowd.has_consensus:
-        yield NO_CONSENSUS
+        yield DIVIDED if found.is_decisive else NO_CONSENSUS
     if crowd.gold is not None:
         yield from crowd.gold._notes()
     yield from _camps(crowd, found)
@@ -61,13 +65,12 @@ def _camps(crowd: Crowd, found: Estimate) -> Iterator[str]:
         and found.is_decisive
         and contrary >= max(CONTRARY_SHARE * counts.sum(), 2)
     ):
+        side = (
+            "The larger camp is taken to be right" if crowd.has_consensus else "Either may be right"
+        )
         yield (
-            (
-                f"The contrary voters, {percent(contrary / counts.sum())} of all, agree with each "
-                "other on the reverse order, like a bloc. The larger camp is taken to be right; "
-            )
-            + SETTLE
-            + " that."
+            f"The contrary voters, {percent(contrary / counts.sum())} of all, agree with each "
+            f"other on the reverse order, like a bloc. {side}; " + SETTLE + " that."
         )
 
 
