@@ -48,6 +48,28 @@ def run(capfd, tmp_path, monkeypatch):
     rx.set_threads(None)
 
 
+def test_parts_of_contests_give_what_one_file_does(run):
+    rows = TRUTH.sample(600, k=2, seed=0).to_lists()
+    frame = pl.DataFrame([(*sorted(r), r[0]) for r in rows], ["a", "b", "winner"], orient="row")
+    frame = frame.with_columns(judge=pl.int_range(pl.len()) % 30)
+    frame.write_parquet("all.parquet")
+    for part, rows in enumerate(frame.iter_slices(250)):
+        rows.write_parquet(f"part-{part}.parquet")
+    flags = "--a a --b b --winner winner"
+    for more in ("", "--no-stream"):
+        assert "intervals by voter" in run(f"fit part-*.parquet {flags} {more}").out
+    assert "--no-stream" in run(f"fit part-*.parquet {flags} --bootstrap 20").err
+    whole, parts = (run(f"analyze {name}.parquet --json").json for name in ("all", "part-*"))
+    assert whole == parts
+
+
+def test_a_variant_of_two_options_is_named_by_both(run):
+    rx.write(TRUTH.sample(50, seed=0), "whole.csv")
+    name = run("fit whole.csv -m generalized-noisy-sort-affinity --sorter quicksort --json").json
+    assert "affinity" in name["model"]
+    assert "quicksort" in name["model"]
+
+
 def test_fit_prints_what_the_library_finds(run):
     fit, found = rx.ConcentricMallows.fit(rx.read("poll.csv")), run("fit poll.csv --json").json
     assert (found["model"], found["consensus"], found["has_experts"]) == ("concentric", ITEMS, True)

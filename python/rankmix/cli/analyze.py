@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import typer
+
 import rankmix as rx
 from rankmix import io
 from rankmix.cli import inputs, options, outputs, terminal
@@ -33,9 +35,11 @@ def analyze(
     """
     paths = inputs.files(files)
     outputs.check(paths, report=report, voters=voters, out=out)
-    source: Any = paths[0]
-    if len(paths) > 1:
-        source = inputs.read(files, reading)
+    if title and not report:
+        raise typer.BadParameter("--title is for the report; add --report FILE")
+    source: Any = inputs.as_one(paths, reading)
+    if source is None:
+        source = io.read_lists(paths, **reading)
         reading = {name: reading[name] for name in reading.keys() & {"unlisted"}}
     with terminal.progress("Analyzing") as advance:
         found = rx.analyze(source, seed=seed, progress=advance, **reading)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ import polars as pl
 
 import rankmix as rx
 from rankmix import io
+from rankmix._base.text import counted
 from rankmix._base.types import Unlisted
 from rankmix.cli import terminal
 from rankmix.data.scanning.files import files_under
 from rankmix.data.source import Source
-from rankmix.errors import cure, for_shell
+from rankmix.errors import cure, for_shell, quietly
 from rankmix.io.tasks import tasks_and_notes
 
 #: Parquet with more rows than this is streamed.
@@ -31,10 +33,36 @@ SAMPLE_ROWS = 1000
 
 
 def read(names: list[str], reading: dict[str, Any]) -> rx.Rankings:
-    """Read a file into memory, or several that each hold one voter's list."""
+    """Read a file into memory, or the parts of one, or several that each hold one voter's list."""
     paths = files(names)
     with terminal.progress("Reading"):
-        return rx.read(paths[0], **reading) if len(paths) == 1 else io.read_lists(paths, **reading)
+        whole = as_one(paths, reading)
+        return io.read_lists(paths, **reading) if whole is None else rx.read(whole, **reading)
+
+
+def as_one(paths: list[str], reading: dict[str, Any]) -> str | BytesIO | None:
+    """Return the only file, or else the Parquet parts of a table of lists or contests, joined."""
+    if len(paths) == 1:
+        return paths[0]
+    if not all(map(_is_parquet, paths)) or not _holds_rankings(paths[0], reading):
+        return None
+    whole = BytesIO()
+    whole.name = f"{paths[0]} and {counted(len(paths) - 1, 'more file')}"
+    try:
+        pl.concat(map(io.read_table, paths), how="diagonal_relaxed").write_parquet(whole)
+    except pl.exceptions.PolarsError:
+        raise rx.RankmixError(f"{whole.name} differ in a column's type; save them alike") from None
+    whole.seek(0)
+    return whole
+
+
+def _holds_rankings(path: str, reading: dict[str, Any]) -> bool:
+    try:
+        with quietly():
+            has_sides = rx.read(path, **reading)._has_sides
+    except rx.RankmixError:
+        return False
+    return has_sides or any(kind.is_nested() for kind in pl.read_parquet_schema(path).values())
 
 
 def read_tasks(
@@ -71,9 +99,10 @@ def note_lines(data: Source) -> list[str]:
     reading = data._reading
     named = {"lists": reading.column, **(reading.contest or {})}
     named |= {role: getattr(reading.options, role) for role in ("voter", "task", "weight")}
-    named["features"] = reading.options.features
+    named["features"] = list(reading.options.features or ())
     used = ", ".join(f"{role} in {columns!r}" for role, columns in named.items() if columns)
-    how = f"Streamed in {data.passes} passes, with the labels exactly as stored: {used}."
+    passes = "1 pass" if data.passes == 1 else f"{data.passes} passes"
+    how = f"Streamed in {passes}, with the labels exactly as stored: {used}."
     return _paragraph([how, *data.notes])
 
 
@@ -126,6 +155,7 @@ class Stream:
     column: str
     voter: str | None
     weight: str | None
+    task: str | None
 
     @classmethod
     def of(cls, paths: list[str], reading: dict[str, Any]) -> Stream:
@@ -147,7 +177,7 @@ class Stream:
         if found["weight"] is None and column == "ranking" and "weight" in first.columns:
             raise rx.RankmixError("a stream always counts by its 'weight'; leave out --weight")
         rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False, extra_columns="ignore")
-        return cls(paths, rows, column, found["voter"], found["weight"])
+        return cls(paths, rows, column, found["voter"], found["weight"], found.get("task"))
 
     def is_large(self) -> bool:
         """Say whether the rows are too many to be worth holding. It reads only the metadata."""
@@ -158,7 +188,8 @@ class Stream:
 
     def scan(self, reading: dict[str, Any], progress: terminal.Callback) -> rx.Scan:
         """Open the rankings."""
-        options = {k: reading[k] for k in _PASSED_ON if reading.get(k, "") != ""}
+        options: dict[str, Any] = {"voter": self.voter, "task": self.task}
+        options |= {k: reading[k] for k in _PASSED_ON if reading.get(k, "") != ""}
         kind = self.rows.collect_schema()[self.column]
         if "items" in options and getattr(kind, "inner", kind).is_integer():
             options["items"] = [_integer(label) for label in options["items"]]
@@ -199,7 +230,7 @@ def stream_of(
     paths = files(names)
     if asked or (asked is None and paths != names and all(map(_is_parquet, paths))):
         if obstacle:
-            raise rx.RankmixError(f"{obstacle} needs one file, read into memory, and not a stream")
+            raise rx.RankmixError(f"{obstacle} needs all the rows in memory; pass --no-stream")
         return Stream.of(paths, reading)
     if asked is False or obstacle or len(paths) > 1:
         return None

@@ -25,7 +25,7 @@ def named(name: str, flags: dict[str, Any]) -> Entry:
         if not _takes(variant, flag):
             takers = ", ".join(other for other, known in CATALOG.items() if _takes(known, flag))
             raise typer.BadParameter(
-                f"--{flag.replace('_', '-')} does not apply to the {entry.name} model; it is for "
+                f"--{flag.replace('_', '-')} does not apply to the {variant.name} model; it is for "
                 + takers
             )
     return variant

@@ -67,7 +67,10 @@ class Support:
         row = _first_row(obstacles[0], data) if isinstance(data, Rankings) else None
         where = "" if row is None else f" (as in row {row})"
         advice += "use " + instead(data)
-        if len(obstacles) == 1 and obstacles[0] in _REMEDIES and self.top_k:
+        has_remedy = obstacles[0] in _REMEDIES and not (
+            SUBSETS in obstacles and data._is_contests()
+        )
+        if len(obstacles) == 1 and has_remedy and self.top_k:
             advice += ", or " + _REMEDIES[obstacles[0]]
         raise RankmixError(name + f" cannot take {listed(obstacles, 'or')}{where}; " + advice)
 
@@ -92,7 +95,11 @@ def models_that(accept: Callable[[Support], bool], flag: str = "model") -> list[
 def instead(data: Source) -> str:
     """Name what takes all of this data: a few models, or else the rules that take anything."""
     names = models_that(lambda support: not support.obstacles(data))[:3]
-    return listed(names, "or") or either("borda or kemeny", "rankmix consensus")
+    return (
+        (either("", "rankmix fit ") + listed(names, "or"))
+        if names
+        else either("borda or kemeny", "rankmix consensus")
+    )
 
 
 def _first_row(obstacle: str, data: Source) -> int | None:

@@ -267,8 +267,9 @@ def format_of(path: File, **options: Any) -> str:
 def find_columns(frame: pl.DataFrame, **options: Any) -> dict[str, str | None] | None:
     """Return the ``column``, ``voter`` and ``weight`` that `read` would take from a frame's file.
 
-    The first few rows are enough. The result is None unless the rankings are a list column, or
-    contests whose sides are named: then ``column`` is the first side's.
+    A ``task`` is added if there is one. The first few rows are enough. The result is None unless
+    the rankings are a list column, or contests whose sides are named: then ``column`` is the first
+    side's.
     """
     table, checked = Table.of(frame, "table", "row"), Options(**options)
     checked = questions.as_written(table, checked)
@@ -278,6 +279,7 @@ def find_columns(frame: pl.DataFrame, **options: Any) -> dict[str, str | None] |
     found = roles.find(table, [*question.columns], checked, None)
     names = dict(zip(table.columns, frame.columns, strict=True))
     used = {"column": question.columns, "voter": found.voter, "weight": found.weight}
+    used |= {"task": found.task} if found.task else {}
     return {role: names[columns[0]] if columns else None for role, columns in used.items()}
 
 

@@ -49,13 +49,15 @@ class Entry:
 
     @property
     def name(self) -> str:
-        """The most specific name in the catalog that is true of the variant."""
+        """The most specific name in the catalog that is true of the variant, else `name_of`."""
         names = [
             name
             for name, known in CATALOG.items()
             if known.model is self.model and known.options.items() <= self.options.items()
         ]
-        return max(names, key=lambda name: len(CATALOG[name].options), default=self.model.__name__)
+        most = max((len(CATALOG[name].options) for name in names), default=0)
+        names = [name for name in names if len(CATALOG[name].options) == most]
+        return names[0] if len(names) == 1 else name_of(self)
 
     def is_quick(self, data: Rankings) -> bool:
         """Say whether a fit is likely to take seconds at most."""
