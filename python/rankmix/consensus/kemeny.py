@@ -37,7 +37,7 @@ def kemeny(data: Data, *, time_limit: float | None = 10.0) -> Consensus:
     data : Rankings, a scan, or lists
         Complete, top-k or subset rankings, with any ties and weights.
     time_limit : float or None
-        Seconds for the whole call, which ends early at a proof. It can run over by about a tenth,
+        Seconds for the whole call, which ends early at a proof. It can run over by about 0.1 s,
         and a scan is always read to its end. If time runs out while the pairs are counted, the
         result is Borda's ordering. With None the search waits for a proof, however long, unless a
         component has over 1,500 items. Ctrl-C stops it at any point; HiGHS runs in a child
@@ -58,13 +58,15 @@ def kemeny(data: Data, *, time_limit: float | None = 10.0) -> Consensus:
     """
     seconds = math.inf if time_limit is None else checks.number(time_limit, "time_limit", 0.0)
     end, source = time.monotonic() + seconds, as_source(data)
-    search = _Search(source, end)
+    # The search stops itself early enough to leave time for the cost and the result.
+    margin = min(0.25 * seconds, 0.3)
+    search = _Search(source, end - margin)
     # A scan's workers cannot be cut short, and Borda's ordering would need them too.
     if not isinstance(source, Rankings):
         _ = source._pairs
-    # The search stops itself at `end`. The limit is for the steps that do not watch the clock.
+    # This limit is for the steps that do not watch the clock.
     with contextlib.suppress(TimeoutError):
-        _core.call_within(end - time.monotonic() + 0.1 * seconds + 0.05, search.run)
+        _core.call_within(max(end - margin / 2 - time.monotonic(), 0.05), search.run)
     if search.core is None:
         order, gap, optimal = order_by(source, mean_places(source, "mean")), math.inf, False
         notes = ["Time ran out before the search began, so this is Borda's ordering."]
