@@ -49,7 +49,9 @@ class Options:
     def other_columns(self, names: list[Any]) -> list[Any]:
         """Return those of a table's columns that no option names. A value a row names none."""
         given = [self.voter, self.weight, self.survey_weight, self.task]
-        if isinstance(self.task, list | tuple) and all(name in names for name in self.task):
+        if isinstance(self.task, list | tuple) and all(
+            isinstance(name, str) and name in names for name in self.task
+        ):
             given += self.task
         given += _entries(self.traits)
         for source in _entries(self.features):

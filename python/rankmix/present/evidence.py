@@ -54,6 +54,8 @@ def with_evidence(
     """Yield the findings of `Fit.report`: those given, and modest ones for any that are None."""
     if not isinstance(comparison, pl.DataFrame | None):
         raise RankmixError(f"comparison is {comparison!r:.80}; give the result of rx.compare")
+    if comparison is not None:
+        _require_same_voters(comparison, fit)
     for kind, given, name in ((Draws, bootstrap, "bootstrap"), (FitCheck, check, "check")):
         if given is not None and given is not False:
             kind._require(given, fit, name)
@@ -62,6 +64,16 @@ def with_evidence(
     yield _obtain(fit, Bootstrap, bootstrap)
     if comparison is not None:
         yield Comparison(comparison, fit.data)
+
+
+def _require_same_voters(comparison: pl.DataFrame, fit: Fit[Any]) -> None:
+    """Refuse a comparison of other data, as far as the size of the sample in its BIC tells."""
+    if {"bic", "log_likelihood", "n_parameters"} <= set(comparison.columns):
+        log_size = (pl.col("bic") + 2 * pl.col("log_likelihood")) / pl.col("n_parameters")
+        sizes = comparison.select(log_size.exp()).to_series().drop_nulls().drop_nans()
+        low, high = fit.data._profile.voters, max(fit.data._profile.total_weight, 1.0)
+        if len(sizes) and not sizes.is_between(0.999 * low, 1.001 * high).any():
+            raise RankmixError("comparison is of other data; give rx.compare(fit.data)")
 
 
 def _obtain(fit: Fit[Any], kind: type, given: object) -> object:
