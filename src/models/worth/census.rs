@@ -10,7 +10,7 @@ use crate::runtime::parallel;
 
 /// Weighted sums, end to end: the rows that list each item; the tied groups of each size from 1 to
 /// n; for each feature, its total for each item and its squares about each row's midrange; and the
-/// rows that tie all their items in the running.
+/// rows that tie their whole choice set.
 pub fn census(data: &Rankings) -> Result<Vec<f64>> {
     let (n, features) = (data.n_items(), data.feature_names().len());
     let cost = (2 + features) * (data.flat_items().len() / data.len().max(1) + 1);

@@ -119,7 +119,7 @@ impl Choices {
         Ok(())
     }
 
-    /// The log-probability of a row whose items in the running have the log-worths `u`.
+    /// The log-probability of a row whose choice set has the log-worths `u`.
     pub fn score(&mut self, law: &Law, row: Row, u: &[f64], terms: &mut Terms) -> Result<f64> {
         let stages = || row.groups().filter(|group| group.start + 1 < u.len());
         self.starts.clear();

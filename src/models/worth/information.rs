@@ -1,7 +1,7 @@
 //! The observed information: minus the Hessian of the log-likelihood in the log-worths.
 //!
 //! Off the diagonal it is `−w_i w_j G_ij`, where `G_ij` sums `1/D²` over the stages at which both
-//! items are in the running. Each row of the matrix sums to 0, which gives the diagonal.
+//! items are in the choice set. Each row of the matrix sums to 0, which gives the diagonal.
 
 use super::stages::{Stages, Worths};
 use crate::rankings::Rankings;

@@ -31,7 +31,7 @@ pub struct Law<'a> {
     pub effects: &'a [f64],
 }
 
-/// The items in the running in one row: those listed, then the unlisted ones of a top-k list.
+/// The choice set of one row: those listed, then the unlisted ones of a top-k list.
 #[derive(Default)]
 pub struct Field {
     pub items: Vec<u32>,
@@ -60,7 +60,7 @@ impl Law<'_> {
         self.tie_sizes.len() + self.effects.len()
     }
 
-    /// Checks that the law fits the data, and returns the most items in the running in a row.
+    /// Checks that the law fits the data, and returns the size of the largest choice set.
     pub fn check(&self, data: &Rankings) -> Result<usize> {
         let (n, (shortest, longest)) = (data.n_items(), data.length_range());
         require!([0, n].contains(&self.log_worth.len()), "each item needs a log-worth");

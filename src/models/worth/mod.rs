@@ -1,6 +1,6 @@
 //! The Plackett-Luce model: each place goes to a remaining item, in proportion to its worth.
 //!
-//! `ln P(o) = Σ_j ln(w[o_j] / D_j)`, where `D_j` sums the worths `w = e^θ` still in the running
+//! `ln P(o) = Σ_j ln(w[o_j] / D_j)`, where `D_j` sums the worths `w = e^θ` still in the choice set
 //! (Plackett 1975). Under `Unlisted::Below` that includes every unlisted item.
 //!
 //! The functions here take untied lists and worths alone, and never visit a list's unlisted items.

@@ -4,13 +4,16 @@
 //! `t > 0`: each item rings an exponential clock, and the rest's first rings at `t`.
 
 use super::terms::Depth;
+use crate::numeric::lanes::{self, LANES, Lanes, each};
 use crate::runtime::error::Result;
-use crate::runtime::{memory, parallel};
+use crate::runtime::{memory, parallel, simd};
 
 /// Up to this size a recursion over the group's subsets is cheaper than the integral.
-const MOST_BY_SUBSETS: usize = 6;
+const MOST_BY_SUBSETS: usize = 4;
 /// With no `|ln r|` above this, the recursion's products stay in range.
 const NARROW_LEAD: f64 = 100.0;
+/// Beyond this `|ln r|`, the integral changes by less than its rounding.
+const FAR_LEAD: f64 = 300.0;
 /// The integral stops where the log of its integrand is this far below its peak.
 const NEGLIGIBLE: f64 = 38.0;
 
@@ -22,7 +25,7 @@ pub struct Precedence {
     information: Vec<f64>,
     leads: Vec<f64>,
     table: Vec<f64>,
-    slopes: Vec<f64>,
+    slopes: Vec<[Lanes; 2]>,
 }
 
 impl Precedence {
@@ -52,7 +55,10 @@ impl Precedence {
         let log_chance = if u.len() <= MOST_BY_SUBSETS && is_narrow {
             self.by_subsets()
         } else {
-            self.by_integral()?
+            simd::dispatch(
+                #[inline(always)]
+                || self.by_integral(),
+            )?
         };
         // Both leave the chance's own Hessian, over the chance.
         for (row, a) in self.information.chunks_mut(u.len()).zip(&self.gradient) {
@@ -107,48 +113,78 @@ impl Precedence {
     /// The trapezoid rule in `y = ln t`, where the integrand is smooth and log-concave, so that the
     /// error falls exponentially with the step and is here that of rounding. Its peak has
     /// `1 ≤ t ≤ g + 1`. The nodes go right from that bound, and then left.
+    #[inline(always)]
     fn by_integral(&mut self) -> Result<f64> {
-        let Self { gradient, information, leads, slopes, .. } = self;
+        let Self { gradient, information, leads, table: ratios, slopes } = self;
         let g = leads.len();
         let (origin, step) = ((g as f64 + 1.0).ln(), 0.4 / (g as f64 + 2.0).sqrt());
+        ratios.clear();
+        ratios.extend(leads.iter().map(|lead| lead.clamp(-FAR_LEAD, FAR_LEAD).exp()));
+        slopes.resize(g, [[0.0; LANES]; 2]);
         // The sums are in units of the highest node so far, and leave out `Π min(r_i, 1)`.
         let (mut peak, mut total) = (f64::NEG_INFINITY, 0.0);
-        slopes.resize(g, 0.0);
-        for (first, direction) in [(0, 1.0), (1, -1.0)] {
-            for node in first.. {
-                if g > 64 {
-                    parallel::check()?;
+        for (first, step) in [(origin, step), (origin - step, -step)] {
+            let spacing: Lanes = each(|lane| (step * lane as f64).exp());
+            for batch in 0.. {
+                parallel::check_every((4096 / g).max(1), batch)?;
+                let y = first + step * (batch * LANES) as f64;
+                let start = y.exp();
+                let times: Lanes = each(|l| start * spacing[l]);
+                let mut logs: Lanes = each(|l| y + step * l as f64 - times[l]);
+                // A product of eight factors stays in range.
+                for (ratios, slopes) in ratios.chunks(8).zip(slopes.chunks_mut(8)) {
+                    let mut product = [1.0; LANES];
+                    for (&ratio, slopes) in ratios.iter().zip(slopes) {
+                        let (rung, unit) = (ring(ratio, &times, slopes), 1.0 / ratio.min(1.0));
+                        product = each(|l| product[l] * (rung[l] * unit));
+                    }
+                    logs = each(|l| logs[l] + lanes::ln(product[l]));
                 }
-                let y = origin + direction * step * f64::from(node);
-                let mut log = y - y.exp();
-                for (&lead, slope) in leads.iter().zip(&mut *slopes) {
-                    let x = (lead + y).clamp(-40.0, 6.0).exp();
-                    let rung = -(-x).exp_m1();
-                    *slope = x * (1.0 - rung) / rung;
-                    let is_faint = lead + y < -40.0;
-                    log += if is_faint { y + lead.max(0.0) } else { rung.ln() - lead.min(0.0) };
-                }
-                if log > peak {
-                    let rescale = (peak - log).exp();
+                let highest = lanes::highest(&[logs]);
+                if highest > peak {
+                    let rescale = (peak - highest).exp();
                     let sums = gradient.iter_mut().chain(&mut *information).chain([&mut total]);
                     sums.for_each(|sum| *sum *= rescale);
-                    peak = log;
-                } else if log < peak - NEGLIGIBLE || log.is_nan() {
-                    break;
+                    peak = highest;
                 }
-                let weight = (log - peak).exp();
-                total += weight;
-                gradient.iter_mut().zip(&*slopes).for_each(|(sum, slope)| *sum += weight * slope);
-                for (i, row) in information.chunks_mut(g).enumerate() {
-                    let scale = weight * slopes[i];
-                    row.iter_mut().zip(&*slopes).for_each(|(sum, slope)| *sum += scale * slope);
-                    row[i] += scale * (1.0 - slopes[i] - (leads[i] + y).min(6.0).exp());
+                let weights: Lanes = each(|l| lanes::exp(logs[l] - peak));
+                total += lanes::sum(&weights);
+                for (i, [slope, x]) in slopes.iter().enumerate() {
+                    let scale: Lanes = each(|l| weights[l] * slope[l]);
+                    gradient[i] += lanes::sum(&scale);
+                    if let Some(row) = information.get_mut(i * g..(i + 1) * g) {
+                        for (sum, [other, _]) in row.iter_mut().zip(&*slopes) {
+                            *sum += lanes::sum(&each(|l| scale[l] * other[l]));
+                        }
+                        row[i] += lanes::sum(&each(|l| scale[l] * (1.0 - slope[l] - x[l])));
+                    }
+                }
+                if logs[LANES - 1] < peak - NEGLIGIBLE || total.is_nan() || total == 0.0 {
+                    break;
                 }
             }
         }
         gradient.iter_mut().chain(information).for_each(|sum| *sum /= total);
         Ok(peak + (total * step).ln() + leads.iter().map(|lead| lead.min(0.0)).sum::<f64>())
     }
+}
+
+/// The chance `1 − e^{−x}` that a clock has rung by each time, where `x = ratio × time`. Writes the
+/// slope of its log in `ln ratio`, and x.
+#[inline(always)]
+fn ring(ratio: f64, times: &Lanes, [slopes, xs]: &mut [Lanes; 2]) -> Lanes {
+    let mut rung = [0.0; LANES];
+    for lane in 0..LANES {
+        let x = -lanes::greater(-ratio * times[lane], -400.0);
+        // The Taylor series of `(1 − e^{−x}) / x`, for where the difference would lose digits.
+        let tail = 1.0 / 720.0 - x * (1.0 / 5040.0 - x * (1.0 / 40320.0));
+        let series =
+            1.0 - x * (0.5 - x * (1.0 / 6.0 - x * (1.0 / 24.0 - x * (1.0 / 120.0 - x * tail))));
+        let silent = lanes::exp(-x);
+        rung[lane] = if x < 0.05 { x * series } else { 1.0 - silent };
+        (slopes[lane], xs[lane]) = (x * silent / rung[lane], x);
+    }
+    rung
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use crate::runtime::random::{self, Generator};
 /// An item, and the first place of its tied group.
 type Placed = Vec<(u32, usize)>;
 
-/// Ranks each row's items in the running, as far as the row's length and the end of a tie there.
+/// Ranks each row's choice set, as far as the row's length and the end of a tie there.
 ///
 /// Davidson's ties are drawn, and unordered groups keep the pattern's sizes. Half wins fix only the
 /// mean score, so their ties are drawn at the pattern's own rate, as far as that mean allows.

@@ -1,4 +1,4 @@
-//! The derivatives of one row's log-probability: a term for each item in the running, then for each
+//! The derivatives of one row's log-probability: a term for each item to choose from, then for each
 //! size of tie, then for each effect.
 
 use crate::runtime::error::Result;

@@ -45,7 +45,7 @@ impl Groups {
         }
     }
 
-    /// The log-probability of a row whose items in the running have the log-worths `u`.
+    /// The log-probability of a row whose choice set has the log-worths `u`.
     ///
     /// A group's chance depends on the later items through the log of their total worth alone.
     /// `pull` and `curve` carry the first and second derivatives in those logs down the row.
