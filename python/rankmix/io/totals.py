@@ -81,8 +81,8 @@ def without_columns(columns: list[Column]) -> list[Column]:
         rest = sampled([c for c in without(columns, [*found, column]) if c.role != "other"])
         own, count = sampled([column])[:, 0], np.maximum((~np.isnan(rest)).sum(axis=1), 1)
         decimals = max(len(cell.partition(".")[2]) for cell in column.filled)
-        sums, rounding = np.nansum(rest, axis=1), 0.6 / 10 ** max(decimals, 1)
+        sums, slack = np.nansum(rest, axis=1), 0.6 / 10 ** max(decimals, 1) + 1e-9 * abs(own).max()
         totals = (sums, sums / count, count)
-        if np.ptp(own) > 0 and any(np.allclose(own, x, 1e-9, rounding) for x in totals):
+        if np.ptp(own) > 2 * slack and any(np.allclose(own, x, 0, slack) for x in totals):
             found.append(column)
     return without(columns, found)

@@ -137,7 +137,4 @@ def _check_part(part: IO[bytes], size: int) -> None:
 
 
 def _column_number(letters: str) -> int:
-    number = 0
-    for letter in letters.upper()[:12]:
-        number = number * 26 + ord(letter) - ord("A") + 1
-    return number
+    return sum((ord(c) - ord("A") + 1) * 26**n for n, c in enumerate(letters.upper()[:12][::-1]))
