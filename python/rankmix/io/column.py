@@ -161,6 +161,7 @@ class Column:
         if others and all(map(words.NO_NUMBER.fullmatch, others)):
             return len(others) < len(self.filled)
         is_few = len(others) <= len(self.filled) // 10 or len(set(others)) <= 2
+        is_few |= all(map(words.STATUS.fullmatch, others))
         return is_few and len(others) * 2 < len(self.filled)
 
     def ignore(self, markers: frozenset[str]) -> None:

@@ -82,7 +82,7 @@ def _is_known(rows: Rows, index: int) -> bool:
     if index and (index + 1 == len(rows) or _has_numbers(rows, index)):
         return False
     for column, cell in cells:
-        if any(row[column] == cell for row in rows[index + 1 : index + 4]):
+        if any(cell in row[:200] for row in rows[index + 1 : index + 4]):
             continue
         if words.number(cell) is not None and _numeric_below(rows, index, column):
             known += words.place(cell) is not None and _plain_below(rows, index, column, cell)
@@ -167,19 +167,15 @@ def _is_title(rows: Rows, index: int, counts: list[int]) -> bool:
 def _is_upper(upper: list[str], lower: list[str]) -> bool:
     """Tell a row of questions, each over its first column, from a title."""
     filled = [column for column, cell in enumerate(upper) if cell]
-    if filled[-1] == 0:
-        return False
-    return filled[-1] > 1 or not upper[0] or not lower[0]
+    return filled[-1] > 1 or (filled[-1] == 1 and not (upper[0] and lower[0]))
 
 
 def _is_lower(rows: Rows, index: int) -> bool:
     """Tell a further row of the header from the first voter."""
     row, upper, below = rows[index], rows[index - 1], rows[index + 1 :]
-    if not below:
+    if not below or _has_numbers(rows, index):
         return False
     cells = [(j, cell) for j, cell in enumerate(row[:500]) if not words.is_blank(cell)]
-    if _has_numbers(rows, index):
-        return False
     if len(set(_texts_over_numbers(rows, index))) >= 2:
         return True
     lacks_id = bool(upper[0]) and not row[0] and all(other[0] for other in below)

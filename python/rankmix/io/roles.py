@@ -97,7 +97,8 @@ def _weight(
                 f"{column.title} has no heading, and could hold counts or ids; "
                 + cure("pass {weight} or {voter}", weight=column.name, voter=column.name)
             )
-    named = [column for column in spare if column.role == "weight" and column.is_numeric]
+    named = [column for column in spare if column.role == "weight"]
+    named = [c for c in named if c.is_numeric or re.fullmatch(r"[\d\s'’.,]+", "".join(c.filled))]
     for column in list(named):
         if ballots is not None and (other := _holds_instead(column, ballots)):
             advice = cure("if it counts voters, pass {weight}", weight=table.name_of(column))
@@ -130,7 +131,8 @@ def one_spelling(voter: Column, apart: list[Column], notes: list[str]) -> Column
     if voter.is_plain:
         return voter
     values = voter.values.str.strip_chars()
-    if (keys := labels.fold(values)).n_unique() == values.n_unique():
+    keys = labels.fold(values.str.replace_all("[._]", " ")).str.strip_chars()
+    if keys.n_unique() == values.n_unique():
         return voter
     rows = pl.DataFrame({"key": keys, "name": values})[voter.codes]
     rows = rows.with_columns(pl.Series(str(n), column.ids) for n, column in enumerate(apart))

@@ -11,13 +11,13 @@ from typing import NamedTuple
 #: Cells that always mean "no mark", in lower case.
 BLANKS = frozenset(
     {"", "#n/a", "#null!", "<na>", "\\n", "skipped", "undervote", "under vote", "undervoted"}
-    | {"(blank)", "no vote", "no choice", "unmarked", "left blank"}
+    | {"(blank)", "no vote", "no choice", "no mark", "unmarked", "left blank", "did not vote"}
     | {"not ranked", "unranked", "no answer", "no response", "no selection", "no ranking"}
 )
 #: Cells that usually do, but can be items: NA is also Namibia, and None can be on the ballot.
 LIKELY_BLANKS = frozenset(
     {"na", "n/a", "n.a.", "nan", "none", "null", "nil", "blank", "missing", "skip", "under"}
-    | {"-", "--", "---", "–", "—", ".", "?"}
+    | {"-", "--", "---", "–", "—", ".", "?", "unused"}
 )
 #: Words that could be items, but not when they are marked out as ``$VOID`` or ``[empty]`` is.
 CODED_BLANKS = ("empty", "void", "invalid", "abstain", "abstention", "exhausted", "no preference")
@@ -25,8 +25,10 @@ CODED = r"^[\pP\pS]+\pL[\pL _-]*[\pP\pS]*$"
 OVERVOTES = frozenset({"overvote", "over vote", "overvoted", "spoiled", "spoilt"})
 #: Cells that are no answer where a number should be.
 NO_NUMBER = re.compile(
-    r"(?i)dn[fsq]|ds?q|ret(?:ired)?|nc|wd|abstain|do(?:n.?t| not) know|not sure|no opinion"
+    r"(?i)dn[fsq]|ds?q|ret(?:ired)?|nc|wd|abstain|d(?:o|id)(?:n.?t| not) \w+|not sure|no opinion"
 )
+#: Among finishing places, a reason for having none, such as OTL.
+STATUS = re.compile("[A-Z]{1,3}")
 YES, NO = ("1", "1.0", "x", "true", "yes", '="1"'), ("0", "0.0", "false", "no", '="0"', "*")
 #: In a heading, a sign that voters were asked for an order.
 ASKS_FOR_ORDER = re.compile(r"(?i)rank|order|prefer|priorit|ballot|reihenfolge|class[ei]")
@@ -87,7 +89,7 @@ _ROLES = {
     "item": r"(?:item|option|candidate|alternative|choice|product|document|doc|object|gene"
     r"|(?:gene |hgnc )?symbol"
     rf"|model|system|answer|label|variable){_ID}",
-    "rank": r"ranks?|ranking|position|pos|place|order|preference|priority|rang|platz|ran[kg] n[or]",
+    "rank": r"ran[kg](?:s|ing| n[or]| number)?|position|pos|place|order|preference|priority|platz",
     "score": r"scores?|rating|points|utility|relevance",
     "list": r"rankings|ordering|orders|preferences|list|ranked list|choices|vote",
     "other": r"|unnamed \d+|index|row|no|nr|age|year|gender|sex|zip|precinct.*|ward|district"

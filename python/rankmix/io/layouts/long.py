@@ -46,9 +46,8 @@ def find(table: Table, columns: list[Column], options: Options, *, search: bool)
     """Return the question of a long table. With `search`, no heading need suggest one."""
     tasks, is_stated = roles.tasks(table, columns, options), options.layout == "long"
     rest = [c for c in without(columns, tasks) if c.filled and not c.is_list]
-    numeric = [
-        c for c in rest if c.is_numeric and c.role != "weight" and not _DISPLAY.search(c.name)
-    ]
+    numeric = [c for c in rest if c.is_numeric and c.role != "weight"]
+    numeric = [column for column in numeric if not _DISPLAY.search(column.name)]
     stated = table.named(options.rank, "rank") or table.named(options.score, "score")
     keys = stated or [column for column in numeric if column.hint in ("rank", "score")]
     keys.sort(key=lambda column: (column.hint != "rank", column.role is None))
@@ -66,7 +65,7 @@ def find(table: Table, columns: list[Column], options: Options, *, search: bool)
     guesses = [
         Guess(voter, tasks, item, key)
         for voter, item in product(voters or rest[:_COLUMNS], items or rest[:_COLUMNS])
-        if voter is not item and (voter or tasks)
+        if voter is not item and (voter.hint != "score" or options.voter if voter else tasks)
         for key in without(keys or numeric, [voter, item])[:4]
     ]
     is_named = len(voters) == len(items) == 1 and (is_stated or not items[0].is_numeric)
@@ -166,9 +165,8 @@ def _judged(
     guesses += [guess._replace(key=column) for column in rivals]
     doubt = "there seems to be a row for each voter and item, but the columns' roles are not plain"
     readings = [reading for guess in guesses[:3] for reading in _readings(table, guess, options)]
-    return question.doubted(
-        doubt if key.hint else f"found no rankings for certain: {doubt}", *readings
-    )
+    doubt = doubt if key.hint else f"found no rankings for certain: {doubt}"
+    return question.doubted(doubt, *readings)
 
 
 def _readings(table: Table, guess: Guess, options: Options) -> list[Reading]:
@@ -235,12 +233,14 @@ def _read(table: Table, guess: Guess, options: Options, shown_at: Column | None)
         _check_ids(table, guess, np.arange(first_few) if order is None else order[:first_few])
     is_score = options.score is not None or (options.rank is None and key.hint == "score")
     is_high = options.best == "high" if options.best else is_score
-    numbers: Floats = table.numbers(key, "a score" if is_high else "a rank", options.missing)
+    statuses = filter(words.STATUS.fullmatch, key.filled if key.is_numeric and not is_high else ())
+    missing = {*options.missing, *map(str.lower, statuses)}
+    numbers: Floats = table.numbers(key, "a score" if is_high else "a rank", missing)
     are_scores = is_high or is_score or bool((numbers * 2 % 1 > 0).any())
     codes, packed = _core.distinct_texts(item.packed)
     labels, ranks = codes[item.codes], (-numbers if is_high else numbers)[key.codes]
     is_unranked = np.isnan(ranks)
-    if (is_lost := (labels == 0) & ~is_unranked).any() and key.hint != "rank":
+    if (is_lost := (labels == 0) & ~is_unranked).any() and key.hint != "rank" and are_scores:
         raise RankmixError(
             f"{table.where(int(is_lost.argmax()))} has a number but no item in column "
             f"{item.title!r}; name its item, or remove the row"
