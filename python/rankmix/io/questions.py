@@ -104,9 +104,8 @@ def _given(table: Table, columns: list[Column], options: Options) -> Question:
             return found[0]
         if not found:
             return ranks.judged(table, "", columns, options, is_named=not table.chosen)
-    return (
-        ranks.given(table, columns, options) if layout == "ranks" else places.given(table, columns)
-    )
+    is_grid = layout == "ranks"
+    return ranks.given(table, columns, options) if is_grid else places.given(table, columns)
 
 
 def choose(table: Table, questions: list[Question], options: Options) -> Question:

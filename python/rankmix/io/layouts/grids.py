@@ -65,7 +65,11 @@ def runs_upward(grid: Floats) -> bool:
     low, high = _row_fits(grid), _row_fits(np.nanmax(grid) + 1 - grid)
     better = int((high > low).sum()) if len(low) == len(high) else 0
     is_better = better >= max(2, 0.1 * len(low)) and better > 3 * (low > high).sum()
-    return bool(is_better and high.mean() >= SURE)
+    # Voters tie the items that they leave out, and hardly ever only their favourites.
+    ordered = np.sort(grid)
+    tied, at = np.nonzero((ordered[:, 1:] == ordered[:, :-1]) & (np.nanmax(grid) > 2))
+    is_better |= len(set(tied)) >= max(8, len(grid) / 2) and (ordered[tied, at] == 1).all()
+    return bool(is_better and max(low.mean(), high.mean()) >= SURE)
 
 
 def are_ticks(grid: Floats) -> bool:

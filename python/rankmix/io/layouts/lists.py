@@ -198,7 +198,8 @@ def _evidence(column: Column, syntax: Syntax, *, is_named: bool, is_alone: bool)
     is_complete = _are_complete(lists) and len(counts) > 2
     if _disagree(lists):
         return Evidence.SURE if is_arrowed or is_named or _are_complete(lists) else Evidence.LIKELY
-    if syntax.brackets or is_alone or is_complete or (is_named and syntax.separator != ","):
+    is_few = syntax.separator != "," and len(several) < 5  # So few may agree by chance.
+    if syntax.brackets or is_alone or is_complete or (is_named and is_few):
         return Evidence.LIKELY
     return Evidence.DOUBTFUL if len(several) > 1 or is_named else None
 

@@ -125,13 +125,17 @@ def _judged(table: Table, title: str, group: Group, options: Options) -> Questio
     question = Question(title, "places", columns, read=partial(read, table, columns, numbers))
     filled = [column for column in columns if column.filled]
     if filled and all(column.is_numeric for column in filled):
-        return _judged_numbers(question, group, options)
+        return _judged_numbers(question, group, options) if len(group) > 1 else None
     if place.kind != "number":
         if not filled or sum(column.is_numeric for column in filled) > len(filled) / 2:
             return None
         is_scale = len(rows) > 1 and len(columns) > 2 and share_distinct(rows) < 0.3
-        is_scale &= any(len(row) > 1 for row in rows)
-        return question.sure_if(len(columns) > 1 and not is_scale)
+        are_boxes = len({*map(tuple, rows)}) > len(columns) + 1 and not _share_items(columns)
+        are_boxes &= all(len(set(column.filled)) == 1 for column in filled)
+        if options.layout is None and (are_boxes or (is_scale and max(map(len, rows)) > 1)):
+            doubt = f"found no rankings for certain: {span(columns)} look like boxes or a scale"
+            return question.doubted(doubt, ("they are places", {"layout": "places"}))
+        return question.sure_if(len(columns) > 1)
     is_mixed = 0 < sum(column.is_numeric for column in filled) < len(filled)
     has_lists = any(2 * sum(" > " in cell for cell in c.filled) > len(c.filled) for c in filled)
     if options.layout is None and (is_mixed or has_lists):
@@ -207,13 +211,8 @@ def lists_down(table: Table, columns: list[Column]) -> list[Question]:
 
 def _unnumbered(table: Table, columns: list[Column]) -> list[list[Column]]:
     """Find adjacent columns of text that share their items, as gold, silver and bronze do."""
-    free = {
-        c
-        for c in columns
-        if c.filled
-        and c.role not in ("voter", "weight")
-        and (not c.is_numeric or not c.name or c.role in ("rank", "list"))
-    }
+    free = {c for c in columns if c.filled and c.role not in ("voter", "weight")}
+    free = {c for c in free if not c.is_numeric or not c.name or c.role in ("rank", "list")}
     counts = Counter(cell for column in free for cell in set(column.filled))
 
     def shares(column: Column) -> bool:

@@ -87,9 +87,7 @@ def find(table: Table, columns: list[Column], options: Options) -> list[Question
         if (len(group) == 1 or is_dashed) and not (is_grid and questions[-1].evidence):
             loose += group
     loose.sort(key={column: index for index, column in enumerate(table.columns)}.__getitem__)
-    while len(group := _best_among(loose, options)) > 1:
-        if not any(column.filled for column in group):
-            break
+    while len(group := _best_among(loose, options)) > 1 and any(c.filled for c in group):
         questions.append(question := judged(table, "", group, options))
         loose = without(loose, group)
         if not question.evidence or options.best == "high":
@@ -120,9 +118,8 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
     chosen = with_roles(chosen)
     if len(chosen) > 1 and score(chosen) < 1 - GAIN and not grids.are_ticks(sampled(chosen)):
         chosen = totals.without_columns(chosen)
-        narrowed = [
-            c for c in chosen if np.nanmedian(grid[c]) <= len(columns) or _is_coded(grid[c])
-        ]
+        coded = [c for c in chosen if np.isin(grid[c], (99, 999, 9999)).any()]
+        narrowed = [c for c in chosen if np.nanmedian(grid[c]) <= len(columns) or c in coded]
         narrowed = with_roles(_narrowed(narrowed, score))
         # Ranks with ties always have a few columns that fit better, so ask for more then.
         is_clear = len(narrowed) > 2 and len(grid[columns[0]]) >= 8 and score(narrowed) > 0.97
@@ -137,10 +134,6 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
     unranked = [c for c in empty if c in inside or has_gaps or (c.numbers <= len(named)).any()]
     kept = {*chosen, *unranked}
     return [column for column in columns if column in kept]
-
-
-def _is_coded(values: Floats) -> bool:
-    return bool(np.isin(values, (99, 999, 9999)).any())
 
 
 def _narrowed(columns: list[Column], score: Callable[[list[Column]], float]) -> list[Column]:
@@ -212,18 +205,17 @@ def judged(
     if is_stated or is_named or (score >= 0.58 and not asks_scores and grids.are_distinct(grid)):
         return question.sure_if(False)
     doubt = f"found no rankings for certain: {where} hold numbers, but not plainly ranks from 1"
+    if grids.are_distinct(grid) and all(words.place(c.name) and c.repeats for c in columns):
+        ends.append(("each column is a place and holds items", {"layout": "places", **which}))
     return question.doubted(doubt, *ends)
 
 
 def _leaderboard(table: Table, question: Question, options: Options) -> Question | None:
     """Judge scores beside a column of names, which may be the items, as on a leaderboard."""
     texts = [c for c in table.columns if not c.is_numeric and c.role in (None, "item", "other")]
-    names = [
-        c
-        for c in texts
-        if len(set(c.filled)) > 0.9 * len(c.sample)
-        and (c.hint == "item" or not (words.METADATA.search(c.name) or "id" in c.tokens))
-    ]
+    asides = [c for c in texts if words.METADATA.search(c.name) or "id" in c.tokens]
+    names = [c for c in texts if c.hint == "item" or c not in asides]
+    names = [c for c in names if len(set(c.filled)) > 0.9 * len(c.sample)]
     is_headed = any(column.hint == "item" for column in names)
     if not names or (options.best and not is_headed):
         return None
@@ -247,9 +239,7 @@ def _leaderboard(table: Table, question: Question, options: Options) -> Question
         for end in ends
         for meaning, way in (ways[:1] if is_headed and not options.best else ways)
     ]
-    doubt = (
-        f"{span(question.columns)} hold scores, and column {names[0].title!r} may name the items"
-    )
+    doubt = f"{span(question.columns)} hold scores, and {span(names[:1])} may name the items"
     return question.doubted(doubt, *readings)
 
 

@@ -26,9 +26,10 @@ from rankmix.io.options import VERDICTS, Options
 from rankmix.io.table import Table
 
 TIE = re.compile(
-    r"(?i)(?:tied?|drawn?|both(?:bad|good)?|neither|equal|same|no.(?:preference|difference))"
+    r"(?i)(?:tied?|drawn?|both(?:bad|good)?|neither|equal|same|no.(?:pref|diff|win)\w*)"
     r"(?![a-z])|(?:1/2|½)\W(?:1/2|½)"
 )
+DRAWN = re.compile(r"(?i)(?:is.?)?(?:tied?|drawn?)")
 _SCORE = r"(\d{1,3}) ?[-–—:x/] ?(\d{1,3})"
 
 #: The slot that a word names. In a contest, a tie is one slot more.
@@ -56,7 +57,8 @@ def by_result(column: Column, side: int = 0) -> SlotOf:
         result = flags.get(cell.lower(), words.number(cell))
         if result is None or (draw and result > 1):
             return None
-        return _ahead(draw - result if side else result - draw)
+        flags_ties = DRAWN.fullmatch(column.name)  # In the other rows, the first side won.
+        return _ahead(1 - result if flags_ties else draw - result if side else result - draw)
 
     return slot_of
 
@@ -84,9 +86,10 @@ def slot_words(columns: list[Column], slots: list[Column]) -> SlotOf:
     def slot_of(cell: str) -> int | None:
         if is_pair and (slot := 2 if TIE.match(cell) else by_score(cell)) is not None:
             return slot
-        whole = "_".join(re.findall(r"^-|[^\W_]+", cell.lower().removesuffix(".0")))
+        cell = re.sub(rf"(?<=^[wldt]),? +{_SCORE}.*|\.0$", "", cell.lower())  # As in "L 0-2".
+        whole = "_".join(re.findall(r"^-|[^\W_]+", cell))
         is_phrase = re.fullmatch(r"[a-z]+_[a-h]|[a-z]+_(?:wins?|won|better|is_better)", whole)
-        named = {known[part] for part in whole.split("_") if part in known} - {2}
+        named = {known[part] for part in whole.split("_") if part in known} - {len(slots)}
         return known.get(whole, named.pop() if is_phrase and len(named) == 1 else None)
 
     return slot_of
@@ -137,9 +140,8 @@ def _read(
     how = " and ".join(f"{VERDICTS[name]} in {span(columns)}" for name, columns in verdict.items())
     how = how or f"{sides[0].title!r} as the winner"
     where = f" ({span(slots)})" if slots else ""
-    ballots.notes = [
-        f"a row for each {'pair' if len(sides) == 2 else 'set'} of items{where}, and {how}"
-    ]
+    kind = "pair" if len(sides) == 2 else "set"
+    ballots.notes = [f"a row for each {kind} of items{where}, and {how}"]
     return ballots
 
 

@@ -19,8 +19,8 @@ from rankmix.io.table import Table
 _WON = r"winn(?:er|ing)|chosen|preferred|better|selected|picked|accepted"
 _LOST = r"los(?:er|ing|t)|rejected|worse|beaten|defeated|dispreferred|unchosen"
 #: Words that tell the loser and the winner only beside each other.
-_BELOW = rf"{_LOST}|l|los[es]s?|other|opponent|no[nt]|negative"
-_ABOVE = rf"{_WON}|w|win|won|positive"
+_BELOW = rf"{_LOST}|l|los[es]s?|other|opponent|no[nt]|neg(?:ative)?|less|bad|(?:dis|un)\w+ed"
+_ABOVE = rf"{_WON}|w|win|won|pos(?:itive)?|more|good|liked|kept"
 _HOME, _AWAY = r"home|hosts?", r"away|visitors?|guests?"
 #: The word in which the headings of the items shown differ.
 _TAG = re.compile(rf"[a-h]|\d|left|right|{_HOME}|{_AWAY}|{_WON}|{_LOST}")
@@ -51,9 +51,7 @@ class Verdict(NamedTuple):
     def options(self, table: Table) -> dict[str, Any]:
         """Return the options that name the items shown and their verdict."""
         names = table.names_of(self.slots)
-        found: dict[str, Any] = {"shown": names}
-        if len(names) == 2:
-            found = {"a": names[0], "b": names[1]}
+        found: dict[str, Any] = {"shown": names} if names[2:] else {"a": names[0], "b": names[1]}
         for option, columns in self.named.items():
             own = table.names_of(columns)
             option = "best" if option == "winner" and len(names) > 2 else option
@@ -167,6 +165,11 @@ def _is_pick(column: Column, slots: list[Column]) -> bool:
     return share >= (0.5 if _end(column) and not column.is_numeric else 0.9)
 
 
+def _is_score(column: Column) -> bool:
+    """Tell scores such as 2-0, which go both ways, from bands such as 18-24."""
+    return {0, 1} <= set(map(shown.by_score, column.filled))
+
+
 def _picks(slots: list[Column], picks: list[Column], others: list[Column]) -> list[Verdict]:
     """Return the columns that could name the winner, or the best and the worst."""
     # Beside a column that is called just "winner", a "toss winner" is no rival.
@@ -182,11 +185,9 @@ def _picks(slots: list[Column], picks: list[Column], others: list[Column]) -> li
             found.append(Verdict(slots, {"winner": [best], "worst": [worst]}, evidence))
     paired = [column for verdict in found for column in verdict.columns]
     for column in picks:
-        # Unlike bands such as 18-24, scores go both ways.
-        is_score = {0, 1} <= set(map(shown.by_score, column.filled))
         end = _end(column)
         is_headed = end == "winner" or (end is not None and (len(slots) > 2 or len(picks) < 2))
-        evidence = _evidence(is_headed and column not in paired, is_score or is_headed)
+        evidence = _evidence(is_headed and column not in paired, is_headed or _is_score(column))
         cells, is_next = set(column.filled), column.role is None and column in others[:1]
         is_number = is_next and cells > {str(len(slots))}
         if evidence or (is_number if column.is_numeric else len(cells) >= len(slots)):
@@ -255,18 +256,22 @@ def _question(
     table: Table, slots: list[Column], columns: list[Column], options: Options
 ) -> Question | None:
     is_pair = len(slots) == 2
+    after = max(map(columns.index, slots))
+    others = without(columns[after:] + columns[:after], slots)
     for won, lost in (slots, slots[::-1]) if is_pair else ():
         is_beaten = _says(won, _ABOVE) and _says(lost, _BELOW) and not _says(won, _BELOW)
         if is_beaten or _says(lost, _LOST):
+            if draws := [v for v in _numbers([won, lost], others) if _has_draws(v)]:
+                return _doubted(table, [won, lost], draws, are_sides=True)
             return shown.given(table, options.but(**Verdict([won, lost], {}).options(table)))
-    after = max(map(columns.index, slots))
-    others = without(columns[after:] + columns[:after], slots)
     if len({" ".join(t for t in slot.tokens if len(t) > 1) for slot in slots}) == 1:
         slots = sorted(slots, key=lambda slot: slot.tokens)  # By their letters or numbers.
-    if is_pair:
-        slots = sorted(slots, key=lambda slot: _says(slot, _AWAY) - _says(slot, _HOME))
+    written = slots
+    slots = sorted(slots, key=lambda slot: is_pair and _says(slot, _AWAY) - _says(slot, _HOME))
     are_places = all(map(_is_place, slots))
     verdicts = [v for v in _verdicts(slots, others, options) if not (are_places and _agrees(v))]
+    if slots != written:  # A score such as 2-0 may begin with either side's.
+        verdicts += [v._replace(slots=written) for v in verdicts if _is_score(v.columns[0])]
     surest = max((verdict.evidence for verdict in verdicts), default=Evidence.DOUBTFUL)
     rivals = [verdict for verdict in verdicts if verdict.evidence == surest]
     if surest == Evidence.SURE and len(rivals) == 1 and not are_places:
@@ -291,18 +296,11 @@ def _doubted(
     else:
         in_order = {"columns": table.names_of(slots), "layout": "places"}
         readings.append(("the columns are places", in_order))
-    left = list(dict.fromkeys(column for rival in rivals[:3] for column in rival.columns))
-    doubt = f"{span(slots)} hold items, but perhaps not from the best down, "
-    doubt += (
-        f"since {span(left)} could hold a verdict on them" if left else "and no verdict was found"
-    )
+    left = [c for c in table.columns if any(c in rival.columns for rival in rivals[:3])]
+    why = f"since {span(left)} could hold a verdict on them" if left else "and no verdict was found"
+    doubt = f"{span(slots)} hold items, but perhaps not from the best down, {why}"
     # Numbers that merely lie beside them may belong to another question.
-    left = [
-        c
-        for rival in rivals
-        if rival.evidence or "scores" not in rival.named
-        for c in rival.columns
-    ]
+    left = [c for v in rivals if v.evidence or "scores" not in v.named for c in v.columns]
     return Question(span(slots), "shown", [*slots, *left]).doubted(doubt, *readings)
 
 
@@ -327,6 +325,14 @@ def _agrees(verdict: Verdict) -> bool:
         return all(words.entries(own) == words.entries(shown) for own, shown in rows)
     steps = np.diff(sampled(columns), axis=1)
     return not (steps < 0 if option in ("ranks", "columns") else steps > 0).any()
+
+
+def _has_draws(verdict: Verdict) -> bool:
+    """Tell a flag for draws, or scores that put the winner ahead except where they are level."""
+    is_headed = all(_says(column, _HEADINGS["scores"]) for column in verdict.columns)
+    margins = -np.diff(sampled(verdict.columns))
+    are_level = is_headed and (margins == 0).any() and not (margins < 0).any()
+    return bool(are_level or all(shown.DRAWN.fullmatch(c.name) for c in verdict.columns))
 
 
 def _between_two(table: Table, columns: list[Column], options: Options) -> list[Question]:
