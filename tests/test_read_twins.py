@@ -17,6 +17,7 @@ from test_read_evidence import (
     advised,
     grid,
     is_right,
+    long,
     pairs,
     places,
     read,
@@ -26,6 +27,8 @@ from test_read_evidence import (
 
 NUMBERED = "1st,2nd,3rd,4th,5th"
 INITIALS = [[item[0].upper() for item in ranking] for ranking in FULL]
+LOTS = ["Lot A", "Lot B", "Lot C"]
+CODES = [[ITEMS.index(item) + 1 for item in ranking] for ranking in TRIOS]
 MEANS = [round(sum(r.index(x) + 1 for r in FULL) / 14, 2) for x in ITEMS]
 
 
@@ -70,6 +73,24 @@ PLAIN = {
         table("id,order", lambda i, r: [i, "".join(r)], INITIALS),
         INITIALS,
     ),
+    "result and score": (
+        pairs("team,opponent,result", lambda a, b, won: [a, b, "W 2-0" if won else "L 1-3"]),
+        PAIRS,
+    ),
+    "more and less": (table("less_preferred,more_preferred", lambda i, r: r[::-1], PAIRS), PAIRS),
+    "third slot in a phrase": (trios("v1,v2,v3,best,worst", ends(LOTS)), TRIOS),
+    "worded ranks among a word": (
+        "oak,elm,ash\n1st,2nd,Pass\n2nd,Pass,1st\nPass,1st,Pass\n2nd,1st,Pass\n",
+        [["oak", "elm"], ["ash", "oak"], ["elm"], ["elm", "oak"]],
+    ),
+    "statuses": (
+        long("race,item,rank", lambda i, x, rank: [i, x, rank if rank < 5 else x.upper()]),
+        [ranking[:4] for ranking in FULL],
+    ),
+    "voter with a full stop": (
+        long("voter,item,rank", lambda i, x, rank: [f"j{i}" + "." * (rank == 2), x, rank]),
+        FULL,
+    ),
     "lone write-in": (
         '1st,2nd\nelm,oak\noak,"elm\nBo"\n',
         [["elm", "oak"], ["oak", ["elm", "Bo"]]],
@@ -111,6 +132,29 @@ DOUBTFUL = {
         table("Ballots,1st,2nd", lambda i, r: [i + 1, *r], PAIRS[:4]),
         PAIRS[:4],
     ),
+    "score after the away side": (
+        pairs("away,home,score", lambda a, b, won: [a, b, "2-0" if won else "1-3"]),
+        PAIRS,
+    ),
+    "draws under winner and loser": (
+        table("winner,loser,pts_w,pts_l", lambda i, r: [*r, 3 + i, 3], PAIRS),
+        [[PAIRS[0]], *PAIRS[1:]],
+    ),
+    "flag for draws": (
+        table("winner,loser,draw", lambda i, r: [*r, i == 0], PAIRS),
+        [[PAIRS[0]], *PAIRS[1:]],
+    ),
+    "ties only at 1": (
+        table(
+            ",".join(ITEMS), lambda i, r: [4 - r.index(x) if x in r else 1 for x in ITEMS], TRIOS
+        ),
+        TRIOS,
+    ),
+    "codes in the top places": (table("Q5_1,Q5_2,Q5_3", lambda i, r: r, CODES), CODES),
+    "blank rank under any heading": (
+        long("serial,who,pref", lambda i, x, rank: [i, x * (rank < 5), rank]),
+        [ranking[:4] for ranking in FULL],
+    ),
     "nested ranks": (records("candidate", "stufe"), TOPS),
     "last choices": (table("Last choice 1,Last choice 2", lambda i, r: r[::-1], PAIRS), PAIRS),
 }
@@ -128,9 +172,33 @@ def test_a_doubt_is_refused_with_the_right_reading_among_the_advice(name):
     assert any(is_right(data, lists) for data in advised(text))
 
 
-def test_boxes_that_hold_their_own_option_are_no_places():
+@pytest.mark.parametrize(
+    "text",
+    [
+        "who,oak,elm,ash\nr1,oak,,ash\nr2,,elm,\nr3,,elm,ash\nr4,oak,elm,\n",
+        table(NUMBERED, lambda i, r: [x * (x in r) for x in ITEMS], TOPS),
+        table(NUMBERED, lambda i, r: [["Off", "On"][x in r] for x in ITEMS], TOPS),
+        table("id,Which do you prefer?", lambda i, r: [i, ";".join(sorted(r))], TOPS),
+    ],
+)
+def test_ticked_boxes_are_no_rankings(text):
     with pytest.raises(rx.RankmixError, match="found no rankings"):
-        read("who,oak,elm,ash\nr1,oak,,ash\nr2,,elm,\nr3,,elm,ash\nr4,oak,elm,\n")
+        read(text)
+
+
+def test_a_lone_numbered_column_of_numbers_is_refused():
+    with pytest.raises(rx.RankmixError, match="found no rankings"):
+        read(table("who,rank1", lambda i, r: [f"j{i}", r[0]], CODES))
+
+
+@pytest.mark.parametrize("score", [lambda rank: 10.0 ** (3 * rank - 20), lambda r: 1 + r * 1e-12])
+def test_scores_that_differ_little_are_not_each_others_mean(score):
+    assert is_right(read(grid(score, FULL), best="low"), FULL)
+
+
+def test_counts_may_be_grouped_by_spaces():
+    data = read("count;1st;2nd\n1 017;oak;elm\n1 134;elm;oak\n2 500;oak;ash\n9;ash;elm\n")
+    assert list(data.weights) == [1017, 1134, 2500, 9]
 
 
 def test_a_file_that_joins_two_encodings_gets_a_note():
