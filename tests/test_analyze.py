@@ -214,6 +214,17 @@ def test_contests_get_a_leaderboard_and_a_lean_is_pointed_out():
     assert "ramen is clearly first" in found.summary()
 
 
+def test_contests_of_too_many_items_for_errors_still_get_intervals():
+    rng = np.random.default_rng(0)
+    a = rng.integers(5001, size=40_000)
+    b = (a + rng.integers(1, 5001, size=len(a))) % 5001
+    frame = pl.DataFrame({"a": np.minimum(a, b), "b": np.maximum(a, b)})
+    found = rx.analyze(rx.Rankings.from_pairs(frame, a="a", b="b"))
+    assert found.order["place_low"].null_count() == 0
+    assert found.order["item"].head(100).mean() < 1000
+    assert "approximate" in found.summary()
+
+
 def test_a_column_of_winners_is_no_lean():
     pairs = pl.DataFrame(thurstone(MEANS, 200, k=2), ["won", "lost"], orient="row")
     assert (

@@ -144,9 +144,10 @@ def of_contests(data: Rankings, seed: int, bar: Bar) -> Analysis:
         return replace(
             without_order(data, "contests", AgreementTest(agreed), fit=fit), cautions=_lean(data)
         )
-    places = orders.of_leaderboard(fit, data)
+    places = orders.of_leaderboard(fit, data, seed)
     found = _with_order("one-population", "contests", places, fit)
     boards = [finding for finding in fit._particulars() if isinstance(finding, Leaderboard)]
+    boards = [board for board in boards if not board.ratings["low"].has_nulls()]
     evidence = (boards[0] if boards else places, Certainty(places.table))
     return replace(found, cautions=(*found.cautions, *_lean(data)), _evidence=evidence)
 

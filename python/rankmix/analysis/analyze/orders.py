@@ -18,6 +18,7 @@ from rankmix.fitting.fit import Fit
 from rankmix.fitting.replicates import Progress
 from rankmix.models.judges.crowd.fit import fit_crowd
 from rankmix.models.mallows.model import Mallows
+from rankmix.models.worth.covariance import MAX_ERROR_ITEMS
 from rankmix.models.worth.model import PlackettLuce
 from rankmix.models.worth.result import PlackettLuceFit
 
@@ -64,8 +65,12 @@ def of_draws(draws: Draws, basis: Basis, data: Rankings) -> Places:
     return Places(draws.items.select(PLACES), basis, data, draws.notes)
 
 
-def of_leaderboard(fit: PlackettLuceFit[Any], data: Rankings) -> Places:
-    """Take the order of a fit of worths."""
+def of_leaderboard(fit: PlackettLuceFit[Any], data: Rankings, seed: int) -> Places:
+    """Take the order of a fit of worths, and resample it if it has too many items for errors."""
+    if data.n_items > MAX_ERROR_ITEMS:
+        draws = fit.bootstrap(resamples(data), seed=seed, level=LEVEL, refit=False)
+        found = of_draws(draws, "leaderboard", data)
+        return replace(found, notes=(*fit.notes, *found.notes))
     table = fit.leaderboard(level=LEVEL).select(PLACES)
     return Places(table, "leaderboard", data, fit.notes)
 
@@ -74,7 +79,7 @@ def by_counting(data: Rankings, seed: int, shares: Floats | None = None) -> Plac
     """Order by mean place, or subsets by worth, with each row counted by its `shares`."""
     rows = data if shares is None else data._with(data._core.with_weights(data.weights * shares))
     if are_subsets(data):
-        return of_leaderboard(PlackettLuce.fit(rows, ties=likely_ties(data)), data)
+        return of_leaderboard(PlackettLuce.fit(rows, ties=likely_ties(data)), data, seed)
     return of_draws(borda(rows).bootstrap(resamples(data), seed=seed, level=LEVEL), "borda", data)
 
 
