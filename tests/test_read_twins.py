@@ -12,6 +12,7 @@ from test_read_evidence import (
     FULL,
     ITEMS,
     PAIRS,
+    SHOWN,
     TOPS,
     TRIOS,
     advised,
@@ -91,6 +92,14 @@ PLAIN = {
         long("voter,item,rank", lambda i, x, rank: [f"j{i}" + "." * (rank == 2), x, rank]),
         FULL,
     ),
+    "even": (
+        pairs("left,right,vote", lambda a, b, won: [a, b, a if won else b]) + "oak,elm,even\n",
+        [*PAIRS, [["oak", "elm"]]],
+    ),
+    "valid and informal": (
+        places(f"count,{NUMBERED}", lambda i, r: [2]) + "28,Valid\n3,Informal\n31,Total\n",
+        TOPS,
+    ),
     "lone write-in": (
         '1st,2nd\nelm,oak\noak,"elm\nBo"\n',
         [["elm", "oak"], ["oak", ["elm", "Bo"]]],
@@ -155,6 +164,16 @@ DOUBTFUL = {
         long("serial,who,pref", lambda i, x, rank: [i, x * (rank < 5), rank]),
         [ranking[:4] for ranking in FULL],
     ),
+    "grades beside places": (
+        "voter,place,item,grade\n"
+        + "".join(
+            f"u{i},{place},{x},{9 - 2 * ranking.index(x)}\n"
+            for i, ranking in enumerate(TRIOS)
+            for place, x in enumerate(SHOWN[3][i], 1)
+        ),
+        TRIOS,
+    ),
+    "first to cut": (table("1st to cut,2nd to cut", lambda i, r: r[::-1], PAIRS), PAIRS),
     "nested ranks": (records("candidate", "stufe"), TOPS),
     "last choices": (table("Last choice 1,Last choice 2", lambda i, r: r[::-1], PAIRS), PAIRS),
 }

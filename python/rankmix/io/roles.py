@@ -202,6 +202,7 @@ def _once_a_ranking(table: Table, series: pl.Series, ballots: Ballots) -> pl.Ser
             raise RankmixError(
                 f"{table.where(found[0])} gives its voter a second {series.name!r}; give each "
                 "voter one, or leave that column out"
+                + (cure(" with {weight}", weight="") if words.role(series.name) == "weight" else "")
             )
     return series
 

@@ -12,8 +12,9 @@ from rankmix.io.column import Column, sampled, without
 from rankmix.io.table import Table
 
 FOOTER = re.compile(
-    r"(?:(?:grand )?totals?|sum|mean|average)\W*$|#\D|```|end of |(?:exported|generated|printed"
-    r"|downloaded|report generated)\b|(?:source|notes?|totals?):|\(?\d+ (?:rows|records)\b",
+    r"(?:(?:grand )?totals?|sum|mean|average|valid|informal)\W*$|#\D|```|end of "
+    r"|(?:exported|generated|printed|downloaded|report generated)\b|(?:source|notes?|totals?):"
+    r"|\(?\d+ (?:rows|records)\b",
     re.IGNORECASE,
 )
 

@@ -164,7 +164,8 @@ def begins_with_worst(heading: str) -> bool:
     text = re.sub(r"at least|\b(?:[2-9]|\d\d)\D{1,20}(?:least|worst)", "", text)
     first = re.search(
         r"\b(?:(?:most |top )?(least|worst|bottom|dislike|hate|unfavou?r|weakest|poorest|eliminat"
-        r"|avoid|veto|reject|unwanted|schlechtest|slechtst|peor|pire\b|pior\b|peggior|moins|menos"
+        r"|avoid|veto|reject|unwanted|remov|(?:drop|cut)\b|"
+        r"schlechtest|slechtst|peor|pire\b|pior\b|peggior|moins|menos"
         r"|(?:last|lowest)(?=$| (?:choice|place|pick|pref|priorit|\d\b)))"
         r"|most|best|top|favou?rite|first|highest|strongest)",
         text,

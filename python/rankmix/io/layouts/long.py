@@ -25,7 +25,7 @@ from rankmix.io.table import Table
 _ROWS, _COLUMNS = 20_000, 25
 _DISPLAY = re.compile(r"(?i)display|shown|slot|present|serv(?:ing|ed)|tasting.?order")
 #: Headings that may be over ranks, or over the order of display.
-_EITHER = re.compile(r"(?i)position|pos|order")
+_EITHER = re.compile(r"(?i)(?:list.?)?(?:position|pos|order)|place")
 
 
 class Guess(NamedTuple):

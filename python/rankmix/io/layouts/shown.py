@@ -27,7 +27,7 @@ from rankmix.io.table import Table
 
 TIE = re.compile(
     r"(?i)(?:tied?|drawn?|both(?:bad|good)?|neither|equal|same|no.(?:pref|diff|win)\w*)"
-    r"(?![a-z])|(?:1/2|½)\W(?:1/2|½)"
+    r"(?![a-z])|(?:1/2|½)\W(?:1/2|½)|(?:even|=)$"
 )
 DRAWN = re.compile(r"(?i)(?:is.?)?(?:tied?|drawn?)")
 _SCORE = r"(\d{1,3}) ?[-–—:x/] ?(\d{1,3})"
