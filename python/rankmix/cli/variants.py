@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from rankmix.analysis.analyze.orders import are_subsets, likely_ties
+from rankmix.analysis.analyze.orders import likely_ties
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.models.catalog import CATALOG, Entry, lookup
@@ -41,7 +41,7 @@ def _takes(entry: Entry, flag: str) -> bool:
 
 def chosen(data: Source, flags: dict[str, Any]) -> tuple[Entry, list[str]]:
     """Choose a model where none is named. Say why, unless it is the usual one."""
-    if are_subsets(data) or data._is_contests():
+    if data._are_subsets or data._is_contests():
         kind = "contests" if data._is_contests() else "rankings of subsets"
         if isinstance(data, Rankings) and likely_ties(data) == "unordered":
             flags = {"ties": "unordered"} | flags

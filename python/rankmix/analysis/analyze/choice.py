@@ -82,7 +82,7 @@ def analyze(
         as_subsets = unlisted is None and are_dealt(rows, seed)
         rows = _meaning(rows, "unseen" if as_subsets else unlisted or rows.unlisted)
         found = _answered(rows, are_ballots, seed, bar.part(0, 90))
-        if found.method == "lists" and not orders.are_subsets(rows):
+        if found.method == "lists" and not rows._are_subsets:
             found = _with_condorcet(found, are_ballots)
         if found.method != "nothing" and rows.traits is not None:
             found = _with_traits(found, seed)

@@ -12,7 +12,6 @@ from rankmix._base.types import Floats
 from rankmix.analysis.analyze.result import LEVEL, PLACES, Basis, Places
 from rankmix.consensus.borda import borda
 from rankmix.data.rankings import Rankings
-from rankmix.data.source import Source
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.replicates import Progress
@@ -32,11 +31,6 @@ SIMULATIONS = 39
 JURY, JURY_ITEMS = 20, 200
 #: Experts stand clearly apart if their mean chance of being taken for one is this high.
 DISTINCT = 0.75
-
-
-def are_subsets(data: Source) -> bool:
-    """Say whether some voter did not see some item."""
-    return data.unlisted == "unseen" and data._profile.shortest < data.n_items
 
 
 def likely_ties(data: Rankings) -> Any:
@@ -78,7 +72,7 @@ def of_leaderboard(fit: PlackettLuceFit[Any], data: Rankings, seed: int) -> Plac
 def by_counting(data: Rankings, seed: int, shares: Floats | None = None) -> Places:
     """Order by mean place, or subsets by worth, with each row counted by its `shares`."""
     rows = data if shares is None else data._with(data._core.with_weights(data.weights * shares))
-    if are_subsets(data):
+    if data._are_subsets:
         return of_leaderboard(PlackettLuce.fit(rows, ties=likely_ties(data)), data, seed)
     return of_draws(borda(rows).bootstrap(resamples(data), seed=seed, level=LEVEL), "borda", data)
 
@@ -96,7 +90,7 @@ def of_experts(data: Rankings, seed: int, chances: Floats) -> Places:
 
 def of_one_population(data: Rankings, seed: int, progress: Progress) -> Places:
     """Use a posterior for a small jury, the crowd model for subsets, and else the mean places."""
-    if are_subsets(data):
+    if data._are_subsets:
         crowd = fit_crowd(data, level=LEVEL, progress=progress)
         if crowd.has_consensus and crowd.converged and not data.is_survey:
             return Places(crowd.items.select(PLACES), "crowd", data)
