@@ -244,3 +244,8 @@ def test_a_stream_of_contests_takes_the_counts_that_reading_does(tmp_path):
 def test_naming_the_task_changes_nothing_where_each_has_the_same_two_answers():
     text = table("task,judge,chosen", lambda i, _: [i // 2, f"j{i % 2}", 1 + i % 3 // 2], PAIRS)
     assert read(text, task="task") == read(text)
+
+
+def test_a_transposed_table_of_nothing_but_row_numbers_is_refused():
+    with pytest.raises(rx.RankmixError, match="no column of a voter"):
+        read("rank\n1\n2\n3\n", transpose=True)

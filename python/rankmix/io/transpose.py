@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, cure
 from rankmix.io import totals
 from rankmix.io.column import Column, span
 from rankmix.io.options import Options
@@ -28,6 +28,8 @@ def transposed(table: Table, options: Options) -> Table:
         names = label.cells(slice(None))
     else:
         voters, names = picked or rest, [f"place {place + 1}" for place in range(len(table))]
+    if not voters:
+        raise RankmixError(cure("found no column of a voter; name them with {columns}"))
     rows = zip(*(column.cells(slice(None)) for column in voters), strict=True)
     codes = np.arange(1, len(voters) + 1, dtype=np.uint32)
     items = [
@@ -36,7 +38,7 @@ def transposed(table: Table, options: Options) -> Table:
     ]
     ids = Column.of(pl.Series("voter", [column.name for column in voters], pl.String))
     numbers = np.array([table.columns.index(column) + 1 for column in voters], np.uint32)
-    notes = [*table.notes, f"The voters are {span(voters)}."] if voters else []
+    notes = [*table.notes, f"The voters are {span(voters)}."]
     is_chosen = picked or (options.columns is None and len(items) > 30)
     kind, chosen = f"{table.kind}, transposed", items if is_chosen else []
     return Table([ids, *items], numbers, kind, "column", notes=notes, chosen=chosen)
