@@ -108,6 +108,7 @@ PLAIN = {
 DOUBTFUL = {
     "numbers of the ends": (trios("Sorte 1,Sorte 2,Sorte 3,gut,schlecht", ends("123")), TRIOS),
     "letters of the ends": (trios("v_a,v_b,v_c,yield_pos,yield_neg", ends("ABC")), TRIOS),
+    "ends with no headings": (trios("v_a,v_b,v_c,,", ends("ABC")), TRIOS),
     "ranks beside places": (trios("pos1,pos2,pos3,n1,n2,n3", lambda s, r: [*s, *r]), TRIOS),
     "score, no header": (pairs("", lambda a, b, won: [a, "2-0" if won else "1-3", b]), PAIRS),
     "score beside places": (

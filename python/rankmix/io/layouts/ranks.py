@@ -119,7 +119,8 @@ def _best_among(columns: list[Column], options: Options) -> list[Column]:
     if len(chosen) > 1 and score(chosen) < 1 - GAIN and not grids.are_ticks(sampled(chosen)):
         chosen = totals.without_columns(chosen)
         coded = [c for c in chosen if np.isin(grid[c], (99, 999, 9999)).any()]
-        narrowed = [c for c in chosen if np.nanmedian(grid[c]) <= len(columns) or c in coded]
+        held = [c for c in chosen if not np.isnan(grid[c]).all()]
+        narrowed = [c for c in held if np.nanmedian(grid[c]) <= len(columns) or c in coded]
         narrowed = with_roles(_narrowed(narrowed, score))
         # Ranks with ties always have a few columns that fit better, so ask for more then.
         is_clear = len(narrowed) > 2 and len(grid[columns[0]]) >= 8 and score(narrowed) > 0.97

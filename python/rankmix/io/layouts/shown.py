@@ -157,7 +157,7 @@ def _judge(
 ) -> Parts:
     """Hand the tidied columns to the constructors. The result's voters are the table's rows."""
     meant = items.series.extend_constant(None, 1).gather(np.minimum(codes, len(items)))
-    names = [c.name if table.name_of(c) == c.name else f"column {table.name_of(c)}" for c in slots]
+    names = [_name(table, slot) for slot in slots]
     sides = [meant.gather(marks.labels).gather(marks.values) for marks in ballots.columns]
     rows = pl.DataFrame(dict(zip(names, sides, strict=True)))
     spelt = labels.tidy(ballots.labels)
@@ -175,7 +175,8 @@ def _judge(
             is_apart = known.keys().isdisjoint(column.filled)  # As A is from an item called a.
             are_slots = is_score or _are_slots(sampled_rows(columns), slots, slot_of, is_apart)
             cells = _chosen(column.values, slot_of, names, {} if are_slots else known)
-            named["worst" if kind == "worst" else "best"] = [cells.alias(column.name)[column.codes]]
+            cells = cells.alias(_name(table, column))
+            named["worst" if kind == "worst" else "best"] = [cells[column.codes]]
     judged = [series for group in named.values() for series in group]
     rows = rows.with_columns(judged).with_row_index("row of the table")
     if judged:
@@ -188,9 +189,15 @@ def _judge(
     return parts if has_sides else parts._replace(core=parts.core.select_features([]))
 
 
+def _name(table: Table, column: Column) -> str:
+    """Return a name that no other column has, for the constructors and their errors."""
+    name = table.name_of(column)
+    return name if name == column.name else f"column {name}"
+
+
 def _numbers(table: Table, column: Column, options: Options) -> pl.Series:
     numbers = table.numbers(column, "a number", options.missing)[column.codes]
-    return pl.Series(table.name_of(column), numbers).fill_nan(None)
+    return pl.Series(_name(table, column), numbers).fill_nan(None)
 
 
 def _are_slots(
