@@ -75,9 +75,12 @@ impl<'a> Walk<'a> {
 
     fn enter(&mut self, item: u32) -> Frame {
         self.skip[self.index[item as usize]] += 1;
-        let mut partners = Vec::new();
+        let (mut partners, lead) = (Vec::new(), self.pairs.lead(item as usize));
         self.pairs.for_each_partner(item as usize, |other, ahead, behind| {
-            if self.sign * (ahead - behind) > 0.0 && self.is_unvisited(other as u32) {
+            // The margin is at hand here, where `has_arc` would search two rows for it.
+            let margin = (lead - self.pairs.lead(other)) + (ahead - behind);
+            let is_won = self.sign * (ahead - behind) > 0.0 && self.sign * margin > 0.0;
+            if is_won && self.is_unvisited(other as u32) {
                 partners.push(other as u32);
             }
         });
