@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import rankmix as rx
+from rankmix.data.scanning.sample import Part
 from rankmix.models import saving
 
 VERSION_1 = Path(__file__).parent / "saved_models" / "version_1"
@@ -129,3 +130,14 @@ def test_released_pickles_open():
         assert fit.data == saved["data"]
         assert fit.log_likelihood == pytest.approx(fit.model.log_prob(saved["data"]).sum())
         assert fit.model.title in fit.summary()
+
+
+def test_a_scan_opens_with_the_three_fields_that_released_samples_had(tmp_path, monkeypatch):
+    data = rx.Mallows(list("abcd"), 1.0).sample(50, k=2, seed=0)
+    data.to_polars().write_parquet(tmp_path / "votes.parquet")
+    scan = rx.scan(tmp_path / "votes.parquet")
+    assert len(scan) == 50
+    with monkeypatch.context() as released:
+        released.setattr(Part, "__getnewargs__", lambda p: (p.core, p.items, p.priorities))
+        saved = pickle.dumps(scan)
+    assert pickle.loads(saved).sample(50).to_lists() == data.to_lists()

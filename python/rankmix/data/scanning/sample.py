@@ -28,8 +28,9 @@ class Part(NamedTuple):
 
     core: _core.Rankings
     items: Items
-    facts: Facts
     priorities: Floats
+    #: Last and optional, as the pickles of version 0.1 lack it.
+    facts: Facts = Facts()
 
     def above(self, floor: float) -> Part:
         """Keep the rows whose priority is over `floor`."""
@@ -39,7 +40,7 @@ class Part(NamedTuple):
         core = self.core.take(kept)
         weights = np.maximum(weights_of(core), floor)
         return Part(
-            core.with_weights(weights), self.items, self.facts.take(kept), self.priorities[kept]
+            core.with_weights(weights), self.items, self.priorities[kept], self.facts.take(kept)
         )
 
 
@@ -61,7 +62,7 @@ class Sample:
         draws = np.random.Generator(np.random.PCG64(piece.file).advance(piece.start)).random(
             len(core)
         )
-        whole = Part(core, batch.items, batch.facts, weights_of(core) / (1 - draws))
+        whole = Part(core, batch.items, weights_of(core) / (1 - draws), batch.facts)
         # Twice its share is nearly surely enough, and keeps what a worker sends back small.
         quota = min(size, int(2 * share * size) + 64)
         return cls(size, (whole.above(_highest_dropped(whole.priorities, quota)),))
