@@ -142,7 +142,7 @@ def distance_matrix(
 ) -> NDArray[Any]: ...
 
 @final
-class MetricLaw:
+class MetricDistribution:
     def __new__(cls, metric: str, n: int) -> Self: ...
     @property
     def is_exact(self) -> bool: ...
@@ -169,7 +169,7 @@ class Target:
     def of(likelihood: MetricLikelihood) -> Target: ...
 
 @final
-class Chains:
+class PosteriorChains:
     @staticmethod
     def single(
         target: Target,
@@ -178,14 +178,14 @@ class Chains:
         is_tempered: bool,
         count: int,
         seed: int,
-    ) -> Chains: ...
+    ) -> PosteriorChains: ...
     @staticmethod
     def concentric(
         rows: Rankings,
         prior: tuple[float, float],
         starts: list[tuple[list[int], list[float], list[float]]],
         seed: int,
-    ) -> Chains: ...
+    ) -> PosteriorChains: ...
     def warm_up(self, start: int, end: int, total: int) -> None: ...
     def draw(self, count: int, thin: int) -> tuple[Codes, Floats]: ...
     @property
@@ -268,7 +268,7 @@ class KemenySearch:
 # Noisy sorting
 
 @final
-class SortingLaw:
+class SortingDistribution:
     def __new__(cls, scores: Floats, gaps: Floats) -> Self: ...
     def sums(self, data: Rankings) -> tuple[Floats, Floats]: ...
     def sample(self, m: int, k: int, seed: int) -> Rankings: ...
@@ -304,7 +304,7 @@ def elo(n: int, sides: Codes, facts: Floats, steps: Sequence[float]) -> Floats: 
 _Point: TypeAlias = tuple[Floats, Floats, float]
 
 @final
-class Design:
+class SparseDesign:
     def __new__(
         cls,
         data: Rankings,
@@ -396,14 +396,14 @@ class Groups:
     ) -> tuple[Codes, Floats, Mask]: ...
 
 @final
-class Judgements:
+class CrowdLikelihood:
     def __new__(cls, lists: Rankings, voters: Codes, sizes: Codes) -> Self: ...
     def spreads(self, counts: Floats, draws: int, seed: int) -> tuple[float, float, Floats]: ...
     def log_likelihoods(self, scores: Floats, variances: Floats, sizes: Floats) -> Floats: ...
     def derivatives(self, scores: Floats, sizes: Floats, weights: Floats) -> Floats: ...
 
 @final
-class Panel:
+class PanelLikelihood:
     def __new__(
         cls, groups: Groups, voters: Codes, sizes: Codes, exact_items: int, seed: int
     ) -> Self: ...

@@ -6,16 +6,16 @@ use crate::runtime::error::Result;
 use crate::runtime::parallel;
 
 #[derive(Clone, Copy)]
-pub struct Mixing {
+pub struct Convergence {
     /// The effective sample size as a share of the draws, at most 1.
     pub efficiency: f64,
     pub r_hat: f64,
 }
 
-pub const PERFECT: Mixing = Mixing { efficiency: 1.0, r_hat: 1.0 };
+pub const PERFECT: Convergence = Convergence { efficiency: 1.0, r_hat: 1.0 };
 
 /// Judges one quantity, from sequences of `length` values laid end to end.
-pub fn mixing(mut values: Vec<f64>, length: usize) -> Result<Mixing> {
+pub fn mixing(mut values: Vec<f64>, length: usize) -> Result<Convergence> {
     if values.iter().all(|&value| value == values[0]) {
         return Ok(PERFECT);
     }
@@ -36,7 +36,7 @@ pub fn mixing(mut values: Vec<f64>, length: usize) -> Result<Mixing> {
         }
         time += 2.0 * last;
     }
-    Ok(Mixing { efficiency: 1.0 / f64::max(time, 1.0), r_hat: (pooled / within).sqrt() })
+    Ok(Convergence { efficiency: 1.0 / f64::max(time, 1.0), r_hat: (pooled / within).sqrt() })
 }
 
 /// The unbiased variance of two values or more.
@@ -55,7 +55,7 @@ mod tests {
     const LENGTH: usize = 20_000;
 
     /// Four autoregressive sequences of variance 1, whose means are `gap` apart.
-    fn judge(correlation: f64, gap: f64) -> Mixing {
+    fn judge(correlation: f64, gap: f64) -> Convergence {
         let (mut rng, mut state) = (random::stream(0, 0), 0.0);
         let next = |step: usize| {
             let noise: f64 = rng.sample(StandardNormal);

@@ -39,7 +39,7 @@ impl Shape {
 /// A ranking with groups `b₁, b₂, …` has probability `e^{−θd} Π ψ(bᵢ) / ψ(n)`, where ψ(b) is the
 /// product of the normalisers of the stages with 1 to b choices. Cancelling the largest group
 /// against ψ(n) leaves only as many stages as the list is long, whatever n is.
-pub struct ShapeLaw {
+pub struct ShapeDistribution {
     n: usize,
     /// Entry t sums the stages with n, n − 1, …, n − t + 1 choices.
     from_top: Vec<Moments>,
@@ -47,7 +47,7 @@ pub struct ShapeLaw {
     from_bottom: Vec<Moments>,
 }
 
-impl ShapeLaw {
+impl ShapeDistribution {
     /// Serves every shape whose largest group leaves out at most `depth` items, and whose other
     /// groups hold at most `tie` each.
     pub fn new(n: usize, theta: f64, depth: usize, tie: usize) -> Self {

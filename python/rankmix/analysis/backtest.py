@@ -17,7 +17,7 @@ from rankmix._base.types import Data, Floats, Integers
 from rankmix.data.rankings import Rankings
 from rankmix.data.times import elapsed
 from rankmix.errors import RankmixError, cure
-from rankmix.fitting.findings import Reading
+from rankmix.fitting.findings import DataRead
 from rankmix.io import opened
 from rankmix.models.worth.ratings import forecast
 from rankmix.models.worth.ratings.fit import rate_rows
@@ -56,7 +56,7 @@ class Backtest(Reported):
     data: Rankings
 
     def _findings(self) -> Iterator[object]:
-        yield from (self, Reading(self.data))
+        yield from (self, DataRead(self.data))
 
     def __repr__(self) -> str:
         return f"<Backtest of {self.n_rows:,} rows in {self.n_periods:,} periods>"

@@ -45,7 +45,7 @@ _STAGES = 5
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Conclusion:
     """What the data supports, and why.
 
     Attributes
@@ -68,7 +68,7 @@ class Verdict:
     untouched: Untouched | None = None
 
 
-def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -> Verdict:
+def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -> Conclusion:
     """Ask in turn for groups, for experts, and for any agreement at all.
 
     Agreement comes last, because two opposite camps have none on balance. The `seed` steers only
@@ -91,7 +91,7 @@ def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -
     if kind == "one-population" and not agreed.p_value <= level:
         kind = "no-agreement"
     advance()
-    return Verdict(kind, fit, agreed, (*aside, *notes), untouched)
+    return Conclusion(kind, fit, agreed, (*aside, *notes), untouched)
 
 
 def _explain(

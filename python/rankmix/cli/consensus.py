@@ -21,7 +21,7 @@ from rankmix.cli.options import option
 from rankmix.consensus.groups import MergedTasks, reciprocal_rank_fusion
 from rankmix.data.rows import Grouping
 from rankmix.errors import some
-from rankmix.fitting.findings import Reading
+from rankmix.fitting.findings import DataRead
 
 EXAMPLES = options.examples(
     "rankmix consensus ballots.csv",
@@ -139,7 +139,7 @@ def _of_all(
                 found = reciprocal_rank_fusion(data)
             case Method.RRA:
                 found = rx.rra(data)
-    findings, facts = [*found._findings(_rows_shown()), Reading(data)], inputs.facts(data)
+    findings, facts = [*found._findings(_rows_shown()), DataRead(data)], inputs.facts(data)
     return outputs.Result.of(
         findings, found.table, inputs.note_lines(data), method=method.value, data=facts
     )

@@ -113,13 +113,13 @@ class Consensus(Reported):
 
         The arguments are those of `Fit.bootstrap`. Ties in a resample fall at random.
         """
-        from rankmix.fitting.bootstrap import Plan, bootstrap_rule
+        from rankmix.fitting.bootstrap import BootstrapOptions, bootstrap_rule
 
         if self._rule is None:
             raise RankmixError(
                 f"a consensus by {self.method} has no bootstrap; use borda, kemeny or rra"
             )
-        plan = Plan(replicates, seed, level, cluster, progress)
+        plan = BootstrapOptions(replicates, seed, level, cluster, progress)
         return bootstrap_rule(self._data, self.table["item"], self._rule, plan)
 
     def _findings(self, shown: int = 30) -> Iterator[object]:

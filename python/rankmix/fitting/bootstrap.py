@@ -71,7 +71,7 @@ class Bootstrap(Draws):
         return f"<Bootstrap of {subject}: {counts}>"
 
 
-class Plan(NamedTuple):
+class BootstrapOptions(NamedTuple):
     """The arguments of `Fit.bootstrap`, as given."""
 
     replicates: int
@@ -85,7 +85,7 @@ class Plan(NamedTuple):
         return unit_of(data) if self.cluster is None else cluster_of(data, self.cluster)
 
 
-def bootstrap(fit: Fit[Any], plan: Plan) -> Bootstrap:
+def bootstrap(fit: Fit[Any], plan: BootstrapOptions) -> Bootstrap:
     """See `Fit.bootstrap`."""
     model = fit.model
     data, estimates = _held(fit.data, "a fit")._aligned(model._items), model.parameters()
@@ -118,7 +118,10 @@ def bootstrap(fit: Fit[Any], plan: Plan) -> Bootstrap:
 
 
 def bootstrap_rule(
-    source: Source | None, order: pl.Series, rule: Callable[[Rankings], Codes], plan: Plan
+    source: Source | None,
+    order: pl.Series,
+    rule: Callable[[Rankings], Codes],
+    plan: BootstrapOptions,
 ) -> Bootstrap:
     """Bootstrap the `order` that a consensus `rule` gave."""
     data = _held(source, "a consensus")
@@ -131,7 +134,7 @@ def bootstrap_rule(
     return _run(data, [data._items.codes_of(Items(order))], estimate, plan)[0]
 
 
-def bootstrap_scores(fit: Fit[Any], plan: Plan) -> Bootstrap:
+def bootstrap_scores(fit: Fit[Any], plan: BootstrapOptions) -> Bootstrap:
     """Resample Borda's scores about the fit's order, in place of refitting.
 
     Where the scores contradict that order they are levelled, so that such items count as tied.
@@ -181,7 +184,7 @@ def _orders(model: Model, data: Rankings) -> list[Codes]:
     return [data._items.codes_of(centre._items)[centre._order] for centre in model._centres()]
 
 
-def _checked(plan: Plan) -> int:
+def _checked(plan: BootstrapOptions) -> int:
     """Check the level, and return the number of replicates."""
     checked_level(plan.level)
     return checks.integer(plan.replicates, "replicates", 1, replication.MAX_REPLICATES)
@@ -191,7 +194,7 @@ def _run(
     data: Rankings,
     orders: list[Codes],
     estimate: Estimator,
-    plan: Plan,
+    plan: BootstrapOptions,
     *,
     needs_links: bool = True,
 ) -> tuple[Bootstrap, Units, Floats]:

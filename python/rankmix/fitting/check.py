@@ -22,7 +22,7 @@ from rankmix.data.source import Source
 from rankmix.data.units import Units, unit_of, unweighted
 from rankmix.errors import RankmixError, quietly, warn
 from rankmix.fitting import replicates as replication
-from rankmix.fitting.draws import Evidence
+from rankmix.fitting.draws import FitEvidence
 
 if TYPE_CHECKING:
     from rankmix.fitting.fit import Fit
@@ -38,7 +38,7 @@ _TINY = 1e-100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FitCheck(Evidence):
+class FitCheck(FitEvidence):
     """The result of `Fit.check`.
 
     Attributes

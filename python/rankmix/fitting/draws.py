@@ -26,7 +26,7 @@ PARAMETERS = {"name": pl.String, "estimate": pl.Float64, "low": pl.Float64, "hig
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Evidence(Presented):
+class FitEvidence(Presented):
     """What was worked out for one fit, and says nothing about another."""
 
     _fit: Fit[Any] | None = None
@@ -43,7 +43,7 @@ class Evidence(Presented):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Draws(Evidence):
+class Draws(FitEvidence):
     """Orders and parameters that the data makes plausible.
 
     Attributes

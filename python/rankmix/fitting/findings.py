@@ -45,7 +45,7 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Scores:
+class FitScores:
     """How likely the data is under a fit, alone and by the information criteria."""
 
     log_likelihood: float
@@ -64,7 +64,7 @@ class Cautions:
 
 
 @dataclass(frozen=True)
-class Reading:
+class DataRead:
     """The data behind a result."""
 
     data: Source

@@ -18,7 +18,7 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import RankmixError
 from rankmix.fitting import findings
-from rankmix.fitting.bootstrap import Bootstrap, Plan, bootstrap, bootstrap_scores
+from rankmix.fitting.bootstrap import Bootstrap, BootstrapOptions, bootstrap, bootstrap_scores
 from rankmix.fitting.check import FitCheck, check
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.replicates import Progress
@@ -159,7 +159,7 @@ class Fit(Presented, Generic[M_co]):
         >>> fit.bootstrap(200).items.row(0, named=True)
         {'item': 'a', 'place': 1, 'place_low': 1, 'place_high': 1}
         """
-        plan = Plan(replicates, seed, level, cluster, progress)
+        plan = BootstrapOptions(replicates, seed, level, cluster, progress)
         return bootstrap(self, plan) if refit else bootstrap_scores(self, plan)
 
     def check(
@@ -179,9 +179,9 @@ class Fit(Presented, Generic[M_co]):
         yield from self._particulars()
         yield findings.Spread(self)
         error = self.log_likelihood_error
-        yield findings.Scores(self.log_likelihood, error, self.n_parameters, self.aic, self.bic)
+        yield findings.FitScores(self.log_likelihood, error, self.n_parameters, self.aic, self.bic)
         yield findings.Cautions(self.converged, self.notes)
-        yield findings.Reading(self.data)
+        yield findings.DataRead(self.data)
 
     def _particulars(self) -> Iterator[object]:
         """Yield the findings that differ from family to family."""

@@ -42,7 +42,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Columns of text by heading. Those in `words` are set left, and wrap; the rest are figures."""
 
     kind: ClassVar[str] = "table"
@@ -95,7 +95,7 @@ class Picture:
         return cls(_svg(draw, WIDE_INCHES, height), _svg(draw, NARROW_INCHES, height), caption)
 
 
-Block = Text | Table | Picture
+Block = Text | TextTable | Picture
 
 
 @dataclass(frozen=True)

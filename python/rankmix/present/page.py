@@ -14,7 +14,7 @@ from rankmix._base.files import atomic
 from rankmix._base.text import visible
 from rankmix._core import __version__
 from rankmix.errors import Message
-from rankmix.fitting.findings import Reading
+from rankmix.fitting.findings import DataRead
 from rankmix.present.blocks import (
     FOLDED,
     QUESTIONS,
@@ -48,7 +48,7 @@ def write_report(
     )
     with atomic(path) as draft:
         found = Findings(findings)
-        veil = Veil(getattr(found.get(Reading), "data", None))
+        veil = Veil(getattr(found.get(DataRead), "data", None))
         parts = [part for finding in found for part in sections(finding, found)]
         parts = list(map(veil.over, _merged(parts)))
         page = environment.from_string(template).render(

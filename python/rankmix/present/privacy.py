@@ -12,7 +12,7 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import for_reader
 from rankmix.models.judges.names import ADDRESS, may_be_named
-from rankmix.present.blocks import Block, Caution, Headline, Part, Section, Table, Text
+from rankmix.present.blocks import Block, Caution, Headline, Part, Section, Text, TextTable
 
 #: The headings under which tables give ids.
 IDS = ("Voter", *map(str.capitalize, VOTERS))
@@ -43,7 +43,11 @@ class Veil:
     def _block(self, block: Block) -> Block:
         if isinstance(block, Text):
             return Text(self._text(block.text))
-        if not isinstance(block, Table) or self.has_names or block.columns.keys().isdisjoint(IDS):
+        if (
+            not isinstance(block, TextTable)
+            or self.has_names
+            or block.columns.keys().isdisjoint(IDS)
+        ):
             return block
         columns = {
             name: [str(row + 1) for row in range(len(cells))] if name in IDS else cells

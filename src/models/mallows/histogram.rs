@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use crate::distance::Ruler;
 use crate::numeric::geometric::Moments;
 use crate::numeric::{energy, permutation};
-use crate::rankings::shapes::{Shape, ShapeLaw};
+use crate::rankings::shapes::{Shape, ShapeDistribution};
 use crate::rankings::{Rankings, Unlisted};
 use crate::runtime::error::{Result, require};
 use crate::runtime::{parallel, simd};
@@ -81,7 +81,7 @@ impl Histogram {
 
     /// The law of the distance at `theta`, for each shape.
     pub fn moments(&self, theta: f64) -> Vec<Moments> {
-        let law = ShapeLaw::for_shapes(self.n_items, theta, &self.shapes);
+        let law = ShapeDistribution::for_shapes(self.n_items, theta, &self.shapes);
         self.shapes.iter().map(|shape| law.moments(shape)).collect()
     }
 

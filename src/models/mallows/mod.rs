@@ -20,7 +20,7 @@ use stage_code::CodeSampler;
 
 use crate::distance::Ruler;
 use crate::numeric::{energy, normalise_logs, permutation};
-use crate::rankings::shapes::{Shape, ShapeLaw};
+use crate::rankings::shapes::{Shape, ShapeDistribution};
 use crate::rankings::{Rankings, Unlisted};
 use crate::runtime::error::{Result, require};
 use crate::runtime::random::Generator;
@@ -97,7 +97,7 @@ pub fn sample(
 struct Scorer<'a> {
     thetas: &'a [f64],
     log_weights: Vec<f64>,
-    laws: Vec<ShapeLaw>,
+    laws: Vec<ShapeDistribution>,
 }
 
 impl<'a> Scorer<'a> {
@@ -109,7 +109,11 @@ impl<'a> Scorer<'a> {
         Ok(Self {
             thetas: &scales.thetas,
             log_weights: scales.weights.iter().map(|weight| weight.ln()).collect(),
-            laws: scales.thetas.iter().map(|&theta| ShapeLaw::new(n, theta, depth, tie)).collect(),
+            laws: scales
+                .thetas
+                .iter()
+                .map(|&theta| ShapeDistribution::new(n, theta, depth, tie))
+                .collect(),
         })
     }
 

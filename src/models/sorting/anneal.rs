@@ -8,7 +8,7 @@ use rand::Rng;
 
 use super::chain::{Chain, Moves};
 use super::enumerate::{Rest, Scratch};
-use super::{Law, balanced_tasks};
+use super::{Distribution, balanced_tasks};
 use crate::numeric::mixing::variance;
 use crate::numeric::normalise_logs;
 use crate::rankings::Rankings;
@@ -32,7 +32,12 @@ pub struct Estimate {
 /// The log-mass of each list, which depends on that list and `seed` alone.
 ///
 /// The empty list gets about `sweeps` sweeps, and the possible lists of each length share as many.
-pub fn log_masses(law: &Law, data: &Rankings, sweeps: f64, seed: u64) -> Result<Vec<Estimate>> {
+pub fn log_masses(
+    law: &Distribution,
+    data: &Rankings,
+    sweeps: f64,
+    seed: u64,
+) -> Result<Vec<Estimate>> {
     law.check(data)?;
     let cost = |row| (law.n * (law.n - data.row(row).items.len() + 1).pow(4)) as f64;
     let parts = parallel::map(balanced_tasks(data.len(), cost), |rows| {
@@ -56,7 +61,7 @@ pub fn log_masses(law: &Law, data: &Rankings, sweeps: f64, seed: u64) -> Result<
     Ok(parts.concat())
 }
 
-fn anneal(law: &Law, list: &[u32], sweeps: f64, seed: u64) -> Result<Estimate> {
+fn anneal(law: &Distribution, list: &[u32], sweeps: f64, seed: u64) -> Result<Estimate> {
     let seed = list.iter().fold(seed, |seed, &item| random::stream(seed, item as usize).next_u64());
     // Streams 0 to n − 1 have named the longer lists.
     let chain = |index: usize| Chain::new(law, random::stream(seed, law.n + index));
@@ -82,7 +87,7 @@ fn anneal(law: &Law, list: &[u32], sweeps: f64, seed: u64) -> Result<Estimate> {
 }
 
 /// Factors that rise to 1, each about one over the score's standard deviation above the last.
-fn knots(law: &Law, mut chain: Chain, list: &[u32]) -> Result<Vec<f64>> {
+fn knots(law: &Distribution, mut chain: Chain, list: &[u32]) -> Result<Vec<f64>> {
     let largest = law.scores.iter().fold(f64::MIN_POSITIVE, |high, score| high.max(score.abs()));
     let mut knots = Vec::new();
     chain.start(list);

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::Law;
+use super::Distribution;
 use crate::numeric::geometric::Sampler;
 use crate::numeric::lanes::{self, LANES, Lanes};
 use crate::runtime::error::Result;
@@ -23,7 +23,7 @@ pub enum Moves {
 }
 
 pub struct Chain<'a> {
-    law: &'a Law,
+    law: &'a Distribution,
     pub rng: Generator,
     pub ordering: Vec<u32>,
     /// How many leading items never move.
@@ -44,7 +44,7 @@ pub struct Chain<'a> {
 }
 
 impl<'a> Chain<'a> {
-    pub fn new(law: &'a Law, rng: Generator) -> Self {
+    pub fn new(law: &'a Distribution, rng: Generator) -> Self {
         let n = law.n;
         let gap = |g: Option<usize>| g.and_then(|g| law.gaps.get(g)).copied().unwrap_or(0.0);
         Self {

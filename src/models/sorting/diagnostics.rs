@@ -1,7 +1,7 @@
 //! How well a sorting law's chains have mixed.
 
-use super::Law;
-use crate::numeric::mixing::{Mixing, PERFECT, mixing};
+use super::Distribution;
+use crate::numeric::mixing::{Convergence, PERFECT, mixing};
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
 use crate::runtime::parallel;
@@ -10,7 +10,7 @@ use crate::runtime::parallel;
 const MAX_DRAWS: usize = 4096;
 
 /// The worst figures among those of the score and of each item's place.
-pub fn diagnose(law: &Law, draws: &Rankings, chains: usize) -> Result<Mixing> {
+pub fn diagnose(law: &Distribution, draws: &Rankings, chains: usize) -> Result<Convergence> {
     law.check(draws)?;
     let length = draws.len() / chains.max(1);
     require!(chains > 0 && length >= 4, "each chain needs at least four draws");
@@ -24,7 +24,7 @@ pub fn diagnose(law: &Law, draws: &Rankings, chains: usize) -> Result<Mixing> {
         };
         mixing(starts.clone().flat_map(|start| start..start + half).map(value).collect(), half)
     })?;
-    Ok(each.into_iter().fold(PERFECT, |worst, one| Mixing {
+    Ok(each.into_iter().fold(PERFECT, |worst, one| Convergence {
         efficiency: worst.efficiency.min(one.efficiency),
         r_hat: worst.r_hat.max(one.r_hat),
     }))

@@ -2,7 +2,7 @@
 
 use super::enumerate::{self, FACTORIAL, Rest, Sampler, Scratch};
 use super::subsets::{self, Table};
-use super::{Law, balanced_tasks, gather};
+use super::{Distribution, balanced_tasks, gather};
 use crate::rankings::{Offsets, Rankings};
 use crate::runtime::error::{Result, require};
 use crate::runtime::random::{self, Generator};
@@ -13,7 +13,7 @@ pub fn limit(is_flat: bool) -> usize {
     if is_flat { subsets::MAX_ITEMS } else { enumerate::MAX_ITEMS }
 }
 
-fn check_size(law: &Law) -> Result<()> {
+fn check_size(law: &Distribution) -> Result<()> {
     let limit = limit(law.is_flat);
     require!(law.n <= limit, "exact sums take at most {limit} items; use MCMC");
     Ok(())
@@ -22,7 +22,7 @@ fn check_size(law: &Law) -> Result<()> {
 /// The log-mass of each list, and the weighted total of the lists' mean counts.
 ///
 /// Lists that leave out at most one item have one completion, and may be of any length.
-pub fn sums(law: &Law, data: &Rankings) -> Result<(Vec<f64>, Vec<f64>)> {
+pub fn sums(law: &Distribution, data: &Rankings) -> Result<(Vec<f64>, Vec<f64>)> {
     law.check(data)?;
     if data.len() > 0 && data.length_range().0 + 1 < law.n {
         check_size(law)?;
@@ -50,7 +50,7 @@ pub fn sums(law: &Law, data: &Rankings) -> Result<(Vec<f64>, Vec<f64>)> {
     })
 }
 
-fn sum_subsets(law: &Law, data: &Rankings) -> Result<(Vec<f64>, Vec<f64>)> {
+fn sum_subsets(law: &Distribution, data: &Rankings) -> Result<(Vec<f64>, Vec<f64>)> {
     let table = Table::new(law)?;
     let unlisted = |list: &[u32]| list.iter().fold((1 << law.n) - 1, |set, item| set ^ 1 << item);
     let tasks = balanced_tasks(data.len(), |_| (law.n * law.n) as f64);
@@ -70,7 +70,7 @@ fn sum_subsets(law: &Law, data: &Rankings) -> Result<(Vec<f64>, Vec<f64>)> {
 }
 
 /// `m` independent top-`k` lists.
-pub fn sample(law: &Law, m: usize, k: usize, seed: u64) -> Result<Rankings> {
+pub fn sample(law: &Distribution, m: usize, k: usize, seed: u64) -> Result<Rankings> {
     check_size(law)?;
     require!(k <= law.n, "k is {k}, but there are only {} items", law.n);
     let mut items = memory::zeros(m, k, &format!("a sample of {m} lists of {k} items"))?;

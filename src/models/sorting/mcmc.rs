@@ -2,13 +2,13 @@
 
 use super::chain::Chain;
 pub use super::chain::Moves;
-use super::{Law, balanced_tasks, gather};
+use super::{Distribution, balanced_tasks, gather};
 use crate::rankings::{Offsets, Rankings};
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel, random};
 
 /// `warmup` and `thin` count sweeps: before the first draw, and for each draw.
-pub struct Plan {
+pub struct Schedule {
     pub chains: usize,
     pub draws: usize,
     pub warmup: usize,
@@ -19,7 +19,7 @@ pub struct Plan {
 /// Each chain's complete draws in turn, and the share of moves accepted after the warm-up.
 ///
 /// The state is recorded whether or not it has moved: keeping accepted states only changes the law.
-pub fn sample(law: &Law, plan: &Plan, seed: u64) -> Result<(Rankings, f64)> {
+pub fn sample(law: &Distribution, plan: &Schedule, seed: u64) -> Result<(Rankings, f64)> {
     let (n, rows) = (law.n, plan.chains.saturating_mul(plan.draws));
     require!(rows > 0, "MCMC needs a chain and a draw");
     // Twice the size, for the copy that a caller cuts to its own number and length of lists.
@@ -46,7 +46,7 @@ pub fn sample(law: &Law, plan: &Plan, seed: u64) -> Result<(Rankings, f64)> {
 /// The chains continue from `states`, or start at random, and their last states are returned. They
 /// share about `sweeps` sweeps in proportion to the lists' weights, and each takes at least one.
 pub fn complete(
-    law: &Law,
+    law: &Distribution,
     lists: &Rankings,
     states: Option<&Rankings>,
     sweeps: f64,

@@ -23,7 +23,7 @@ use crate::runtime::{memory, parallel};
 /// Far above any meaningful score, and far below where sums of squared scores overflow.
 const MAX_SCORE: f64 = 1e101;
 
-pub struct Law {
+pub struct Distribution {
     n: usize,
     /// Row-major S.
     scores: Vec<f64>,
@@ -33,7 +33,7 @@ pub struct Law {
     is_flat: bool,
 }
 
-impl Law {
+impl Distribution {
     /// `gaps` holds `w(1)` to `w(n)`.
     pub fn new(mut scores: Vec<f64>, gaps: &[f64]) -> Result<Self> {
         let n = gaps.len();

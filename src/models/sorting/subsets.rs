@@ -5,7 +5,7 @@
 //! cut into a high and a low part: `lead` is then the sum of two small tables, which makes the whole
 //! O(2ⁿ n), and the blocks whose high parts have equal size are independent tasks.
 
-use super::Law;
+use super::Distribution;
 use crate::numeric::bits::Bits;
 use crate::numeric::lanes::{self, LANES, Lanes};
 use crate::runtime::error::Result;
@@ -32,7 +32,7 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(law: &Law) -> Result<Self> {
+    pub fn new(law: &Distribution) -> Result<Self> {
         let (n, low_bits) = (law.n, law.n.min(LOW_BITS));
         let mut table = Self {
             n,
@@ -191,7 +191,7 @@ impl Table {
 }
 
 /// Each item's lead over each set of the `count` items from `first` on.
-fn leads(law: &Law, first: usize, count: usize) -> Vec<ByItem> {
+fn leads(law: &Distribution, first: usize, count: usize) -> Vec<ByItem> {
     let mut leads = vec![ZEROS; 1 << count];
     for set in 1..leads.len() {
         let newest = first + set.trailing_zeros() as usize;

@@ -3,7 +3,7 @@
 //! A win, a loss and a tie have chances in the ratio `e^{d/2} : e^{−d/2} : δ`, for a lead `d` in
 //! log-worth. Half a win each way scores like a tie of odds 1 that takes no share of the total.
 
-use super::law::{Law, Ties};
+use super::law::{Coefficients, Ties};
 use super::terms::{Depth, Terms};
 use crate::rankings::Rankings;
 
@@ -17,7 +17,7 @@ pub struct Contest {
     covariance: f64,
 }
 
-impl Law<'_> {
+impl Coefficients<'_> {
     fn has_pair_odds(&self) -> bool {
         self.tie_sizes.first() == Some(&2)
     }

@@ -7,7 +7,7 @@
 
 use rand::RngExt;
 
-use super::law::Law;
+use super::law::Coefficients;
 use super::terms::{Depth, Terms};
 use crate::numeric::normalise_logs;
 use crate::rankings::Row;
@@ -89,7 +89,7 @@ pub struct Choices {
 
 impl Choices {
     /// Works out the stages at `starts`, from last place to first.
-    fn prepare(&mut self, law: &Law, u: &[f64]) -> Result<()> {
+    fn prepare(&mut self, law: &Coefficients, u: &[f64]) -> Result<()> {
         self.sizes = 1 + law.tie_sizes.partition_point(|&size| size <= u.len());
         self.walks.resize_with(1 + law.tie_sizes.len(), Walk::default);
         let walks = &mut self.walks[..self.sizes];
@@ -120,7 +120,13 @@ impl Choices {
     }
 
     /// The log-probability of a row whose choice set has the log-worths `u`.
-    pub fn score(&mut self, law: &Law, row: Row, u: &[f64], terms: &mut Terms) -> Result<f64> {
+    pub fn score(
+        &mut self,
+        law: &Coefficients,
+        row: Row,
+        u: &[f64],
+        terms: &mut Terms,
+    ) -> Result<f64> {
         let stages = || row.groups().filter(|group| group.start + 1 < u.len());
         self.starts.clear();
         self.starts.extend(stages().map(|group| group.start));
@@ -213,7 +219,7 @@ impl Choices {
     /// indices, ascending.
     pub fn draw(
         &mut self,
-        law: &Law,
+        law: &Coefficients,
         u: &[f64],
         rng: &mut Generator,
         mut take: impl FnMut(usize),

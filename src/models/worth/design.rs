@@ -1,4 +1,4 @@
-//! Rows whose utilities are sums of terms: a sparse regression with the likelihoods of `Law`.
+//! Rows whose utilities are sums of terms: a sparse regression with the likelihoods of `Coefficients`.
 //!
 //! A *cell* is one item of a row's choice set. It has the same number of *slots* as every other,
 //! each a parameter and its coefficient. The first `worths` slots sum to the cell's worth w, the
@@ -13,7 +13,7 @@
 use std::f64::consts::PI;
 
 use super::accumulate;
-use super::law::{Law, Scorer, Ties};
+use super::law::{Coefficients, Scorer, Ties};
 use super::layout::Layout;
 use super::terms::Depth;
 use crate::rankings::{MISSING, Rankings, Unlisted};
@@ -191,7 +191,7 @@ impl Design {
                 .push(value(entry) - 0.5 * (variance / 2.0 * (1.0 - 1.0 / size as f64)).ln_1p());
             jacobian.push((k + tie, entry as usize, 1.0 / kappa));
         }
-        let law = Law {
+        let law = Coefficients {
             log_worth: &[],
             ties: self.ties,
             tie_sizes: &self.tie_sizes,

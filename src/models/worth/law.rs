@@ -20,7 +20,7 @@ pub enum Ties {
     Unordered,
 }
 
-pub struct Law<'a> {
+pub struct Coefficients<'a> {
     /// Empty where the effects alone give the worths.
     pub log_worth: &'a [f64],
     pub ties: Ties,
@@ -50,7 +50,7 @@ pub struct Scorer {
     unordered: unordered::Groups,
 }
 
-impl Law<'_> {
+impl Coefficients<'_> {
     pub fn n_parameters(&self) -> usize {
         self.log_worth.len() + self.n_shared()
     }

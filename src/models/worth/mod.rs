@@ -4,7 +4,7 @@
 //! (Plackett 1975). Under `Unlisted::Below` that includes every unlisted item.
 //!
 //! The functions here take untied lists and worths alone, and never visit a list's unlisted items.
-//! `Law` adds ties and effects, and `Design` any other term.
+//! `Coefficients` adds ties and effects, and `Design` any other term.
 
 pub mod census;
 mod contest;
@@ -25,7 +25,7 @@ mod terms;
 mod unordered;
 
 use information::Information;
-pub use law::{Law, Ties};
+pub use law::{Coefficients, Ties};
 pub use redraw::redraw;
 pub use sample::sample;
 use stages::{Stages, Worths};
@@ -79,7 +79,7 @@ fn accumulate<S: Default>(
 }
 
 /// The weighted log-likelihood and its derivatives.
-pub struct Slope {
+pub struct Derivatives {
     pub log_likelihood: f64,
     pub gradient: Vec<f64>,
     /// A close upper bound on the diagonal of the information.
@@ -89,7 +89,7 @@ pub struct Slope {
 }
 
 /// One pass: O(k) a list, or `with_information` O(k²) a list and O(n²) once.
-pub fn slope(data: &Rankings, log_worth: &[f64], with_information: bool) -> Result<Slope> {
+pub fn slope(data: &Rankings, log_worth: &[f64], with_information: bool) -> Result<Derivatives> {
     let (worths, n) = (worths_for(data, log_worth)?, data.n_items());
     let information = Information::new(&worths, data).filter(|_| with_information);
     let (first, k) = (2 * n + worths.depth() + 2, data.flat_items().len() / data.len().max(1) + 1);
@@ -111,7 +111,7 @@ pub fn slope(data: &Rankings, log_worth: &[f64], with_information: bool) -> Resu
         by_item[2 * item] -= lost;
         by_item[2 * item + 1] += lost;
     });
-    Ok(Slope {
+    Ok(Derivatives {
         log_likelihood: rest[0],
         gradient: by_item.iter().step_by(2).copied().collect(),
         curvature: by_item.iter().skip(1).step_by(2).map(|value| value.max(0.0)).collect(),

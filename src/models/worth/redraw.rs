@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand_distr::Exp1;
 
 use super::davidson::Choices;
-use super::law::{Field, Law, Ties};
+use super::law::{Coefficients, Field, Ties};
 use super::terms::Depth;
 use crate::rankings::{Rankings, Row, Unlisted};
 use crate::runtime::error::Result;
@@ -18,7 +18,7 @@ type Placed = Vec<(u32, usize)>;
 ///
 /// Davidson's ties are drawn, and unordered groups keep the pattern's sizes. Half wins fix only the
 /// mean score, so their ties are drawn at the pattern's own rate, as far as that mean allows.
-pub fn redraw(law: &Law, pattern: &Rankings, seed: u64) -> Result<Rankings> {
+pub fn redraw(law: &Coefficients, pattern: &Rankings, seed: u64) -> Result<Rankings> {
     let cost = law.cost(law.check(pattern)?, Depth::Gradient);
     let is_tie = |row: &usize| pattern.row(*row).groups().any(|group| group.len() > 1);
     let tie_rate = (law.ties == Ties::Half).then(|| {
@@ -58,7 +58,7 @@ pub fn redraw(law: &Law, pattern: &Rankings, seed: u64) -> Result<Rankings> {
 }
 
 /// Each item rings after an exponential time, at the rate of its worth.
-fn race(law: &Law, row: Row, field: &Field, rng: &mut Generator, placed: &mut Placed) {
+fn race(law: &Coefficients, row: Row, field: &Field, rng: &mut Generator, placed: &mut Placed) {
     let best = field.log_worth.iter().copied().fold(f64::MIN, f64::max);
     let log_time = |u: &f64| rng.sample::<f64, _>(Exp1).ln() + (best - u);
     let mut times: Vec<_> = field.log_worth.iter().map(log_time).zip(&field.items).collect();
@@ -75,7 +75,7 @@ fn halve(field: &Field, tie_rate: f64, rng: &mut Generator, placed: &mut Placed)
 }
 
 fn choose(
-    law: &Law,
+    law: &Coefficients,
     length: usize,
     field: &mut Field,
     choices: &mut Choices,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::law::{Law, Scorer};
+use super::law::{Coefficients, Scorer};
 use super::terms::Depth;
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
@@ -81,7 +81,7 @@ fn by_unit<S: Default>(
 
 /// The weighted gradient of each unit, given a code for each row. After its p parameters come p more
 /// entries: about the diagonal of the unit's information.
-pub fn unit_scores(law: &Law, data: &Rankings, units: &[u32]) -> Result<Scores> {
+pub fn unit_scores(law: &Coefficients, data: &Rankings, units: &[u32]) -> Result<Scores> {
     require!(units.len() == data.len(), "each row needs a unit");
     let (p, k) = (law.n_parameters(), law.check(data)?);
     let shape = (2 * p, 2 * (k + p - law.log_worth.len()), law.cost(k, Depth::Gradient));
@@ -136,7 +136,7 @@ pub fn squares(units: &[u32], parameters: &[u32], values: &[f64], p: usize) -> R
 }
 
 /// `Σ w g gᵀ` over the rows, where a weight `w` counts rows; `Σ w² g gᵀ` if it `is_survey`'s.
-pub fn row_squares(law: &Law, data: &Rankings, is_survey: bool) -> Result<Vec<f64>> {
+pub fn row_squares(law: &Coefficients, data: &Rankings, is_survey: bool) -> Result<Vec<f64>> {
     let (p, cost) = (law.n_parameters(), law.cost(law.check(data)?, Depth::Information));
     super::accumulate(data, p * p, cost, |row, scorer: &mut Scorer, sums| {
         law.score(data, row, Depth::Gradient, scorer)?;

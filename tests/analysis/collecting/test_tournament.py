@@ -82,12 +82,12 @@ def test_a_resumed_run_pays_for_nothing_twice(tmp_path, name, error):
 
 @pytest.mark.parametrize("name", ["j.csv", "j.jsonl"])
 def test_a_journal_cut_at_any_byte_keeps_its_whole_verdicts(tmp_path, name):
-    from rankmix.analysis.collecting.journal import Journal, Verdict
+    from rankmix.analysis.collecting.journal import Journal, Judgement
     from rankmix.data.items import Items
 
     journal = Journal(path := tmp_path / name, Items.of(NAMES))
     verdicts = [
-        Verdict(*codes) for codes in [(0, 1, 1), (2, 3, 2), (4, 5, -1), (5, 2, 5), (3, 4, 4)]
+        Judgement(*codes) for codes in [(0, 1, 1), (2, 3, 2), (4, 5, -1), (5, 2, 5), (3, 4, 4)]
     ]
     journal.resume()
     ends = [journal.write(verdict) or path.stat().st_size for verdict in verdicts]

@@ -60,7 +60,9 @@ def test_the_kernels_equal_the_definition_however_far_apart_the_scores(poll, unl
                 )
                 logs[at] += log - beta**2 * variances @ curvatures / 2
                 derivatives += weights[0, at] * np.array([beta * slopes, beta**2 * curvatures])
-    core = _core.Judgements(data._core, np.zeros(len(data), np.uint32), np.array([n], np.uint32))
+    core = _core.CrowdLikelihood(
+        data._core, np.zeros(len(data), np.uint32), np.array([n], np.uint32)
+    )
     assert core.log_likelihoods(scores, variances, sizes)[0] == pytest.approx(logs, abs=1e-8)
     assert pytest.approx(derivatives, abs=1e-8) == core.derivatives(scores, sizes, weights).T
 

@@ -36,7 +36,7 @@ def one_task(items, lists, unlisted, exact_items):
     frame = rx.Rankings.from_lists(lists, items=items).to_polars().with_columns(task=0)
     groups = Grouped(frame, "task", "task", "ranking", None, unlisted)
     voters, sizes = np.arange(len(lists), dtype=np.uint32), np.array([len(items)], np.uint32)
-    return _core.Panel(groups.core, voters, sizes, exact_items, 0)
+    return _core.PanelLikelihood(groups.core, voters, sizes, exact_items, 0)
 
 
 def enumerated(items, lists, unlisted, thetas):
@@ -66,7 +66,7 @@ def test_derivatives_equal_enumeration(poll, unlisted, seed):
 
 @pytest.mark.parametrize(("exact_items", "tolerance"), [(12, 1e-9), (0, 0.03)])
 def test_a_consensus_has_the_least_expected_distance(exact_items, tolerance, monkeypatch):
-    monkeypatch.setattr(estimate.Estimate, "variances", np.zeros(4))
+    monkeypatch.setattr(estimate.PanelEstimate, "variances", np.zeros(4))
     items = list("abcde")
     lists = [["b", {"a", "e"}], ["e", "b", "c", "a", "d"], ["d"], [{"a", "b", "c"}, "d"]]
     frame = {"task": np.repeat(range(30), 4), "voter": list(range(4)) * 30, "ranking": lists * 30}

@@ -13,7 +13,7 @@ from rankmix.analysis.analyze import answers, orders
 from rankmix.analysis.analyze.answers import SIGNIFICANCE, without_order
 from rankmix.analysis.analyze.group_orders import group_orders
 from rankmix.analysis.analyze.result import AgreementTest, Analysis, ExpertChances, Kind, Places
-from rankmix.analysis.verdict import Verdict, decide
+from rankmix.analysis.verdict import Conclusion, decide
 from rankmix.data.rankings import Rankings
 from rankmix.inference.juries import within_the_votes
 from rankmix.models.mixture.findings import Experts
@@ -37,7 +37,7 @@ def of_lists(data: Rankings, seed: int, bar: Bar, *, are_ballots: bool = False) 
     return replace(found, voters=voters)
 
 
-def _answer(found: Verdict, seed: int, bar: Bar, are_ballots: bool) -> Analysis:
+def _answer(found: Conclusion, seed: int, bar: Bar, are_ballots: bool) -> Analysis:
     fit: Any = found.fit
     data, test = fit.data, AgreementTest(found.agreement)
     if found.kind == "no-agreement":

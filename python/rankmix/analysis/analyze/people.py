@@ -17,7 +17,7 @@ from rankmix.models.mixture.model import Mixture
 from rankmix.models.worth.model import PlackettLuce
 from rankmix.models.worth.people import sampler, voters
 from rankmix.models.worth.people.anchors import is_trial
-from rankmix.models.worth.people.panel import Panel, codes_of, grouped
+from rankmix.models.worth.people.panel import Respondents, codes_of, grouped
 from rankmix.models.worth.people.preferences import AgainstLocal, Shares, WhoSuitsWhom
 from rankmix.models.worth.people.shares import softmax
 from rankmix.models.worth.ratings.fit import rate_rows
@@ -69,7 +69,7 @@ def _segments_predict_better(ratings: Ratings, count: int, seed: int) -> bool:
     turn[order] = np.arange(len(data)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     is_held = turn % HELD_OUT == HELD_OUT - 2
     known, held, owners = data.take(~is_held), data.take(is_held), groups.index[is_held]
-    panel = Panel.of(known, items["item"])
+    panel = Respondents.of(known, items["item"])
     assert panel is not None
     back = np.argsort(codes_of(data, items["item"]))
     draws = sampler.sample(known, panel, items, 1.0, seed).draws[..., back]

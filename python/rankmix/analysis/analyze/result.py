@@ -12,7 +12,7 @@ from rankmix._base.presented import Reported
 from rankmix._base.types import Floats, Label
 from rankmix.analysis.groups.agreement import Agreement
 from rankmix.data.rankings import Rankings
-from rankmix.fitting.findings import Cautions, Reading
+from rankmix.fitting.findings import Cautions, DataRead
 from rankmix.models.mixture.findings import Experts
 
 Kind = Literal["no-agreement", "one-population", "experts", "groups", "judges"]
@@ -163,7 +163,7 @@ class Analysis(Reported):
         # The caution about subsets comes first, and is told with the verdict.
         notes = self.cautions[1:] if self.as_subsets else self.cautions
         cautions = Cautions(not self._has_note("not-converged"), notes)
-        yield from (self, *self._evidence, cautions, Reading(self.data))
+        yield from (self, *self._evidence, cautions, DataRead(self.data))
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.data.describe()}: {self.verdict}>"

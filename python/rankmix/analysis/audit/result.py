@@ -12,7 +12,7 @@ from rankmix._base.presented import Reported
 from rankmix._base.text import counted
 from rankmix.analysis.audit.jury import Recommendation
 from rankmix.data.rankings import Rankings
-from rankmix.fitting.findings import Cautions, Reading
+from rankmix.fitting.findings import Cautions, DataRead
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +57,7 @@ class Audit(Reported):
 
     def _findings(self) -> Iterator[object]:
         yield from (self, AuditedJudges(self), JudgePairs(self))
-        yield from (Cautions(True, self.notes), Reading(self.data))
+        yield from (Cautions(True, self.notes), DataRead(self.data))
 
     def __repr__(self) -> str:
         return f"<Audit of {counted(self.voters.height, 'judge')}>"

@@ -12,7 +12,7 @@ from contextvars import copy_context
 from typing import Any
 
 from rankmix._base.caching import cached_property
-from rankmix.analysis.collecting.journal import Verdict
+from rankmix.analysis.collecting.journal import Judgement
 from rankmix.data.items import Items, kind_of
 from rankmix.errors import RankmixError
 
@@ -25,7 +25,7 @@ class Asker(ExitStack):
         judge: Callable[[Any, Any], Any],
         items: Items,
         workers: int,
-        keep: Callable[[Verdict], None],
+        keep: Callable[[Judgement], None],
     ) -> None:
         super().__init__()
         self._judge, self._labels, self._keep = judge, items.labels(), keep
@@ -53,7 +53,7 @@ class Asker(ExitStack):
             answer = self._judge(self._labels[a], self._labels[b])
             if inspect.isawaitable(answer):
                 answer = self._awaited(answer)
-            verdict = Verdict(a, b, self._winner(a, b, answer))
+            verdict = Judgement(a, b, self._winner(a, b, answer))
             with self._lock:
                 self._keep(verdict)
         except BaseException:

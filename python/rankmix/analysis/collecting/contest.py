@@ -17,7 +17,7 @@ from rankmix._base.types import Label
 from rankmix.analysis.collecting.asking import Asker
 from rankmix.analysis.collecting.belief import Belief
 from rankmix.analysis.collecting.goal import Goal
-from rankmix.analysis.collecting.journal import Journal, Verdict
+from rankmix.analysis.collecting.journal import Journal, Judgement
 from rankmix.analysis.collecting.pairing import Pairing
 from rankmix.analysis.collecting.progress import Standing
 from rankmix.data.items import Items
@@ -132,9 +132,9 @@ class _Run:
     seed: int
     workers: int
     journal: Journal | None
-    verdicts: list[Verdict]
+    verdicts: list[Judgement]
 
-    def keep(self, verdict: Verdict) -> None:
+    def keep(self, verdict: Judgement) -> None:
         if self.journal is not None:
             self.journal.write(verdict)
         self.verdicts.append(verdict)

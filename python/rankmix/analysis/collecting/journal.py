@@ -20,7 +20,7 @@ COLUMNS = ["a", "b", "winner"]
 TIES = ("tie", "draw", "tied", "equal", "neither")
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     """The codes of the items as shown, and of the winner, which is −1 for a tie."""
 
     a: int
@@ -47,7 +47,7 @@ class Journal:
         codes = [*range(len(labels)), -1]
         self._code_of = dict(zip(map(str, cells + self._cells), codes * 2, strict=True))
 
-    def resume(self) -> list[Verdict]:
+    def resume(self) -> list[Judgement]:
         """Return the verdicts so far. A half-written last one is cut off, to be asked again."""
         try:
             self.path.touch()
@@ -64,7 +64,7 @@ class Journal:
             ) from error
         return verdicts
 
-    def write(self, verdict: Verdict) -> None:
+    def write(self, verdict: Judgement) -> None:
         """Add a verdict, and return once it is on the disk."""
         self._append(self._line([self._cells[code] for code in verdict]))
 
@@ -104,11 +104,11 @@ class Journal:
                 yield cells, start, end
             start = end
 
-    def _parsed(self, data: bytes) -> tuple[list[Verdict], int]:
+    def _parsed(self, data: bytes) -> tuple[list[Judgement], int]:
         """Return the whole verdicts, and the length of the file that holds them."""
         if self._header.startswith(data):
             return [], 0
-        records, verdicts = self._records(data), list[Verdict]()
+        records, verdicts = self._records(data), list[Judgement]()
         if not self._is_json and next(records, [None])[0] != COLUMNS:
             raise RankmixError(
                 f"{self.path} is no journal, since it does not begin with a,b,winner; "
@@ -127,7 +127,7 @@ class Journal:
                     f"{data[start:end].decode(errors='replace').strip()!r:.120}; give the same "
                     + cure("items as before, mend that line, or give {journal} another path")
                 )
-            verdicts.append(Verdict(*codes))
+            verdicts.append(Judgement(*codes))
         return verdicts, len(data)
 
     def _is_cut(self, last: bytes, codes: list[int] | None) -> bool:

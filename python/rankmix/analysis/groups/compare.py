@@ -26,7 +26,7 @@ from rankmix.analysis.groups.voters import (
 from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import RankmixError, some
 from rankmix.fitting.draws import checked_level, place_columns
-from rankmix.fitting.findings import Reading
+from rankmix.fitting.findings import DataRead
 from rankmix.inference.tests import holm
 
 RESAMPLES = 399
@@ -96,7 +96,7 @@ class GroupComparison(Reported):
         return found.sort("effect", descending=True, maintain_order=True)["trait"].to_list()
 
     def _findings(self) -> Iterator[object]:
-        yield from (Compared(self.data), self, Reading(self.data))
+        yield from (Compared(self.data), self, DataRead(self.data))
 
     def __repr__(self) -> str:
         traits, found = self.tests["trait"].to_list(), some(self.differing) or "none"

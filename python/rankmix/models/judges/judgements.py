@@ -71,9 +71,9 @@ class Judgements:
         )
 
     @cached_property
-    def core(self) -> _core.Judgements:
+    def core(self) -> _core.CrowdLikelihood:
         """The kernels."""
-        return _core.Judgements(self.lists, self.voters, self.sizes)
+        return _core.CrowdLikelihood(self.lists, self.voters, self.sizes)
 
     @cached_property
     def task_of(self) -> Integers:

@@ -37,10 +37,10 @@ VOTER_STARTS, ASSIGNED_ITEMS = 12, 2000
 
 
 @lru_cache(maxsize=32)
-def law(metric: Metric, n: int) -> _core.MetricLaw:
+def law(metric: Metric, n: int) -> _core.MetricDistribution:
     """Return the laws of `n` items. They are kept, since some take a second to prepare."""
     require_size(metric, n)
-    return _core.MetricLaw(metric, n)
+    return _core.MetricDistribution(metric, n)
 
 
 def require_size(metric: Metric, n: int) -> None:
@@ -99,7 +99,7 @@ def likelihood(metric: Metric, data: Rankings) -> _core.MetricLikelihood:
     return prepared
 
 
-class Estimate(NamedTuple):
+class MetricEstimate(NamedTuple):
     """The likeliest consensus and θ that were found."""
 
     order: Codes
@@ -109,7 +109,9 @@ class Estimate(NamedTuple):
     is_proven: bool
 
 
-def estimate(metric: Metric, data: Rankings, seed: int, *, start: Codes | None = None) -> Estimate:
+def estimate(
+    metric: Metric, data: Rankings, seed: int, *, start: Codes | None = None
+) -> MetricEstimate:
     """Maximise the likelihood: by an assignment where that is exact, and else by a search.
 
     With a `start` the search is a short climb from it, for EM.
@@ -126,7 +128,7 @@ def estimate(metric: Metric, data: Rankings, seed: int, *, start: Codes | None =
         # Where the likelihood is silent, the majorities are a better guess than the search's own.
         rest = order[_decided_places(metric, data) :]
         rest[:] = majority[np.isin(majority, rest)]
-    return Estimate(order, *prepared.fit_theta(order.tolist()), converged, is_proven)
+    return MetricEstimate(order, *prepared.fit_theta(order.tolist()), converged, is_proven)
 
 
 def _lengths(data: Rankings) -> Codes:

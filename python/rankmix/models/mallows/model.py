@@ -144,7 +144,7 @@ class Mallows(MallowsFamily):
         return state if self._metric == "kendall" else state | {"metric": self._metric}
 
     @property
-    def _law(self) -> _core.MetricLaw:
+    def _law(self) -> _core.MetricDistribution:
         return metrics.law(self._metric, len(self._items))
 
     def _law_at(self, theta: float, k: int | None) -> tuple[float, float, float]:

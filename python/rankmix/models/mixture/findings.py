@@ -41,7 +41,7 @@ class Experts:
 
 
 @dataclass(frozen=True)
-class Groups:
+class OpinionGroups:
     """Voters hold different opinions. A second opinion has the `rival` likelihood of one order."""
 
     components: Sequence[Component]

@@ -15,7 +15,14 @@ from rankmix.data.rankings import Rankings
 from rankmix.fitting.em import FEWEST_VOTERS, Run
 from rankmix.fitting.fit import Fit
 from rankmix.models.mixture import findings
-from rankmix.models.mixture.search import THOROUGH, Effort, Groups, OtherOptimum, Search, posteriors
+from rankmix.models.mixture.search import (
+    THOROUGH,
+    Components,
+    Effort,
+    OtherOptimum,
+    Search,
+    posteriors,
+)
 from rankmix.models.mixture.voter_rows import VoterRows
 
 if TYPE_CHECKING:
@@ -36,7 +43,7 @@ class MixtureFit(Fit["Mixture"]):
         cls,
         model: Mixture,
         data: Rankings,
-        run: Run[Groups],
+        run: Run[Components],
         options: dict[str, Any],
         other: OtherOptimum | None = None,
     ) -> MixtureFit:
@@ -92,12 +99,12 @@ class MixtureFit(Fit["Mixture"]):
             "p_component": shares.max(axis=1),
         }
 
-    def _groups(self) -> findings.Groups:
+    def _groups(self) -> findings.OpinionGroups:
         parts = [
             findings.Component(model, weight, model.parameters().get("theta"))
             for model, weight in zip(self.model.components, self.model.weights, strict=True)
         ]
-        return findings.Groups(parts, self.model, self.log_likelihood)
+        return findings.OpinionGroups(parts, self.model, self.log_likelihood)
 
     def _particulars(self) -> Iterator[object]:
         yield self._groups()

@@ -24,7 +24,14 @@ from rankmix.models.mallows.model import Mallows
 from rankmix.models.mixture.differences import groups_differ, groups_stand_apart
 from rankmix.models.mixture.fit import MixtureFit
 from rankmix.models.mixture.rivals import SEED, Case
-from rankmix.models.mixture.search import THOROUGH, Effort, Groups, OtherOptimum, Search, posteriors
+from rankmix.models.mixture.search import (
+    THOROUGH,
+    Components,
+    Effort,
+    OtherOptimum,
+    Search,
+    posteriors,
+)
 from rankmix.models.mixture.voter_rows import VoterRows
 
 #: Whether groups differ is judged on this many rows.
@@ -114,8 +121,8 @@ class Mixture(Model):
             model._check_scorable(data)
 
     @property
-    def _parts(self) -> Groups:
-        return Groups(self._components, self._weights)
+    def _parts(self) -> Components:
+        return Components(self._components, self._weights)
 
     def _log_prob(self, data: _core.Rankings) -> Floats:
         log_probs, _ = posteriors(self._parts, VoterRows(Rankings._wrap(data, self._items)))
@@ -250,12 +257,12 @@ class Mixture(Model):
             single = family.fit(rows, **options).model
         search = Search.of(rows, single, options["seed"], effort)
 
-        def result(run: Run[Groups], other: OtherOptimum | None = None) -> MixtureFit:
+        def result(run: Run[Components], other: OtherOptimum | None = None) -> MixtureFit:
             count = len(run.state.weights)
             repeat = {"family": family, "components": count, "starts": starts, **options}
             return MixtureFit._of(cls(*run.state), rows, run, repeat, other)
 
-        run = search.settle(Groups([single], [1.0]))
+        run = search.settle(Components([single], [1.0]))
         yield result(run)
         for _ in range(1, len(search.voters.rows)):
             run, other = search.grow(run, starts)

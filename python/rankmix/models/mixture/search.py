@@ -35,7 +35,7 @@ class Effort(NamedTuple):
 THOROUGH, QUICK = Effort(3_000, 1e-10), Effort(1_000, 1e-7)
 
 
-class Groups(NamedTuple):
+class Components(NamedTuple):
     """A mixture's components and weights."""
 
     components: Sequence[Model]
@@ -49,7 +49,7 @@ class OtherOptimum(NamedTuple):
     moved_share: float
 
 
-def posteriors(groups: Groups, voters: VoterRows) -> tuple[Floats, Floats]:
+def posteriors(groups: Components, voters: VoterRows) -> tuple[Floats, Floats]:
     """Return each voter's log-probability, and the posteriors at ``[component, voter]``."""
     table = np.array([voters.log_probs(model) for model in groups.components])
     table += np.array([math.log(w) if w else -math.inf for w in groups.weights])[:, None]
@@ -61,7 +61,7 @@ def posteriors(groups: Groups, voters: VoterRows) -> tuple[Floats, Floats]:
 
 
 class _State(NamedTuple):
-    groups: Groups
+    groups: Components
     posteriors: Floats
 
 
@@ -72,7 +72,7 @@ def _update(voters: VoterRows, components: Sequence[Model], shares: Floats) -> t
         model._improve(voters.weighted(own)) if mass > 1e-12 * masses.sum() else model
         for model, own, mass in zip(components, shares, masses, strict=True)
     ]
-    groups = Groups(improved, (masses / masses.sum()).tolist())
+    groups = Components(improved, (masses / masses.sum()).tolist())
     log_probs, shares = posteriors(groups, voters)
     return _State(groups, shares), float((log_probs * voters.weights).sum())
 
@@ -108,7 +108,7 @@ def _climb(
     return climb(runs, lambda states: list(step(states)), max_steps=steps, tolerance=tolerance)
 
 
-def from_shares(voters: VoterRows, model: Model, shares: Floats) -> tuple[Groups, float]:
+def from_shares(voters: VoterRows, model: Model, shares: Floats) -> tuple[Components, float]:
     """Fit components like `model` to the groups that `shares` suggests; give the log-likelihood."""
     parts = [model] * len(shares)
     for _ in range(3):
@@ -136,7 +136,7 @@ class Search:
             explored = voters.subsample(rows, seed)
         return cls(voters, explored, np.random.default_rng(seed), effort.tolerance)
 
-    def settle(self, groups: Groups) -> Run[Groups]:
+    def settle(self, groups: Components) -> Run[Components]:
         """Climb to the optimum near `groups` on all the data, and put the largest group first."""
         if not len(self.voters.rows):
             return Run(groups, [0.0], converged=True)
@@ -145,7 +145,9 @@ class Search:
         (run,) = _climb(self.voters, [start], _MAX_STEPS, self.tolerance)
         return Run(_largest_first(run.state.groups), run.history, run.converged)
 
-    def grow(self, smaller: Run[Groups], starts: int) -> tuple[Run[Groups], OtherOptimum | None]:
+    def grow(
+        self, smaller: Run[Components], starts: int
+    ) -> tuple[Run[Components], OtherOptimum | None]:
         """Return the best optimum found with one more component than `smaller`, and any rival."""
         voters, (components, weights) = self.explored, smaller.state
         known = posteriors(smaller.state, voters)[1]
@@ -162,17 +164,17 @@ class Search:
         settled = [self.settle(run.state.groups) for run in runs]
         settled = [run for run in settled if _is_populated(self._shares(run), self.voters)]
         # Two equal components are always available, and are the answer if there is no other.
-        halves = Groups([components[0], *components], [*[weights[0] / 2] * 2, *weights[1:]])
+        halves = Components([components[0], *components], [*[weights[0] / 2] * 2, *weights[1:]])
         fallback = Run(_largest_first(halves), [smaller.objective], smaller.converged)
         best, *others = sorted([fallback, *settled], key=lambda run: -run.objective)
         is_contested = len(settled) > 1 and fallback is others[-1]
         return best, self._other_optimum(best, others[0], smaller) if is_contested else None
 
-    def _shares(self, run: Run[Groups]) -> Floats:
+    def _shares(self, run: Run[Components]) -> Floats:
         return posteriors(run.state, self.voters)[1]
 
     def _other_optimum(
-        self, best: Run[Groups], other: Run[Groups], smaller: Run[Groups]
+        self, best: Run[Components], other: Run[Components], smaller: Run[Components]
     ) -> OtherOptimum | None:
         """Describe the `other` optimum, if it is nearly as likely and groups voters otherwise."""
         loss = best.objective - other.objective
@@ -216,9 +218,9 @@ def _is_populated(shares: Floats, voters: VoterRows) -> bool:
     return bool(voters.sizes(shares).min() >= FEWEST_VOTERS)
 
 
-def _largest_first(groups: Groups) -> Groups:
+def _largest_first(groups: Components) -> Components:
     def key(c: int) -> tuple[float, list[int]]:
         return -round(groups.weights[c], 9), groups.components[c]._order.tolist()
 
     order = sorted(range(len(groups.weights)), key=key)
-    return Groups([groups.components[c] for c in order], [groups.weights[c] for c in order])
+    return Components([groups.components[c] for c in order], [groups.weights[c] for c in order])

@@ -18,7 +18,7 @@ from rankmix.fitting.em import MANY_ITEMS
 from rankmix.models.mixture.rivals import Case, graded
 from rankmix.models.mixture.search import from_shares
 from rankmix.models.mixture.voter_rows import VoterRows
-from rankmix.models.worth.law import Law
+from rankmix.models.worth.law import Coefficients
 from rankmix.models.worth.model import PlackettLuce
 
 #: The values of z, and their normal weights.
@@ -39,11 +39,11 @@ _DIVISIVE, _CANDIDATES = 1.45, 3
 _NOISE = np.pi**2 / 6
 
 
-def _shifted(model: PlackettLuce, shift: Floats) -> Law:
+def _shifted(model: PlackettLuce, shift: Floats) -> Coefficients:
     return replace(model._law, log_worth=model._log_worth + shift)
 
 
-def _log_probs(voters: VoterRows, laws: Sequence[Law]) -> Floats:
+def _log_probs(voters: VoterRows, laws: Sequence[Coefficients]) -> Floats:
     """Return the log-probabilities at ``[law, voter]``."""
     return np.array([voters.summed(law.log_prob(voters.rows._core)) for law in laws])
 
@@ -66,7 +66,7 @@ class Line:
     offset: float
 
     @classmethod
-    def of(cls, voters: VoterRows, laws: Sequence[Law]) -> Line:
+    def of(cls, voters: VoterRows, laws: Sequence[Coefficients]) -> Line:
         """Score the voters under the law of each node."""
         table = _log_probs(voters, laws)
         top = table.max(axis=0)
@@ -121,7 +121,7 @@ def _spectrum(voters: VoterRows, model: PlackettLuce, direction: Floats) -> tupl
     return line, float(shifts[1].std())
 
 
-def _newton_step(voters: VoterRows, laws: Sequence[Law], shares: Floats) -> Floats:
+def _newton_step(voters: VoterRows, laws: Sequence[Coefficients], shares: Floats) -> Floats:
     """Return how to move the centre and the direction, given the posteriors of z."""
     n = voters.rows.n_items
     slopes = [

@@ -49,8 +49,10 @@ class SortingModel(Model):
         """Return S, by the codes of `_items`."""
 
     @cached_property
-    def _law(self) -> _core.SortingLaw:
-        return _core.SortingLaw(self._scores(), gap_weights(self._sorter, len(self._items)))
+    def _law(self) -> _core.SortingDistribution:
+        return _core.SortingDistribution(
+            self._scores(), gap_weights(self._sorter, len(self._items))
+        )
 
     def _is_exact(self, engine: Engine = "auto") -> bool:
         return is_exact(engine, self._sorter, len(self._items))

@@ -9,7 +9,7 @@ import numpy as np
 
 from rankmix._base.types import Floats
 from rankmix.models.sorting.families import Family
-from rankmix.models.sorting.likelihood import Likelihood, Optimum
+from rankmix.models.sorting.likelihood import SortingLikelihood, SortingOptimum
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
@@ -24,7 +24,7 @@ ROUNDING = 1e-13
 FLAT_GRADIENT = 1e-5
 
 
-def maximise(likelihood: Likelihood, family: Family) -> Optimum:
+def maximise(likelihood: SortingLikelihood, family: Family) -> SortingOptimum:
     """Climb from the uniform law. Every step raises the objective."""
     from scipy.optimize import minimize
 
@@ -55,10 +55,10 @@ def maximise(likelihood: Likelihood, family: Family) -> Optimum:
             break
     converged = bool(abs(result.jac).max() < FLAT_GRADIENT)
     history = tuple(value * likelihood.scale for value in values)
-    return Optimum(points[-1], converged, history, _is_unbounded(likelihood, points, values))
+    return SortingOptimum(points[-1], converged, history, _is_unbounded(likelihood, points, values))
 
 
-def _inverse(likelihood: Likelihood, family: Family, parameters: Floats) -> Floats:
+def _inverse(likelihood: SortingLikelihood, family: Family, parameters: Floats) -> Floats:
     """Estimate the inverse curvature from draws. Only speed depends on it, so the seed is fixed."""
     law = likelihood.law(family.scores(parameters))
     draws, _ = law.run_chains(8, 128 + 4 * family.size, 10, 1, 0)
@@ -66,7 +66,7 @@ def _inverse(likelihood: Likelihood, family: Family, parameters: Floats) -> Floa
     return np.asarray(inverse + inverse.T, np.float64) / 2  # scipy demands exact symmetry.
 
 
-def _is_unbounded(likelihood: Likelihood, points: list[Floats], values: list[float]) -> bool:
+def _is_unbounded(likelihood: SortingLikelihood, points: list[Floats], values: list[float]) -> bool:
     """Return whether the last sliver of likelihood took a long way, as it does to a supremum."""
     if likelihood.ridge:
         return False

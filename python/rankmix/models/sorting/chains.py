@@ -66,7 +66,7 @@ class Chains:
 class Kernel(NamedTuple):
     """A law and the moves that explore it."""
 
-    law: _core.SortingLaw
+    law: _core.SortingDistribution
     moves: Moves
     proposal_theta: float
 

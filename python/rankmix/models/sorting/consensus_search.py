@@ -17,7 +17,7 @@ from rankmix._base.types import Codes
 from rankmix.models.sorting import stochastic
 from rankmix.models.sorting.engine import kemeny_order
 from rankmix.models.sorting.families import BetaFamily
-from rankmix.models.sorting.likelihood import Likelihood
+from rankmix.models.sorting.likelihood import SortingLikelihood
 
 #: Past this, the chance of any inversion is too small for a float.
 MAX_BETA = 1024.0
@@ -38,7 +38,7 @@ class Solution(NamedTuple):
     history: tuple[float, ...] = ()
 
 
-def by_kemeny(likelihood: Likelihood) -> Solution:
+def by_kemeny(likelihood: SortingLikelihood) -> Solution:
     """Solve the Kemeny problem. Top-k lists count by uniform completions, and need a climb too."""
     order, is_optimal = kemeny_order(likelihood.observed(np.zeros_like(likelihood.counts))[1])
     if likelihood.lists is None:
@@ -46,12 +46,12 @@ def by_kemeny(likelihood: Likelihood) -> Solution:
     return _alternate(likelihood, order, REACH, _beta_by_root)
 
 
-def by_hill_climbing(likelihood: Likelihood, borda: Codes) -> Solution:
+def by_hill_climbing(likelihood: SortingLikelihood, borda: Codes) -> Solution:
     """Alternate adjacent swaps with golden-section search (El Mesaoudi-Paul et al. 2018)."""
     return _alternate(likelihood, _climb(likelihood, borda, 1.0, 1), 1, _beta_by_golden_section)
 
 
-def by_simulation(likelihood: Likelihood, seed: int) -> Solution:
+def by_simulation(likelihood: SortingLikelihood, seed: int) -> Solution:
     """Alternate the Kemeny problem on simulated counts with stochastic steps in β."""
     simulation = stochastic.Simulation(likelihood, seed)
     uniform = likelihood.law(np.zeros_like(likelihood.counts))
@@ -72,10 +72,10 @@ def by_simulation(likelihood: Likelihood, seed: int) -> Solution:
 
 
 def _alternate(
-    likelihood: Likelihood,
+    likelihood: SortingLikelihood,
     order: Codes,
     reach: int,
-    best_beta: Callable[[Likelihood, Codes], float],
+    best_beta: Callable[[SortingLikelihood, Codes], float],
 ) -> Solution:
     """Improve β and the consensus in turn, until the consensus stays."""
     history = []
@@ -90,7 +90,7 @@ def _alternate(
         order = better
 
 
-def _climb(likelihood: Likelihood, order: Codes, beta: float, reach: int) -> Codes:
+def _climb(likelihood: SortingLikelihood, order: Codes, beta: float, reach: int) -> Codes:
     """Move items by up to `reach` places, at a fixed β, until no move raises the likelihood."""
 
     def log_mass(order: Codes) -> float:
@@ -113,7 +113,7 @@ def _moves(n: int, reach: int) -> Iterator[tuple[int, int]]:
         yield from ((source, target) for target in targets if target - source not in (-1, 0))
 
 
-def _evaluate(likelihood: Likelihood, order: Codes, beta: float) -> tuple[float, float]:
+def _evaluate(likelihood: SortingLikelihood, order: Codes, beta: float) -> tuple[float, float]:
     """Return the log-likelihood for each voter, and its slope in β."""
     value, gradient = likelihood.evaluate(BetaFamily(order), np.array([beta]))
     return value, float(gradient[0])
@@ -129,7 +129,7 @@ def _bracket(slope: Callable[[float], float]) -> tuple[float, float]:
     return low, min(high, MAX_BETA)
 
 
-def _beta_by_root(likelihood: Likelihood, order: Codes) -> float:
+def _beta_by_root(likelihood: SortingLikelihood, order: Codes) -> float:
     from scipy.optimize import brentq
 
     slope = cache(lambda beta: _evaluate(likelihood, order, beta)[1])
@@ -137,7 +137,7 @@ def _beta_by_root(likelihood: Likelihood, order: Codes) -> float:
     return low if low == high else float(brentq(slope, low, high, xtol=1e-11))
 
 
-def _beta_by_golden_section(likelihood: Likelihood, order: Codes) -> float:
+def _beta_by_golden_section(likelihood: SortingLikelihood, order: Codes) -> float:
     """Search a closed interval, which scipy's golden section cannot be kept within."""
     evaluate = cache(lambda beta: _evaluate(likelihood, order, beta))
     low, high = _bracket(lambda beta: evaluate(beta)[1])

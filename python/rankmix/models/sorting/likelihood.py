@@ -14,7 +14,7 @@ from rankmix.models.sorting.families import Family
 from rankmix.models.sorting.sorters import Sorter, gap_weights
 
 
-class Optimum(NamedTuple):
+class SortingOptimum(NamedTuple):
     """Where a search ended, and its penalised total log-likelihood after each step, if known."""
 
     parameters: Floats
@@ -24,7 +24,7 @@ class Optimum(NamedTuple):
     is_unbounded: bool = False
 
 
-class Likelihood:
+class SortingLikelihood:
     """The penalised log-likelihood, divided by `scale` so that weights of any size work alike.
 
     Complete rankings enter by their counts alone. Top-k lists enter by their marginal likelihood,
@@ -49,9 +49,9 @@ class Likelihood:
         #: The share of the pairs whose order the data does not show.
         self.missing = float((shares * left * (left - 1)).sum()) / max(n * (n - 1), 1)
 
-    def law(self, scores: Floats) -> _core.SortingLaw:
+    def law(self, scores: Floats) -> _core.SortingDistribution:
         """Return the engine's law for these scores."""
-        return _core.SortingLaw(scores, self.gaps)
+        return _core.SortingDistribution(scores, self.gaps)
 
     def observed(self, scores: Floats) -> tuple[float, Floats]:
         """Return the data's log-mass and mean counts, exactly."""
@@ -77,7 +77,9 @@ class Likelihood:
         gradient = family.gradient(parameters, observed - expected) - self.ridge * parameters
         return log_mass - log_z - self.penalty(parameters), gradient
 
-    def curvature(self, family: Family, law: _core.SortingLaw, draws: _core.Rankings) -> Floats:
+    def curvature(
+        self, family: Family, law: _core.SortingDistribution, draws: _core.Rankings
+    ) -> Floats:
         """Estimate, from draws of the law, minus the objective's Hessian for complete rankings.
 
         A pair that no draw reverses gets the variance of one that a single draw does.

@@ -20,7 +20,7 @@ from rankmix.models.sorting.base import MAX_PARAMETER, SortingModel
 from rankmix.models.sorting.consensus_search import Solution
 from rankmix.models.sorting.engine import Engine, exact_limit, is_exact
 from rankmix.models.sorting.families import BetaFamily, sigmoid
-from rankmix.models.sorting.likelihood import Likelihood
+from rankmix.models.sorting.likelihood import SortingLikelihood
 from rankmix.models.sorting.sorters import MAX_ITEMS, Sorter, check_size, check_sorter, runs
 
 
@@ -152,7 +152,7 @@ class NoisySort(SortingModel):
 
 
 def _search(data: Rankings, sorter: Sorter, method: str, exact: bool, seed: int) -> Solution:
-    likelihood, borda = Likelihood(data, sorter), data._pairs.borda()
+    likelihood, borda = SortingLikelihood(data, sorter), data._pairs.borda()
     if not likelihood.voters:
         return Solution(borda, 0.0, True)
     if not _core.distances(data._core, borda)[data.weights > 0].any():

@@ -15,7 +15,7 @@ from rankmix.fitting.fit import consensus_notes
 from rankmix.models.sorting import bfgs, scaling, stochastic
 from rankmix.models.sorting.engine import Engine, exact_limit, is_exact
 from rankmix.models.sorting.families import PairFamily
-from rankmix.models.sorting.likelihood import Likelihood, Optimum
+from rankmix.models.sorting.likelihood import SortingLikelihood, SortingOptimum
 
 Method: TypeAlias = Literal["quasi-newton", "iterative-scaling"]
 
@@ -25,7 +25,7 @@ MANY_MISSING = 0.25
 
 def search(
     data: Rankings, family: PairFamily, seed: int, penalty: float, method: Method, engine: Engine
-) -> tuple[Optimum, list[str]]:
+) -> tuple[SortingOptimum, list[str]]:
     """Maximise the penalised likelihood, and warn of whatever kept the search from a maximum."""
     seed, penalty = checks.seed(seed), checks.number(penalty, "penalty", 0.0, checks.MAX_WEIGHT)
     method = checks.choice(method, "method", ("quasi-newton", "iterative-scaling"))
@@ -37,9 +37,9 @@ def search(
                 "items; use {method}, which takes its gradients from MCMC", method="quasi-newton"
             )
         )
-    likelihood, zeros = Likelihood(data, family.sorter, penalty), np.zeros(family.size)
+    likelihood, zeros = SortingLikelihood(data, family.sorter, penalty), np.zeros(family.size)
     if not likelihood.voters:
-        return Optimum(zeros, True), consensus_notes(data)
+        return SortingOptimum(zeros, True), consensus_notes(data)
     if not exact:
         optimum = stochastic.maximise(stochastic.Simulation(likelihood, seed), family, zeros)
     elif method == "iterative-scaling":
@@ -60,7 +60,7 @@ def search(
     return optimum._replace(converged=False), [problem]
 
 
-def is_unbounded(data: Rankings, family: PairFamily, optimum: Optimum) -> bool:
+def is_unbounded(data: Rankings, family: PairFamily, optimum: SortingOptimum) -> bool:
     """Return whether the likelihood is known to have no finite maximum."""
     # Where a pair's two scores are free, one that no row needs can always fall further.
     is_free = family.sorter is None or family.has_affinity

@@ -12,7 +12,7 @@ import numpy as np
 
 from rankmix._base.types import Floats
 from rankmix.models.sorting.families import PairFamily
-from rankmix.models.sorting.likelihood import Likelihood, Optimum
+from rankmix.models.sorting.likelihood import SortingLikelihood, SortingOptimum
 
 MAX_STEPS = 20_000
 #: The gradient, for each voter, at which to stop.
@@ -20,7 +20,7 @@ TOLERANCE = 1e-7
 MAX_NEWTON_STEPS = 6
 
 
-def maximise(likelihood: Likelihood, family: PairFamily) -> Optimum:
+def maximise(likelihood: SortingLikelihood, family: PairFamily) -> SortingOptimum:
     """Climb from the uniform law. No step lowers the objective."""
     parameters, history = np.zeros(family.size), []
     for _ in range(MAX_STEPS):
@@ -30,13 +30,17 @@ def maximise(likelihood: Likelihood, family: PairFamily) -> Optimum:
         history.append((log_mass - log_z - likelihood.penalty(parameters)) * likelihood.scale)
         gradient = family.gradient(parameters, observed - expected) - likelihood.ridge * parameters
         if abs(gradient).max() < TOLERANCE:
-            return Optimum(parameters, True, tuple(history))
+            return SortingOptimum(parameters, True, tuple(history))
         parameters = _raise_bound(likelihood, family, parameters, observed, expected)
-    return Optimum(parameters, False, tuple(history))
+    return SortingOptimum(parameters, False, tuple(history))
 
 
 def _raise_bound(
-    likelihood: Likelihood, family: PairFamily, start: Floats, observed: Floats, expected: Floats
+    likelihood: SortingLikelihood,
+    family: PairFamily,
+    start: Floats,
+    observed: Floats,
+    expected: Floats,
 ) -> Floats:
     """Maximise the bound for all pairs at once, by Newton steps too short to overshoot."""
     total = float(likelihood.gaps @ np.arange(likelihood.n)[::-1])

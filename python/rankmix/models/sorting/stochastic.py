@@ -13,7 +13,7 @@ import numpy as np
 from rankmix import _core
 from rankmix._base.types import Floats
 from rankmix.models.sorting.families import Family
-from rankmix.models.sorting.likelihood import Likelihood, Optimum
+from rankmix.models.sorting.likelihood import SortingLikelihood, SortingOptimum
 
 CHAINS = 16
 WARMUP = 15
@@ -27,7 +27,7 @@ MAX_ROUNDS = 6
 class Simulation:
     """Noisy counts of the data and of a law. The chains that complete top-k lists live on."""
 
-    def __init__(self, likelihood: Likelihood, seed: int) -> None:
+    def __init__(self, likelihood: SortingLikelihood, seed: int) -> None:
         self.likelihood = likelihood
         self.rng = np.random.default_rng(seed)
         self.states: _core.Rankings | None = None
@@ -35,7 +35,7 @@ class Simulation:
     def _seed(self) -> int:
         return int(self.rng.integers(2**63))
 
-    def observed(self, law: _core.SortingLaw, sweeps: int) -> Floats:
+    def observed(self, law: _core.SortingDistribution, sweeps: int) -> Floats:
         """Estimate the data's mean counts."""
         lists = self.likelihood.lists
         if lists is None:
@@ -43,7 +43,7 @@ class Simulation:
         self.states, counts = law.complete(lists, self.states, sweeps, self._seed())
         return self.likelihood.counts + counts
 
-    def draws(self, law: _core.SortingLaw, count: int) -> _core.Rankings:
+    def draws(self, law: _core.SortingDistribution, count: int) -> _core.Rankings:
         """Draw about `count` rankings."""
         return law.run_chains(CHAINS, count // CHAINS, WARMUP, 1, self._seed())[0]
 
@@ -90,7 +90,7 @@ class Climber:
         return gradient, length
 
 
-def maximise(simulation: Simulation, family: Family, start: Floats) -> Optimum:
+def maximise(simulation: Simulation, family: Family, start: Floats) -> SortingOptimum:
     """Climb until the gradient is mere noise, then average rounds until one shows no drift."""
     climber, likelihood = Climber(simulation, family, start), simulation.likelihood
     few = max(1024, 4 * family.size)
@@ -110,11 +110,11 @@ def maximise(simulation: Simulation, family: Family, start: Floats) -> Optimum:
         # What the draws and the completions alone would put into the mean gradient of a round.
         noise = (family.size + 2) / (count * STEPS_IN_ROUND)
         if gradient @ climber.solve(gradient) < noise:
-            return Optimum(mean, True)
-    return Optimum(mean, False)
+            return SortingOptimum(mean, True)
+    return SortingOptimum(mean, False)
 
 
-def draws_for_a_step(likelihood: Likelihood, size: int) -> int:
+def draws_for_a_step(likelihood: SortingLikelihood, size: int) -> int:
     """Return enough draws to lose under ½ in log-likelihood, if they take under 0.1 s or so.
 
     A round of M draws in all loses about ``voters * size / (2 M)``.

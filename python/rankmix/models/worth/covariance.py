@@ -25,7 +25,7 @@ from rankmix.inference.clusters import (
 )
 from rankmix.models.worth.connectivity import in_largest
 from rankmix.models.worth.design import Design
-from rankmix.models.worth.law import Law
+from rankmix.models.worth.law import Coefficients
 from rankmix.models.worth.likelihood import ridge
 
 #: Standard errors invert a dense matrix.
@@ -36,20 +36,20 @@ FEWEST_UNITS = 5
 PENALTY_SHARE = 0.05
 
 
-def _unit_scores(batch: Rankings, units: Codes, law: Law) -> Table:
+def _unit_scores(batch: Rankings, units: Codes, law: Coefficients) -> Table:
     return _core.unit_scores(law.select(batch._core), law, units)
 
 
-def _row_squares(batch: _core.Rankings, law: Law, *, is_survey: bool) -> Floats:
+def _row_squares(batch: _core.Rankings, law: Coefficients, *, is_survey: bool) -> Floats:
     return _core.row_score_squares(law.select(batch), law, is_survey)
 
 
 @dataclass(frozen=True, eq=False)
-class Precision:
+class FitCovariance:
     """How well a design fixes the law that was fitted to it. Each pass is made once."""
 
     design: Design
-    law: Law
+    law: Coefficients
     penalty: float
     _by_cluster: dict[Cluster, Covariance] = field(default_factory=dict)
 

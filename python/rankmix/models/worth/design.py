@@ -18,7 +18,7 @@ from rankmix.data.source import Source
 from rankmix.errors import RankmixError, cure, either, some
 from rankmix.models.worth.connectivity import Links
 from rankmix.models.worth.counts import Counts, tallied
-from rankmix.models.worth.law import Law, Ties
+from rankmix.models.worth.law import Coefficients, Ties
 from rankmix.models.worth.likelihood import width
 
 #: A search starts from a log of tie odds no higher than this, where no sum overflows.
@@ -70,7 +70,7 @@ class Design:
         return self.counts.feature_spreads(self.source._profile.total_weight)
 
     @property
-    def null_law(self) -> Law:
+    def null_law(self) -> Coefficients:
         """Equal worths and no effects, with odds that give about as many ties as the data has."""
         has_odds = self.ties == "davidson" and self.source._profile.has_ties
         groups, k = self.counts.groups if has_odds else {}, width(self.source)
@@ -82,7 +82,7 @@ class Design:
         held = tuple(min(log, MAX_START) for log in log_odds)
         log_worth = np.zeros(self.source.n_items if self.item_worths else 0)
         effects = (0.0,) * len(self.features)
-        return Law(log_worth, self.ties, tuple(groups), held, self.features, effects)
+        return Coefficients(log_worth, self.ties, tuple(groups), held, self.features, effects)
 
     def rows_listing(self) -> Floats | Integers:
         """Count the rows that list each item. A weight counts rows, unless it is a survey's."""
@@ -90,7 +90,7 @@ class Design:
         is_whole = counts.max() < 2**53 and (counts == np.rint(counts)).all()
         return counts.astype(np.int64) if is_whole else counts
 
-    def log_worth(self, law: Law) -> Floats:
+    def log_worth(self, law: Coefficients) -> Floats:
         """Return each item's log-worth: its own, or else that of its typical features."""
         return law.log_worth if self.item_worths else law.effects @ self.typical_features
 

@@ -11,7 +11,7 @@ import numpy as np
 from rankmix._base.notes import Note
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, cure, some
-from rankmix.models.worth.covariance import Precision
+from rankmix.models.worth.covariance import FitCovariance
 from rankmix.models.worth.design import Design
 from rankmix.models.worth.likelihood import NEWTON_WIDTH, Maximum, ascend, rough_estimate, width
 from rankmix.models.worth.redundancy import CHECKED_ITEMS, redundancy
@@ -24,7 +24,7 @@ MAX_LOG_ODDS = 690.0
 INFINITE = 1e10
 
 
-def estimate(design: Design, penalty: float, seed: int) -> tuple[Maximum, Precision, list[str]]:
+def estimate(design: Design, penalty: float, seed: int) -> tuple[Maximum, FitCovariance, list[str]]:
     """Return the maximum and its precision, with notes on what the data leaves open."""
     rows = design.rows
     in_full = isinstance(rows, Rankings) and len(rows) <= 4 * START_ROWS
@@ -60,7 +60,7 @@ def estimate(design: Design, penalty: float, seed: int) -> tuple[Maximum, Precis
                 + cure("pass {ties}", ties="unordered")
             )
     notes = [*_gap_notes(design, gap)] if gap else []
-    precision = Precision(design, top.law, penalty)
+    precision = FitCovariance(design, top.law, penalty)
     return top, precision, [*notes, *_loose_notes(precision), *_tie_notes(design)]
 
 
@@ -97,7 +97,7 @@ def _gap_notes(design: Design, gap: str) -> Iterator[str]:
         yield Note("unlinked-groups", groups=groups)
 
 
-def _loose_notes(precision: Precision) -> Iterator[str]:
+def _loose_notes(precision: FitCovariance) -> Iterator[str]:
     """Find tie odds and effects that run off to infinity, but for the penalty or the tolerance."""
     design, law, penalty = precision.design, precision.law, precision.penalty
     n = len(law.log_worth)

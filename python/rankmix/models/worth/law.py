@@ -32,7 +32,7 @@ class Derivatives:
 
 
 @dataclass(frozen=True, eq=False)
-class Law:
+class Coefficients:
     """A model's parameters: the log-worths by code, the log-odds of ties, then the effects."""
 
     #: Empty where the effects alone give the worths.
@@ -59,12 +59,12 @@ class Law:
         """Whether worths are all that it has."""
         return not (self.tie_sizes or self.features)
 
-    def at(self, vector: Floats) -> Law:
+    def at(self, vector: Floats) -> Coefficients:
         """Return the same law with other parameters."""
         n, ties = len(self.log_worth), len(self.tie_sizes)
         shared = tuple(vector[n:].tolist())
         log_odds, effects = shared[:ties], shared[ties:]
-        return Law(vector[:n], self.ties, self.tie_sizes, log_odds, self.features, effects)
+        return Coefficients(vector[:n], self.ties, self.tie_sizes, log_odds, self.features, effects)
 
     def select(self, batch: _core.Rankings) -> _core.Rankings:
         """Keep the features that have effects, in their order."""

@@ -13,7 +13,7 @@ from rankmix._base.types import Codes, Floats
 from rankmix.inference.clusters import Covariance, centred, half_width
 from rankmix.inference.places import linked_ranges
 from rankmix.models.worth.connectivity import in_largest
-from rankmix.models.worth.covariance import Precision
+from rankmix.models.worth.covariance import FitCovariance
 
 Scale: TypeAlias = Literal["log", "elo"]
 #: The mean rating on each scale, and the points for a unit of log-worth.
@@ -21,7 +21,7 @@ SCALES: dict[Scale, tuple[float, float]] = {"log": (0.0, 1.0), "elo": (1000.0, 4
 
 
 def ratings(
-    precision: Precision,
+    precision: FitCovariance,
     order: Codes,
     log_worth: Floats,
     covariance: Covariance | None,
@@ -58,7 +58,7 @@ def ratings(
     return pl.DataFrame(columns, nan_to_null=True)
 
 
-def item_covariance(precision: Precision, covariance: Covariance) -> Covariance:
+def item_covariance(precision: FitCovariance, covariance: Covariance) -> Covariance:
     """Return the covariance of the items' log-worths, which may be those that effects give."""
     (matrix, freedom, plain), n = covariance, len(precision.law.log_worth)
     if n:
@@ -73,7 +73,9 @@ def item_covariance(precision: Precision, covariance: Covariance) -> Covariance:
     return Covariance(of_items(matrix), freedom, None if plain is None else of_items(plain))
 
 
-def coefficients(precision: Precision, covariance: Covariance | None, level: float) -> pl.DataFrame:
+def coefficients(
+    precision: FitCovariance, covariance: Covariance | None, level: float
+) -> pl.DataFrame:
     """Return the log-odds of ties and the effects. Without a covariance, intervals are null."""
     law = precision.law
     shared = slice(len(law.log_worth), None)

@@ -12,7 +12,7 @@ from rankmix._base.types import Floats
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.fitting.optimiser import Point, dot, maximise
-from rankmix.models.worth.law import Law
+from rankmix.models.worth.law import Coefficients
 
 #: The most items for Newton's method. A pass over a scan is dear, so there it goes further.
 NEWTON_ITEMS, NEWTON_ITEMS_IN_SCAN = 150, 1_000
@@ -23,7 +23,7 @@ NEWTON_WIDTH = 40
 class Maximum(NamedTuple):
     """Where a search ended, and the penalised objective after each step."""
 
-    law: Law
+    law: Coefficients
     log_likelihood: float
     converged: bool
     history: tuple[float, ...]
@@ -34,7 +34,7 @@ def width(data: Source) -> int:
     return data._profile.longest if data.unlisted == "unseen" else data.n_items
 
 
-def ridge(law: Law, penalty: float, spreads: Floats) -> Floats:
+def ridge(law: Coefficients, penalty: float, spreads: Floats) -> Floats:
     """Return the penalty on each parameter's square. An effect's does not depend on its unit.
 
     Tie odds are held back only above 1, since those of large ties are rightly tiny.
@@ -44,7 +44,7 @@ def ridge(law: Law, penalty: float, spreads: Floats) -> Floats:
 
 
 def ascend(
-    data: Source, start: Law, penalty: float, spreads: Floats, steps: int = 2_000
+    data: Source, start: Coefficients, penalty: float, spreads: Floats, steps: int = 2_000
 ) -> Maximum:
     """Maximise from `start`. `spreads` say how much each feature varies in a row."""
     n = len(start.log_worth)
@@ -79,7 +79,7 @@ def _centred(n: int, vector: Floats) -> Floats:
     return np.concatenate([vector[:n] - vector[:n].mean(), vector[n:]]) if n else vector
 
 
-def rough_estimate(data: Source, null: Law, penalty: float) -> Law:
+def rough_estimate(data: Source, null: Coefficients, penalty: float) -> Coefficients:
     """Give each item the log of its picks over those that it has under `null`, of equal worths."""
     n = len(null.log_worth)
     at = data._fold(partial(null.derivatives, full=False))

@@ -20,7 +20,7 @@ from rankmix.fitting.support import Support
 from rankmix.models.worth.counts import Counts
 from rankmix.models.worth.design import Design, default_ties, feature_names, require_scorable
 from rankmix.models.worth.estimate import MAX_LOG_ODDS, estimate
-from rankmix.models.worth.law import TIES, Law, Ties
+from rankmix.models.worth.law import TIES, Coefficients, Ties
 from rankmix.models.worth.likelihood import ascend
 from rankmix.models.worth.result import PlackettLuceFit
 
@@ -74,7 +74,7 @@ class PlackettLuce(Model):
 
     _log_worth: Floats
     _tie_odds: dict[int, float]
-    _law: Law
+    _law: Coefficients
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class PlackettLuce(Model):
         odds = {} if tie_odds is None else _checked_odds(tie_odds, ties)
         slopes = _numbers({} if effects is None else effects, "effects", "name", {"first": 0.2})
         values = np.array(list(given.values()))[np.argsort(codes)]
-        law = Law(
+        law = Coefficients(
             values if _has_item_worths(item_worths, slopes) else np.empty(0),
             ties,
             tuple(odds),
@@ -101,7 +101,9 @@ class PlackettLuce(Model):
         )
         self._store(items, values, law, odds)
 
-    def _store(self, items: Items, log_worth: Floats, law: Law, odds: dict[int, float]) -> None:
+    def _store(
+        self, items: Items, log_worth: Floats, law: Coefficients, odds: dict[int, float]
+    ) -> None:
         """Keep the parameters. The items ascend, so that a sample gives no order away."""
         log_worth = checks.frozen(log_worth)
         order = np.argsort(-log_worth, kind="stable").astype(np.uint32)
@@ -109,7 +111,7 @@ class PlackettLuce(Model):
         self._set(_counts_ties=law.ties == "half" or bool(odds), _needs_links=self.item_worths)
 
     @classmethod
-    def _of(cls, items: Items, log_worth: Floats, law: Law) -> Self:
+    def _of(cls, items: Items, log_worth: Floats, law: Coefficients) -> Self:
         """Build from a fitted law, with no loop over the labels."""
         if odds := {
             size: math.exp(min(max(log, -MAX_LOG_ODDS), MAX_LOG_ODDS))

@@ -21,7 +21,7 @@ from rankmix.fitting.findings import Order, Spread
 from rankmix.fitting.fit import Fit
 from rankmix.inference.clusters import Cluster, Covariance, cluster_of
 from rankmix.models.worth import leaderboard as tables
-from rankmix.models.worth.covariance import MAX_ERROR_ITEMS, Precision
+from rankmix.models.worth.covariance import MAX_ERROR_ITEMS, FitCovariance
 from rankmix.models.worth.design import Design
 from rankmix.models.worth.findings import FirstChances, Leaderboard
 from rankmix.models.worth.leaderboard import SCALES, Scale
@@ -157,11 +157,11 @@ class PlackettLuceFit(Fit[P_co]):
         return self.model._log_worth[self.model._items.codes_of(self.data._items)]
 
     @cached_property
-    def _precision(self) -> Precision:
+    def _precision(self) -> FitCovariance:
         law, item_worths = self.model._law, self.model.item_worths
         design = Design(self.data, law.ties, law.features, item_worths)
         law = replace(law, log_worth=self._log_worth) if item_worths else law
-        return Precision(design, law, self.options["penalty"])
+        return FitCovariance(design, law, self.options["penalty"])
 
     def _covariance(self, cluster: Cluster | None) -> Covariance:
         found = self._precision.covariance(cluster_of(self.data, cluster))

@@ -16,7 +16,15 @@ from rankmix.analysis.audit.result import Audit, AuditedJudges, JudgePairs
 from rankmix.errors import either
 from rankmix.models.judges.names import may_be_named
 from rankmix.plot import canvas, matrices
-from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Part, Picture, Section, Subtitle, Table
+from rankmix.present.blocks import (
+    PLOT_ROWS,
+    TABLE_ROWS,
+    Part,
+    Picture,
+    Section,
+    Subtitle,
+    TextTable,
+)
 from rankmix.present.kinds.panel import NAME_WIDTH
 from rankmix.present.tables import aligned
 from rankmix.present.wording import Findings, attributes, fields, interval, lines, more, sections
@@ -180,7 +188,7 @@ def _judge_sections(judges: AuditedJudges, _: Findings) -> Iterator[Part]:
             columns |= {"Rows": [f"{rows:,}" for rows in voters["n_rows"]]} | _flags(voters)
         caption = f"{_legend(names)} In brackets, the {interval(audit.level)}."
         caption += f" The other {rest:,} {_noun(audit)}s are not shown." * (rest > 0)
-        tables += [Table(title, columns, tuple(columns), caption)] * (len(columns) > 1)
+        tables += [TextTable(title, columns, tuple(columns), caption)] * (len(columns) > 1)
     yield Section("trust", _tally(audit), tables)
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from rankmix._base.text import shortened
 from rankmix.errors import RankmixError, some
 from rankmix.models.worth.ratings.result import Ratings
-from rankmix.present.blocks import TABLE_ROWS, Part, Section, Table
+from rankmix.present.blocks import TABLE_ROWS, Part, Section, TextTable
 from rankmix.present.kinds.order import leaders, rating_table
 from rankmix.present.kinds.ratings import ITEMS, LETTERS
 from rankmix.present.tables import aligned
@@ -65,6 +65,8 @@ def _view_fields(view: InTheEyesOf, _: Findings) -> dict[str, Any]:
 
 @sections.register
 def _view_sections(view: InTheEyesOf, _: Findings) -> list[Part]:
-    table = Table(_heading(view), rating_table(view.table.head(TABLE_ROWS), "rating"), ("Item",))
+    table = TextTable(
+        _heading(view), rating_table(view.table.head(TABLE_ROWS), "rating"), ("Item",)
+    )
     question = f"Which is best, as judged by {shortened(view.name, LETTERS)}?"
     return [Section("judged", _answer(view), [table], question)]

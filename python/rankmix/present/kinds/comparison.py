@@ -12,7 +12,7 @@ import polars as pl
 from rankmix import plot
 from rankmix._base.text import visible
 from rankmix.data.source import Source
-from rankmix.present.blocks import Part, Picture, Section, Table
+from rankmix.present.blocks import Part, Picture, Section, TextTable
 from rankmix.present.tables import frame_lines
 from rankmix.present.wording import Findings, fields, lines, noted, sections
 
@@ -75,5 +75,5 @@ def _comparison_sections(comparison: Comparison, _: Findings) -> list[Part]:
         "Held-out log-likelihood": [f"{score:,.1f}" for score in fitted["cv_log_likelihood"]],
         "BIC": [f"{score:,.1f}" for score in fitted["bic"]],
     }
-    table = Table("Models compared", columns, ("Model",), " ".join(comparison.notes))
+    table = TextTable("Models compared", columns, ("Model",), " ".join(comparison.notes))
     return [Section("fit", blocks=[table, picture])]

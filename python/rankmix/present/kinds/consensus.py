@@ -11,7 +11,7 @@ import polars as pl
 from rankmix._base.text import cell, counted, number, ordering, percent
 from rankmix.consensus.groups import MergedTasks
 from rankmix.consensus.result import Consensus, Merged
-from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, Table
+from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, TextTable
 from rankmix.present.kinds.order import leaders
 from rankmix.present.tables import aligned, cells, frame_lines
 from rankmix.present.wording import Findings, attributes, fields, lines, more, noted, sections
@@ -104,7 +104,7 @@ def _merged_sections(merged: Merged, _: Findings) -> Iterator[Part]:
     rest = found.n_ranked - TABLE_ROWS
     caption = f"The other {counted(rest, 'item')} are not shown." if rest > 0 else ""
     answer = f"{leaders(found.table['item'].head(3).to_list())} {_verdict(found)}".strip()
-    yield Section("order", answer, [Table("The consensus", columns, ("Item",), caption)])
+    yield Section("order", answer, [TextTable("The consensus", columns, ("Item",), caption)])
 
 
 def _tasks_heading(tasks: MergedTasks) -> str:
@@ -135,5 +135,5 @@ def _tasks_sections(tasks: MergedTasks, _: Findings) -> Iterator[Part]:
     }
     rest = tasks.table.height - shown.height
     caption = f"The other {counted(rest, 'task')} are not shown. " * (rest > 0)
-    table = Table("The orders", columns, tuple(columns), caption + "--out writes each in full.")
+    table = TextTable("The orders", columns, tuple(columns), caption + "--out writes each in full.")
     yield Section("order", "Each task has an order of its own.", [table])

@@ -17,7 +17,15 @@ from rankmix.models.judges.crowd.result import Crowd, CrowdOrder, RatedJudges
 from rankmix.models.judges.gold import GoldCheck
 from rankmix.models.judges.names import may_be_named
 from rankmix.plot import canvas
-from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Part, Picture, Section, Subtitle, Table
+from rankmix.present.blocks import (
+    PLOT_ROWS,
+    TABLE_ROWS,
+    Part,
+    Picture,
+    Section,
+    Subtitle,
+    TextTable,
+)
 from rankmix.present.kinds.order import leaders, rating_table
 from rankmix.present.kinds.panel import (
     NAME_WIDTH,
@@ -117,7 +125,7 @@ def _order_sections(order: CrowdOrder, found: Findings) -> list[Part]:
         del columns["Score"]  # so that both intervals fit a phone
     if items.height > TABLE_ROWS:
         caption += f" The other {items.height - TABLE_ROWS:,} rows are not shown."
-    table = Table("The order", columns, ("Task", "Item"), caption)
+    table = TextTable("The order", columns, ("Task", "Item"), caption)
     answer = _settled(crowd) if crowd.per_task else leaders(items["item"].head(3).to_list())
     return [Section("order", answer, [table])]
 
@@ -188,7 +196,7 @@ def _judge_sections(judges: RatedJudges, found: Findings) -> list[Part]:
     if shown.height < voters.height:
         caption += f" The {voters.height - shown.height:,} voters in the middle are not shown."
     columns = _voter_columns(crowd, shown, is_brief=True)
-    table = Table("The voters", columns, ("Voter", KIND), caption)
+    table = TextTable("The voters", columns, ("Voter", KIND), caption)
     answer, best = tally(voters, "trust", has_gold=crowd.gold is not None), shown.row(0, named=True)
     if names and best["trust_low"] > 0:
         answer = f"Voter {shortened(best['voter'], NAME_WIDTH)} is rated highest. {answer}"

@@ -9,9 +9,9 @@ from typing import Any
 from rankmix._base.text import cell, counted, number, visible
 from rankmix.errors import either
 from rankmix.fitting.draws import Draws
-from rankmix.fitting.findings import Cautions, Fitted, Parameters, Scores
+from rankmix.fitting.findings import Cautions, FitScores, Fitted, Parameters
 from rankmix.fitting.model import Model
-from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, Table
+from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, TextTable
 from rankmix.present.wording import Findings, attributes, fields, interval, lines, noted, sections
 
 SHOWN = 8
@@ -51,7 +51,7 @@ def _parameter_lines(parameters: Parameters, _: Findings) -> list[str]:
 
 
 @lines.register
-def _score_lines(scores: Scores, _: Findings) -> list[str]:
+def _score_lines(scores: FitScores, _: Findings) -> list[str]:
     likelihood = f"Log-likelihood {scores.log_likelihood:,.2f}"
     if error := scores.log_likelihood_error:
         likelihood += f" (estimated, standard error {error:.2g})"
@@ -62,12 +62,12 @@ def _score_lines(scores: Scores, _: Findings) -> list[str]:
 
 
 @fields.register
-def _score_fields(scores: Scores, _: Findings) -> dict[str, Any]:
+def _score_fields(scores: FitScores, _: Findings) -> dict[str, Any]:
     return asdict(scores)
 
 
 @sections.register
-def _score_sections(scores: Scores, found: Findings) -> Iterator[Part]:
+def _score_sections(scores: FitScores, found: Findings) -> Iterator[Part]:
     if fitted := found.get(Fitted):
         yield Section("fit", blocks=[_parameter_table(fitted.model, found.get(Draws))])
     error = f" ± {scores.log_likelihood_error:.2g}" if scores.log_likelihood_error else ""
@@ -79,10 +79,10 @@ def _score_sections(scores: Scores, found: Findings) -> Iterator[Part]:
     }
     columns = {"Score": list(values), "Value": list(values.values())}
     caption = "These compare models on the same data only."
-    yield Section("fit", blocks=[Table("Scores", columns, ("Score",), caption)])
+    yield Section("fit", blocks=[TextTable("Scores", columns, ("Score",), caption)])
 
 
-def _parameter_table(model: Model, draws: Draws | None) -> Table:
+def _parameter_table(model: Model, draws: Draws | None) -> TextTable:
     parameters = model.parameters()
     names = list(parameters)[:TABLE_ROWS]
     columns = {
@@ -95,7 +95,7 @@ def _parameter_table(model: Model, draws: Draws | None) -> Table:
         columns[interval(draws.level)] = [spans.get(name, "") for name in names]
     rest = len(parameters) - len(names)
     caption = f"The other {rest:,} are not shown." if rest else ""
-    return Table("Parameters", columns, ("Parameter",), caption)
+    return TextTable("Parameters", columns, ("Parameter",), caption)
 
 
 @lines.register

@@ -15,7 +15,16 @@ from rankmix.inference.clusters import ways_of
 from rankmix.models.worth.findings import FirstChances, Leaderboard
 from rankmix.models.worth.leaderboard import SCALES
 from rankmix.plot import canvas, leaderboard
-from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, Table, Text
+from rankmix.present.blocks import (
+    PLOT_ROWS,
+    TABLE_ROWS,
+    Block,
+    Part,
+    Picture,
+    Section,
+    Text,
+    TextTable,
+)
 from rankmix.present.kinds.order import head_to_head, leaders, rating_table
 from rankmix.present.tables import aligned
 from rankmix.present.wording import Findings, attributes, fields, interval, lines, more, sections
@@ -66,7 +75,7 @@ def _board_sections(board: Leaderboard, found: Findings) -> Iterator[Part]:
     height = canvas.height_for(min(count, PLOT_ROWS))
     draw = partial(leaderboard.draw, board.ratings, board.scale, _intervals(board), PLOT_ROWS)
     blocks: list[Block] = [
-        Table(_heading(board), columns, ("Item",), " ".join(captions)),
+        TextTable(_heading(board), columns, ("Item",), " ".join(captions)),
         Picture.of(draw, height, _reading(board)),
     ]
     if is_alone:

@@ -28,8 +28,8 @@ from rankmix.present.blocks import (
     Part,
     Picture,
     Section,
-    Table,
     Text,
+    TextTable,
 )
 from rankmix.present.kinds.order import head_to_head, leaders, observed, order_table
 from rankmix.present.tables import aligned
@@ -180,7 +180,7 @@ def _group_sections(groups: GroupOrders, found: Findings) -> Iterator[Part]:
         "is the right one."
     )
     columns = _side_by_side(groups, TABLE_ROWS)
-    table = Table("The groups side by side", columns, tuple(columns)[1:], caption)
+    table = TextTable("The groups side by side", columns, tuple(columns)[1:], caption)
     overall = found.get(Places)
     shown = (overall.table if overall else groups.orders[0])["item"].head(PLOT_ROWS).to_list()
     height = canvas.height_for(len(shown) * (1 + len(groups.orders)) // 2)

@@ -18,9 +18,9 @@ from rankmix.data.source import Source
 from rankmix.errors import either
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Order
-from rankmix.models.mixture.findings import Groups
+from rankmix.models.mixture.findings import OpinionGroups
 from rankmix.plot import canvas, matrices
-from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, Table
+from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, TextTable
 from rankmix.present.counts import HEADINGS
 from rankmix.present.tables import cells
 from rankmix.present.wording import Findings, interval, lines, sections
@@ -37,7 +37,7 @@ CAPTIONS = {
 
 @lines.register
 def _order_lines(order: Order, found: Findings) -> list[str]:
-    groups = found.get(Groups)
+    groups = found.get(OpinionGroups)
     if groups and groups.rival is None:
         return []
     lead, items = "Consensus, best first:", order.items
@@ -52,7 +52,7 @@ def _order_lines(order: Order, found: Findings) -> list[str]:
 def _order_sections(order: Order, found: Findings) -> Iterator[Part]:
     fit, count, draws = order.fit, len(order.items), found.get(Draws)
     answer = leaders(order.items)
-    if (groups := found.get(Groups)) and groups.rival is not None:
+    if (groups := found.get(OpinionGroups)) and groups.rival is not None:
         answer = f"Over all the voters, who are divided, {answer}"
     elif groups and len(groups.components) > 1:
         answer = f"In the largest group, {answer}"
@@ -147,7 +147,7 @@ def order_table(
     intervals: pl.DataFrame | None,
     heading: str,
     more: Mapping[str, list[str]] | None = None,
-) -> Table:
+) -> TextTable:
     """Tabulate an order, the `intervals` of its places under a `heading`, and what voters did."""
     items = list(order[:TABLE_ROWS])
     if len(order) > TABLE_ROWS:
@@ -167,7 +167,7 @@ def order_table(
     captions = [text for name, text in CAPTIONS.items() if name in columns]
     if len(items) < data.n_items:
         captions.append(f"The other {counted(data.n_items - len(items), 'item')} are not shown.")
-    return Table("The consensus", columns, ("Item",), " ".join(captions))
+    return TextTable("The consensus", columns, ("Item",), " ".join(captions))
 
 
 def observed(data: Source, items: list[Label]) -> dict[str, list[str]]:

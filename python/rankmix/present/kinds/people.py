@@ -14,7 +14,7 @@ from rankmix.models.worth.people.preferences import AgainstLocal, Shares, WhoSui
 from rankmix.models.worth.ratings.result import Ratings
 from rankmix.models.worth.traits.tree import TraitTree
 from rankmix.plot import slopes
-from rankmix.present.blocks import TABLE_ROWS, Block, Part, Picture, Section, Table, Text
+from rankmix.present.blocks import TABLE_ROWS, Block, Part, Picture, Section, Text, TextTable
 from rankmix.present.tables import aligned
 from rankmix.present.wording import Findings, fields, interval, lines, more, sections
 
@@ -71,7 +71,7 @@ def _share_sections(found: Shares, _: Findings) -> list[Part]:
     ratings, shares = found.ratings, found.ratings.shares().head(TABLE_ROWS)
     columns, (item, share, *_rest) = _columns(shares, "Share", ratings.level, 1), shares.row(0)
     caption = "A share is how often the item would be picked first, if all were on offer."
-    table = Table(
+    table = TextTable(
         "Shares of preference", columns, ("Item",), caption, {"Share": list(shares["share"])}
     )
     said = f"{shortened(item, 80)} has the largest share of preference, {percent(share)}."
@@ -109,7 +109,9 @@ def _local_fields(found: AgainstLocal, _: Findings) -> dict[str, Any]:
 def _local_sections(found: AgainstLocal, _: Findings) -> list[Part]:
     chances = found.ratings.against(LOCAL)
     columns = _columns(chances.head(TABLE_ROWS), "Chance", found.ratings.level, 0)
-    table = Table("The chance of beating the local variety on one more farm", columns, ("Item",))
+    table = TextTable(
+        "The chance of beating the local variety on one more farm", columns, ("Item",)
+    )
     return [Section("local", _beating(chances), [table], "What beats the local variety?")]
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from rankmix._base.text import cell, counted, number, percent, shortened
 from rankmix.errors import either
-from rankmix.fitting.findings import Order, Scores
+from rankmix.fitting.findings import FitScores, Order
 from rankmix.models.mallows.posterior.concentric import LikelyExperts
 from rankmix.models.mallows.posterior.result import Posterior
-from rankmix.present.blocks import Caution, Part, Section, Table, Text
+from rankmix.present.blocks import Caution, Part, Section, Text, TextTable
 from rankmix.present.kinds.uncertainty import certainty, interval_lines
 from rankmix.present.wording import Findings, attributes, fields, interval, lines, sections
 
@@ -68,7 +68,7 @@ def _posterior_sections(posterior: Posterior, found: Findings) -> Iterator[Part]
     yield replace(certainty(posterior, method, "the draws"), answer=answer)
     if not posterior.converged:
         yield Caution(posterior.notes[0])
-    if not found.get(Scores):
+    if not found.get(FitScores):
         table, level = posterior.parameters, interval(posterior.level)
         columns = {
             "Parameter": table["name"].to_list(),
@@ -76,7 +76,7 @@ def _posterior_sections(posterior: Posterior, found: Findings) -> Iterator[Part]
             level: [f"{cell(low)} to {cell(high)}" for low, high in table["low", "high"].rows()],
         }
         caption = "θ is 0 for random rankings, and grows with agreement."
-        yield Section("order", blocks=[Table("Parameters", columns, ("Parameter",), caption)])
+        yield Section("order", blocks=[TextTable("Parameters", columns, ("Parameter",), caption)])
 
 
 def _share(experts: LikelyExperts) -> str:
@@ -110,5 +110,5 @@ def _expert_sections(experts: LikelyExperts, _: Findings) -> list[Part]:
     voters, chances = zip(*_likeliest(experts), strict=True)
     columns = {"Voter": list(map(cell, voters)), "Chance of expert": list(map(percent, chances))}
     caption = "These chances allow for doubt about the consensus."
-    table = Table("Most surely experts", columns, ("Voter",), caption)
+    table = TextTable("Most surely experts", columns, ("Voter",), caption)
     return [Section("trust", f"About {_share(experts)}.", [table])]

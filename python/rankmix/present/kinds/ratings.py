@@ -21,8 +21,8 @@ from rankmix.present.blocks import (
     Picture,
     Section,
     Subtitle,
-    Table,
     Text,
+    TextTable,
 )
 from rankmix.present.counts import with_counts
 from rankmix.present.kinds.order import (
@@ -148,7 +148,7 @@ def _item_sections(rated: RatedItems, _: Findings) -> Iterator[Part]:
     draw = partial(leaderboard.draw, items, None, f"{interval(ratings.level)}s", PLOT_ROWS)
     blocks: list[Block] = [
         Picture.of(draw, canvas.height_for(min(items.height, PLOT_ROWS)), f"{CHART} {SCALE}"),
-        Table(_heading(ratings), rating_table(shown, "rating"), ("Item",), caption),
+        TextTable(_heading(ratings), rating_table(shown, "rating"), ("Item",), caption),
     ]
     is_plain = not (ratings._spread("time") or ratings._forecast.teams)
     if ratings.data is not None and is_plain:
@@ -212,5 +212,5 @@ def _voter_sections(rated: RatedVoters, found: Findings) -> Iterator[Part]:
         rest, noun = voters.height - shown.height, rated.ratings._nouns.voter
         caption = TRUST + (f" The {rest:,} {noun}s in the middle are not shown." if rest else "")
         columns = _voter_columns(shown, rated.ratings)
-        table = Table(f"The {noun}s", columns, (noun.capitalize(),), caption)
+        table = TextTable(f"The {noun}s", columns, (noun.capitalize(),), caption)
         yield Section("trust", _tally(voters, noun), [table])

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rankmix.data.rankings import Rankings
-from rankmix.fitting.findings import Reading
+from rankmix.fitting.findings import DataRead
 from rankmix.io import subsets
-from rankmix.present.blocks import Block, Caution, Part, Section, Table, Text
+from rankmix.present.blocks import Block, Caution, Part, Section, Text, TextTable
 from rankmix.present.notebook import first_rows
 from rankmix.present.wording import Findings, sections
 
@@ -18,7 +18,7 @@ UNLISTED = {
 
 
 @sections.register
-def _reading_sections(reading: Reading, _: Findings) -> Iterator[Part]:
+def _reading_sections(reading: DataRead, _: Findings) -> Iterator[Part]:
     data = reading.data
     if subsets.NOTE in data.notes:
         yield Caution(subsets.NOTE)
@@ -30,7 +30,7 @@ def _reading_sections(reading: Reading, _: Findings) -> Iterator[Part]:
         voters, weights, rankings = zip(*first_rows(data, 5), strict=True)
         columns = {"Voter": voters, "Count": weights, "Ranking, best first": rankings}
         caption = "If these are not what the voters meant, the file was misread."
-        blocks.append(Table("The first rows", columns, ("Ranking, best first",), caption))
+        blocks.append(TextTable("The first rows", columns, ("Ranking, best first",), caption))
     else:
         how += ", streamed in batches"
     yield Section("data", f"As {how}.", blocks)

@@ -13,7 +13,7 @@ from rankmix.analysis.groups.agreement import Agreement
 from rankmix.analysis.groups.compare import SIGNIFICANCE, Compared, GroupComparison
 from rankmix.analysis.groups.membership import GroupTraits
 from rankmix.plot import traits as plots
-from rankmix.present.blocks import Block, Part, Picture, Section, Subtitle, Table, Text
+from rankmix.present.blocks import Block, Part, Picture, Section, Subtitle, Text, TextTable
 from rankmix.present.tables import aligned
 from rankmix.present.wording import (
     Findings,
@@ -97,9 +97,9 @@ def _test_columns(tests: pl.DataFrame, differing: list[str]) -> dict[str, list[s
     }
 
 
-def _test_table(tests: pl.DataFrame, differing: list[str], caption: str) -> Table:
+def _test_table(tests: pl.DataFrame, differing: list[str], caption: str) -> TextTable:
     columns = {name.capitalize(): c for name, c in _test_columns(tests, differing).items()}
-    return Table("The tests", columns, ("Trait", "Difference"), caption)
+    return TextTable("The tests", columns, ("Trait", "Difference"), caption)
 
 
 def _method(found: GroupComparison) -> str:
@@ -181,7 +181,9 @@ def _comparison_sections(found: GroupComparison, _: Findings) -> list[Part]:
         columns, rest = _orders(found, trait)
         more = f" The other {counted(rest, 'group')} are not shown." if rest else ""
         named = {"Group": columns["group"], "Voters": columns["n"], "Order": columns["order"]}
-        table = Table(f"By {visible(trait)}", named, ("Group", "Order"), _intervals(found) + more)
+        table = TextTable(
+            f"By {visible(trait)}", named, ("Group", "Order"), _intervals(found) + more
+        )
         key = "A line that misses the grey bar is a difference beyond chance, taken alone."
         caption = " ".join([*_largest(found, trait), key])
         draw, height = partial(plots.groups, found, trait), plots.height_of(found, trait)

@@ -13,7 +13,16 @@ from rankmix.analysis.backtest import Backtest
 from rankmix.data.times import elapsed
 from rankmix.models.worth.ratings.result import RatedTimes, Ratings
 from rankmix.plot import time
-from rankmix.present.blocks import TABLE_ROWS, Block, Part, Picture, Section, Subtitle, Table, Text
+from rankmix.present.blocks import (
+    TABLE_ROWS,
+    Block,
+    Part,
+    Picture,
+    Section,
+    Subtitle,
+    Text,
+    TextTable,
+)
 from rankmix.present.tables import aligned
 from rankmix.present.wording import Findings, attributes, fields, lines, more, sections
 
@@ -82,7 +91,7 @@ def _time_sections(rated: RatedTimes, _: Findings) -> Iterator[Part]:
     ratings, question = rated.ratings, "What has changed?"
     if rated.since is not None:
         said, columns, count = _changes(rated, TABLE_ROWS)
-        table = Table("Clear changes", columns, ("Item",), "The intervals hold all at once.")
+        table = TextTable("Clear changes", columns, ("Item",), "The intervals hold all at once.")
         yield Section("time", said, [table] * (count > 0), question)
     if told := list(_drift(ratings)):
         yield Section("time", told[0], list(map(Text, told[1:])), question)
@@ -140,7 +149,7 @@ def _backtest_sections(backtest: Backtest, found: Findings) -> Iterator[Part]:
         yield Subtitle(f"{backtest.data.describe()}.")
     caption = "Each period was forecast from the rows before it. True chances lie on the diagonal."
     blocks: list[Block] = [
-        Table("The forecasts", _scores(backtest), ("Method",), LOG_LOSS),
+        TextTable("The forecasts", _scores(backtest), ("Method",), LOG_LOSS),
         Picture.of(partial(time.calibration, backtest), time.HEIGHT, caption),
     ]
     yield Section("backtest", _verdict(backtest), blocks, "How good are the forecasts?")

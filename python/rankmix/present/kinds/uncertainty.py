@@ -9,7 +9,7 @@ from rankmix._base.text import counted, percent, span, visible
 from rankmix.fitting.bootstrap import Bootstrap
 from rankmix.fitting.check import FitCheck
 from rankmix.fitting.draws import Draws
-from rankmix.present.blocks import Part, Section, Table, Text
+from rankmix.present.blocks import Part, Section, Text, TextTable
 from rankmix.present.wording import Findings, attributes, fields, interval, lines, noted, sections
 
 INTERVALS, PARAMETERS = 15, 8
@@ -117,4 +117,6 @@ def _check_sections(check: FitCheck, _: Findings) -> Iterator[Part]:
             "Gap": [f"{z:+.1f}" for z in worst["z"]],
         }
         caption = "The gap is in standard errors. Chance alone often makes the largest 2 or 3."
-        yield Section("fit", blocks=[Table("The largest gaps", columns, ("Voters with",), caption)])
+        yield Section(
+            "fit", blocks=[TextTable("The largest gaps", columns, ("Voters with",), caption)]
+        )

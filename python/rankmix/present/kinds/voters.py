@@ -15,9 +15,9 @@ from rankmix.data.rankings import Rankings
 from rankmix.errors import Message
 from rankmix.fitting.findings import Spread
 from rankmix.fitting.fit import Fit
-from rankmix.models.mixture.findings import Component, Experts, Groups
+from rankmix.models.mixture.findings import Component, Experts, OpinionGroups
 from rankmix.plot.spread import disagreements, group_names
-from rankmix.present.blocks import Block, Part, Picture, Section, Table, Text
+from rankmix.present.blocks import Block, Part, Picture, Section, Text, TextTable
 from rankmix.present.kinds.fit import arguments
 from rankmix.present.wording import Findings, fields, lines, sections
 
@@ -37,7 +37,7 @@ EVIDENCE = {
 def _expert_lines(experts: Experts, found: Findings) -> Iterator[str]:
     if experts.evidence == "no data":
         return
-    if found.get(Groups):
+    if found.get(OpinionGroups):
         if not (experts.are_found or experts.doubts):
             yield "None follow it more closely than the rest, so this fit's shares mean nothing."
         return
@@ -85,7 +85,7 @@ def _agreement(part: Component) -> str:
 
 @fields.register
 def _expert_fields(experts: Experts, found: Findings) -> dict[str, Any]:
-    groups = found.get(Groups)
+    groups = found.get(OpinionGroups)
     return {
         "has_experts": experts.are_found,
         "expert_share": experts.components[0].weight if experts.are_found else 0.0,
@@ -97,7 +97,7 @@ def _expert_fields(experts: Experts, found: Findings) -> dict[str, Any]:
 
 @sections.register
 def _expert_sections(experts: Experts, found: Findings) -> Iterator[Part]:
-    if found.get(Groups):
+    if found.get(OpinionGroups):
         return
     if experts.doubts:
         yield Section("trust", _not_singled_out(experts))
@@ -129,7 +129,7 @@ def _expert_sections(experts: Experts, found: Findings) -> Iterator[Part]:
         yield Section("trust", blocks=_voter_tables(experts.fit, data))
 
 
-def _components(experts: Experts) -> Table:
+def _components(experts: Experts) -> TextTable:
     parts = experts.components
     columns = {
         "Group": group_names(experts.fit),
@@ -149,7 +149,7 @@ def _components(experts: Experts) -> Table:
         caption = (
             "How often such a voter orders two items as the consensus does; guessing scores 50%."
         )
-    return Table("Around one shared order", columns, ("Group",), caption)
+    return TextTable("Around one shared order", columns, ("Group",), caption)
 
 
 def _voter_tables(fit: Fit[Any], data: Rankings) -> list[Block]:
@@ -160,14 +160,14 @@ def _voter_tables(fit: Fit[Any], data: Rankings) -> list[Block]:
     experts = int((chances[rows] >= 0.5).sum())
     count, others = min(VOTERS, experts), min(VOTERS, len(rows) - experts)
 
-    def table(title: str, chosen: Any, caption: str) -> Table:
+    def table(title: str, chosen: Any, caption: str) -> TextTable:
         some = data.take(chosen)
         columns = {
             "Ranking": [ordering(ranking, 3) for ranking in some.to_lists()],
             "Pairs against": [f"{against[row]:,.0f} of {pairs[row]:,.0f}" for row in chosen],
             "Chance of expert": list(map(percent, chances[chosen])),
         }
-        return Table(title, columns, ("Ranking",), caption)
+        return TextTable(title, columns, ("Ranking",), caption)
 
     caption = (
         f"This page names no voter. All {counted(len(data), 'row')} are in fit.voters, or the file "
@@ -179,7 +179,7 @@ def _voter_tables(fit: Fit[Any], data: Rankings) -> list[Block]:
 
 
 @lines.register
-def _group_lines(groups: Groups, _: Findings) -> Iterator[str]:
+def _group_lines(groups: OpinionGroups, _: Findings) -> Iterator[str]:
     indent = ""
     if groups.rival is not None:
         indent, gain = "  ", groups.log_likelihood - groups.rival
@@ -197,7 +197,7 @@ def _group_lines(groups: Groups, _: Findings) -> Iterator[str]:
 
 
 @sections.register
-def _group_sections(groups: Groups, _: Findings) -> Iterator[Part]:
+def _group_sections(groups: OpinionGroups, _: Findings) -> Iterator[Part]:
     parts = groups.components
     answer = "The voters are one group."
     if groups.rival is not None:
@@ -215,13 +215,13 @@ def _group_sections(groups: Groups, _: Findings) -> Iterator[Part]:
         "Share": [percent(part.weight) for part in parts],
         "Its order, best first": [ordering(part.model.consensus, 20) for part in parts],
     }
-    views = Table("The views", columns, ("Its order, best first",))
+    views = TextTable("The views", columns, ("Its order, best first",))
     yield Section("trust", answer, [views], "Who disagrees?" if len(parts) > 1 else "")
 
 
 @sections.register
 def _spread_sections(spread: Spread, found: Findings) -> Iterator[Part]:
-    if not (found.get(Experts) or found.get(Groups)):
+    if not (found.get(Experts) or found.get(OpinionGroups)):
         answer = "This model treats all voters alike, so it singles nobody out."
         advice = "To look for a group of reliable voters, fit the concentric model."
         yield Section("trust", answer, [Text(advice)])

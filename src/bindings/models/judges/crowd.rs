@@ -8,7 +8,7 @@ use crate::models::judges::{Judgements, agreement};
 
 type Floats<'py> = PyReadonlyArray1<'py, f64>;
 
-#[pyclass(frozen, name = "Judgements", module = "rankmix._core")]
+#[pyclass(frozen, name = "CrowdLikelihood", module = "rankmix._core")]
 struct PyJudgements(Judgements);
 
 #[pymethods]

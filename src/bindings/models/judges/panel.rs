@@ -8,7 +8,7 @@ use crate::bindings::consensus::groups::PyGroups;
 use crate::bindings::{Vector, elements, run};
 use crate::models::judges::panel::Panel;
 
-#[pyclass(frozen, name = "Panel", module = "rankmix._core")]
+#[pyclass(frozen, name = "PanelLikelihood", module = "rankmix._core")]
 struct PyPanel(Panel);
 
 #[pymethods]

@@ -8,16 +8,16 @@ use pyo3::prelude::*;
 use crate::bindings::{Matrix, PyRankings, Vector, elements, matrix, run};
 use crate::distance::metric::Metric;
 use crate::models::mallows::metric::likelihood::Likelihood;
-use crate::models::mallows::metric::{Law, search};
+use crate::models::mallows::metric::{Distribution, search};
 
-#[pyclass(frozen, name = "MetricLaw", module = "rankmix._core")]
-struct PyLaw(Arc<Law>);
+#[pyclass(frozen, name = "MetricDistribution", module = "rankmix._core")]
+struct PyDistribution(Arc<Distribution>);
 
 #[pymethods]
-impl PyLaw {
+impl PyDistribution {
     #[new]
     fn new(py: Python<'_>, metric: &str, n: usize) -> PyResult<Self> {
-        Ok(Self(Arc::new(run(py, || Law::new(Metric::named(metric)?, n))?)))
+        Ok(Self(Arc::new(run(py, || Distribution::new(Metric::named(metric)?, n))?)))
     }
 
     #[getter]
@@ -97,6 +97,6 @@ impl PyLikelihood {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<PyLaw>()?;
+    module.add_class::<PyDistribution>()?;
     module.add_class::<PyLikelihood>()
 }

@@ -31,7 +31,7 @@ impl PyTarget {
     }
 }
 
-#[pyclass(name = "Chains", module = "rankmix._core")]
+#[pyclass(name = "PosteriorChains", module = "rankmix._core")]
 struct PyChains(Chains);
 
 #[pymethods]

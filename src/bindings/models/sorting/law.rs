@@ -4,24 +4,24 @@ use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::bindings::{Matrix, PyRankings, Vector, elements, matrix, run};
-use crate::models::sorting::mcmc::{self, Moves, Plan};
-use crate::models::sorting::{Law, anneal, diagnostics, exact};
+use crate::models::sorting::mcmc::{self, Moves, Schedule};
+use crate::models::sorting::{Distribution, anneal, diagnostics, exact};
 use crate::runtime::error::{Error, require};
 
-#[pyclass(frozen, name = "SortingLaw", module = "rankmix._core")]
-struct PyLaw(Law);
+#[pyclass(frozen, name = "SortingDistribution", module = "rankmix._core")]
+struct PyDistribution(Distribution);
 
-impl PyLaw {
+impl PyDistribution {
     fn square<'py>(&self, py: Python<'py>, values: Vec<f64>) -> PyResult<Matrix<'py, f64>> {
         matrix(py, values, self.0.n_items(), self.0.n_items())
     }
 }
 
 #[pymethods]
-impl PyLaw {
+impl PyDistribution {
     #[new]
     fn new(scores: PyReadonlyArray2<'_, f64>, gaps: PyReadonlyArray1<'_, f64>) -> PyResult<Self> {
-        Ok(Self(Law::new(elements(&scores).into_owned(), &elements(&gaps))?))
+        Ok(Self(Distribution::new(elements(&scores).into_owned(), &elements(&gaps))?))
     }
 
     fn sums<'py>(
@@ -62,7 +62,7 @@ impl PyLaw {
             "mallows" => Moves::Mallows(theta),
             _ => return Err(Error::Invalid(format!("there are no {moves} moves")).into()),
         };
-        let plan = Plan { chains, draws, warmup, thin, moves };
+        let plan = Schedule { chains, draws, warmup, thin, moves };
         let (draws, acceptance) = run(py, || mcmc::sample(&self.0, &plan, seed))?;
         Ok((PyRankings(draws), acceptance))
     }
@@ -105,6 +105,6 @@ fn sorting_exact_limit(is_flat: bool) -> usize {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<PyLaw>()?;
+    module.add_class::<PyDistribution>()?;
     module.add_function(wrap_pyfunction!(sorting_exact_limit, module)?)
 }

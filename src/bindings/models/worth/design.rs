@@ -8,7 +8,7 @@ use crate::bindings::{PyRankings, Vector, elements, run};
 use crate::models::worth::design::{self, Design, Point, Slots};
 use crate::runtime::error::Result;
 
-#[pyclass(frozen, name = "Design", module = "rankmix._core")]
+#[pyclass(frozen, name = "SparseDesign", module = "rankmix._core")]
 struct PyDesign(Design);
 
 /// The parameters, each row's variance, and the share of decided rows.

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use crate::bindings::{Matrix, PyRankings, Vector, elements, matrix, run};
 use crate::models::worth::scores::{self, Scores};
-use crate::models::worth::{self, Law, Ties};
+use crate::models::worth::{self, Coefficients, Ties};
 use crate::runtime::error::Result;
 
 /// A law, from any Python object with these attributes.
@@ -27,9 +27,9 @@ pub fn ties(name: &str) -> Ties {
 }
 
 impl Given<'_> {
-    fn run<T: Send>(&self, kernel: impl FnOnce(&Law) -> Result<T> + Send) -> PyResult<T> {
+    fn run<T: Send>(&self, kernel: impl FnOnce(&Coefficients) -> Result<T> + Send) -> PyResult<T> {
         let log_worth = elements(&self.log_worth);
-        let law = Law {
+        let law = Coefficients {
             log_worth: &log_worth,
             ties: ties(&self.ties),
             tie_sizes: &self.tie_sizes,

@@ -13,7 +13,7 @@ use crate::runtime::random;
 struct Given<'py>(PyRef<'py, PyRankings>, PyReadonlyArray1<'py, u32>, PyReadonlyArray2<'py, f64>);
 
 /// The draws to keep, the moves for each, and the seed.
-type Plan = (usize, usize, u64);
+type Schedule = (usize, usize, u64);
 
 #[pyclass(frozen, name = "Populations", module = "rankmix._core")]
 struct PyPopulations(Populations);
@@ -25,7 +25,7 @@ impl PyPopulations {
         given: Given,
         prior: (Vec<f64>, f64, (f64, f64)),
         start: (Vec<f64>, f64),
-        plan: Plan,
+        plan: Schedule,
     ) -> PyResult<Self> {
         let (data, sizes, covariates) = (&given.0.0, &elements(&given.1), &elements(&given.2));
         let found = run(given.1.py(), || {
@@ -51,7 +51,7 @@ impl PyPopulations {
     fn scores<'py>(
         &self,
         given: Given<'py>,
-        plan: Plan,
+        plan: Schedule,
         guess: bool,
     ) -> PyResult<Matrix<'py, f64>> {
         let (data, sizes, covariates) = (&given.0.0, &elements(&given.1), &elements(&given.2));

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use crate::consensus::kemeny;
 use crate::rankings::groups::Groups;
 use crate::rankings::pairs::PairCounts;
-use crate::rankings::shapes::{Shape, ShapeLaw};
+use crate::rankings::shapes::{Shape, ShapeDistribution};
 use crate::rankings::{Row, Unlisted};
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel, random};
@@ -245,7 +245,7 @@ impl Panel {
             let (theta, mut mean, mut variance) = (thetas[voter], 0.0, 0.0);
             for ((n, shape), count) in &self.shapes[voter] {
                 let shapes = std::slice::from_ref(shape);
-                let at = |theta| ShapeLaw::for_shapes(*n, theta, shapes).moments(shape);
+                let at = |theta| ShapeDistribution::for_shapes(*n, theta, shapes).moments(shape);
                 let law = at(theta.abs());
                 mean += count * if theta < 0.0 { 2.0 * at(0.0).mean - law.mean } else { law.mean };
                 variance += count * law.variance;

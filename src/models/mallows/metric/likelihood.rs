@@ -11,7 +11,7 @@ use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Law, accepts, solve};
+use super::{Distribution, accepts, solve};
 use crate::distance::metric::{self, Gauge, Metric, table_cost};
 use crate::models::mallows::posterior::{Target, reinsert_each};
 use crate::numeric::energy;
@@ -28,7 +28,7 @@ const QUICK_SPEARMAN: usize = 14;
 
 /// What the likelihood needs of the data.
 struct Summary {
-    law: Arc<Law>,
+    law: Arc<Distribution>,
     rows: Rankings,
     weight: f64,
     /// For a distance that adds over items, D by item and place. Otherwise empty.
@@ -51,7 +51,7 @@ pub struct Likelihood {
 
 impl Likelihood {
     /// `rows` must each order a pair, and are best merged first.
-    pub fn new(law: Arc<Law>, rows: &Rankings) -> Result<Self> {
+    pub fn new(law: Arc<Distribution>, rows: &Rankings) -> Result<Self> {
         let (rows, n, metric) = (metric::with_last_items(rows)?, law.n, law.metric);
         require!(rows.n_items() == n, "the rankings are of other items");
         let mut sets = BTreeMap::new();
@@ -82,7 +82,7 @@ impl Likelihood {
         })
     }
 
-    pub fn law(&self) -> &Law {
+    pub fn law(&self) -> &Distribution {
         &self.data.law
     }
 

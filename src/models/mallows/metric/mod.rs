@@ -37,7 +37,7 @@ pub fn accepts(gain: f64, rng: &mut Generator) -> bool {
 }
 
 /// The laws of one distance on `n` items, for every θ.
-pub struct Law {
+pub struct Distribution {
     pub metric: Metric,
     pub n: usize,
     /// For Ulam, the number of rankings at each distance.
@@ -45,7 +45,7 @@ pub struct Law {
     curve: Curve,
 }
 
-impl Law {
+impl Distribution {
     pub fn new(metric: Metric, n: usize) -> Result<Self> {
         let most = match metric {
             Metric::Spearman => spearman::MAX_ITEMS,

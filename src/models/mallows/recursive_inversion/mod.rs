@@ -25,7 +25,7 @@ pub struct Tree {
 }
 
 /// A tree, ready to be walked.
-struct Law<'a> {
+struct Distribution<'a> {
     tree: &'a Tree,
     /// For each node, the sizes of its children.
     sizes: Vec<[usize; 2]>,
@@ -34,7 +34,7 @@ struct Law<'a> {
     log_z: Vec<f64>,
 }
 
-impl<'a> Law<'a> {
+impl<'a> Distribution<'a> {
     fn new(tree: &'a Tree) -> Result<Self> {
         let n = tree.consensus.len();
         require!(
@@ -99,7 +99,8 @@ impl<'a> Law<'a> {
 
 pub fn log_probs(data: &Rankings, tree: &Tree) -> Result<Vec<f64>> {
     require!(!data.has_ties() && !data.has_subsets(), "a tree cannot score ties or subsets");
-    let (law, places) = (Law::new(tree)?, permutation::places(&tree.consensus, data.n_items())?);
+    let (law, places) =
+        (Distribution::new(tree)?, permutation::places(&tree.consensus, data.n_items())?);
     data.map_blocks(|rows, output| {
         let mut left = law.sizes.clone();
         for (row, log_prob) in rows.zip(output) {
@@ -119,7 +120,7 @@ pub fn log_probs(data: &Rankings, tree: &Tree) -> Result<Vec<f64>> {
 }
 
 pub fn sample(tree: &Tree, m: usize, k: usize, seed: u64) -> Result<Rankings> {
-    let (law, n) = (Law::new(tree)?, tree.consensus.len());
+    let (law, n) = (Distribution::new(tree)?, tree.consensus.len());
     permutation::places(&tree.consensus, n)?;
     require!(k <= n, "k is {k}, but there are only {n} items");
     let mut items = memory::zeros(m, k, &format!("a sample of {m} lists of {k} items"))?;

@@ -9,7 +9,7 @@ mod sampler;
 
 pub use sampler::Sampler;
 
-use super::Law;
+use super::Distribution;
 use crate::numeric::lanes::{self, LANES, Lanes};
 use crate::runtime::error::Result;
 use crate::runtime::{parallel, simd};
@@ -39,7 +39,7 @@ type Cross = [[Lanes; HALF]; HALF];
 
 /// The items that a list leaves out, numbered from 0, and the places left for them.
 pub struct Rest<'a> {
-    law: &'a Law,
+    law: &'a Distribution,
     list: &'a [u32],
     items: &'a [u32],
     head: usize,
@@ -107,7 +107,7 @@ impl Tally {
 
 impl<'a> Rest<'a> {
     /// The completions of the first `k` items of `ordering`, which leave at most `MAX_ITEMS`.
-    pub fn new(law: &'a Law, ordering: &'a [u32], k: usize) -> Self {
+    pub fn new(law: &'a Distribution, ordering: &'a [u32], k: usize) -> Self {
         let (list, items) = ordering.split_at(k);
         let (mut scores, mut field) = (Tally::EMPTY.pairs, Tally::EMPTY.places);
         for (i, &item) in items.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Exact draws, from a table of every ordering's mass.
 
 use super::{FACTORIAL, ORDERS, Rest, Scratch, Split, arrange};
-use crate::models::sorting::Law;
+use crate::models::sorting::Distribution;
 use crate::numeric::lanes::{self, accumulate};
 use crate::numeric::normalise_logs;
 use crate::runtime::error::Result;
@@ -18,7 +18,7 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(law: &Law) -> Result<Self> {
+    pub fn new(law: &Distribution) -> Result<Self> {
         let items: Vec<u32> = (0..law.n as u32).collect();
         let rest = Rest::new(law, &items, 0);
         let (splits, tails) = (rest.splits().collect::<Vec<_>>(), FACTORIAL[rest.tail]);

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankmix._base.progress import Bar
 from rankmix._base.types import Floats, Mask
-from rankmix.models.judges.crowd.estimate import DECISIVE, Estimate, estimate, rate
+from rankmix.models.judges.crowd.estimate import DECISIVE, CrowdEstimate, estimate, rate
 from rankmix.models.judges.crowd.sharpness import CAREFUL, COARSE, FINE
 from rankmix.models.judges.judgements import SHUFFLES, Judgements
 
@@ -22,7 +22,7 @@ LEAST_EXCESS = 1.2
 ALIKE = 0.7
 
 
-def with_bloc(found: Estimate, bar: Bar) -> tuple[Estimate, Mask]:
+def with_bloc(found: CrowdEstimate, bar: Bar) -> tuple[CrowdEstimate, Mask]:
     """Return the larger camp's estimate, and who is in the other camp, if there is one.
 
     A bloc that copies one answer is sharper than honest voters are, so a small one can capture the
@@ -61,7 +61,7 @@ def _may_agree(data: Judgements) -> bool:
     return bool(observed >= max(shuffled.max() * (1 - 1e-9), LEAST_EXCESS * shuffled.mean()))
 
 
-def _likeness(first: Estimate, second: Estimate) -> float:
+def _likeness(first: CrowdEstimate, second: CrowdEstimate) -> float:
     """Return the correlation of two sets of scores, over its greatest value given their errors."""
     a, b = first.scores, second.scores
     reliabilities = [np.mean(1 - scores.variances / scores.prior) for scores in (a, b)]

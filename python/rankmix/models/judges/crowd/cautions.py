@@ -9,7 +9,7 @@ import polars as pl
 
 from rankmix._base.notes import Note
 from rankmix.data.rankings import Rankings
-from rankmix.models.judges.crowd.estimate import Estimate
+from rankmix.models.judges.crowd.estimate import CrowdEstimate
 from rankmix.models.judges.crowd.result import Crowd
 from rankmix.models.judges.crowd.sharpness import CONTRARY
 from rankmix.models.judges.judgements import Judgements
@@ -21,7 +21,7 @@ LONG_LIST = 30
 CONTRARY_SHARE = 0.1
 
 
-def notes(crowd: Crowd, found: Estimate) -> Iterator[Note]:
+def notes(crowd: Crowd, found: CrowdEstimate) -> Iterator[Note]:
     """Yield the cautions, gravest first."""
     if not crowd.converged:
         yield Note("not-converged")
@@ -50,7 +50,7 @@ def _in_both_orders(data: Rankings) -> bool:
     return bool(shown.select(pl.col("first").n_unique().over("task", "item").median()).item() > 1)
 
 
-def _camps(crowd: Crowd, found: Estimate) -> Iterator[Note]:
+def _camps(crowd: Crowd, found: CrowdEstimate) -> Iterator[Note]:
     counts, has_gold = found.data.counts, crowd.gold is not None
     if crowd.bloc:
         share = counts[crowd.voters["voter"].is_in(crowd.bloc).to_numpy()].sum() / counts.sum()

@@ -37,24 +37,24 @@ LEAST_OFFSET = 0.15
 DECISIVE = 3.0
 
 
-class Scores(NamedTuple):
+class ItemScores(NamedTuple):
     """The normal posterior of each item's score, and the variance of their prior."""
 
     means: Floats
     variances: Floats
     prior: float
 
-    def stretched(self, factor: float) -> Scores:
+    def stretched(self, factor: float) -> ItemScores:
         """Return the same beliefs in another unit."""
-        return Scores(self.means * factor, self.variances * factor**2, self.prior * factor**2)
+        return ItemScores(self.means * factor, self.variances * factor**2, self.prior * factor**2)
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class CrowdEstimate:
     """Where the search ended."""
 
     data: Judgements
-    scores: Scores
+    scores: ItemScores
     sharpness: Sharpness
     converged: bool
 
@@ -82,13 +82,13 @@ class Estimate:
         careful, _, contrary = (self.sharpness.kinds * self.data.counts).sum(axis=1)
         return bool(contrary > careful / 2)
 
-    def mirrored(self) -> Estimate:
+    def mirrored(self) -> CrowdEstimate:
         """Reverse every order and every voter, which fits as well."""
         scores = self.scores._replace(means=-self.scores.means)
         return replace(self, scores=scores, sharpness=self.sharpness.mirrored())
 
 
-def estimate(data: Judgements, bar: Bar) -> Estimate:
+def estimate(data: Judgements, bar: Bar) -> CrowdEstimate:
     """Fit scores and sharpnesses together, from the scores that equal voters give."""
     equal = np.ones((len(data.counts), 2)) * [0.0, 1.0]
     start, _ = weighted_scores(data, np.ones(1), equal, START_TOLERANCE)
@@ -105,16 +105,16 @@ def estimate(data: Judgements, bar: Bar) -> Estimate:
     scores = _unpacked(state)
     if shares[CONTRARY] > shares[CAREFUL]:
         scores, shares = scores._replace(means=-scores.means), shares[::-1]
-    return Estimate(data, *_in_unit(data, scores, shares), converged)
+    return CrowdEstimate(data, *_in_unit(data, scores, shares), converged)
 
 
-def against(data: Judgements, scores: Scores) -> Estimate:
+def against(data: Judgements, scores: ItemScores) -> CrowdEstimate:
     """Judge the voters by scores that another model gave."""
     shares = rate(data, scores, COARSE, IMAGINED / IMAGINED.sum()).shares
-    return Estimate(data, *_in_unit(data, scores, shares), converged=True)
+    return CrowdEstimate(data, *_in_unit(data, scores, shares), converged=True)
 
 
-def _in_unit(data: Judgements, scores: Scores, shares: Floats) -> tuple[Scores, Sharpness]:
+def _in_unit(data: Judgements, scores: ItemScores, shares: Floats) -> tuple[ItemScores, Sharpness]:
     """Rate the voters finely, on a scale where the typical one's sharpness is 1.
 
     Voters with many rows cannot leave their step of the coarse grid, so the search stays at the
@@ -128,7 +128,7 @@ def _in_unit(data: Judgements, scores: Scores, shares: Floats) -> tuple[Scores, 
     return scores, rate(data, scores, FINE, shares)
 
 
-def rate(data: Judgements, scores: Scores, grid: Grid, shares: Floats) -> Sharpness:
+def rate(data: Judgements, scores: ItemScores, grid: Grid, shares: Floats) -> Sharpness:
     """Judge each voter against the scores."""
     logs = data.core.log_likelihoods(scores.means, scores.variances, grid.sizes)
     return Sharpness.given(grid, logs, data.counts, shares)
@@ -136,10 +136,10 @@ def rate(data: Judgements, scores: Scores, grid: Grid, shares: Floats) -> Sharpn
 
 def weighted_scores(
     data: Judgements, sizes: Floats, chances: Floats, tolerance: float = TOLERANCE
-) -> tuple[Scores, bool]:
+) -> tuple[ItemScores, bool]:
     """Fit the scores for fixed `chances` of each voter's sharpness; tell whether they converged."""
     n = len(data.task_of)
-    start = Scores(np.zeros(n), np.ones(n), PRIOR_VARIANCE)
+    start = ItemScores(np.zeros(n), np.ones(n), PRIOR_VARIANCE)
 
     def step(state: Floats) -> Floats:
         return _packed(_improved(data, _unpacked(state), sizes, chances))
@@ -148,13 +148,13 @@ def weighted_scores(
     return _unpacked(state), converged
 
 
-def _improved(data: Judgements, scores: Scores, sizes: Floats, chances: Floats) -> Scores:
+def _improved(data: Judgements, scores: ItemScores, sizes: Floats, chances: Floats) -> ItemScores:
     (means, _, prior), free = scores, _free(data)
     slopes, curvatures = data.core.derivatives(means, sizes, chances * data.counts[:, None]).T
     variances = 1 / (np.maximum(curvatures, 0.0) / free + 1 / prior)
     means = data.centred(means + np.clip(DAMPING * variances * (slopes - means / prior), -1, 1))
     squares = (means**2 + free * variances).sum() + PRIOR_SCORES * PRIOR_VARIANCE
-    return Scores(means, variances, float(squares / (free.sum() + PRIOR_SCORES)))
+    return ItemScores(means, variances, float(squares / (free.sum() + PRIOR_SCORES)))
 
 
 def _free(data: Judgements) -> Floats:
@@ -162,10 +162,10 @@ def _free(data: Judgements) -> Floats:
     return np.maximum(data.size_of - 1, 1) / data.size_of
 
 
-def _packed(scores: Scores) -> Floats:
+def _packed(scores: ItemScores) -> Floats:
     return np.concatenate([scores.means, np.log(scores.variances) / 2, [np.log(scores.prior) / 2]])
 
 
-def _unpacked(state: Floats) -> Scores:
+def _unpacked(state: Floats) -> ItemScores:
     means, logs = np.split(state[:-1], 2)
-    return Scores(means, np.exp(2 * logs), float(np.exp(2 * state[-1])))
+    return ItemScores(means, np.exp(2 * logs), float(np.exp(2 * state[-1])))

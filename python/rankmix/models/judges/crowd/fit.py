@@ -19,8 +19,8 @@ from rankmix.errors import RankmixError, cure, warn
 from rankmix.inference.places import linked_ranges, place_ranges
 from rankmix.models.judges.crowd import blocs, cautions
 from rankmix.models.judges.crowd.estimate import (
-    Estimate,
-    Scores,
+    CrowdEstimate,
+    ItemScores,
     against,
     estimate,
     rate,
@@ -157,7 +157,7 @@ def _is_vast(data: Rankings, rows: Judgements) -> bool:
     return bool(is_plain and is_many and not knows_sides(data))
 
 
-def _unreversed(found: Estimate) -> Estimate:
+def _unreversed(found: CrowdEstimate) -> CrowdEstimate:
     """Fit the scores again, with each voter's chance of being contrary as that of guessing."""
     grid, chances = found.sharpness.grid, found.sharpness.chances.copy()
     chances[:, grid.values == 0] += chances[:, grid.values < 0].sum(axis=1, keepdims=True)
@@ -166,16 +166,16 @@ def _unreversed(found: Estimate) -> Estimate:
     return replace(found, scores=scores, converged=found.converged and converged)
 
 
-def _by_code(data: Judgements, ratings: Ratings) -> tuple[Scores, Floats]:
+def _by_code(data: Judgements, ratings: Ratings) -> tuple[ItemScores, Floats]:
     """Return the ratings as scores, and their covariance in units of the scores' variance."""
     places = Items(ratings.items["item"]).codes_of(Items(data.items["item"]))
     means, errors = ratings.items["rating", "standard_error"].to_numpy()[places].T
     covariance, prior = ratings._forecast.covariance, float(np.mean(means**2 + errors**2))
     covariance = covariance[np.ix_(places, places)] if covariance.ndim == 2 else covariance[places]
-    return Scores(means, errors**2, prior), covariance / prior
+    return ItemScores(means, errors**2, prior), covariance / prior
 
 
-def _as_rated(found: Estimate, ratings: Ratings) -> tuple[Estimate, Floats]:
+def _as_rated(found: CrowdEstimate, ratings: Ratings) -> tuple[CrowdEstimate, Floats]:
     """Put the ratings in place of the scores, on their scale and with the voters facing them."""
     scores, doubt = _by_code(found.data, ratings)
     if scores.means @ found.scores.means < 0 and ratings.has_order:
@@ -200,7 +200,7 @@ def kinds_of_voters(data: Rankings, ratings: Ratings) -> pl.DataFrame:
     return pl.DataFrame(columns, nan_to_null=True)
 
 
-def _held_to(gold: Gold, check: GoldCheck, found: Estimate) -> Estimate:
+def _held_to(gold: Gold, check: GoldCheck, found: CrowdEstimate) -> CrowdEstimate:
     """Rest the estimate on the basis that the check chose, and make its scores obey the gold."""
     data, found = found.data, found.mirrored() if check.basis == "reversed" else found
     if check.basis != "gold":
@@ -214,11 +214,13 @@ def _held_to(gold: Gold, check: GoldCheck, found: Estimate) -> Estimate:
     logs = -0.5 * ((unit * FINE.values - log_odds[:, None]) / errors[:, None]) ** 2
     sharpness = Sharpness.given(FINE, logs, data.counts, np.full(3, 1 / 3))
     scores, converged = weighted_scores(data, FINE.sizes, sharpness.chances)
-    return Estimate(data, scores._replace(means=gold.imposed(scores.means)), sharpness, converged)
+    return CrowdEstimate(
+        data, scores._replace(means=gold.imposed(scores.means)), sharpness, converged
+    )
 
 
 def _voter_table(
-    found: Estimate, names: pl.Series, level: float, *, is_agreed: bool
+    found: CrowdEstimate, names: pl.Series, level: float, *, is_agreed: bool
 ) -> pl.DataFrame:
     data, sharpness = found.data, found.sharpness
     low, high = sharpness.interval(data.counts, level)
@@ -235,7 +237,7 @@ def _voter_table(
 
 
 def _item_table(
-    found: Estimate,
+    found: CrowdEstimate,
     doubt: Floats | None,
     gold: Gold | None,
     level: float,

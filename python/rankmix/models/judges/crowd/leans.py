@@ -8,7 +8,7 @@ import numpy as np
 
 from rankmix._base.types import Floats, Mask
 from rankmix.data.rankings import Rankings
-from rankmix.models.judges.crowd.estimate import Estimate
+from rankmix.models.judges.crowd.estimate import CrowdEstimate
 
 #: A lean is at least this far both from an even hand and from what the items' scores explain.
 LEAST_LEAN = 0.1
@@ -16,7 +16,7 @@ LEAST_LEAN = 0.1
 SIGNIFICANCE = 0.05
 
 
-def leans(found: Estimate, shown: Rankings) -> tuple[Floats, Mask]:
+def leans(found: CrowdEstimate, shown: Rankings) -> tuple[Floats, Mask]:
     """Return each voter's share of picks of the first shown, and whether that is a lean.
 
     `shown` holds the estimate's rows with their sides. Rows that order nothing do not count.

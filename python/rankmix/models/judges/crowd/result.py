@@ -11,7 +11,7 @@ import polars as pl
 from rankmix._base.presented import Reported
 from rankmix._base.text import counted
 from rankmix.data.rankings import Rankings
-from rankmix.fitting.findings import Cautions, Reading
+from rankmix.fitting.findings import Cautions, DataRead
 from rankmix.models.judges.gold import GoldCheck
 
 
@@ -79,7 +79,7 @@ class Crowd(Reported):
         yield from (self, CrowdOrder(self), RatedJudges(self))
         if self.gold is not None:
             yield self.gold
-        yield from (Cautions(self.converged, self.notes), Reading(self.data))
+        yield from (Cautions(self.converged, self.notes), DataRead(self.data))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Crowd):

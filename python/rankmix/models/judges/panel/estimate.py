@@ -30,7 +30,7 @@ SCALE_VOTERS, SCALE = 2.0, 0.5
 class Curvature:
     """The log-likelihood's gradient and information matrix at one θ."""
 
-    def __init__(self, panel: _core.Panel, thetas: Floats, sweeps: int = SWEEPS) -> None:
+    def __init__(self, panel: _core.PanelLikelihood, thetas: Floats, sweeps: int = SWEEPS) -> None:
         from scipy.sparse import csr_array
 
         self.gradient, self.complete, missing, shared = panel.derivatives(thetas, sweeps)
@@ -94,7 +94,7 @@ def _within(values: Floats, size: Floats) -> Floats:
 
 
 @dataclass
-class Estimate:
+class PanelEstimate:
     """Where the search ended."""
 
     thetas: Floats
@@ -132,7 +132,9 @@ def _newton_step(thetas: Floats, at: Curvature, population: Population) -> Float
     return step
 
 
-def estimate(panel: _core.Panel, typical_items: float, bar: Bar, *, is_exact: bool) -> Estimate:
+def estimate(
+    panel: _core.PanelLikelihood, typical_items: float, bar: Bar, *, is_exact: bool
+) -> PanelEstimate:
     """Find the θs by Newton's method, within limits that tighten where a step turns back."""
     tasks = np.maximum(panel.shared_tasks(), 1.0)
     count, sweeps = len(tasks), SWEEPS if is_exact else ROUGH_SWEEPS
@@ -153,11 +155,11 @@ def estimate(panel: _core.Panel, typical_items: float, bar: Bar, *, is_exact: bo
             sweeps = sweeps if in_errors.max() > FAR and steps < MAX_STEPS // 10 else SWEEPS
         elif is_near:
             if is_mirrored or population.is_upright(thetas):
-                return Estimate(thetas + step, population, at, converged=True)
+                return PanelEstimate(thetas + step, population, at, converged=True)
             # The mirror image is as likely, and the prior prefers it.
             thetas, is_mirrored = -thetas, True
             continue
         trust = np.where(step * last < 0, trust / 2, np.minimum(trust * 1.5, 1.0))
         last = _within(step, trust * np.minimum(np.abs(thetas) + unit, 2.0) / 2)
         thetas = thetas + last
-    return Estimate(thetas, population, at, converged=False)
+    return PanelEstimate(thetas, population, at, converged=False)

@@ -23,7 +23,7 @@ from rankmix.errors import RankmixError, RowError, cure, either, warn
 from rankmix.models.judges.gold import Gold
 from rankmix.models.judges.judgements import Judgements, task_items
 from rankmix.models.judges.panel.estimate import estimate
-from rankmix.models.judges.panel.ratings import Orders, Ratings, held_to
+from rankmix.models.judges.panel.ratings import Orders, Reliabilities, held_to
 from rankmix.models.judges.panel.result import Panel
 from rankmix.models.judges.panel.sizes import top_k_sizes
 
@@ -101,13 +101,13 @@ def fit_panel(
     if n_items is None and not groups.unseen:
         sizes = np.minimum(top_k_sizes(groups, voters), MAX_TASK_ITEMS).astype(np.uint32)
     is_exact = sizes <= exact_items
-    core = _core.Panel(groups.core, voters, sizes, exact_items, checks.seed(seed))
+    core = _core.PanelLikelihood(groups.core, voters, sizes, exact_items, checks.seed(seed))
     judgements, cell_of = _judgements(groups, tasks, voters, sizes)
     known = None if gold is None else Gold(_gold(gold, task, ranking, groups), judgements)
     found = estimate(
         core, max(1.0, float(sizes.mean())), bar.part(0, 60), is_exact=bool(is_exact.all())
     )
-    rated = Ratings.of(core, found, level, judgements, bar.part(60, 70))
+    rated = Reliabilities.of(core, found, level, judgements, bar.part(60, 70))
     bar(0.7)
     if known is None:
         orders, check = Orders.of(core, rated, cell_of, judgements), None
@@ -222,7 +222,7 @@ def _task_sizes(frame: pl.DataFrame, n_items: object, groups: Grouped, task_of: 
     return sizes.astype(np.uint32)
 
 
-def _notes(core: _core.Panel, groups: Grouped, sampled: int) -> Iterator[Note]:
+def _notes(core: _core.PanelLikelihood, groups: Grouped, sampled: int) -> Iterator[Note]:
     if sampled:
         yield Note("sampled-tasks", count=sampled)
     if alone := int((core.shared_tasks() == 0).sum()):

@@ -10,7 +10,7 @@ import numpy as np
 from rankmix import _core
 from rankmix._base.types import Floats, Integers
 from rankmix.models.judges.panel.agreements import Agreements
-from rankmix.models.judges.panel.estimate import SWEEPS, Curvature, Estimate
+from rankmix.models.judges.panel.estimate import SWEEPS, Curvature, PanelEstimate
 
 #: The least variance of the prior under which intervals are taken.
 WIDE_VARIANCE = 1.0
@@ -28,7 +28,7 @@ class Intervals(NamedTuple):
     exchangeable: Integers
 
 
-def intervals(panel: _core.Panel, found: Estimate, level: float) -> Intervals:
+def intervals(panel: _core.PanelLikelihood, found: PanelEstimate, level: float) -> Intervals:
     """Return posterior intervals, for which the population's law is swapped for a wide one.
 
     An interval thus rests on the rankings, and covers an unusual voter as often as a typical one.
@@ -83,7 +83,7 @@ def _confounded(at: Curvature, prior: Floats) -> Integers:
     return np.array(pairs, np.int64).reshape(-1, 2)
 
 
-def _gains_from_exchange(panel: _core.Panel, thetas: Floats, pairs: Integers) -> Floats:
+def _gains_from_exchange(panel: _core.PanelLikelihood, thetas: Floats, pairs: Integers) -> Floats:
     """Return what the log-likelihood gains if each pair's voters exchange the sizes of their θs.
 
     Two voters alone show how often they disagree, but not whose fault it is: a second mode, of

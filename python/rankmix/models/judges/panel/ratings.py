@@ -14,7 +14,7 @@ from rankmix.data.items import MISSING
 from rankmix.models.judges.crowd import estimate as crowd
 from rankmix.models.judges.gold import Gold, GoldCheck
 from rankmix.models.judges.judgements import SIGNIFICANCE, Judgements
-from rankmix.models.judges.panel.estimate import SWEEPS, Estimate
+from rankmix.models.judges.panel.estimate import SWEEPS, PanelEstimate
 from rankmix.models.judges.panel.intervals import intervals
 from rankmix.models.mallows.model import Mallows
 
@@ -23,7 +23,7 @@ FEWEST_TESTED = 8
 NO_PAIRS = np.empty((0, 2), np.int64)
 
 
-class Ratings(NamedTuple):
+class Reliabilities(NamedTuple):
     """Each voter's θ with its variance and interval, and the pairs who may change places."""
 
     thetas: Floats
@@ -36,8 +36,13 @@ class Ratings(NamedTuple):
 
     @classmethod
     def of(
-        cls, panel: _core.Panel, found: Estimate, level: float, data: Judgements, bar: Bar
-    ) -> Ratings:
+        cls,
+        panel: _core.PanelLikelihood,
+        found: PanelEstimate,
+        level: float,
+        data: Judgements,
+        bar: Bar,
+    ) -> Reliabilities:
         """Take the estimate, with every interval about 0 if random voters would agree as much.
 
         The joint mode of many θs finds a pattern in any noise, and is sure of it. A few good voters
@@ -54,19 +59,19 @@ class Ratings(NamedTuple):
             return cls(thetas, found.variances, low, high, typical, exchangeable)
         return cls(thetas, found.variances, low, high, typical).at_chance()
 
-    def at_chance(self) -> Ratings:
+    def at_chance(self) -> Reliabilities:
         """Return the ratings of voters who show no agreement, with every interval about 0."""
         reach = np.maximum(np.abs(self.low), np.abs(self.high))
         return self._replace(low=-reach, high=reach, is_agreed=False)
 
-    def mirrored(self) -> Ratings:
+    def mirrored(self) -> Reliabilities:
         """Return the ratings that go with reversed orders."""
         return self._replace(
             thetas=-self.thetas, low=-self.high, high=-self.low, typical=-self.typical
         )
 
 
-def _has_close_pair(panel: _core.Panel, n_voters: int) -> bool:
+def _has_close_pair(panel: _core.PanelLikelihood, n_voters: int) -> bool:
     """Test whether some two voters agree over their tasks, by Hoeffding's and Bonferroni's bounds.
 
     At θ = 0, the covariance of two voters' distances in a task measures how alike their lists are.
@@ -86,7 +91,9 @@ class Orders(NamedTuple):
     errors: Floats
 
     @classmethod
-    def of(cls, panel: _core.Panel, rated: Ratings, cells: Codes, data: Judgements) -> Orders:
+    def of(
+        cls, panel: _core.PanelLikelihood, rated: Reliabilities, cells: Codes, data: Judgements
+    ) -> Orders:
         """Find each consensus. `cells` holds the cell by which the panel names each item."""
         ordered, errors = panel.consensus(rated.thetas, rated.variances)
         by_cell = np.argsort(cells)
@@ -102,8 +109,8 @@ class Orders(NamedTuple):
 
 
 def held_to(
-    gold: Gold, panel: _core.Panel, rated: Ratings, cells: Codes, level: float
-) -> tuple[Ratings, Orders, GoldCheck]:
+    gold: Gold, panel: _core.PanelLikelihood, rated: Reliabilities, cells: Codes, level: float
+) -> tuple[Reliabilities, Orders, GoldCheck]:
     """Rest the ratings on the basis that the gold chooses, and make the orders obey it."""
     data = gold.data
     orders, is_toss_up = (
@@ -125,7 +132,7 @@ def held_to(
     return rated, Orders(items, orders.errors * open_share), check
 
 
-def _by_gold(gold: Gold, rated: Ratings, level: float) -> Ratings:
+def _by_gold(gold: Gold, rated: Reliabilities, level: float) -> Reliabilities:
     """Give each voter the θ at which a ranking of the usual length has their accuracy."""
     log_odds, errors = gold.log_odds(rated.thetas)
     data, z = gold.data, NormalDist().inv_cdf(0.5 + level / 2)
@@ -136,4 +143,4 @@ def _by_gold(gold: Gold, rated: Ratings, level: float) -> Ratings:
     ends = log_odds + np.outer([0, -z, z], errors)
     thetas, low, high = np.sign(ends) * np.interp(np.abs(ends), odds, grid)
     variances, typical = ((high - low) / (2 * z)) ** 2, float(np.median(thetas))
-    return Ratings(thetas, variances, low, high, typical, is_agreed=rated.is_agreed)
+    return Reliabilities(thetas, variances, low, high, typical, is_agreed=rated.is_agreed)

@@ -20,7 +20,7 @@ from rankmix.fitting.replicates import Progress
 from rankmix.fitting.support import Support
 from rankmix.models.mallows.concentric import split
 from rankmix.models.mallows.concentric.fit import ConcentricFit
-from rankmix.models.mallows.concentric.search import Point, Search
+from rankmix.models.mallows.concentric.search import ConcentricPoint, ConcentricSearch
 from rankmix.models.mallows.family import MallowsFamily
 from rankmix.models.mallows.model import Mallows, histogram
 from rankmix.models.mallows.posterior.chains import DEFAULT_PRIOR, Settings
@@ -188,11 +188,11 @@ class ConcentricMallows(MallowsFamily):
     def _fit_by_likelihood(
         cls, data: Source, options: dict[str, Any], *, quick: bool = False
     ) -> ConcentricFit:
-        search = Search(data, options["seed"], options["starts"], quick)
+        search = ConcentricSearch(data, options["seed"], options["starts"], quick)
         runs = [search.single()]
         baseline, wanted = runs[0].objective, options["components"]
 
-        def result(run: Run[Point]) -> ConcentricFit:
+        def result(run: Run[ConcentricPoint]) -> ConcentricFit:
             order, thetas, weights, scales_converged = run.state
             return ConcentricFit(
                 cls(data._items.labels(order), thetas, weights),
@@ -221,7 +221,7 @@ class ConcentricMallows(MallowsFamily):
     @classmethod
     def _fit_by_split(cls, data: Rankings, options: dict[str, Any]) -> ConcentricFit:
         experts = split.split_by_mean_distance(data, options["method"])
-        single = Search(data, options["seed"], starts=0).single()
+        single = ConcentricSearch(data, options["seed"], starts=0).single()
         order, thetas, weights = single.state.order, [*single.state.thetas] * 2, [0.5, 0.5]
         if experts.any():
             sides = split.only(data, experts), split.only(data, ~experts)

@@ -39,7 +39,7 @@ _SURE_ERRORS = 4.0
 _SCALE_ROUNDS, _MAX_STEPS, _ROUGH_STEPS = 300, 200, 8
 
 
-class Point(NamedTuple):
+class ConcentricPoint(NamedTuple):
     """A consensus with its scales."""
 
     order: Codes
@@ -49,7 +49,7 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Search:
+class ConcentricSearch:
     """Fits of growing numbers of components to one data set, each starting from the one before."""
 
     data: Source
@@ -92,7 +92,7 @@ class Search:
             self._histograms[order.tobytes()] = histogram(self.data, order)
         return self._histograms[order.tobytes()]
 
-    def single(self) -> Run[Point]:
+    def single(self) -> Run[ConcentricPoint]:
         """Return the optimum with one component, as `Mallows.fit` finds it unless `quick`."""
         if not self.quick:
             order, _ = _core.kemeny_bounded(self.data._pairs)
@@ -101,14 +101,16 @@ class Search:
         else:
             order, _ = _core.kemeny_search(self.data._pairs, None, 12)
         theta, log_likelihood = self.histogram(order).fit_single()
-        return Run(Point(order, [theta], [1.0]), [log_likelihood], converged=True)
+        return Run(ConcentricPoint(order, [theta], [1.0]), [log_likelihood], converged=True)
 
-    def grow(self, smaller: Sequence[Run[Point]]) -> list[Run[Point]]:
+    def grow(self, smaller: Sequence[Run[ConcentricPoint]]) -> list[Run[ConcentricPoint]]:
         """Return the optima with one more component than those of `smaller`, best first."""
         best = smaller[0]
         # Two equal components are always available, and are the answer if there is no other.
         order, thetas, weights, _ = best.state
-        halves = Point(order, [*thetas, thetas[-1]], [*weights[:-1], *[weights[-1] / 2] * 2])
+        halves = ConcentricPoint(
+            order, [*thetas, thetas[-1]], [*weights[:-1], *[weights[-1] / 2] * 2]
+        )
         fallback = Run(halves, [best.objective], best.converged)
         explored = self.stages[0]
         if explored is None or not len(explored) or best.objective == 0:
@@ -130,7 +132,7 @@ class Search:
         gains = [run for run in runs if run.objective > fallback.objective * (1 - 1e-12)]
         return gains or [fallback]
 
-    def _polished(self, points: list[Point], kemeny: Codes) -> list[Run[Point]]:
+    def _polished(self, points: list[ConcentricPoint], kemeny: Codes) -> list[Run[ConcentricPoint]]:
         """Climb on all the data from the best of these points.
 
         A pass to move the consensus costs as much as all the rest. It is spared if the consensus
@@ -143,7 +145,9 @@ class Search:
         runs = climb([best], partial(self._refit, move=True), max_steps=_MAX_STEPS)
         return self._populated(runs, self.data._profile.voters)
 
-    def _optima(self, rows: _core.Rankings, points: list[Point]) -> list[Run[Point]]:
+    def _optima(
+        self, rows: _core.Rankings, points: list[ConcentricPoint]
+    ) -> list[Run[ConcentricPoint]]:
         """Climb from each point, and keep the different optima that have enough experts."""
         step = partial(_step, rows, moves=0, rounds=_SCALE_ROUNDS)
         runs = _different(climb(map(Run, points), step, max_steps=1))
@@ -160,15 +164,19 @@ class Search:
         runs = climb(runs, partial(step, moves=1), max_steps=_MAX_STEPS)
         return self._populated(runs, rows.total_weight)
 
-    def _populated(self, runs: list[Run[Point]], voters: float) -> list[Run[Point]]:
+    def _populated(
+        self, runs: list[Run[ConcentricPoint]], voters: float
+    ) -> list[Run[ConcentricPoint]]:
         least = self.fewest_voters
         return _different(run for run in runs if min(run.state.weights[:-1]) * voters >= least)
 
-    def _refit(self, points: list[Point], *, move: bool) -> list[tuple[Point, float]]:
+    def _refit(
+        self, points: list[ConcentricPoint], *, move: bool
+    ) -> list[tuple[ConcentricPoint, float]]:
         """Step on all the data: a pass to `move` the consensus, and a pass for its scales."""
         return [self._refit_one(point, move) for point in points]
 
-    def _refit_one(self, point: Point, move: bool) -> tuple[Point, float]:
+    def _refit_one(self, point: ConcentricPoint, move: bool) -> tuple[ConcentricPoint, float]:
         order = point.order
         if move:
             moves = partial(
@@ -181,9 +189,11 @@ class Search:
         starts = [point, *_spread(point)]
         fits = [_core.fit_scales(counts, s.thetas, s.weights, _SCALE_ROUNDS) for s in starts]
         thetas, weights, value, converged = max(fits, key=lambda fit: fit[2])
-        return Point(order, thetas, weights, converged), value
+        return ConcentricPoint(order, thetas, weights, converged), value
 
-    def _other_consensuses(self, rows: _core.Rankings, single: Point) -> list[Point]:
+    def _other_consensuses(
+        self, rows: _core.Rankings, single: ConcentricPoint
+    ) -> list[ConcentricPoint]:
         """Return starts for a few experts who agree on something other than the crowd's order.
 
         The candidates are all orderings, or voters' own lists. Those under which the data is most
@@ -200,7 +210,7 @@ class Search:
         theta = min(single.thetas[0], 3.0)
         # 0.3 suits 30 items; θ that is as telling scales with the spread of distances.
         extra = 0.3 * (30 / n) ** 0.5
-        points = [Point(order, (theta + extra, theta), (0.1, 0.9)) for order in orders]
+        points = [ConcentricPoint(order, (theta + extra, theta), (0.1, 0.9)) for order in orders]
         scored = _step(rows, points, moves=0, rounds=3 * (n <= _ALL_ORDERS_ITEMS))
         ranked = np.argsort([-value for _, value in scored], kind="stable")
         likeliest = self.starts - self.starts // 3
@@ -216,23 +226,23 @@ class Search:
 
 
 def _step(
-    rows: _core.Rankings, points: list[Point], *, moves: int, rounds: int
-) -> list[tuple[Point, float]]:
+    rows: _core.Rankings, points: list[ConcentricPoint], *, moves: int, rounds: int
+) -> list[tuple[ConcentricPoint, float]]:
     scales = [(point.thetas, point.weights) for point in points]
     orders = np.array([point.order for point in points], np.uint32).reshape(-1, rows.n_items)
     orders, fits = _core.concentric_step(rows, orders, scales, moves, rounds)
     return [
-        (Point(order, thetas, weights, converged), value)
+        (ConcentricPoint(order, thetas, weights, converged), value)
         for order, (thetas, weights, value, converged) in zip(orders, fits, strict=True)
     ]
 
 
 def _rough_step(
-    rows: _core.Rankings, points: list[Point], rounds: int = _SCALE_ROUNDS
-) -> list[tuple[Point, float]]:
+    rows: _core.Rankings, points: list[ConcentricPoint], rounds: int = _SCALE_ROUNDS
+) -> list[tuple[ConcentricPoint, float]]:
     """Step as EM does, with each ranking weighted by its posterior mean θ, but by Borda's rule."""
 
-    def moved(point: Point) -> Point:
+    def moved(point: ConcentricPoint) -> ConcentricPoint:
         thetas = np.minimum(point.thetas, _LARGE_THETA)
         shares = _core.mallows_posteriors(rows, point.order, thetas.tolist(), point.weights)
         weights = (shares * thetas).sum(axis=1) * np.asarray(rows.weights())
@@ -242,7 +252,9 @@ def _rough_step(
     return _step(rows, list(map(moved, points)), moves=0, rounds=rounds)
 
 
-def _every_swap_loses(point: Point, sample: _core.Rankings, whole: _core.PairCounts) -> bool:
+def _every_swap_loses(
+    point: ConcentricPoint, sample: _core.Rankings, whole: _core.PairCounts
+) -> bool:
     """Say whether swapping any two neighbours lowers the likelihood of all the data, beyond doubt.
 
     The loss is estimated from a `sample`, by regression on the pair's margin in the `whole`.
@@ -273,38 +285,38 @@ def _by_net_wins(wins: Floats, ties: Codes | Integers) -> Codes:
     return ties[np.argsort(-wins[ties], kind="stable")].astype(np.uint32)
 
 
-def _splits(point: Point) -> Iterator[Point]:
+def _splits(point: ConcentricPoint) -> Iterator[ConcentricPoint]:
     """Yield ways to split a component: a sharp few, two halves, a careless few."""
     order, thetas, weights, _ = point
     for c, (theta, weight) in enumerate(zip(thetas, weights, strict=True)):
         theta = min(theta, 5.0)
         for up, down, share in ((4.0, 0.8, 0.05), (1.8, 0.5, 0.5), (1.2, 0.1, 0.9)):
-            yield Point(
+            yield ConcentricPoint(
                 order,
                 [*thetas[:c], up * (theta + 1 / len(order)), down * theta, *thetas[c + 1 :]],
                 [*weights[:c], weight * share, weight * (1 - share), *weights[c + 1 :]],
             )
 
 
-def _spread(point: Point) -> Iterator[Point]:
+def _spread(point: ConcentricPoint) -> Iterator[ConcentricPoint]:
     """Yield other scales for the same consensus: the last two components merged and split anew."""
     order, thetas, weights, _ = point
     weight = weights[-2] + weights[-1]
     theta = (min(thetas[-2], 3.0) * weights[-2] + min(thetas[-1], 3.0) * weights[-1]) / (
         weight or 1
     )
-    merged = Point(order, [*thetas[:-2], theta], [*weights[:-2], min(weight, 1.0)])
+    merged = ConcentricPoint(order, [*thetas[:-2], theta], [*weights[:-2], min(weight, 1.0)])
     yield from list(_splits(merged))[-3::2]
 
 
-def _different(runs: Iterable[Run[Point]]) -> list[Run[Point]]:
+def _different(runs: Iterable[Run[ConcentricPoint]]) -> list[Run[ConcentricPoint]]:
     """Keep the first of the runs that have met."""
-    kept: dict[tuple[bytes, str], Run[Point]] = {}
+    kept: dict[tuple[bytes, str], Run[ConcentricPoint]] = {}
     for run in runs:
         kept.setdefault((run.state.order.tobytes(), f"{run.objective:.8g}"), run)
     return list(kept.values())
 
 
-def _contenders(runs: list[Run[Point]]) -> list[Run[Point]]:
+def _contenders(runs: list[Run[ConcentricPoint]]) -> list[Run[ConcentricPoint]]:
     """Return the optima of a subsample that could be the best on more data."""
     return [run for run in runs if run.objective > runs[0].objective * 1.002 - 15]

@@ -92,7 +92,7 @@ def _gamma(prior: object) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Run:
+class ChainDraws:
     """Draws at ``[chain, draw]``, and how well they have mixed."""
 
     #: Each item's place from 0, by its code.
@@ -107,8 +107,12 @@ class Run:
 
 
 def sample(
-    start: Callable[[bool], _core.Chains], settings: Settings, n: int, *, tempered: bool | None
-) -> Run:
+    start: Callable[[bool], _core.PosteriorChains],
+    settings: Settings,
+    n: int,
+    *,
+    tempered: bool | None,
+) -> ChainDraws:
     """Run the chains that ``start(is_tempered)`` makes, and again until they mix well enough.
 
     That is an effective size of a quarter of the draws. A repeat is tempered if the chains
@@ -119,7 +123,7 @@ def sample(
     for part in RUNS:
         chains = start(bool(tempered))
         places, parameters = _draw(chains, settings, thinning, settings.bar.part(*part))
-        run = Run(places, parameters, *_mixing(parameters, places), thinning, bool(tempered))
+        run = ChainDraws(places, parameters, *_mixing(parameters, places), thinning, bool(tempered))
         shortfall = settings.draws / 4 / run.ess.min()
         if shortfall <= 1:
             break
@@ -136,7 +140,7 @@ def sample(
 
 
 def _draw(
-    chains: _core.Chains, settings: Settings, thinning: int, bar: Bar
+    chains: _core.PosteriorChains, settings: Settings, thinning: int, bar: Bar
 ) -> tuple[Codes, Floats]:
     for first, end in _batches(WARM_UP * thinning):
         chains.warm_up(first, end, WARM_UP * thinning)

@@ -104,8 +104,8 @@ def posterior(
             starts[chain] = order, [theta] * components, [1 / components] * components
     rows = informative_distinct(discounted(data)._core)
 
-    def start(_: bool) -> _core.Chains:
-        return _core.Chains.concentric(rows, settings.prior, starts, settings.seed)
+    def start(_: bool) -> _core.PosteriorChains:
+        return _core.PosteriorChains.concentric(rows, settings.prior, starts, settings.seed)
 
     def build(consensus: list[Label], means: list[float]) -> ConcentricMallows:
         return family(consensus, means[:components], means[components:])

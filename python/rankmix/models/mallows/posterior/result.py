@@ -19,7 +19,7 @@ from rankmix.fitting import findings
 from rankmix.fitting.draws import Draws, central
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.model import Model
-from rankmix.models.mallows.posterior.chains import MAX_R_HAT, Run, Settings
+from rankmix.models.mallows.posterior.chains import MAX_R_HAT, ChainDraws, Settings
 
 SourceT = TypeVar("SourceT", bound=Source)
 
@@ -67,7 +67,7 @@ class Posterior(Draws, Reported):
     @classmethod
     def _of_run(
         cls,
-        run: Run,
+        run: ChainDraws,
         fit: Fit[Any],
         settings: Settings,
         build: Callable[[list[Label], list[float]], Model],
@@ -140,7 +140,7 @@ class Posterior(Draws, Reported):
         # The order's plots draw a fit's model, which here is the mean and not the likeliest.
         yield findings.Order(self.model.consensus, replace(self._fit, model=self.model))
         yield self
-        yield findings.Reading(self._fit.data)
+        yield findings.DataRead(self._fit.data)
 
     def __repr__(self) -> str:
         state = "" if self.converged else ", not converged"

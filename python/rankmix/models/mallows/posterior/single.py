@@ -35,9 +35,9 @@ def posterior(fit: Fit[Mallows], settings: Settings) -> Posterior:
         sweep = 2 * n * likelihood.cost(model.theta)
         tempered = model.metric in HAS_MODES and settings.can_afford(RUNGS * sweep * settings.draws)
 
-    def start(is_tempered: bool) -> _core.Chains:
+    def start(is_tempered: bool) -> _core.PosteriorChains:
         best = order.tolist(), model.theta
-        return _core.Chains.single(
+        return _core.PosteriorChains.single(
             target, settings.prior, best, is_tempered, settings.chains, settings.seed
         )
 

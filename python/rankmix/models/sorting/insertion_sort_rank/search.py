@@ -27,7 +27,7 @@ ROUNDS = 60
 MAX_LOGIT = 36.0
 
 
-class Candidate(NamedTuple):
+class ScoredConsensus(NamedTuple):
     """A consensus with its best p."""
 
     order: Codes
@@ -52,14 +52,14 @@ def exact_steps(n: int, lengths: Codes, consensuses: int = 1) -> float:
     return total
 
 
-def exact_fit(rows: Rankings, seed: int) -> Candidate:
+def exact_fit(rows: Rankings, seed: int) -> ScoredConsensus:
     """Climb from Kemeny's ordering, scoring every move exactly."""
     n, lengths = rows.n_items, rows._core.lengths()
     order = _core.kemeny_search(rows._pairs)[0]
     if n == 1 or not rows._profile.voters:
-        return Candidate(order, 0.5, 0.0)
+        return ScoredConsensus(order, 0.5, 0.0)
     if not _core.distances(rows._core, order).any():
-        return Candidate(order, 1.0, 0.0)
+        return ScoredConsensus(order, 1.0, 0.0)
     limit = max(ROUND_STEPS, 2 * exact_steps(n, lengths))
     reach = next((r for r in (n, 3, 2) if exact_steps(n, lengths, len(moves(n, r))) <= limit), 1)
     if reach < n and n > TABLE_ITEMS and np.isin(lengths, (0, n - 1, n)).all():
@@ -67,7 +67,7 @@ def exact_fit(rows: Rankings, seed: int) -> Candidate:
     return climb(rows, order, moves(n, reach))
 
 
-def climb(rows: Rankings, order: Codes, shuffles: Codes) -> Candidate:
+def climb(rows: Rankings, order: Codes, shuffles: Codes) -> ScoredConsensus:
     """Apply the best of `shuffles`, and retune p, until that gains nothing."""
     best, margin = with_best_p(rows, order), 2.0 * rows.weights.mean()
     while True:
@@ -96,7 +96,7 @@ def moves(n: int, reach: int) -> Codes:
     return np.array(shuffles, np.uint32)
 
 
-def with_best_p(rows: Rankings, order: Codes) -> Candidate:
+def with_best_p(rows: Rankings, order: Codes) -> ScoredConsensus:
     """Maximise the exact likelihood over p, by Brent's method on its log-odds."""
     from scipy.optimize import minimize_scalar
 
@@ -109,8 +109,8 @@ def with_best_p(rows: Rankings, order: Codes) -> Candidate:
     scale, bounds = rows._profile.voters, (0.0, math.asinh(MAX_LOGIT))
     found = minimize_scalar(lambda x: loss(x) / scale, bounds=bounds, options={"xatol": 1e-6})
     if found.x < 1e-3 and loss(0.0) <= found.fun * scale:
-        return Candidate(order, 0.5, -loss(0.0))
-    return Candidate(order, p_of(found.x), float(-found.fun * scale))
+        return ScoredConsensus(order, 0.5, -loss(0.0))
+    return ScoredConsensus(order, p_of(found.x), float(-found.fun * scale))
 
 
 def sampled_fit(rows: Rankings, seed: int) -> tuple[Codes, float, bool]:
@@ -122,7 +122,7 @@ def sampled_fit(rows: Rankings, seed: int) -> tuple[Codes, float, bool]:
     order = _core.kemeny_search(rows._pairs)[0]
     if not rows._profile.voters or not _core.distances(rows._core, order).any():
         return order, 1.0 if rows._profile.voters else 0.5, True
-    p, best, stale = 0.7, Candidate(order, 0.7, -math.inf), 0
+    p, best, stale = 0.7, ScoredConsensus(order, 0.7, -math.inf), 0
     for _ in range(ROUNDS):
         total, right, wrong, support = _core.isr_evidence(
             rows._core, order, p, SEARCH_PARTICLES, seed
@@ -130,7 +130,7 @@ def sampled_fit(rows: Rankings, seed: int) -> tuple[Codes, float, bool]:
         p = min(max(right / (right + wrong), 0.5), 1.0 - 1e-15)
         stale = 0 if total > best.log_likelihood + 0.1 * rows.weights.mean() else stale + 1
         if total > best.log_likelihood:
-            best = Candidate(order, p, total)
+            best = ScoredConsensus(order, p, total)
         if stale == 3:
             break
         pairs = _core.pair_counts_from_matrix(np.maximum(support - support.T, 0.0))

@@ -24,7 +24,7 @@ def grouped(data: Rankings) -> Grouping:
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class Respondents:
     """A row for each voter, in the order in which they first appear."""
 
     voters: pl.Series
@@ -39,7 +39,7 @@ class Panel:
     screen: int
 
     @classmethod
-    def of(cls, data: Rankings, items: pl.Series) -> Panel | None:
+    def of(cls, data: Rankings, items: pl.Series) -> Respondents | None:
         """Take the items in the order given. None for contests by nobody in particular."""
         groups, n, lengths = grouped(data), data.n_items, data.lengths
         is_single = not groups.repeats

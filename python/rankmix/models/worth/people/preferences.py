@@ -11,8 +11,8 @@ import polars as pl
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Label
 from rankmix.models.worth.people import anchors, shares, voters
-from rankmix.models.worth.people.panel import Panel
-from rankmix.models.worth.people.sampler import Scores
+from rankmix.models.worth.people.panel import Respondents
+from rankmix.models.worth.people.sampler import Utilities
 from rankmix.models.worth.traits.effects import TESTS, TraitEffects
 
 if TYPE_CHECKING:
@@ -33,13 +33,15 @@ class Preferences:
         return cast("Ratings", self)
 
     @cached_property
-    def _panel(self) -> Panel | None:
+    def _panel(self) -> Respondents | None:
         if (data := self._rated.data) is None:
             return None if self._saved is None else self._saved.panel
-        return None if self._rated._forecast.teams else Panel.of(data, self._rated.items["item"])
+        return (
+            None if self._rated._forecast.teams else Respondents.of(data, self._rated.items["item"])
+        )
 
     @cached_property
-    def _scores(self) -> Scores | None:
+    def _scores(self) -> Utilities | None:
         return voters.sampled(self._rated)
 
     def _by_trait_or_person(self, term: str) -> pl.DataFrame | None:

@@ -11,7 +11,7 @@ from rankmix import _core
 from rankmix._base.types import Array, Codes, Floats, Integers
 from rankmix.data.rankings import Rankings
 from rankmix.data.rows import Grouping
-from rankmix.models.worth.people.panel import Panel, codes_of, grouped, lists_of
+from rankmix.models.worth.people.panel import Respondents, codes_of, grouped, lists_of
 from rankmix.models.worth.traits.coding import usable
 
 #: The population is learned from at most this many people.
@@ -33,7 +33,7 @@ UNIT = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class Utilities:
     """Utilities at ``[voter, item]``, about each voter's own mean."""
 
     means: Floats
@@ -61,7 +61,9 @@ def in_units(values: Floats) -> Array:
     return np.rint(values / UNIT).clip(-32_000, 32_000).astype(np.int16)
 
 
-def _rows(data: Rankings | None, panel: Panel, items: pl.Series) -> tuple[_core.Rankings, Grouping]:
+def _rows(
+    data: Rankings | None, panel: Respondents, items: pl.Series
+) -> tuple[_core.Rankings, Grouping]:
     """Code the items best first, so that the draws do not depend on their labels."""
     if panel.places is not None:
         each = np.arange(len(panel.places))
@@ -73,8 +75,8 @@ def _rows(data: Rankings | None, panel: Panel, items: pl.Series) -> tuple[_core.
 
 
 def sample(
-    data: Rankings | None, panel: Panel, items: pl.DataFrame, spread: float, seed: int
-) -> Scores:
+    data: Rankings | None, panel: Respondents, items: pl.DataFrame, spread: float, seed: int
+) -> Utilities:
     """Start from the ``rating`` of the `items`, and from tastes of about this `spread`.
 
     A panel that has its places needs no `data`.
@@ -113,10 +115,10 @@ def sample(
         guessed = population.scores(given(some(GUESSERS)), (DRAWS[0], MOVES, seed), True)
         cuts = _cuts(table[:, -1], guessed[:, -1], _root_likelihood(guessed))
     means, errors = table[:, :n].copy(), table[:, n : 2 * n].copy()
-    return Scores(means, errors, draws.copy(), rlh, cuts, population.r_hat)
+    return Utilities(means, errors, draws.copy(), rlh, cuts, population.r_hat)
 
 
-def _covariates(panel: Panel) -> Floats:
+def _covariates(panel: Respondents) -> Floats:
     """Return 1, the survey weight and the traits. Else a group would be shrunk towards the rest."""
     columns = [np.ones((len(panel.weights), 1))]
     # A weight's slope undoes a bias, so it gets a wider column, and is hardly shrunk.

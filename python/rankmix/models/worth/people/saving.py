@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from rankmix._base.types import Array
-from rankmix.models.worth.people.panel import Panel
-from rankmix.models.worth.people.sampler import Scores
+from rankmix.models.worth.people.panel import Respondents
+from rankmix.models.worth.people.sampler import Utilities
 from rankmix.models.worth.people.voters import People, are_sampled
 from rankmix.models.worth.ratings.result import Ratings
 from rankmix.models.worth.traits.coding import Coding
@@ -68,7 +68,7 @@ def decode(fields: dict[str, Any], frame: Callable[[Any], pl.DataFrame]) -> dict
     n = (items := frame(fields["items"])).height
     if panel is not None:
         voters = frame(panel["voters"])["voter"]
-        panel = Panel(
+        panel = Respondents(
             voters,
             _array(panel["weights"], len(voters)).astype(np.float64),
             bool(panel["is_survey"]),
@@ -81,7 +81,7 @@ def decode(fields: dict[str, Any], frame: Callable[[Any], pl.DataFrame]) -> dict
         means, errors = (_array(scores[name], size, n).copy() for name in ("means", "errors"))
         rlh, cuts = (_array(scores[name], size) for name in ("rlh", "cuts"))
         draws = _array(scores["draws"], -1, size, n, kind="<i2").copy()
-        scores = Scores(means, errors, draws, rlh, cuts, float(scores["r_hat"]))
+        scores = Utilities(means, errors, draws, rlh, cuts, float(scores["r_hat"]))
     if traits is not None:
         codings = tuple(
             Coding(frame(levels).to_series(), float(centre), float(scale))

@@ -14,7 +14,7 @@ from rankmix._base import checks
 from rankmix._base.types import Array, Floats, Integers, Mask
 from rankmix.errors import RankmixError, cure, some
 from rankmix.models.worth.people import voters
-from rankmix.models.worth.people.panel import Panel
+from rankmix.models.worth.people.panel import Respondents
 from rankmix.models.worth.people.sampler import UNIT
 from rankmix.models.worth.traits.coding import GRID
 
@@ -111,7 +111,7 @@ def _of_one_population(ratings: Ratings, among: Integers) -> tuple[Floats, Float
     return share, np.minimum(low, share), np.maximum(high, share)
 
 
-def _groups(panel: Panel | None, name: str) -> list[tuple[pl.Series, Mask]]:
+def _groups(panel: Respondents | None, name: str) -> list[tuple[pl.Series, Mask]]:
     """Return each value of a trait, or each range of a number, and who has it."""
     if panel is None:
         raise RankmixError(

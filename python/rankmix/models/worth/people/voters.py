@@ -14,8 +14,8 @@ from rankmix._base.notes import Note
 from rankmix._base.types import Floats, Integers
 from rankmix.errors import RankmixError, cure, some, warn
 from rankmix.models.worth.people import sampler
-from rankmix.models.worth.people.panel import Panel
-from rankmix.models.worth.people.sampler import Scores
+from rankmix.models.worth.people.panel import Respondents
+from rankmix.models.worth.people.sampler import Utilities
 
 if TYPE_CHECKING:
     from rankmix.models.worth.ratings.result import Ratings
@@ -30,10 +30,10 @@ TASKS = 0.5
 class People:
     """All that is saved of the voters beside the ratings' own tables."""
 
-    panel: Panel | None
+    panel: Respondents | None
     is_sampled: bool
     #: None too if the panel's places are enough to sample them again.
-    scores: Scores | None
+    scores: Utilities | None
 
 
 def are_sampled(ratings: Ratings) -> bool:
@@ -51,7 +51,7 @@ def are_sampled(ratings: Ratings) -> bool:
     )
 
 
-def sampled(ratings: Ratings) -> Scores | None:
+def sampled(ratings: Ratings) -> Utilities | None:
     """Run the sampler if the rows suit it."""
     if ratings._saved is not None and ratings._saved.scores is not None:
         return ratings._saved.scores
@@ -71,7 +71,7 @@ def have_tastes(ratings: Ratings) -> bool:
     )
 
 
-def required(ratings: Ratings) -> tuple[Panel, Scores]:
+def required(ratings: Ratings) -> tuple[Respondents, Utilities]:
     """Return the voters and their scores."""
     if ratings._panel is None or not have_tastes(ratings):
         raise RankmixError(
@@ -81,7 +81,7 @@ def required(ratings: Ratings) -> tuple[Panel, Scores]:
     return ratings._panel, ratings._scores or _approximated(ratings)
 
 
-def _approximated(ratings: Ratings) -> Scores:
+def _approximated(ratings: Ratings) -> Utilities:
     items, table = ratings.items["item"], ratings.by("voter")
     places = table["item"].replace_strict(items, range(len(items)), return_dtype=pl.Int64)
     order = places.to_numpy().reshape(-1, len(items)).argsort(axis=1)
@@ -92,7 +92,7 @@ def _approximated(ratings: Ratings) -> Scores:
     errors = (highs - means) / NormalDist().inv_cdf((1 + ratings.level) / 2)
     rng, count = np.random.default_rng(ratings._seed), sampler.draws_for(means.size)
     draws = [sampler.in_units(rng.normal(means, errors)) for _ in range(count)]
-    return Scores(means, errors, np.array(draws))
+    return Utilities(means, errors, np.array(draws))
 
 
 def long_table(ratings: Ratings) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from rankmix import _core
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Array, Floats, Integers
 from rankmix.inference.precision import Pattern
-from rankmix.models.worth.law import Law
+from rankmix.models.worth.law import Coefficients
 from rankmix.models.worth.ratings.margins import Margins
 from rankmix.models.worth.ratings.priors import Prior
 from rankmix.models.worth.ratings.sample import Sample
@@ -25,7 +25,7 @@ class Likelihood:
     """`law` says what ties mean. A row's `blur` is the variance of a gap between its utilities."""
 
     sample: Sample
-    law: Law
+    law: Coefficients
     terms: Sequence[Term]
     #: The share of each row that is read from its last place up, as the choice of the worst.
     backward: float = 0.0
@@ -65,7 +65,7 @@ class Likelihood:
         return self._designs[0][1].pattern()
 
     @cached_property
-    def _designs(self) -> list[tuple[float, _core.Design]]:
+    def _designs(self) -> list[tuple[float, _core.SparseDesign]]:
         shares = ((1 - self.backward, False), (self.backward, True))
         return [(share, self._design(is_backward)) for share, is_backward in shares if share]
 
@@ -82,14 +82,14 @@ class Likelihood:
             slots, coefficients = teams.summed(self.sample.contests, slots, coefficients, is_shared)
         return slots, coefficients, sum(t.is_worth for t in owners) * slots.shape[1] // len(owners)
 
-    def _design(self, is_backward: bool) -> _core.Design:
+    def _design(self, is_backward: bool) -> _core.SparseDesign:
         (slots, coefficients, worths), rows = self.cells, self.sample.contests
         sharpness = self.parameters("sharpness").astype(np.uint32)
         links = [np.c_[p.plus, p.minus] for p in self.priors if p.minus is not None]
         if is_backward:
             rows, cells = self.sample.backward
             slots, coefficients = slots[cells], -coefficients[cells]
-        return _core.Design(
+        return _core.SparseDesign(
             rows,
             (self.law.ties, self.law.tie_sizes, self.parameters("ties").astype(np.uint32)),
             (slots, coefficients, worths),
@@ -119,7 +119,7 @@ class Likelihood:
         vars(found).update(_designs=self._designs, pattern=self.pattern)
         return found
 
-    def _mean(self, of: Callable[[_core.Design], Floats]) -> Floats:
+    def _mean(self, of: Callable[[_core.SparseDesign], Floats]) -> Floats:
         return reduce(
             np.add, (share * of(own) if share < 1 else of(own) for share, own in self._designs)
         )

@@ -17,7 +17,7 @@ from rankmix.data import frames
 from rankmix.data.nouns import Nouns
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, cure
-from rankmix.fitting.findings import Cautions, Reading
+from rankmix.fitting.findings import Cautions, DataRead
 from rankmix.models.worth.people.preferences import Preferences
 from rankmix.models.worth.ratings import forecast
 from rankmix.models.worth.ratings.history import History
@@ -224,7 +224,7 @@ class Ratings(Preferences, Reported):
             Cautions(self.converged, self.notes),
         )
         if self.data is not None:
-            yield Reading(self.data)
+            yield DataRead(self.data)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Ratings):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankmix._base.types import Array, Floats, Integers
-from rankmix.models.worth.law import Law
+from rankmix.models.worth.law import Coefficients
 from rankmix.models.worth.ratings.priors import Prior
 from rankmix.models.worth.ratings.sample import Sample, Units
 
@@ -49,7 +49,7 @@ def worths(sample: Sample, *, pooled: bool = False) -> Term:
     return Term("item", (prior,), items, None if pooled else sample.item[:, None], is_worth=True)
 
 
-def ties(start: Law) -> Term:
+def ties(start: Coefficients) -> Term:
     """Give each size of tie its log-odds."""
     sizes = np.arange(len(start.tie_sizes))
     return Term("ties", (Prior("ties", sizes, TIE, mean=np.array(start.log_tie_odds)),), sizes)
