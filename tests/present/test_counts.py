@@ -1,3 +1,6 @@
+import json
+from itertools import permutations
+
 import polars as pl
 import pytest
 
@@ -6,6 +9,7 @@ from rankmix import cli
 from rankmix.errors import cure
 from rankmix.fitting.findings import Cautions
 from rankmix.present import with_counts, write_report
+from rankmix.present.counts import meeting_lines, meetings
 
 
 @pytest.mark.parametrize("command", ["rate", "analyze"])
@@ -33,6 +37,46 @@ def test_longer_rankings_count_firsts_and_mean_places(unlisted, places):
     table = with_counts(ratings.order, ratings).sort("item")
     assert table["firsts"].to_list() == [2.5, 1.5, 0]
     assert table["mean_place"].to_list() == pytest.approx(places)
+
+
+@pytest.mark.parametrize("command", ["analyze", "fit"])
+def test_lists_get_their_counts_in_a_table_and_in_json(command, tmp_path, capsys):
+    lists = [["a", "b", "c"]] * 30 + [["b", "a", "c"]] * 10
+    rx.write(rx.Rankings.from_lists(lists), tmp_path / "poll.csv")
+    with pytest.raises(SystemExit):
+        cli.main([command, str(tmp_path / "poll.csv"), "--json", "-o", str(tmp_path / "out.csv")])
+    document = json.loads(capsys.readouterr().out)
+    for table in (
+        pl.read_csv(tmp_path / "out.csv"),
+        pl.DataFrame(document["order" if command == "analyze" else "counts"]),
+    ):
+        counts = table["item", "firsts", "mean_place"].rows()
+        assert counts == [("a", 30, 1.25), ("b", 10, 1.75), ("c", 0, 3)]
+
+
+def test_who_beats_whom_counts_each_pair_that_met_from_the_higher_side():
+    lists = [["a", "b"]] * 3 + [["b", "a"], [{"a", "b"}], ["c", "b"]]
+    data = rx.Rankings.from_lists(lists, unlisted="unseen")
+    assert meetings(data, ["a", "b", "c"]).rows() == [("a", "b", 3, 1), ("b", "c", 0, 1)]
+    assert list(meeting_lines(data, ["a", "b", "c"]))[4].split() == ["2.", "b", "1-3", "0-1"]
+
+
+def test_one_judges_page_opens_with_their_answer_and_their_counts(tmp_path):
+    votes = [
+        (judge, a, b, (max if judge == "odd" else min)(a, b))
+        for judge in ("one", "two", "three", "four", "odd")
+        for a, b in permutations(["ant", "bee", "cat"], 2)
+    ]
+    pl.DataFrame(votes * 10, ["judge", "a", "b", "winner"], orient="row").write_csv(
+        tmp_path / "votes.csv"
+    )
+    files = ["--report", str(tmp_path / "a.html"), "--out", str(tmp_path / "a.csv")]
+    with pytest.raises(SystemExit):
+        cli.main(["rate", str(tmp_path / "votes.csv"), "--as-judged-by", "odd", *files])
+    page = (tmp_path / "a.html").read_text("utf-8")
+    assert '"headline">As judged by odd: cat comes first' in page
+    assert page.index('id="judged"') < page.index("ant is clearly first")
+    assert pl.read_csv(tmp_path / "a.csv")["item", "wins", "losses"].row(0) == ("cat", 40, 0)
 
 
 def test_a_page_advises_flags_to_the_command_and_keywords_to_python(tmp_path):

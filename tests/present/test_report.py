@@ -101,7 +101,7 @@ def test_the_answer_leads_and_a_long_table_sorts_and_filters(browser, football_p
         )
         assert (parts[:3], parts[-1]) == (["P", "FIGURE", "sure"], "method")
         assert re.fullmatch(r"Spain [^.]*\.", page.inner_text(".headline"))
-        assert not page.get_by_text("Each item was rated").is_visible()
+        assert not page.get_by_text("Each team was rated").is_visible()
         assert "What else decides a game?" in page.locator("h2").all_inner_texts()
 
         def column(number):
@@ -187,10 +187,19 @@ def test_unusual_data_gets_a_page(make, expected, tmp_path):
 
 def test_first_places_allow_for_ties_and_for_how_often_an_item_was_shown(tmp_path):
     tied = rx.Mallows.fit([[{"a", "b"}, "c"], ["a", "b", "c"]])
-    assert re.search(r"a\s+75%\s+100%\s+2\s+b\s+25%", words_of(tied, tmp_path / "a.html"))
+    assert re.search(r"a\s+75%\s+100%\s+1.25\s+2\s+b\s+25%", words_of(tied, tmp_path / "a.html"))
     lists = [["rare", "x", "y"], *[["x", "y", "z"]] * 8, ["z", "y", "x"]]
     subsets = rx.PlackettLuce.fit(rx.Rankings.from_lists(lists, unlisted="unseen"))
     assert re.search(r"rare\s+100%\s+10%.*x\s+80%", words_of(subsets, tmp_path / "a.html"), re.S)
+
+
+def test_groups_are_told_by_the_traits_that_go_with_them(tmp_path):
+    young, old = (rx.Mallows(order, 1.5).sample(100, seed=1) for order in (ITEMS, ITEMS[::-1]))
+    traits = {"age": ["young"] * 100 + ["old"] * 100, "coin": ["heads", "tails"] * 100}
+    found = rx.analyze(rx.Rankings.from_lists(young.to_lists() + old.to_lists(), traits=traits))
+    group = found.voters["group"][0]
+    assert f"More often in group {group}: age is young (" in found.summary()
+    assert "coin is" not in found.summary()
 
 
 def test_a_failed_report_leaves_the_old_page(tmp_path):

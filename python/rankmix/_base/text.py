@@ -79,6 +79,11 @@ def listed(words: Sequence[str], last: str = "and") -> str:
     return Message(", ").join(words[:-1]) + f" {last} " + words[-1]
 
 
+def plural(noun: str) -> str:
+    """Write "voters" or "varieties"."""
+    return re.sub("(?<=[^aeiou])y$", "ie", noun) + "s"
+
+
 def counted(count: float, noun: str) -> str:
     """Write "1 voter" or "1,200 voters"."""
-    return f"1 {noun}" if count == 1 else f"{number(count)} {noun}s"
+    return f"1 {noun}" if count == 1 else f"{number(count)} {plural(noun)}"

@@ -40,7 +40,7 @@ def analyze(
     with terminal.progress("Analyzing") as advance:
         found = rx.analyze(paths, seed=seed, progress=advance, **reading)
     notes, facts = inputs.note_lines(found.data), inputs.facts(found.data)
-    table = present.with_counts(found.order, found.fit)
+    table = present.with_counts(found.order, found.data)
     result = outputs.Result.of(found._findings(), table, notes, data=facts)
     writers = {
         voters: lambda path: io.write_table(found.voters, path),

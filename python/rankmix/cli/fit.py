@@ -10,7 +10,7 @@ import polars as pl
 import typer
 
 import rankmix as rx
-from rankmix import io
+from rankmix import io, present
 from rankmix.cli import inputs, options, outputs, terminal, variants
 from rankmix.cli.options import option
 from rankmix.fitting.draws import Draws
@@ -187,11 +187,12 @@ def fit(
 
 
 def _table(found: rx.Fit[Any], intervals: Draws | None) -> pl.DataFrame:
-    """Return the order, with its intervals and its ratings where it has them."""
+    """Return the order, with its intervals, its ratings and its counts where it has them."""
     table = (intervals or found).order
     if isinstance(found, rx.PlackettLuceFit):
         scale, cluster = found._view
         board = found.leaderboard(scale=scale, cluster=cluster)
         ratings = board.drop("place_low", "place_high") if intervals is not None else board
         table = table.join(ratings.drop("place"), "item", maintain_order="left")
+    table = present.with_counts(table, found.data)
     return table.select("place", "item", pl.exclude("place", "item"))

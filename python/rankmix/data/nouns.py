@@ -1,11 +1,15 @@
-"""What the data's owner would call its rows, and those who gave them."""
+"""What the data's owner would call its rows, its items, its tasks and its voters."""
 
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from rankmix.data.rows import Rows
+from rankmix._base.text import plural
+
+if TYPE_CHECKING:
+    from rankmix.data.rows import Rows
+    from rankmix.data.source import Profile
 
 #: What voters are called, if the heading of their column has the word.
 VOTERS = (
@@ -22,25 +26,74 @@ VOTERS = (
     "farmer",
     "farm",
     "benchmark",
+    "study",
     "user",
 )
+_THINGS = (
+    "model system team club player driver horse candidate party variety gene brand product "
+    "feature option issue wine essay song film document"
+)
+#: What items are called, by a word in the heading of a column that holds them.
+ITEMS = {noun: noun for noun in _THINGS.split()} | {
+    **dict.fromkeys(["home", "away", "host", "visitor"], "team"),
+    **dict.fromkeys(["white", "black"], "player"),
+}
+#: Likewise for tasks.
+TASKS = {noun: noun for noun in ("prompt", "question", "topic", "query", "race", "screen")}
 
 
 class Nouns(NamedTuple):
-    """Each is singular, and takes an s."""
+    """Each is singular."""
 
     row: str = "row"
     voter: str = "voter"
+    item: str = "item"
+    task: str = "task"
 
     @classmethod
-    def of(cls, facts: Rows, features: tuple[str, ...], *, is_contests: bool) -> Nouns:
-        """Go by the voters' heading, and else by what the rows hold."""
+    def of(cls, facts: Rows, profile: Profile, *, is_contests: bool) -> Nouns:
+        """Go by the headings, and else by what the rows hold."""
+        given = cls(**facts.nouns or {})
         words = re.findall("[a-z]+", facts.voter_heading.casefold())
-        usual = "judge" if is_contests else "voter"
-        named = next((noun for noun in VOTERS if noun in words), usual)
-        voter = named if facts["survey_weight"] is None else "respondent"
-        if not is_contests:
-            return cls("ranking", voter)
-        is_played = facts["margin"] is not None or "home" in features
-        is_judged = facts.by_voter is not None or facts.tasks is not None
-        return cls("game" if is_played and not is_judged else "comparison", voter)
+        voter = next((noun for noun in VOTERS if noun in words), given.voter)
+        if facts["survey_weight"] is not None:
+            voter = "respondent"
+        if is_contests:
+            is_played = facts["margin"] is not None or "home" in profile.features
+            is_judged = facts.by_voter is not None or facts.tasks is not None
+            row = "game" if (is_played or given.item == "team") and not is_judged else "comparison"
+            return given._replace(row=row, voter="judge" if voter == "voter" else voter)
+        if facts.are_ballots and given.item == "item":
+            given = given._replace(item="candidate")
+        elif voter == "voter" and "voter" not in words:
+            is_screens = facts.by_voter is not None and profile.has_ties and profile.longest < 8
+            if given.item == "variety" and profile.longest == 3:
+                voter = "farm"
+            elif is_screens or facts["traits"] is not None:
+                voter = "respondent"
+        return given._replace(row="ranking", voter=voter)
+
+    @property
+    def rows(self) -> str:
+        """The plural of `row`."""
+        return plural(self.row)
+
+    @property
+    def voters(self) -> str:
+        """The plural of `voter`."""
+        return plural(self.voter)
+
+    @property
+    def items(self) -> str:
+        """The plural of `item`."""
+        return plural(self.item)
+
+    @property
+    def an_item(self) -> str:
+        """`item`, after its article."""
+        return f"{'an' if self.item[0] in 'aeiou' else 'a'} {self.item}"
+
+    @property
+    def heading(self) -> str:
+        """The heading of a column of items."""
+        return self.item.capitalize()

@@ -180,7 +180,7 @@ class Rankings(Constructors, Source):
 
     @property
     def _nouns(self) -> Nouns:
-        return Nouns.of(self._facts, self._profile.features, is_contests=self._is_contests())
+        return Nouns.of(self._facts, self._profile, is_contests=self._is_contests())
 
     def _who(self) -> str:
         facts, rows = self._facts, len(self)
@@ -194,8 +194,9 @@ class Rankings(Constructors, Source):
         elif voters < rows:
             who = f"{answers} by {counted(voters, nouns.voter)}"
         else:
-            who = super()._who() if facts.tasks is None and nouns.row != "game" else answers
-        return who if facts.tasks is None else f"{who} on {counted(facts.tasks.n_unique(), 'task')}"
+            who = super()._who() if facts.tasks is None else answers
+        tasks = facts.tasks
+        return who if tasks is None else f"{who} on {counted(tasks.n_unique(), nouns.task)}"
 
     @property
     def lengths(self) -> Integers:

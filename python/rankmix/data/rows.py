@@ -81,6 +81,8 @@ class Rows:
     voter_heading: str = ""
     #: The voter of each row that reading left out for want of a verdict.
     silent: pl.Series | None = None
+    #: The fields of `Nouns` that a file's headings gave.
+    nouns: Mapping[str, str] | None = None
 
     @classmethod
     def of(cls, **columns: pl.Series | None) -> Rows:
@@ -196,7 +198,13 @@ class Rows:
         return all(_values(ours) == _values(theirs) for ours, theirs in pairs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.frame, self.are_ballots, self.voter_heading, self.silent)
+        return type(self), (
+            self.frame,
+            self.are_ballots,
+            self.voter_heading,
+            self.silent,
+            self.nouns,
+        )
 
 
 def read_weights(frame: pl.DataFrame | None, options: Options, rows: int) -> Floats | None:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.caching import cached_property
-from rankmix._base.text import counted
+from rankmix._base.text import counted, plural
 from rankmix._base.types import Label, Unlisted
 from rankmix.data.features import SHOWN_AT
 from rankmix.data.items import Items
+from rankmix.data.nouns import Nouns
 from rankmix.data.tally import Tally
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ class Source(ABC):
         """Say what the data is, as in "64,081 voters, 14 items, top-k lists of 1 to 14"."""
         low, high = self._profile.shortest, self._profile.longest
         span = f"{low:,}" if low == high else f"{low:,} to {high:,}"
-        parts = [self._who(), counted(self.n_items, "item")]
+        parts = [self._who(), counted(self.n_items, self._nouns.item)]
         if not self._is_contests():
             kind = "top-k lists" if self.unlisted == "below" else "rankings of subsets"
             parts.append("complete rankings" if low == self.n_items else f"{kind} of {span}")
@@ -115,12 +116,16 @@ class Source(ABC):
         is_pairs = self.unlisted == "unseen" and self._profile.longest == 2
         return is_pairs and (self.n_items > 2 or self._has_sides)
 
+    @property
+    def _nouns(self) -> Nouns:
+        return Nouns("comparison" if self._is_contests() else "ranking")
+
     def _who(self) -> str:
         """Count the voters, or the rows where those are not voters."""
         total, rows = self._profile.total_weight, self._profile.rows
-        noun = "comparison" if self._is_contests() else "voter"
+        noun = self._nouns.row if self._is_contests() else self._nouns.voter
         is_whole = total.is_integer() and total < 1e15
-        who = counted(total, noun) if is_whole else f"{total:,.6g} {noun}s"
+        who = counted(total, noun) if is_whole else f"{total:,.6g} {plural(noun)}"
         return who if total == rows else f"{who} in {counted(rows, 'row')}"
 
     def sample(self, rows: int, *, seed: int = 0) -> Rankings:

@@ -27,6 +27,7 @@ from rankmix.io import (
 )
 from rankmix.io.contents import Source, naming
 from rankmix.io.marks import Ballots
+from rankmix.io.nouns import nouns_of
 from rankmix.io.options import ELECTIONS, VERDICTS, Options
 from rankmix.io.reshaping import reshaped
 from rankmix.io.table import Table
@@ -60,12 +61,15 @@ def of_table(table: Table, notes: list[str], options: Options) -> tuple[Rankings
     data, ballots = questions.read(table, options)
     names = [*(column.name for column in table.columns[:200]), *ballots.labels[:500]]
     is_named = ballots.verdict is None and any(map(words.OF_BALLOTS.search, names))
-    return _finished(data, notes, is_named=is_named), ballots.unlisted
+    return _finished(data, notes, is_named=is_named, nouns=nouns_of(table, data)), ballots.unlisted
 
 
-def _finished(data: Rankings, notes: list[str], *, is_named: bool) -> Rankings:
+def _finished(
+    data: Rankings, notes: list[str], *, is_named: bool, nouns: dict[str, str] | None = None
+) -> Rankings:
     """Add the notes on the text, and say if the rows are ballots: by name, or as a large poll."""
-    rows, (first, *rest) = replace(data._facts, are_ballots=is_named or is_a_vote(data)), data.notes
+    rows = replace(data._facts, are_ballots=is_named or is_a_vote(data), nouns=nouns)
+    first, *rest = data.notes
     return data._wrap(data._core, data._items, rows, [first, *notes, *rest])
 
 

@@ -104,7 +104,8 @@ def in_order(source: Source, order: list[Label], top: int | None, ax: Axes | Non
     shown = _leading(order, top)
     ax = canvas.axes(ax, canvas.height_for(len(shown)) + NAME_INCHES)
     shares = win_shares(source, shown)
-    _heat_map(ax, shares, shown, "Voters who prefer the row's item", cmap="RdBu", vmin=0, vmax=1)
+    legend = f"Wins of the row's {source._nouns.item}"
+    _heat_map(ax, shares, shown, legend, cmap="RdBu", vmin=0, vmax=1)
     _name_columns(ax, shown)
     ax.set_xlabel("Rival")
     canvas.title(ax, "Head to head", len(shown), len(order))
@@ -157,13 +158,19 @@ def agreement(
     return ax
 
 
-def win_shares(data: Source, items: list[Label]) -> Floats:
-    """Return the share of those who order two items that put the first first, or NaN if none do."""
+def win_counts(data: Source, items: list[Label]) -> Floats:
+    """Return the weight of the rows that put each of `items` before each other."""
     code_of = {label: code for code, label in enumerate(data.items)}
     codes = [code_of[item] for item in items]
     is_sparse = data.n_items > DENSE_ITEMS
     wins = data.pairwise(sparse=is_sparse)[np.ix_(codes, codes)]
     counts: Floats = wins.toarray() if is_sparse else wins
+    return counts
+
+
+def win_shares(data: Source, items: list[Label]) -> Floats:
+    """Return the share of those who order two items that put the first first, or NaN if none do."""
+    counts = win_counts(data, items)
     with np.errstate(invalid="ignore"):
         return counts / (counts + counts.T)
 

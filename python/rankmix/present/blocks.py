@@ -22,8 +22,13 @@ PHONE_COLUMNS = 4
 QUESTIONS = {
     "verdict": "What do the rankings show?",
     "groups": "How do the groups differ?",
+    "members": "Who is in each group?",
+    "judged": "What is the order in this judge's eyes?",
+    "shares": "What do people prefer?",
+    "local": "What beats the local variety?",
     "order": "What is the order?",
     "sure": "What could change the answer?",
+    "pairs": "Who beats whom?",
     "trust": "Whom to trust?",
     "fit": "How well does the model fit?",
     "data": "How was the data read?",

@@ -1,10 +1,22 @@
-"""The plain counts that stand beside a rating."""
+"""The plain counts that stand beside an estimate: each item's record, and who beats whom."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
 import polars as pl
 
+from rankmix._base.text import number, shortened
+from rankmix._base.types import Label
+from rankmix.data.counts import plain_counts
+from rankmix.data.rankings import Rankings
+from rankmix.data.source import Source
 from rankmix.models.worth.ratings.result import Ratings
+from rankmix.plot import canvas, matrices
+from rankmix.present.blocks import PLOT_ROWS, Part, Picture, Section, TextTable
+from rankmix.present.tables import aligned
 
 #: The heading of each count in a table.
 HEADINGS = {
@@ -14,10 +26,68 @@ HEADINGS = {
     "firsts": "Times first",
     "mean_place": "Mean place",
 }
+#: The leaders that a summary sets against each other, and the letters that it gives a label.
+LEADERS, LETTERS = 5, 40
 
 
-def with_counts(table: pl.DataFrame, rated: object) -> pl.DataFrame:
-    """Add each ``item``'s plain counts. Only ratings have them, unless they are of teams."""
-    if not isinstance(rated, Ratings) or (counts := rated._counts) is None:
-        return table
-    return table.join(counts, "item", "left", maintain_order="left")
+def with_counts(table: pl.DataFrame, source: object) -> pl.DataFrame:
+    """Add each ``item``'s plain counts, from ratings or from rankings in memory.
+
+    Players rated from their teams have none, and nor has a table with an order for each task.
+    """
+    counts = source._counts if isinstance(source, Ratings) else None
+    if isinstance(source, Rankings) and "task" not in table.columns:
+        counts = plain_counts(source)
+    return table if counts is None else table.join(counts, "item", "left", maintain_order="left")
+
+
+def _is_countable(data: Source, items: Sequence[Label]) -> bool:
+    return 1 < len(items) <= data.n_items <= matrices.DENSE_ITEMS
+
+
+def meetings(data: Source, items: Sequence[Label]) -> pl.DataFrame:
+    """Return the ``wins`` and ``losses`` of each leading ``item`` against each lower ``rival``."""
+    leaders = list(items[:PLOT_ROWS]) if _is_countable(data, items) else []
+    wins = matrices.win_counts(data, leaders).round(6) if leaders else np.zeros((0, 0))
+    lower, higher = np.nonzero(np.tril(wins + wins.T))
+    names = pl.Series(leaders, dtype=data._items.series.dtype)
+    counts = {"wins": wins[higher, lower], "losses": wins[lower, higher]}
+    return pl.DataFrame({"item": names.gather(higher), "rival": names.gather(lower), **counts})
+
+
+def meeting_lines(data: Source, items: Sequence[Label]) -> Iterator[str]:
+    """Set the first few items against each other."""
+    if not _is_countable(data, items):
+        return
+    leaders, nouns = list(items[:LEADERS]), data._nouns
+    wins = matrices.win_counts(data, leaders)
+    columns = {"": [f"{at}. {shortened(item, LETTERS)}" for at, item in enumerate(leaders, 1)]}
+    for rival, (won, lost) in enumerate(zip(wins.T, wins, strict=True), 1):
+        records = zip(won, lost, strict=True)
+        columns[f"vs {rival}"] = [f"{number(w)}-{number(n)}" * bool(w + n) for w, n in records]
+    yield from ("", f"Who beats whom, as the wins and losses of each row's {nouns.item}:")
+    yield from (*aligned(columns, [""]), "")
+
+
+def meeting_sections(data: Source, items: Sequence[Label]) -> Iterator[Part]:
+    """Draw and tabulate what happened between each two of the leading items."""
+    if (met := meetings(data, items)).is_empty():
+        return
+    nouns, count = data._nouns, min(len(items), PLOT_ROWS)
+    caption = (
+        f"How often the row's {nouns.item} beat the column's, in percent. Blue is more often than "
+        "not, so red above the diagonal goes against the order. Grey: the two were never ordered."
+    )
+    height = canvas.height_for(count) + matrices.NAME_INCHES
+    picture = Picture.of(partial(matrices.in_order, data, list(items), PLOT_ROWS), height, caption)
+    columns = {
+        nouns.heading: [shortened(item, 200) for item in met["item"]],
+        "Against": [shortened(item, 200) for item in met["rival"]],
+        "Won": list(map(number, met["wins"])),
+        "Lost": list(map(number, met["losses"])),
+    }
+    among = f"the first {count}" if count < len(items) else "the"
+    caption = f"Each pair of {among} {nouns.items}, with the higher placed one first."
+    table = TextTable("Wins and losses", columns, (nouns.heading, "Against"), caption)
+    said = f"These are plain counts of all the {nouns.rows}, with no model, and ties aside."
+    yield Section("pairs", said, [picture, table])

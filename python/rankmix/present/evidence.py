@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from rankmix.data.rankings import Rankings
-from rankmix.errors import RankmixError
+from rankmix.errors import RankmixError, either
 from rankmix.fitting.bootstrap import Bootstrap
 from rankmix.fitting.check import FitCheck
 from rankmix.fitting.draws import Draws, is_same_data
@@ -39,9 +39,9 @@ class LeftOut:
 @sections.register
 def _left_out_sections(left: LeftOut, _: Findings) -> list[Part]:
     if left.kind is Bootstrap:
-        said = Text(f"The intervals for the places were left out {left.why}.")
+        said = Text("The intervals for the places were left out " + left.why + ".")
         return [Section("order", blocks=[said])]
-    said = Text(f"The check of fit was left out {left.why}.")
+    said = Text("The check of fit was left out " + left.why + ".")
     return [Section("fit", "This was not checked.", [said])]
 
 
@@ -99,9 +99,9 @@ def _obtain(fit: Fit[Any], kind: type, given: object) -> object:
         check = _quickest(fit.check, SIMULATIONS, SECONDS)
         check = check or _quickest(fit.check, [FEWEST_SIMULATIONS], LAST_SECONDS)
     except RankmixError as error:
-        return LeftOut(kind, f"because {error}")
-    advice = "pass --check 99 to the command, or check=fit.check(99) to fit.report"
-    return check or LeftOut(kind, f"to save time. To add that, {advice}")
+        return LeftOut(kind, "because " + error.message)
+    advice = either("check=fit.check(99) to fit.report", "--check 99")
+    return check or LeftOut(kind, "to save time. To add that, pass " + advice)
 
 
 def _quickest(simulate: Callable[..., object], counts: Sequence[int], seconds: float) -> object:

@@ -29,7 +29,7 @@ from rankmix.present.privacy import Veil
 from rankmix.present.wording import Findings, sections
 
 #: The page's chart is the first picture in these sections.
-CHARTED = ("groups", "sure", "order")
+CHARTED = ("groups", "judged", "sure", "order")
 
 
 def write_report(

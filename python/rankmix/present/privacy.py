@@ -10,13 +10,15 @@ import polars as pl
 from rankmix.data.nouns import VOTERS
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
-from rankmix.errors import for_reader
+from rankmix.errors import either, for_reader
 from rankmix.models.judges.names import ADDRESS, may_be_named
 from rankmix.present.blocks import Block, Caution, Headline, Part, Section, Text, TextTable
 
 #: The headings under which tables give ids.
 IDS = ("Voter", *map(str.capitalize, VOTERS))
-UNNAMED = "The voters are numbered in this table alone; --voters writes their ids."
+UNNAMED = "They are numbered in this table alone; " + either(
+    ".voters has their ids.", "--voters writes their ids."
+)
 HIDDEN = "(not shown)"
 #: Notes quote at most this much of a value.
 QUOTED = 58
@@ -43,17 +45,18 @@ class Veil:
     def _block(self, block: Block) -> Block:
         if isinstance(block, Text):
             return Text(self._text(block.text))
-        if (
-            not isinstance(block, TextTable)
-            or self.has_names
-            or block.columns.keys().isdisjoint(IDS)
-        ):
+        if not isinstance(block, TextTable):
+            return block
+        block = replace(block, caption=for_reader(block.caption))
+        if self.has_names or block.columns.keys().isdisjoint(IDS):
             return block
         columns = {
             name: [str(row + 1) for row in range(len(cells))] if name in IDS else cells
             for name, cells in block.columns.items()
         }
-        return replace(block, columns=columns, caption=f"{block.caption} {UNNAMED}".strip())
+        return replace(
+            block, columns=columns, caption=f"{block.caption} {for_reader(UNNAMED)}".strip()
+        )
 
     def _text(self, text: str) -> str:
         def unless_item(found: re.Match[str]) -> str:

@@ -6,13 +6,14 @@ Each is given all the findings too, so that an order can be told with its interv
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import singledispatch
+from functools import cached_property, singledispatch
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any, TypeVar
 
 import rankmix.present.kinds as kinds
 from rankmix._base.text import visible
+from rankmix.data.nouns import Nouns
 from rankmix.errors import Message, either
 from rankmix.present.blocks import Part
 
@@ -30,6 +31,12 @@ class Findings(tuple[object, ...]):
     def get(self, kind: type[T]) -> T | None:
         """Return the first finding of a kind."""
         return next((finding for finding in self if isinstance(finding, kind)), None)
+
+    @cached_property
+    def nouns(self) -> Nouns:
+        """The words of the data behind the findings. Saved ratings keep theirs without the data."""
+        owners = (owner for finding in self for owner in (finding, getattr(finding, "data", None)))
+        return next((owner._nouns for owner in owners if hasattr(owner, "_nouns")), Nouns())
 
 
 @singledispatch

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from rankmix.analysis.analyze import answers, genes, lists, people, rated
 from rankmix.analysis.analyze.dealt import are_dealt
 from rankmix.analysis.analyze.result import LEVEL, Analysis, Condorcet
 from rankmix.analysis.groups.compare import compare_groups
+from rankmix.analysis.groups.membership import group_traits
 from rankmix.consensus.condorcet import condorcet_winner
 from rankmix.data.ballots import stop_unevenly
 from rankmix.data.rankings import Rankings
@@ -156,4 +158,9 @@ def _with_traits(found: Analysis, seed: int) -> Analysis:
         return replace(
             found, cautions=(*found.cautions, Note("traits-untested", why=error.message))
         )
-    return replace(found, traits=compared, _evidence=(*found._evidence, compared))
+    evidence = list(found._evidence)
+    if found.verdict == "groups":
+        # Who is in each group is told straight after the groups.
+        with suppress(RankmixError):
+            evidence.insert(1, group_traits(found.fit, seed=seed))
+    return replace(found, traits=compared, _evidence=(*evidence, compared))

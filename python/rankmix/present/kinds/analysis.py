@@ -15,6 +15,7 @@ from rankmix.analysis.analyze.result import (
     Analysis,
     Certainty,
 )
+from rankmix.data.nouns import Nouns
 from rankmix.models.worth.ratings.result import Ratings
 from rankmix.plot import canvas, places
 from rankmix.present.blocks import (
@@ -27,16 +28,17 @@ from rankmix.present.blocks import (
     Subtitle,
     Text,
 )
+from rankmix.present.counts import with_counts
 from rankmix.present.kinds.consensus import discoveries
 from rankmix.present.kinds.order import certainty, headline
 from rankmix.present.kinds.ratings import METHOD, answer, opening
 from rankmix.present.wording import Findings, attributes, fields, lines, sections
 
 WHY = {
-    "lists": "These are the voters' own rankings, so groups of opinion, experts, one population "
-    "and pure chance were tried against each other.",
-    "gene-lists": "These are a few long lists, so robust rank aggregation looked for items that "
-    "are high in more of them than chance explains.",
+    "lists": "These are the {0.voters}' own rankings, so groups of opinion, experts, one "
+    "population and pure chance were tried against each other.",
+    "gene-lists": "These are a few long lists, so robust rank aggregation looked for {0.items} "
+    "that are high in more of them than chance explains.",
     "tasks": "The rows answer several tasks, which share no order, so each task was looked at for "
     "an order of its own (the crowd model).",
     "judges-by-task": "Each judge answered several tasks, which share no order, so the judges were "
@@ -45,7 +47,8 @@ WHY = {
 
 
 def _why(found: Analysis) -> str | None:
-    return METHOD if isinstance(found.fit, Ratings) else WHY.get(found.method)
+    why = METHOD if isinstance(found.fit, Ratings) else WHY.get(found.method)
+    return why and why.format(found.data._nouns)
 
 
 def _faint_agreement(found: Analysis) -> bool:
@@ -55,7 +58,7 @@ def _faint_agreement(found: Analysis) -> bool:
 
 
 def _verdict(found: Analysis) -> str:
-    data = found.data
+    data, nouns = found.data, found.data._nouns
     if found.method == "nothing":
         lack = (
             "only one contest has a winner"
@@ -71,10 +74,13 @@ def _verdict(found: Analysis) -> str:
         case "no-agreement" if _faint_agreement(found):
             return (
                 "No agreement to rely on: there is a faint sign of an order, which among so many "
-                "voters is too little to name a winner."
+                f"{nouns.voters} is too little to name a winner."
             )
         case "no-agreement" if found._has_note("divided"):
-            return "No agreement: the voters hold different views, so there is no winner to name."
+            return (
+                f"No agreement: the {nouns.voters} hold different views, so there is no "
+                "winner to name."
+            )
         case "no-agreement":
             return (
                 "No agreement: answers given at random would agree as much, so there is no order "
@@ -82,12 +88,14 @@ def _verdict(found: Analysis) -> str:
             )
         case "groups":
             return (
-                f"Groups: the voters fall into {found.groups.height} groups of different opinion."
+                f"Groups: the {nouns.voters} fall into {found.groups.height} groups of different "
+                "opinion."
             )
         case "experts":
             share = percent(found.fit.expert_share)
             return (
-                f"Experts: about {share} of the voters follow one order more closely than the rest."
+                f"Experts: about {share} of the {nouns.voters} follow one order more closely than "
+                "the rest."
             )
         case "judges":
             better = int((found.voters["trust_low"] > 0).sum())
@@ -101,7 +109,7 @@ def _verdict(found: Analysis) -> str:
     }
     if found.method in subject:
         return f"One population: {subject[found.method]} more than chance explains."
-    return "One population: the voters share one order, and do not split into camps."
+    return f"One population: the {nouns.voters} share one order, and do not split into camps."
 
 
 @lines.register
@@ -119,16 +127,17 @@ def _analysis_lines(found: Analysis, _: Findings) -> Iterator[str]:
 def _analysis_fields(found: Analysis, _: Findings) -> dict[str, Any]:
     said = {"conclusion": _verdict(found), "reason": _why(found)}
     names = ("order", "groups", "group_items", "condorcet_winner", "as_subsets", "cautions")
-    return attributes(found, "verdict", "method") | said | attributes(found, *names)
+    document = attributes(found, "verdict", "method") | said | attributes(found, *names)
+    return document | {"order": with_counts(found.order, found.data)}
 
 
 @sections.register
-def _analysis_sections(found: Analysis, _: Findings) -> Iterator[Part]:
+def _analysis_sections(found: Analysis, findings: Findings) -> Iterator[Part]:
     yield Subtitle(f"{found.data.describe()}.")
     if found.as_subsets:
         yield Caution("Each voter seems to have seen only some of the items. " + found.notes[0])
     if isinstance(found.fit, Ratings):
-        yield from opening(found.fit)
+        yield from opening(found.fit, findings)
         return
     yield Section("verdict", _verdict(found))
     if why := _why(found):
@@ -138,9 +147,9 @@ def _analysis_sections(found: Analysis, _: Findings) -> Iterator[Part]:
     # Where a majority prefers another item to the first, the order's own section tells of both.
     is_undisputed = found.condorcet_winner in (None, found.order["item"][0])
     if found.verdict in ("one-population", "experts") and is_undisputed:
-        yield Headline(headline(found.order))
+        yield Headline(headline(found.order, findings.nouns))
     if found.verdict == "one-population":
-        yield Section("trust", "All the voters count alike.")
+        yield Section("trust", f"All the {findings.nouns.voters} count alike.")
 
 
 @lines.register
@@ -159,22 +168,22 @@ def _test_sections(test: AgreementTest, found: Findings) -> list[Part]:
     return [Section("method", blocks=list(map(Text, lines(test.agreement, found))))]
 
 
-def _sureness(table: pl.DataFrame) -> str:
-    return discoveries(table) if "q_value" in table.columns else certainty(table)
+def _sureness(table: pl.DataFrame, nouns: Nouns) -> str:
+    return discoveries(table, nouns) if "q_value" in table.columns else certainty(table, nouns)
 
 
 @lines.register
-def _certainty_lines(sure: Certainty, _: Findings) -> list[str]:
-    return ["", _sureness(sure.table), ""]
+def _certainty_lines(sure: Certainty, found: Findings) -> list[str]:
+    return ["", _sureness(sure.table, found.nouns), ""]
 
 
 @sections.register
-def _certainty_sections(sure: Certainty, _: Findings) -> list[Part]:
+def _certainty_sections(sure: Certainty, found: Findings) -> list[Part]:
     shown = sure.table["item"].head(PLOT_ROWS).to_list()
     caption = (
-        "Each dot is an item's place, and its line spans where more data of this kind might put "
-        "it. That is no proof of the truth: voters can share a mistake."
+        f"Each dot is {found.nouns.an_item}'s place, and its line spans where more data of this "
+        "kind might put it."
     )
     draw = partial(places.draw, {"": sure.table}, shown)
     picture = Picture.of(draw, canvas.height_for(len(shown)), caption)
-    return [Section("sure", _sureness(sure.table), [picture])]
+    return [Section("sure", _sureness(sure.table, found.nouns), [picture])]

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from rankmix import plot
-from rankmix._base.text import counted, listed, percent, shortened
+from rankmix._base.text import counted, listed, percent, plural, shortened
 from rankmix.analysis.audit.jury import Pick
 from rankmix.analysis.audit.result import Audit, AuditedJudges, JudgePairs
 from rankmix.errors import either
@@ -160,7 +160,7 @@ def _judge_lines(judges: AuditedJudges, found: Findings) -> Iterator[str]:
     count, voters = JUDGES if found.get(Audit) else FEW_JUDGES, _best_first(audit)
     shown = voters if len(voters) <= count else pl.concat([voters[: count - 4], voters[-4:]])
     columns = _columns(audit, shown, names, names[:1])
-    columns["Rows"] = [f"{rows:,}" for rows in shown["n_rows"]]
+    columns[found.nouns.rows.capitalize()] = [f"{rows:,}" for rows in shown["n_rows"]]
     table = aligned(columns | _flags(shown), (_noun(audit).capitalize(), "Flags"))
     where = (".voters", "--voters") if found.get(Audit) else ("audit(data)", "rankmix audit --out")
     table[-4:-4] = more(len(voters) - len(shown), *where)
@@ -174,20 +174,22 @@ def _judge_fields(judges: AuditedJudges, found: Findings) -> dict[str, Any]:
 
 
 @sections.register
-def _judge_sections(judges: AuditedJudges, _: Findings) -> Iterator[Part]:
+def _judge_sections(judges: AuditedJudges, found: Findings) -> Iterator[Part]:
     audit, told = judges.audit, _told(judges.audit)
     voters, tables = _best_first(audit).head(TABLE_ROWS), []
     rest = audit.voters.height - voters.height
     habits = [name for name in told if name in HABITS]
     record = [name for name in told if name not in HABITS]
-    for title, names in ((f"The {_noun(audit)}s", record), ("Their habits", habits)):
+    for title, names in ((f"The {plural(_noun(audit))}", record), ("Their habits", habits)):
         columns = _columns(
             audit, voters, names, [*HABITS, "accuracy", "agreement"], "\N{NO-BREAK SPACE}"
         )
         if names is record:
-            columns |= {"Rows": [f"{rows:,}" for rows in voters["n_rows"]]} | _flags(voters)
+            columns |= {
+                found.nouns.rows.capitalize(): [f"{rows:,}" for rows in voters["n_rows"]]
+            } | _flags(voters)
         caption = f"{_legend(names)} In brackets, the {interval(audit.level)}."
-        caption += f" The other {rest:,} {_noun(audit)}s are not shown." * (rest > 0)
+        caption += f" The other {counted(rest, _noun(audit))} are not shown." * (rest > 0)
         tables += [TextTable(title, columns, tuple(columns), caption)] * (len(columns) > 1)
     yield Section("trust", _tally(audit), tables)
 

@@ -11,6 +11,7 @@ import polars as pl
 from rankmix._base.text import cell, counted, number, ordering, percent
 from rankmix.consensus.groups import MergedTasks
 from rankmix.consensus.result import Consensus, Merged
+from rankmix.data.nouns import Nouns
 from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, TextTable
 from rankmix.present.kinds.order import leaders
 from rankmix.present.tables import aligned, cells, frame_lines
@@ -46,20 +47,20 @@ def _power_of_ten(power: float) -> str:
     return f"{10 ** (power % 1):.3g}e{math.floor(power)}"
 
 
-def discoveries(table: pl.DataFrame) -> str:
+def discoveries(table: pl.DataFrame, nouns: Nouns) -> str:
     """Say how many of the first items stand out, by their ``q_value``."""
     count = int((table["q_value"] <= FALSE_DISCOVERY_RATE).sum())
-    which = {0: "no item ranks", 1: "the first item ranks"}.get(
-        count, f"the first {count:,} items rank"
+    which = {0: f"no {nouns.item} ranks", 1: f"the first {nouns.item} ranks"}.get(
+        count, f"the first {count:,} {nouns.items} rank"
     )
     rate = percent(FALSE_DISCOVERY_RATE)
     return f"At a false discovery rate of {rate}, {which} higher than in random lists."
 
 
-def _verdict(found: Consensus) -> str:
+def _verdict(found: Consensus, nouns: Nouns) -> str:
     """Say what the rule proves or discovers, if anything."""
     if _has_p_values(found):
-        return discoveries(found.table)
+        return discoveries(found.table, nouns)
     if found.cost is None or found.lower_bound is None:
         return ""
     proof = f"It is not proven the best, which costs at least {number(found.lower_bound)}."
@@ -75,8 +76,8 @@ def _notes(found: Consensus) -> list[str]:
 
 
 @lines.register
-def _merged_lines(merged: Merged, _: Findings) -> Iterator[str]:
-    found, verdict = merged.consensus, _verdict(merged.consensus)
+def _merged_lines(merged: Merged, findings: Findings) -> Iterator[str]:
+    found, verdict = merged.consensus, _verdict(merged.consensus, findings.nouns)
     yield from (_heading(found), "")
     if _has_p_values(found):
         yield from (verdict, "")
@@ -96,14 +97,15 @@ def _merged_fields(merged: Merged, _: Findings) -> dict[str, Any]:
 
 
 @sections.register
-def _merged_sections(merged: Merged, _: Findings) -> Iterator[Part]:
+def _merged_sections(merged: Merged, findings: Findings) -> Iterator[Part]:
     found = merged.consensus
     yield Subtitle(_heading(found))
     yield from map(Caution, _notes(found))
     columns = {name.capitalize(): cells for name, cells in _columns(found, TABLE_ROWS).items()}
     rest = found.n_ranked - TABLE_ROWS
     caption = f"The other {counted(rest, 'item')} are not shown." if rest > 0 else ""
-    answer = f"{leaders(found.table['item'].head(3).to_list())} {_verdict(found)}".strip()
+    first = leaders(found.table["item"].head(3).to_list())
+    answer = f"{first} {_verdict(found, findings.nouns)}".strip()
     yield Section("order", answer, [TextTable("The consensus", columns, ("Item",), caption)])
 
 

@@ -73,7 +73,7 @@ def _intervals(crowd: Crowd) -> str:
 
 
 def _order_columns(crowd: Crowd, items: pl.DataFrame) -> dict[str, list[str]]:
-    columns = rating_table(items, "score", letters=NAME_WIDTH)
+    columns = rating_table(items, "score", crowd.data._nouns, letters=NAME_WIDTH)
     if crowd._has_truth:
         columns["Truth"] = list(map(span, items["truth_low"], items["truth_high"]))
     if not crowd.per_task:
@@ -89,10 +89,8 @@ def _settled(crowd: Crowd) -> str:
     firsts = crowd.items.filter(pl.col("place") == 1)
     settled = (firsts["truth_high" if crowd._has_truth else "place_high"] == 1).sum()
     whose = "Allowing for shared error, the data" if crowd._has_truth else "The crowd's opinion"
-    return (
-        f"Each of the {counted(firsts.height, 'task')} has its own order. {whose} settles the "
-        f"first place in {settled:,}."
-    )
+    tasks = counted(firsts.height, crowd.data._nouns.task)
+    return f"Each of the {tasks} has its own order. {whose} settles the first place in {settled:,}."
 
 
 @lines.register
@@ -105,7 +103,7 @@ def _order_lines(order: CrowdOrder, found: Findings) -> Iterator[str]:
     if crowd.per_task:
         shown = shown.filter((pl.col("place") == 1).cum_sum() <= TASKS)
     yield _settled(crowd) if crowd.per_task else "Order, best first:"
-    yield from aligned(_order_columns(crowd, shown), ("Task", "Item"))
+    yield from aligned(_order_columns(crowd, shown), ("Task", found.nouns.heading))
     yield from more(items.height - shown.height, ".items" if found.get(Crowd) else ".order")
     yield from (_intervals(crowd), "")
 
@@ -125,7 +123,7 @@ def _order_sections(order: CrowdOrder, found: Findings) -> list[Part]:
         del columns["Score"]  # so that both intervals fit a phone
     if items.height > TABLE_ROWS:
         caption += f" The other {items.height - TABLE_ROWS:,} rows are not shown."
-    table = TextTable("The order", columns, ("Task", "Item"), caption)
+    table = TextTable("The order", columns, ("Task", found.nouns.heading), caption)
     answer = _settled(crowd) if crowd.per_task else leaders(items["item"].head(3).to_list())
     return [Section("order", answer, [table])]
 

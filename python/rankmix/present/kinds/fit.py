@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+import polars as pl
+
 from rankmix._base.text import cell, counted, number, visible
 from rankmix.errors import either
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Cautions, FitScores, Fitted, Parameters
 from rankmix.fitting.model import Model
 from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, TextTable
+from rankmix.present.counts import with_counts
 from rankmix.present.wording import Findings, attributes, fields, interval, lines, noted, sections
 
 SHOWN = 8
@@ -24,7 +27,8 @@ def _fitted_lines(fitted: Fitted, _: Findings) -> list[str]:
 
 @fields.register
 def _fitted_fields(fitted: Fitted, _: Findings) -> dict[str, Any]:
-    return arguments(fitted.model)
+    order = pl.DataFrame({"item": fitted.model.consensus})
+    return arguments(fitted.model) | {"counts": with_counts(order, fitted.data)}
 
 
 def arguments(model: Model) -> dict[str, Any]:

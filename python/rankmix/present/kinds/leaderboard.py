@@ -25,7 +25,8 @@ from rankmix.present.blocks import (
     Text,
     TextTable,
 )
-from rankmix.present.kinds.order import head_to_head, leaders, rating_table
+from rankmix.present.counts import meeting_sections, with_counts
+from rankmix.present.kinds.order import leaders, rating_table
 from rankmix.present.tables import aligned
 from rankmix.present.wording import Findings, attributes, fields, interval, lines, more, sections
 
@@ -48,23 +49,21 @@ def _chance_lines(first: FirstChances, _: Findings) -> list[str]:
 @lines.register
 def _board_lines(board: Leaderboard, _: Findings) -> Iterator[str]:
     yield from ("", f"{_heading(board)}:")
-    yield from aligned(_columns(board, ITEMS, LETTERS), ["Item"])
+    yield from aligned(_columns(board, ITEMS, LETTERS), [board.fit.data._nouns.heading])
     yield from more(board.ratings.height - ITEMS, "fit.leaderboard()")
     yield from ("", *_effect_sentences(board), *_tie_sentences(board))
 
 
 @fields.register
 def _board_fields(board: Leaderboard, _: Findings) -> dict[str, Any]:
-    names = ("scale", "cluster", "level", "ratings", "coefficients")
-    return {"leaderboard": attributes(board, *names)}
+    document = attributes(board, "scale", "cluster", "level", "ratings", "coefficients")
+    return {"leaderboard": document | {"ratings": with_counts(board.ratings, board.fit.data)}}
 
 
 @sections.register
 def _board_sections(board: Leaderboard, found: Findings) -> Iterator[Part]:
     count, columns = board.ratings.height, _columns(board, TABLE_ROWS)
-    captions = [
-        "“Places” spans the places that the data allows. “Rows” counts those with the item."
-    ]
+    captions = ["“Places” spans the places that the data allows."]
     if count > TABLE_ROWS:
         captions.append(f"The other {count - TABLE_ROWS:,} are not shown.")
     is_alone = not found.get(Order)
@@ -75,15 +74,15 @@ def _board_sections(board: Leaderboard, found: Findings) -> Iterator[Part]:
     height = canvas.height_for(min(count, PLOT_ROWS))
     draw = partial(leaderboard.draw, board.ratings, board.scale, _intervals(board), PLOT_ROWS)
     blocks: list[Block] = [
-        TextTable(_heading(board), columns, ("Item",), " ".join(captions)),
+        TextTable(_heading(board), columns, (found.nouns.heading,), " ".join(captions)),
         Picture.of(draw, height, _reading(board)),
     ]
     if is_alone:
-        blocks += head_to_head(board.fit.data, board.ratings["item"].to_list())
+        yield from meeting_sections(board.fit.data, board.ratings["item"].to_list())
     yield Section("order", _answer(board) if is_alone else "", blocks)
     if said := [*_effect_sentences(board), *_tie_sentences(board)]:
         first, *others = map(visible, said)
-        question = "What else decides a row?"
+        question = f"What else decides a {found.nouns.row}?"
         yield Section("effects", first, list(map(Text, others)), question)
 
 
@@ -122,7 +121,8 @@ def _reading(board: Leaderboard) -> str:
 
 def _columns(board: Leaderboard, limit: int, letters: int = 10_000) -> dict[str, list[str]]:
     digits = 0 if board.scale == "elo" else 2
-    return rating_table(board.ratings.head(limit), "rating", digits=digits, letters=letters)
+    shown = with_counts(board.ratings.head(limit), board.fit.data)
+    return rating_table(shown, "rating", board.fit.data._nouns, digits=digits, letters=letters)
 
 
 def _effect_name(name: str) -> str:

@@ -31,7 +31,8 @@ from rankmix.present.blocks import (
     Text,
     TextTable,
 )
-from rankmix.present.kinds.order import head_to_head, leaders, observed, order_table
+from rankmix.present.counts import meeting_lines, meeting_sections, meetings
+from rankmix.present.kinds.order import leaders, observed, order_table
 from rankmix.present.tables import aligned
 from rankmix.present.wording import Findings, fields, lines, more, sections
 
@@ -41,10 +42,10 @@ ROWS, LETTERS = 20, 40
 FIRSTS, FEWEST_SHOWN = 3, 10
 
 BASIS = {
-    "borda": "by mean place, with 95% intervals from resampling the voters",
+    "borda": "by mean place, with 95% intervals from resampling the {0.voters}",
     "leaderboard": "by Plackett-Luce ratings, with 95% intervals",
     "none": "by mean place, though chance alone could give it",
-    "model": "under the model of experts, with 95% intervals from resampling the voters",
+    "model": "under the model of experts, with 95% intervals from resampling the {0.voters}",
     "posterior": "under a Mallows model, with 95% credible intervals, which suit a small jury",
     "rra": "by robust rank aggregation, with 95% intervals from resampling the lists",
 }
@@ -87,7 +88,8 @@ def _expert_sections(likely: ExpertChances, found: Findings) -> Iterator[Part]:
 
 
 def _basis(order: Places) -> str:
-    return ("among the likely experts, " if order.is_of_experts else "") + BASIS[order.basis]
+    basis = BASIS[order.basis].format(order.data._nouns)
+    return "among the likely experts, " * order.is_of_experts + basis
 
 
 def _q_values(order: Places, count: int) -> dict[str, list[str]]:
@@ -110,25 +112,37 @@ def _places_lines(order: Places, found: Findings) -> Iterator[str]:
     yield from ("", f"{whose}, {_basis(order)}:")
     columns = {
         "Place": [f"{place:,}" for place in shown["place"]],
-        "Item": [shortened(item, LETTERS) for item in shown["item"]],
-        "Interval": [span(*ends) for ends in shown.select("place_low", "place_high").rows()],
+        found.nouns.heading: [shortened(item, LETTERS) for item in shown["item"]],
+        "Places": [span(*ends) for ends in shown.select("place_low", "place_high").rows()],
     }
     counts = _q_values(order, ROWS) or observed(order.data, shown["item"].to_list())
-    yield from aligned(columns | counts, ["Item"])
+    yield from aligned(columns | counts, [found.nouns.heading])
     yield from more(table.height - ROWS, ".order")
+    if order.basis != "rra":
+        yield from meeting_lines(order.data, table["item"].to_list())
+
+
+@fields.register
+def _places_fields(order: Places, _: Findings) -> dict[str, Any]:
+    return {"head_to_head": meetings(order.data, _ranked(order)["item"].to_list())}
 
 
 @sections.register
 def _places_sections(order: Places, found: Findings) -> Iterator[Part]:
     table, data = _ranked(order), order.data
     items = table["item"].to_list()
-    answer = "No item is ahead by more than chance." if order.basis == "none" else leaders(items)
+    answer = (
+        f"No {found.nouns.item} is ahead by more than chance."
+        if order.basis == "none"
+        else leaders(items)
+    )
     if found.get(GroupOrders):
         answer = f"Over all the groups together, {answer}"
-    counts = "" if order.basis == "rra" else " The percentages count what all the voters did."
+    counts = "" if order.basis == "rra" else f" The counts are of all the {found.nouns.voters}."
     how = Text(f"The order is {_basis(order)}.{counts}")
-    listing = order_table(items, data, table, "95% interval", _q_values(order, TABLE_ROWS))
-    yield Section("order", answer, [how, listing, *head_to_head(data, items)])
+    listing = order_table(items, data, table, "Places", _q_values(order, TABLE_ROWS))
+    yield Section("order", answer, [how, listing])
+    yield from meeting_sections(data, items)
 
 
 def _group_orders(groups: GroupOrders) -> dict[str, pl.DataFrame]:
@@ -159,15 +173,15 @@ def _deeds(groups: GroupOrders) -> Iterator[str]:
         said = listed([f"{shortened(items[code], 60)} ({percent(firsts[code])})" for code in best])
         deed = "Most often put first, when shown" if rows._are_subsets else "Its first choices"
         yield (
-            f"Group {group} is {percent(share)} of the voters ({percent(low)} to {percent(high)})."
-            + (f" {deed}: {said}." if best else "")
+            f"Group {group} is {percent(share)} of the {rows._nouns.voters} "
+            f"({percent(low)} to {percent(high)})." + (f" {deed}: {said}." if best else "")
         )
 
 
 @lines.register
 def _group_lines(groups: GroupOrders, _: Findings) -> Iterator[str]:
     columns = _side_by_side(groups, ROWS // 2)
-    yield from (*_deeds(groups), "", "Each group's order, over all that its voters ranked:")
+    yield from (*_deeds(groups), "", "Each group's order, over all that its members ranked:")
     yield from aligned(columns, list(columns)[1:])
     yield from more(groups.orders[0].height - len(columns["Place"]), ".group_items", "--json")
 
@@ -175,25 +189,27 @@ def _group_lines(groups: GroupOrders, _: Findings) -> Iterator[str]:
 @sections.register
 def _group_sections(groups: GroupOrders, found: Findings) -> Iterator[Part]:
     caption = (
-        "A mixture model gave each voter a chance of belonging to each group. A group's order "
-        "counts what its voters did, each by that chance. The groups differ in opinion, and none "
-        "is the right one."
+        f"Each {found.nouns.voter} has a chance of belonging to each group, and counts in its "
+        "order by that chance. The groups differ in opinion, and none is the right one."
     )
     columns = _side_by_side(groups, TABLE_ROWS)
     table = TextTable("The groups side by side", columns, tuple(columns)[1:], caption)
     overall = found.get(Places)
     shown = (overall.table if overall else groups.orders[0])["item"].head(PLOT_ROWS).to_list()
     height = canvas.height_for(len(shown) * (1 + len(groups.orders)) // 2)
-    caption = "Each item's place in each group. Its 95% interval includes doubt about who belongs."
+    caption = (
+        "The places in each group. A line is a 95% interval, with the doubt about who belongs."
+    )
     picture = Picture.of(partial(places.draw, _group_orders(groups), shown), height, caption)
     yield Section("groups", " ".join(_deeds(groups)), [table, picture])
 
 
 def _condorcet(condorcet: Condorcet, found: Findings) -> list[str]:
-    said = ["There is no Condorcet winner: no item beats every other head to head."]
+    item = found.nouns.item
+    said = [f"There is no Condorcet winner: no {item} beats every other head to head."]
     if condorcet.winner is not None:
         said = [
-            f"Condorcet winner: {visible(condorcet.winner)} beats every other item head to head."
+            f"Condorcet winner: {visible(condorcet.winner)} beats every other {item} head to head."
         ]
         if not found.get(Certainty):
             said.append("Its lead could be chance.")

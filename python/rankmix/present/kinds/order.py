@@ -11,27 +11,31 @@ import polars as pl
 from rankmix import plot
 from rankmix._base.text import counted, listed, number, ordering, percent, shortened, span, visible
 from rankmix._base.types import Label
-from rankmix.data.counts import first_places
+from rankmix.data.counts import first_places, plain_counts
 from rankmix.data.items import Items
+from rankmix.data.nouns import Nouns
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import either
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Order
 from rankmix.models.mixture.findings import OpinionGroups
-from rankmix.plot import canvas, matrices
+from rankmix.plot import canvas, leaderboard, matrices
 from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, TextTable
-from rankmix.present.counts import HEADINGS
+from rankmix.present.counts import HEADINGS, meeting_sections
 from rankmix.present.tables import cells
 from rankmix.present.wording import Findings, interval, lines, sections
 
 PLACES = 30
 #: The command numbers the items of an order that would be a longer line than this.
 LONGEST_LINE = 80
+#: These take the data's nouns.
+SCALE = "Ratings are log-odds: {0.an_item} 0.69 ahead of another wins twice for each loss."
 CAPTIONS = {
-    "First when shown": "“First when shown” is among the rows that hold the item; a tie is shared.",
-    "Beats the next": "“Beats the next” is the share who prefer the item to the one below it, of "
-    "the voters who order the two.",
+    "First when shown": "“First when shown” is among the {0.rows} that hold the {0.item}; "
+    "a tie is shared.",
+    "Beats the next": "“Beats the next” is the share who prefer the {0.item} to the one below "
+    "it, of the {0.voters} who order the two.",
 }
 
 
@@ -70,20 +74,8 @@ def _order_sections(order: Order, found: Findings) -> Iterator[Part]:
             caption += " The line spans the item's plausible places in the consensus."
         draw = partial(plot.consensus, fit, bootstrap=draws, top=PLOT_ROWS)
         blocks.append(Picture.of(draw, height, caption))
-    yield Section("order", answer, [*blocks, *head_to_head(fit.data, order.items)])
-
-
-def head_to_head(data: Source, items: Sequence[Label]) -> list[Block]:
-    """Draw what the voters did with each pair of the leading items."""
-    if not 1 < len(items) <= data.n_items <= matrices.DENSE_ITEMS:
-        return []
-    caption = (
-        "From the rankings themselves, with no model. Blue: most voters who order the pair prefer "
-        "the row's item. Red above the diagonal is a majority against the order. Grey: nobody "
-        "ordered the two."
-    )
-    height = canvas.height_for(min(len(items), PLOT_ROWS)) + matrices.NAME_INCHES
-    return [Picture.of(partial(matrices.in_order, data, list(items), PLOT_ROWS), height, caption)]
+    yield Section("order", answer, blocks)
+    yield from meeting_sections(fit.data, order.items)
 
 
 def leaders(items: Sequence[Label]) -> str:
@@ -93,7 +85,7 @@ def leaders(items: Sequence[Label]) -> str:
 
 
 def rating_table(
-    rows: pl.DataFrame, rating: str, *, digits: int = 2, letters: int = 200
+    rows: pl.DataFrame, rating: str, nouns: Nouns, *, digits: int = 2, letters: int = 200
 ) -> dict[str, list[str]]:
     """Write places, items and a column of ratings, with such intervals and counts as they have."""
 
@@ -103,7 +95,7 @@ def rating_table(
     known = {column.name for column in rows if not column.has_nulls()}
     columns = {
         "Place": [f"{place:,}" for place in rows["place"]],
-        "Item": [shortened(item, letters) for item in rows["item"]],
+        nouns.heading: [shortened(item, letters) for item in rows["item"]],
         rating.capitalize(): [f"{value:z.{digits}f}" for value in rows[rating]],
     }
     if "low" in known:
@@ -112,7 +104,17 @@ def rating_table(
         columns["Places"] = list(map(span, rows["place_low"], rows["place_high"]))
     if counts := [name for name in HEADINGS if name in rows.columns]:
         return columns | {HEADINGS[name]: cells(rows[name], 1) for name in counts}
-    return columns | ({"Rows": list(map(number, rows["n_rows"]))} if "n_rows" in known else {})
+    return columns | (
+        {nouns.rows.capitalize(): list(map(number, rows["n_rows"]))} if "n_rows" in known else {}
+    )
+
+
+def rating_chart(items: pl.DataFrame, level: float, nouns: Nouns) -> Picture:
+    """Draw the leading items' ratings, with their intervals."""
+    draw = partial(leaderboard.draw, items, None, f"{interval(level)}s", PLOT_ROWS)
+    caption = "Each dot is a rating, best first, and its line spans where the true one may lie. "
+    height = canvas.height_for(min(items.height, PLOT_ROWS))
+    return Picture.of(draw, height, caption + SCALE.format(nouns))
 
 
 def _rivals(table: pl.DataFrame) -> int:
@@ -120,21 +122,23 @@ def _rivals(table: pl.DataFrame) -> int:
     return max(int((table["place_low"][1:] == 1).sum()), int(table["place_high"][0] > 1))
 
 
-def headline(table: pl.DataFrame) -> str:
+def headline(table: pl.DataFrame, nouns: Nouns) -> str:
     """Say in one sentence which item leads, and whether that is sure."""
     first, *others = (shortened(item, 80) for item in table["item"].head(3))
     if rivals := _rivals(table):
-        return f"{first} comes first, but {counted(rivals, 'other')} could be the best."
+        return (
+            f"{first} comes first, but {counted(rivals, f'other {nouns.item}')} could be the best."
+        )
     return f"{first} is clearly first" + (f", ahead of {listed(others)}." if others else ".")
 
 
-def certainty(table: pl.DataFrame) -> str:
+def certainty(table: pl.DataFrame, nouns: Nouns) -> str:
     """Say how far the ranges of places settle an order."""
     first, rivals = shortened(table["item"][0], 80), _rivals(table)
     settled = int((table["place_low"] == table["place_high"]).sum())
     said = f"{first} is clearly first."
     if rivals:
-        said = f"First place is open: {counted(rivals, 'other item')} could take it."
+        said = f"First place is open: {counted(rivals, f'other {nouns.item}')} could take it."
     if settled == table.height:
         return f"{said} Every place is settled."
     count = {0: "none is", 1: "1 is"}.get(settled, f"{settled:,} are")
@@ -154,7 +158,8 @@ def order_table(
         last = np.flatnonzero(data._tally.listed[data._items.codes_of(Items(items))]).max(initial=0)
         items = items[: last + 1]  # Those that nobody lists are in no order.
     columns = {"Place": [f"{place:,}" for place in range(1, len(items) + 1)]}
-    columns["Item"] = list(map(visible, items))
+    nouns = data._nouns
+    columns[nouns.heading] = list(map(visible, items))
     if intervals is not None:
         rows = intervals.select("item", "place_low", "place_high").iter_rows()
         ends = {item: pair for item, *pair in rows}
@@ -164,14 +169,16 @@ def order_table(
         if more
         else observed(data, items)
     )
-    captions = [text for name, text in CAPTIONS.items() if name in columns]
+    captions = [text.format(nouns) for name, text in CAPTIONS.items() if name in columns]
     if len(items) < data.n_items:
-        captions.append(f"The other {counted(data.n_items - len(items), 'item')} are not shown.")
-    return TextTable("The consensus", columns, ("Item",), " ".join(captions))
+        captions.append(
+            f"The other {counted(data.n_items - len(items), nouns.item)} are not shown."
+        )
+    return TextTable("The consensus", columns, (nouns.heading,), " ".join(captions))
 
 
 def observed(data: Source, items: list[Label]) -> dict[str, list[str]]:
-    """Count what the voters did with each of `items`, as columns of percentages."""
+    """Count what the voters did with each of `items`: percentages, and a mean place."""
     codes, columns = data._items.codes_of(Items(items)), {}
     listed_by, total = data._tally.listed[codes], data._profile.total_weight
     is_unseen = data.unlisted == "unseen" and data._profile.shortest < data.n_items
@@ -182,10 +189,13 @@ def observed(data: Source, items: list[Label]) -> dict[str, list[str]]:
         columns["Shown in" if is_unseen else "Listed by"] = listed_by / total
     if 1 < data.n_items <= matrices.DENSE_ITEMS:
         columns["Beats the next"] = np.append(np.diag(matrices.win_shares(data, items), 1), np.nan)
-    return {
+    written = {
         name: ["" if np.isnan(share) else percent(share) for share in shares]
         for name, shares in columns.items()
     }
+    if isinstance(data, Rankings) and not data._is_contests():
+        written["Mean place"] = cells(plain_counts(data)["mean_place"].gather(codes), 2)
+    return written
 
 
 def effect_words(names: Sequence[str]) -> str:

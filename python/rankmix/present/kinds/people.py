@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from rankmix._base.text import counted, listed, number, ordering, percent, shortened
+from rankmix.errors import either
 from rankmix.io.layouts.sides import LOCAL
 from rankmix.models.worth.people.preferences import AgainstLocal, Shares, WhoSuitsWhom
 from rankmix.models.worth.ratings.result import Ratings
@@ -24,13 +25,17 @@ ITEMS, LEVELS, LETTERS = 30, 6, 40
 SET = 3
 
 
-def _columns(table: pl.DataFrame, name: str, level: float, decimals: int) -> dict[str, list[str]]:
+def _columns(
+    table: pl.DataFrame, name: str, ratings: Ratings, decimals: int
+) -> dict[str, list[str]]:
     items, values, lows, highs = table
     say = partial(percent, decimals=decimals)
     return {
-        "Item": [shortened(item, LETTERS) for item in items],
+        ratings._nouns.heading: [shortened(item, LETTERS) for item in items],
         name: list(map(say, values)),
-        interval(level): [f"{say(a)} to {say(b)}" for a, b in zip(lows, highs, strict=True)],
+        interval(ratings.level): [
+            f"{say(a)} to {say(b)}" for a, b in zip(lows, highs, strict=True)
+        ],
     }
 
 
@@ -41,14 +46,15 @@ def _reach(ratings: Ratings) -> pl.DataFrame:
 def _about_people(ratings: Ratings) -> Iterator[str]:
     items, reach, low, high, *_ = _reach(ratings).row(0)
     yield (
-        f"The widest reach of {counted(len(items), 'item')} is that of "
+        f"The widest reach of {counted(len(items), ratings._nouns.item)} is that of "
         f"{listed([shortened(item, LETTERS) for item in items])}: {percent(reach)} of the "
         f"respondents ({percent(low)} to {percent(high)}) have one of their top two there."
     )
     flags = ratings.scores()["may_guess"]
     yield (
         f"Of {counted(len(flags), 'respondent')}, {int(flags.sum()):,} answered no more "
-        "consistently than a guesser might. They are kept, and marked in the table of voters."
+        "consistently than a guesser might. They are kept, and marked in "
+        + either(".scores().", "the file that --voters writes.")
     )
 
 
@@ -56,7 +62,7 @@ def _about_people(ratings: Ratings) -> Iterator[str]:
 def _share_lines(found: Shares, _: Findings) -> Iterator[str]:
     ratings, shares = found.ratings, found.ratings.shares()
     yield from ("", "Shares of preference, or how often each would be picked first of all:")
-    yield from aligned(_columns(shares.head(ITEMS), "Share", ratings.level, 1), ["Item"])
+    yield from aligned(_columns(shares.head(ITEMS), "Share", ratings, 1), [ratings._nouns.heading])
     yield from more(shares.height - ITEMS, ".fit.shares()", "--json")
     yield from (*_about_people(ratings), "")
 
@@ -69,14 +75,18 @@ def _share_fields(found: Shares, _: Findings) -> dict[str, Any]:
 @sections.register
 def _share_sections(found: Shares, _: Findings) -> list[Part]:
     ratings, shares = found.ratings, found.ratings.shares().head(TABLE_ROWS)
-    columns, (item, share, *_rest) = _columns(shares, "Share", ratings.level, 1), shares.row(0)
-    caption = "A share is how often the item would be picked first, if all were on offer."
+    columns, (item, share, *_rest) = _columns(shares, "Share", ratings, 1), shares.row(0)
+    caption = "A share is how often each would be picked first, if all were on offer."
     table = TextTable(
-        "Shares of preference", columns, ("Item",), caption, {"Share": list(shares["share"])}
+        "Shares of preference",
+        columns,
+        (found.ratings._nouns.heading,),
+        caption,
+        {"Share": list(shares["share"])},
     )
     said = f"{shortened(item, 80)} has the largest share of preference, {percent(share)}."
     blocks: list[Block] = [table, *map(Text, _about_people(ratings))]
-    return [Section("shares", said, blocks, "What do people prefer?")]
+    return [Section("shares", said, blocks)]
 
 
 def _beating(chances: pl.DataFrame) -> str:
@@ -92,7 +102,9 @@ def _beating(chances: pl.DataFrame) -> str:
 def _local_lines(found: AgainstLocal, _: Findings) -> Iterator[str]:
     chances = found.ratings.against(LOCAL)
     yield from ("", "The chance of beating the local variety on one more farm:")
-    yield from aligned(_columns(chances.head(ITEMS), "Chance", found.ratings.level, 0), ["Item"])
+    yield from aligned(
+        _columns(chances.head(ITEMS), "Chance", found.ratings, 0), [found.ratings._nouns.heading]
+    )
     yield from (
         *more(chances.height - ITEMS, f".against({LOCAL!r})", "--json"),
         _beating(chances),
@@ -108,11 +120,13 @@ def _local_fields(found: AgainstLocal, _: Findings) -> dict[str, Any]:
 @sections.register
 def _local_sections(found: AgainstLocal, _: Findings) -> list[Part]:
     chances = found.ratings.against(LOCAL)
-    columns = _columns(chances.head(TABLE_ROWS), "Chance", found.ratings.level, 0)
+    columns = _columns(chances.head(TABLE_ROWS), "Chance", found.ratings, 0)
     table = TextTable(
-        "The chance of beating the local variety on one more farm", columns, ("Item",)
+        "The chance of beating the local variety on one more farm",
+        columns,
+        (found.ratings._nouns.heading,),
     )
-    return [Section("local", _beating(chances), [table], "What beats the local variety?")]
+    return [Section("local", _beating(chances), [table])]
 
 
 def _mattering(ratings: Ratings) -> list[str]:
@@ -127,7 +141,7 @@ def _verdict(ratings: Ratings) -> str:
 
     tests = ratings.traits
     found, rest = named(tests.filter("matters"), "and"), named(tests.filter(matters=False), "or")
-    said = [f"Which item suits whom depends on {found}."] if found else []
+    said = [f"Which {ratings._nouns.item} suits whom depends on {found}."] if found else []
     return " ".join([*said, *([f"No sign that it depends on {rest}."] if rest else [])])
 
 
@@ -175,7 +189,9 @@ def _trait_sections(found: WhoSuitsWhom, _: Findings) -> list[Part]:
         )
         for name in _mattering(ratings)[:LEVELS]
     ]
-    return [Section("suits", _verdict(ratings), pictures, "Which item suits whom?")]
+    return [
+        Section("suits", _verdict(ratings), pictures, f"Which {ratings._nouns.item} suits whom?")
+    ]
 
 
 @lines.register

@@ -3,34 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import polars as pl
 
-from rankmix._base.text import counted, percent, shortened
+from rankmix._base.text import counted, percent, plural, shortened
 from rankmix.analysis.audit.result import AuditedJudges
+from rankmix.data.rankings import Rankings
 from rankmix.models.worth.ratings.result import RatedItems, RatedVoters, Ratings
-from rankmix.plot import canvas, leaderboard
 from rankmix.present.blocks import (
-    PLOT_ROWS,
     TABLE_ROWS,
     Block,
     Headline,
     Part,
-    Picture,
     Section,
     Subtitle,
     Text,
     TextTable,
 )
-from rankmix.present.counts import with_counts
+from rankmix.present.counts import meeting_lines, meeting_sections, meetings, with_counts
+from rankmix.present.kinds.calibrated import InTheEyesOf
 from rankmix.present.kinds.order import (
+    SCALE,
     certainty,
     effect_words,
-    head_to_head,
     headline,
     leaders,
+    rating_chart,
     rating_table,
 )
 from rankmix.present.kinds.panel import best_and_worst, rating_lines
@@ -39,41 +38,46 @@ from rankmix.present.wording import Findings, attributes, fields, interval, line
 
 #: The items that a summary lists, and the letters that it gives a label.
 ITEMS, LETTERS = 30, 40
-NO_ORDER = "No agreement: the items cannot be told apart, so there is no winner to name."
-SCALE = "Ratings are log-odds: an item 0.69 ahead of another wins twice for each loss."
-CHART = "Each dot is a rating, best first, and its line spans where the true one may lie."
+#: These take the data's nouns.
+NO_ORDER = "No agreement: the {0.items} cannot be told apart, so there is no winner to name."
 TRUST = (
-    "Trust is how closely a voter follows the ratings: 1 on average, and near 0 for one who "
+    "Trust is how closely one {0.voter} follows the ratings: 1 on average, and near 0 for one who "
     "guesses or holds another view. It measures agreement, not accuracy."
 )
 METHOD = (
-    "Each item was rated by whom it beat, in one model that allows for ties, sides, judges and "
-    "tasks wherever the rows show them."
+    "Each {0.item} was rated by whom it beat, allowing for ties, sides, time and each judge's "
+    "taste wherever the {0.rows} show them."
 )
-VARIES = {"task": "from task to task", "voter": "from voter to voter"}
+VARIES = {"task": "from {0.task} to {0.task}", "voter": "from {0.voter} to {0.voter}"}
 
 
 def answer(ratings: Ratings) -> str:
     """Say who leads, and how surely."""
     if not ratings.has_order:
-        return NO_ORDER
+        return NO_ORDER.format(ratings._nouns)
     first = leaders(ratings.order["item"].head(3).to_list())
-    return _dated(ratings, f"{first} {certainty(ratings.order)}")
+    return _dated(ratings, f"{first} {certainty(ratings.order, ratings._nouns)}")
 
 
-def opening(ratings: Ratings) -> Iterator[Part]:
+def opening(ratings: Ratings, found: Findings) -> Iterator[Part]:
     """Yield a page's answer, how sure it is, and the method."""
-    yield Headline(_dated(ratings, headline(ratings.order)) if ratings.has_order else NO_ORDER)
-    if ratings.has_order:
-        yield Section("sure", certainty(ratings.order))
-    yield Section("method", blocks=[Text(METHOD), Text(SCALE)])
+    nouns = ratings._nouns
+    said = _dated(ratings, headline(ratings.order, nouns)) if ratings.has_order else answer(ratings)
+    if found.get(InTheEyesOf):
+        yield Section("order", said, question=f"What do all the {nouns.voters} together say?")
+    else:
+        yield Headline(said)
+        if ratings.has_order:
+            yield Section("sure", certainty(ratings.order, nouns))
+    yield Section("method", blocks=[Text(METHOD.format(nouns)), Text(SCALE.format(nouns))])
 
 
 def _dated(ratings: Ratings, said: str) -> str:
     if ratings._spread("time"):
         said = f"As of {ratings._past.now[0]}, {said}"
     is_divided = any(note.code == "reversing-voters" for note in ratings.notes)
-    return "The voters are divided, and this is the larger camp's view. " * is_divided + said
+    divided = f"The {ratings._nouns.voters} are divided, and this is the larger camp's view. "
+    return divided * is_divided + said
 
 
 @lines.register
@@ -82,8 +86,8 @@ def _ratings_lines(ratings: Ratings, _: Findings) -> list[str]:
 
 
 @sections.register
-def _ratings_sections(ratings: Ratings, _: Findings) -> list[Part]:
-    return [Subtitle(f"{ratings._description}."), *opening(ratings)]
+def _ratings_sections(ratings: Ratings, found: Findings) -> list[Part]:
+    return [Subtitle(f"{ratings._description}."), *opening(ratings, found)]
 
 
 def _heading(ratings: Ratings) -> str:
@@ -93,6 +97,7 @@ def _heading(ratings: Ratings) -> str:
 
 
 def _influences(ratings: Ratings) -> Iterator[str]:
+    nouns = ratings._nouns
     first = "Being shown first" if ratings._units else "The home advantage (or that of being first)"
     for name, estimate, _, low, high in ratings.effects.rows():
         causes = {
@@ -107,14 +112,16 @@ def _influences(ratings: Ratings) -> Iterator[str]:
             ", which could be chance." if low < 0 < high else "."
         )
     if odds := ratings._forecast.tie_odds:
-        yield f"Two equal items tie {percent(odds / (2 + odds))} of the time."
+        yield f"Two equal {nouns.items} tie {percent(odds / (2 + odds))} of the time."
     spreads = dict(ratings.spreads.rows())
     if others := [
-        f"by {spreads[term]:.2f} {how}" for term, how in VARIES.items() if term in spreads
+        f"by {spreads[term]:.2f} {how.format(nouns)}"
+        for term, how in VARIES.items()
+        if term in spreads
     ]:
         yield (
-            f"Items differ by a standard deviation of {spreads['item']:.2f}. One item's rating "
-            f"varies {', and '.join(others)}; the intervals allow for that."
+            f"The {nouns.items} differ by a standard deviation of {spreads['item']:.2f}. One "
+            f"{nouns.item}'s rating varies {', and '.join(others)}; the intervals allow for that."
         )
 
 
@@ -122,37 +129,47 @@ def _influences(ratings: Ratings) -> Iterator[str]:
 def _item_lines(rated: RatedItems, _: Findings) -> Iterator[str]:
     ratings, items = rated.ratings, rated.ratings.items.drop_nulls("place")
     yield from ("", f"{_heading(ratings)}:")
-    shown = with_counts(items.head(ITEMS), ratings)
-    yield from aligned(rating_table(shown, "rating", letters=LETTERS), ["Item"])
+    shown, nouns = with_counts(items.head(ITEMS), ratings), ratings._nouns
+    yield from aligned(rating_table(shown, "rating", nouns, letters=LETTERS), [nouns.heading])
     yield from more(items.height - ITEMS, ".order")
-    yield from (SCALE, *_influences(ratings), "")
+    yield from (SCALE.format(nouns), *_influences(ratings), "")
+    if (data := _rows(ratings)) is not None:
+        yield from meeting_lines(data, items["item"].to_list())
+
+
+def _rows(ratings: Ratings) -> Rankings | None:
+    """Return the rows in which the rated items met, as players in teams did not."""
+    return None if ratings._forecast.teams else ratings.data
 
 
 @fields.register
 def _item_fields(rated: RatedItems, _: Findings) -> dict[str, Any]:
-    return attributes(rated.ratings, "level", "p_value", "items", "effects", "spreads")
+    ratings = rated.ratings
+    document = attributes(ratings, "level", "p_value", "items", "effects", "spreads")
+    if (data := _rows(ratings)) is not None:
+        document["head_to_head"] = meetings(data, ratings.order["item"].to_list())
+    return document | {"items": with_counts(ratings.items, ratings)}
 
 
 @sections.register
 def _item_sections(rated: RatedItems, _: Findings) -> Iterator[Part]:
     ratings, items = rated.ratings, rated.ratings.items.drop_nulls("place")
-    shown, row = with_counts(items.head(TABLE_ROWS), ratings), ratings._nouns.row
-    caption = "“Places” spans the places that the data allows. " + (
-        f"The counts are of all the {row}s. A rating also allows for whom the item met, so it "
-        "need not follow them."
-        if shown.width > items.width
-        else "“Rows” counts those with the item."
-    )
+    shown, nouns = with_counts(items.head(TABLE_ROWS), ratings), ratings._nouns
+    caption = "“Places” spans the places that the data allows."
+    if shown.width > items.width:
+        caption += (
+            f" The counts are of all the {nouns.rows}. A rating also allows for whom the "
+            f"{nouns.item} met, so it need not follow them."
+        )
     if items.height > TABLE_ROWS:
-        caption += f" The other {counted(items.height - TABLE_ROWS, 'item')} are not shown."
-    draw = partial(leaderboard.draw, items, None, f"{interval(ratings.level)}s", PLOT_ROWS)
+        caption += f" The other {counted(items.height - TABLE_ROWS, nouns.item)} are not shown."
+    columns = rating_table(shown, "rating", nouns)
     blocks: list[Block] = [
-        Picture.of(draw, canvas.height_for(min(items.height, PLOT_ROWS)), f"{CHART} {SCALE}"),
-        TextTable(_heading(ratings), rating_table(shown, "rating"), ("Item",), caption),
+        rating_chart(items, ratings.level, nouns),
+        TextTable(_heading(ratings), columns, (nouns.heading,), caption),
     ]
-    is_plain = not (ratings._spread("time") or ratings._forecast.teams)
-    if ratings.data is not None and is_plain:
-        blocks += head_to_head(ratings.data, items["item"].to_list())
+    if (data := _rows(ratings)) is not None:
+        yield from meeting_sections(data, items["item"].to_list())
     first = items.row(0, named=True)
     said = (
         f"The chance that {shortened(first['item'], 80)} is the best is {percent(first['p_best'])}."
@@ -160,7 +177,7 @@ def _item_sections(rated: RatedItems, _: Findings) -> Iterator[Part]:
     yield Section("order", said if ratings.has_order else "Any order is possible.", blocks)
     if influences := list(_influences(ratings)):
         rest = list(map(Text, influences[1:]))
-        yield Section("effects", influences[0], rest, f"What else decides a {row}?")
+        yield Section("effects", influences[0], rest, f"What else decides a {nouns.row}?")
 
 
 def _judges(rated: RatedVoters) -> pl.DataFrame:
@@ -172,7 +189,7 @@ def _judges(rated: RatedVoters) -> pl.DataFrame:
 def _tally(voters: pl.DataFrame, noun: str) -> str:
     more, less = int((voters["trust_low"] > 1).sum()), int((voters["trust_high"] < 1).sum())
     if not more + less:
-        return f"None of the {voters.height:,} {noun}s clearly stands out from the rest."
+        return f"None of the {voters.height:,} {plural(noun)} clearly stands out from the rest."
     return (
         f"Of {counted(voters.height, noun)}, {more:,} clearly follow the ratings more closely "
         f"than the average one, and {less:,} less closely."
@@ -186,7 +203,7 @@ def _voter_columns(voters: pl.DataFrame, ratings: Ratings) -> dict[str, list[str
         nouns.voter.capitalize(): [shortened(voter, LETTERS) for voter in voters["voter"]],
         "Trust": [f"{trust:.2f}" for trust in voters["trust"]],
         interval(ratings.level): [f"{low:.2f} to {high:.2f}" for low, high in ends],
-        f"{nouns.row.capitalize()}s": [f"{count:,}" for count in voters["n_rows"]],
+        nouns.rows.capitalize(): [f"{count:,}" for count in voters["n_rows"]],
     }
 
 
@@ -196,7 +213,7 @@ def _voter_lines(rated: RatedVoters, found: Findings) -> Iterator[str]:
         yield _tally(voters, rated.ratings._nouns.voter)
         if ((voters["trust_low"] > 1) | (voters["trust_high"] < 1)).any():
             columns = _voter_columns(best_and_worst(voters, "trust"), rated.ratings)
-            yield from (*rating_lines(columns, voters.height), TRUST)
+            yield from (*rating_lines(columns, voters.height), TRUST.format(found.nouns))
         yield ""
 
 
@@ -210,7 +227,9 @@ def _voter_sections(rated: RatedVoters, found: Findings) -> Iterator[Part]:
     if len(voters := _judges(rated)) and not found.get(AuditedJudges):
         shown = best_and_worst(voters, "trust", TABLE_ROWS // 10)
         rest, noun = voters.height - shown.height, rated.ratings._nouns.voter
-        caption = TRUST + (f" The {rest:,} {noun}s in the middle are not shown." if rest else "")
+        caption = TRUST.format(found.nouns) + (
+            f" The {counted(rest, noun)} in the middle are not shown." if rest else ""
+        )
         columns = _voter_columns(shown, rated.ratings)
-        table = TextTable(f"The {noun}s", columns, (noun.capitalize(),), caption)
+        table = TextTable(f"The {plural(noun)}", columns, (noun.capitalize(),), caption)
         yield Section("trust", _tally(voters, noun), [table])

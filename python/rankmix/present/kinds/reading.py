@@ -12,24 +12,25 @@ from rankmix.present.notebook import first_rows
 from rankmix.present.wording import Findings, sections
 
 UNLISTED = {
-    "below": "counts as below all that they listed",
-    "unseen": "counts as never shown to them, so it neither wins nor loses",
+    "below": "counts as below all that it lists",
+    "unseen": "counts as never shown there, so it neither wins nor loses",
 }
 
 
 @sections.register
-def _reading_sections(reading: DataRead, _: Findings) -> Iterator[Part]:
-    data = reading.data
+def _reading_sections(reading: DataRead, found: Findings) -> Iterator[Part]:
+    data, nouns = reading.data, found.nouns
     if subsets.NOTE in data.notes:
         yield Caution(subsets.NOTE)
     blocks: list[Block] = [Text(note) for note in data.notes]
     if data._profile.shortest < data.n_items:
-        blocks.append(Text(f"An item that a voter left out {UNLISTED[data.unlisted]}."))
+        said = f"{nouns.an_item.capitalize()} that a {nouns.row} leaves out"
+        blocks.append(Text(f"{said} {UNLISTED[data.unlisted]}."))
     how = data.describe()
     if isinstance(data, Rankings):
         voters, weights, rankings = zip(*first_rows(data, 5), strict=True)
         columns = {"Voter": voters, "Count": weights, "Ranking, best first": rankings}
-        caption = "If these are not what the voters meant, the file was misread."
+        caption = "If these are not what was meant, the file was misread."
         blocks.append(TextTable("The first rows", columns, ("Ranking, best first",), caption))
     else:
         how += ", streamed in batches"

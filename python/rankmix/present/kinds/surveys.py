@@ -12,6 +12,7 @@ from rankmix._base.text import counted, listed, number, ordering, percent, short
 from rankmix.analysis.groups.agreement import Agreement
 from rankmix.analysis.groups.compare import SIGNIFICANCE, Compared, GroupComparison
 from rankmix.analysis.groups.membership import GroupTraits
+from rankmix.data.nouns import Nouns
 from rankmix.plot import traits as plots
 from rankmix.present.blocks import Block, Part, Picture, Section, Subtitle, Text, TextTable
 from rankmix.present.tables import aligned
@@ -35,7 +36,7 @@ SIZES = ((0.14, "large"), (0.06, "medium"), (0.0, "small"))
 TRAITS = 4
 
 
-def _agreement(found: Agreement) -> str:
+def _agreement(found: Agreement, nouns: Nouns) -> str:
     is_least = found.permutations and found.p_value * (found.permutations + 1) < 1.5
     figures = [f"p {'≤' if is_least else '='} {found.p_value:.2g}"]
     if found.p_value < 1e-300:
@@ -43,16 +44,16 @@ def _agreement(found: Agreement) -> str:
     if found.w is not None:
         figures.append(f"Kendall's W = {found.w:.2f}, where 1 is all alike")
     if found.p_value <= SIGNIFICANCE:
-        return f"The voters agree more than chance would have them ({'; '.join(figures)})."
+        return f"The {nouns.voters} agree more than chance would have them ({'; '.join(figures)})."
     return (
-        f"The voters agree no more than chance would have them ({'; '.join(figures)}). Camps that "
-        "cancel each other would look the same."
+        f"The {nouns.voters} agree no more than chance would have them ({'; '.join(figures)}). "
+        "Camps that cancel each other would look the same."
     )
 
 
 @lines.register
-def _agreement_lines(found: Agreement, _: Findings) -> list[str]:
-    return [_agreement(found), *noted(found.notes)]
+def _agreement_lines(found: Agreement, findings: Findings) -> list[str]:
+    return [_agreement(found, findings.nouns), *noted(found.notes)]
 
 
 @fields.register
@@ -61,9 +62,16 @@ def _agreement_fields(found: Agreement, _: Findings) -> dict[str, Any]:
 
 
 @sections.register
-def _agreement_sections(found: Agreement, _: Findings) -> list[Part]:
+def _agreement_sections(found: Agreement, findings: Findings) -> list[Part]:
     notes = list(map(Text, found.notes))
-    return [Section("agreement", _agreement(found), notes, "Do the voters agree?")]
+    return [
+        Section(
+            "agreement",
+            _agreement(found, findings.nouns),
+            notes,
+            f"Do the {findings.nouns.voters} agree?",
+        )
+    ]
 
 
 @lines.register
@@ -104,8 +112,9 @@ def _test_table(tests: pl.DataFrame, differing: list[str], caption: str) -> Text
 
 def _method(found: GroupComparison) -> str:
     return (
-        f"Each trait was shuffled among the voters {counted(found.permutations, 'time')}. The "
-        "effect is the share of the variation among voters that lies between the groups."
+        f"Each trait was shuffled among the {found.data._nouns.voters} "
+        f"{counted(found.permutations, 'time')}. The effect is the share of the variation among "
+        "them that lies between the groups."
     )
 
 
@@ -180,7 +189,7 @@ def _comparison_sections(found: GroupComparison, _: Findings) -> list[Part]:
     for trait in _told(found):
         columns, rest = _orders(found, trait)
         more = f" The other {counted(rest, 'group')} are not shown." if rest else ""
-        named = {"Group": columns["group"], "Voters": columns["n"], "Order": columns["order"]}
+        named = {"Group": columns["group"], "Size": columns["n"], "Order": columns["order"]}
         table = TextTable(
             f"By {visible(trait)}", named, ("Group", "Order"), _intervals(found) + more
         )
@@ -190,7 +199,7 @@ def _comparison_sections(found: GroupComparison, _: Findings) -> list[Part]:
         blocks += [table, Picture.of(draw, height, caption)]
     blocks += [Text(visible(note)) for note in found.notes]
     answer = visible(_verdict(found.tests, found.differing, "The rankings differ by"))
-    return [Section("traits", answer, blocks, "Do kinds of voter differ?")]
+    return [Section("traits", answer, blocks, f"Do kinds of {found.data._nouns.voter} differ?")]
 
 
 def _typical_values(found: GroupTraits) -> Iterator[str]:
@@ -209,10 +218,11 @@ def _typical_values(found: GroupTraits) -> Iterator[str]:
 
 
 @lines.register
-def _traits_lines(found: GroupTraits, _: Findings) -> Iterator[str]:
+def _traits_lines(found: GroupTraits, findings: Findings) -> Iterator[str]:
     yield from ("", _verdict(found.tests, found.differing, "The groups differ by"))
     yield from (f"  {sentence}" for sentence in _typical_values(found))
-    yield from noted(found.notes)
+    if not findings.get(GroupComparison):
+        yield from noted(found.notes)
 
 
 @fields.register
@@ -225,4 +235,4 @@ def _traits_sections(found: GroupTraits, _: Findings) -> list[Part]:
     blocks: list[Block] = [*map(Text, _typical_values(found))]
     blocks.append(_test_table(found.tests, found.differing, visible(" ".join(found.notes))))
     answer = visible(_verdict(found.tests, found.differing, "The groups differ by"))
-    return [Section("members", answer, blocks, "Who is in each group?")]
+    return [Section("members", answer, blocks)]

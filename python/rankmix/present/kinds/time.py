@@ -35,16 +35,20 @@ def _drift(ratings: Ratings) -> Iterator[str]:
     if ratings._history is None:
         return
     times, drift = ratings._history.table["time"], ratings._spread("time")
+    nouns = ratings._nouns
     if not drift:
-        yield f"The ratings show no drift from {times[0]} to {times[-1]}, so all rows count alike."
+        yield (
+            f"The ratings show no drift from {times[0]} to {times[-1]}, so all "
+            f"{nouns.rows} count alike."
+        )
         return
     unit = "from one time to the next" if times.dtype == pl.Enum else "in one unit of time"
     if times.dtype.is_temporal():
         is_short = elapsed(times.tail(1), times.head(1))[0] < 0.25
         drift, unit = (drift / 365.25**0.5, "in a day") if is_short else (drift, "in a year")
     yield (
-        f"A rating drifts by about {drift:.2g} {unit}, so recent rows count most, and an idle "
-        "item's interval widens."
+        f"A rating drifts by about {drift:.2g} {unit}, so recent {nouns.rows} count most, and an "
+        f"idle {nouns.item}'s interval widens."
     )
     gone = ratings.items.filter(pl.col("place").is_null()).select("item")
     last = ratings._history.table.unique("item", keep="last")
@@ -62,10 +66,12 @@ def _drift(ratings: Ratings) -> Iterator[str]:
 def _changes(rated: RatedTimes, count: int) -> tuple[str, dict[str, list[str]], int]:
     table = rated.ratings.changes(rated.since)
     clear = table.filter("is_clear")
-    said = f"Since {rated.since}, {clear.height or 'none'} of {table.height:,} items clearly moved."
+    nouns = rated.ratings._nouns
+    among = counted(table.height, nouns.item)
+    said = f"Since {rated.since}, {clear.height or 'none'} of {among} clearly moved."
     shown = clear.head(count)
     columns = {
-        "Item": [shortened(item, 40) for item in shown["item"]],
+        nouns.heading: [shortened(item, 40) for item in shown["item"]],
         "Change": [f"{change:+.2f}" for change in shown["change"]],
         "Interval": [f"{low:+.2f} to {high:+.2f}" for low, high in shown["low", "high"].rows()],
     }
@@ -73,11 +79,11 @@ def _changes(rated: RatedTimes, count: int) -> tuple[str, dict[str, list[str]], 
 
 
 @lines.register
-def _time_lines(rated: RatedTimes, _: Findings) -> Iterator[str]:
+def _time_lines(rated: RatedTimes, found: Findings) -> Iterator[str]:
     yield from (*_drift(rated.ratings), "")
     if rated.since is not None:
         said, columns, count = _changes(rated, CHANGED)
-        table = aligned(columns, ["Item"]) if count else []
+        table = aligned(columns, [found.nouns.heading]) if count else []
         yield from (said, *table, *more(count - CHANGED, ".changes"), "")
 
 
@@ -87,16 +93,18 @@ def _time_fields(rated: RatedTimes, _: Findings) -> dict[str, Any]:
 
 
 @sections.register
-def _time_sections(rated: RatedTimes, _: Findings) -> Iterator[Part]:
+def _time_sections(rated: RatedTimes, found: Findings) -> Iterator[Part]:
     ratings, question = rated.ratings, "What has changed?"
     if rated.since is not None:
         said, columns, count = _changes(rated, TABLE_ROWS)
-        table = TextTable("Clear changes", columns, ("Item",), "The intervals hold all at once.")
+        table = TextTable(
+            "Clear changes", columns, (found.nouns.heading,), "The intervals hold all at once."
+        )
         yield Section("time", said, [table] * (count > 0), question)
     if told := list(_drift(ratings)):
         yield Section("time", told[0], list(map(Text, told[1:])), question)
     if ratings._spread("time"):
-        caption = "The items that now lead. Each rating is judged by the later rows too."
+        caption = f"The present leaders. Each rating is judged by the later {found.nouns.rows} too."
         picture = Picture.of(partial(time.history, ratings), time.HEIGHT, caption)
         yield Section("time", "", [picture], question)
 
@@ -115,7 +123,7 @@ def _verdict(backtest: Backtest) -> str:
         how = "better than" if worse > margin else "worse than" if -worse > margin else None
         return f"{how or 'about as well as'} {time.METHODS[method].replace('A ', 'a ')}"
 
-    rows = counted(backtest.n_rows, "row")
+    rows = counted(backtest.n_rows, backtest.data._nouns.row)
     return (
         f"Over the last {counted(backtest.n_periods, 'period')} ({rows}), "
         f"rankmix forecast {', and '.join(against(*row) for row in _gaps(backtest))}."

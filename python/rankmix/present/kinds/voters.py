@@ -12,7 +12,7 @@ import numpy as np
 from rankmix import plot
 from rankmix._base.text import counted, number, ordering, percent
 from rankmix.data.rankings import Rankings
-from rankmix.errors import Message
+from rankmix.errors import Message, either
 from rankmix.fitting.findings import Spread
 from rankmix.fitting.fit import Fit
 from rankmix.models.mixture.findings import Component, Experts, OpinionGroups
@@ -169,10 +169,8 @@ def _voter_tables(fit: Fit[Any], data: Rankings) -> list[Block]:
         }
         return TextTable(title, columns, ("Ranking",), caption)
 
-    caption = (
-        f"This page names no voter. All {counted(len(data), 'row')} are in fit.voters, or the file "
-        "that --voters writes."
-    )
+    where = either("fit.voters.", "the file that --voters writes.")
+    caption = f"This page names no voter. All {counted(len(data), 'row')} are in " + where
     ends = {"Most surely experts": rows[:count], "Furthest from the experts": rows[::-1][:others]}
     shown = [title for title, chosen in ends.items() if len(chosen)]
     return [table(title, ends[title], caption if title == shown[-1] else "") for title in shown]
