@@ -95,7 +95,9 @@ def test_fit_writes_its_files(run):
     ]
     assert pl.read_csv("v.csv")["log_prob"].sum() == pytest.approx(found["log_likelihood"])
     assert list(rx.load("m.json").thetas) == found["thetas"]
-    assert pl.read_csv("o.csv").to_dicts() == found["bootstrap"]["items"]
+    assert (
+        pl.read_csv("o.csv").drop("firsts", "mean_place").to_dicts() == found["bootstrap"]["items"]
+    )
     assert found["check"]["p_value"] > 0.05
 
 

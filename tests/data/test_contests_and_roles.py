@@ -252,7 +252,7 @@ def test_public_files_are_described_and_a_respondent_is_in_one_group():
     assert survey.describe().startswith("1,082 respondents (effective size 595), 4 items")
     names = {"voter": "id", "task": "block", "item": "issue", "score": "value"}
     screens = Rankings.from_long(frame("surveys/issues_maxdiff"), **names, unlisted="unseen")
-    assert screens.describe().startswith("4,550 rankings by 350 voters on 13 tasks")
+    assert screens.describe().startswith("4,550 rankings by 350 respondents on 13 screens")
     options = {"family": rx.PlackettLuce, "components": 2, "ties": "unordered", "starts": 1}
     fit = rx.Mixture.fit(screens, **options)
     groups = fit.voters["voter", "component"].unique()

@@ -411,16 +411,16 @@ def test_bad_facts_are_named_by_line(text, options, message):
 @pytest.mark.parametrize(
     ("name", "description"),
     [
-        ("judges/llmfao_crowd", "8,931 comparisons by 124 judges on 13 tasks, 59 items"),
+        ("judges/llmfao_crowd", "8,931 comparisons by 124 judges on 13 prompts, 59 models"),
         ("judges/llmbar_votes", "20,056 comparisons by 24 judges on 419 tasks"),
-        ("judges/rankme_quality", "300 rankings by 7 judges on 100 tasks, 3 items"),
+        ("judges/rankme_quality", "300 rankings by 7 judges on 100 prompts, 3 systems"),
         ("judges/wines_princeton_2012", "18 rankings by 9 judges on 2 tasks"),
         ("contests/pudding", "745 comparisons"),
-        ("contests/icehockey", "1,083 games, 58 items"),
-        ("surveys/issues_maxdiff", "4,550 rankings by 350 voters on 13 tasks"),
-        ("surveys/beans_tricot", "3,368 rankings by 842 voters, 11 items"),
-        ("genes/yeast_cellcycle_lists", "12 voters, 2,372 items, top-k"),
-        ("genes/geo_five_studies", "5 voters, 7,894 items, rankings of subsets"),
+        ("contests/icehockey", "1,083 games, 58 teams"),
+        ("surveys/issues_maxdiff", "4,550 rankings by 350 respondents on 13 screens"),
+        ("surveys/beans_tricot", "3,368 rankings by 842 farms, 11 varieties"),
+        ("genes/yeast_cellcycle_lists", "12 studies, 2,372 genes, top-k"),
+        ("genes/geo_five_studies", "5 studies, 7,894 genes, rankings of subsets"),
     ],
 )
 def test_public_tables_need_no_options(name, description):

@@ -71,6 +71,8 @@ class Nouns(NamedTuple):
                 voter = "farm"
             elif is_screens or facts["traits"] is not None:
                 voter = "respondent"
+            if is_screens and given.task == "task":
+                given = given._replace(task="screen")
         return given._replace(row="ranking", voter=voter)
 
     @property

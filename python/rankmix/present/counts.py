@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from rankmix._base.text import number, shortened
+from rankmix._base.text import number, percent, shortened
 from rankmix._base.types import Label
 from rankmix.data.counts import plain_counts
 from rankmix.data.rankings import Rankings
@@ -55,6 +55,13 @@ def meetings(data: Source, items: Sequence[Label]) -> pl.DataFrame:
     return pl.DataFrame({"item": names.gather(higher), "rival": names.gather(lower), **counts})
 
 
+def _written(counts: Iterable[float], data: Source) -> list[str]:
+    """Write counts or, under survey weights, which count nobody, their shares of the sample."""
+    if isinstance(data, Rankings) and data.is_survey:
+        return [percent(count / data._profile.total_weight) for count in counts]
+    return list(map(number, counts))
+
+
 def meeting_lines(data: Source, items: Sequence[Label]) -> Iterator[str]:
     """Set the first few items against each other."""
     if not _is_countable(data, items):
@@ -63,8 +70,8 @@ def meeting_lines(data: Source, items: Sequence[Label]) -> Iterator[str]:
     wins = matrices.win_counts(data, leaders)
     columns = {"": [f"{at}. {shortened(item, LETTERS)}" for at, item in enumerate(leaders, 1)]}
     for rival, (won, lost) in enumerate(zip(wins.T, wins, strict=True), 1):
-        records = zip(won, lost, strict=True)
-        columns[f"vs {rival}"] = [f"{number(w)}-{number(n)}" * bool(w + n) for w, n in records]
+        records = zip(_written(won, data), _written(lost, data), won + lost > 0, strict=True)
+        columns[f"vs {rival}"] = [f"{w}-{n}" if have_met else "" for w, n, have_met in records]
     yield from ("", f"Who beats whom, as the wins and losses of each row's {nouns.item}:")
     yield from (*aligned(columns, [""]), "")
 
@@ -83,11 +90,11 @@ def meeting_sections(data: Source, items: Sequence[Label]) -> Iterator[Part]:
     columns = {
         nouns.heading: [shortened(item, 200) for item in met["item"]],
         "Against": [shortened(item, 200) for item in met["rival"]],
-        "Won": list(map(number, met["wins"])),
-        "Lost": list(map(number, met["losses"])),
+        "Won": _written(met["wins"], data),
+        "Lost": _written(met["losses"], data),
     }
     among = f"the first {count}" if count < len(items) else "the"
-    caption = f"Each pair of {among} {nouns.items}, with the higher placed one first."
+    caption = f"Each two of {among} {nouns.items} that met, with the higher placed one first."
     table = TextTable("Wins and losses", columns, (nouns.heading, "Against"), caption)
-    said = f"These are plain counts of all the {nouns.rows}, with no model, and ties aside."
+    said = f"This is what happened in all the {nouns.rows}, with no model, and ties aside."
     yield Section("pairs", said, [picture, table])

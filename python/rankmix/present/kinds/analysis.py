@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from rankmix._base.text import counted, percent
+from rankmix._base.text import counted, percent, shortened
 from rankmix.analysis.analyze.answers import SIGNIFICANCE
 from rankmix.analysis.analyze.result import (
     AgreementTest,
@@ -112,6 +112,15 @@ def _verdict(found: Analysis) -> str:
     return f"One population: the {nouns.voters} share one order, and do not split into camps."
 
 
+def _divided(found: Analysis) -> str:
+    """Say in one sentence that there are groups, and what leads among them all."""
+    nouns, winner = found.data._nouns, found.condorcet_winner
+    lead = f"{shortened(found.order['item'][0], 80)} comes first overall"
+    if winner is not None:
+        lead = f"{shortened(winner, 80)} beats every other {nouns.item} head to head"
+    return f"{lead}, but the {nouns.voters} fall into {found.groups.height} groups of opinion."
+
+
 @lines.register
 def _analysis_lines(found: Analysis, _: Findings) -> Iterator[str]:
     if found.as_subsets:
@@ -148,7 +157,9 @@ def _analysis_sections(found: Analysis, findings: Findings) -> Iterator[Part]:
     is_undisputed = found.condorcet_winner in (None, found.order["item"][0])
     if found.verdict in ("one-population", "experts") and is_undisputed:
         yield Headline(headline(found.order, findings.nouns))
-    if found.verdict == "one-population":
+    if found.verdict == "groups":
+        yield Headline(_divided(found))
+    if found.verdict == "one-population" and not found.data.is_survey:
         yield Section("trust", f"All the {findings.nouns.voters} count alike.")
 
 

@@ -201,7 +201,7 @@ def _group_sections(groups: GroupOrders, found: Findings) -> Iterator[Part]:
         "The places in each group. A line is a 95% interval, with the doubt about who belongs."
     )
     picture = Picture.of(partial(places.draw, _group_orders(groups), shown), height, caption)
-    yield Section("groups", " ".join(_deeds(groups)), [table, picture])
+    yield Section("groups", "", [*map(Text, _deeds(groups)), table, picture])
 
 
 def _condorcet(condorcet: Condorcet, found: Findings) -> list[str]:

@@ -136,7 +136,7 @@ def _mattering(ratings: Ratings) -> list[str]:
 def _verdict(ratings: Ratings) -> str:
     def named(tests: pl.DataFrame, last: str) -> str:
         rows = tests.sort("p_value", maintain_order=True)["trait", "p_adjusted"].rows()
-        said = (f"{name} (p {f'= {p:.2g}' if p > 1e-9 else '< 1e-09'})" for name, p in rows)
+        said = (f"{name} (p {f'= {p:.2g}' if p >= 0.001 else '< 0.001'})" for name, p in rows)
         return listed(list(said), last)
 
     tests = ratings.traits

@@ -191,8 +191,8 @@ def _tally(voters: pl.DataFrame, noun: str) -> str:
     if not more + less:
         return f"None of the {voters.height:,} {plural(noun)} clearly stands out from the rest."
     return (
-        f"Of {counted(voters.height, noun)}, {more:,} clearly follow the ratings more closely "
-        f"than the average one, and {less:,} less closely."
+        f"Of {counted(voters.height, noun)}, {more:,} clearly follow{'s' * (more == 1)} the "
+        f"ratings more closely than the average one, and {less:,} less closely."
     )
 
 

@@ -39,8 +39,8 @@ TRAITS = 4
 def _agreement(found: Agreement, nouns: Nouns) -> str:
     is_least = found.permutations and found.p_value * (found.permutations + 1) < 1.5
     figures = [f"p {'≤' if is_least else '='} {found.p_value:.2g}"]
-    if found.p_value < 1e-300:
-        figures = ["p < 1e-300"]
+    if found.p_value < 0.001:
+        figures = ["p < 0.001"]
     if found.w is not None:
         figures.append(f"Kendall's W = {found.w:.2f}, where 1 is all alike")
     if found.p_value <= SIGNIFICANCE:

@@ -70,4 +70,4 @@ def approximate_ratings() -> str:
 
 
 def margins() -> str:
-    return "Better items win by more, so the margins of the scores count too, and not only who won."
+    return "The better side wins by more, so the margins count too, and not only who won."
