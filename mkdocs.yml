@@ -12,40 +12,30 @@ validation:
 
 nav:
   - Home: index.md
-  - Start:
-      - tutorial.md
-      - analyze.md
-      - reading.md
-  - Your data:
-      - ballots.md
-      - surveys.md
-      - leaderboards.md
-      - ratings.md
-      - preferences.md
+  - Your job:
+      - best-model.md
+      - judges.md
       - time.md
-      - panels.md
-      - audit.md
-      - posterior.md
+      - surveys.md
+      - maxdiff.md
+      - field-trials.md
+      - benchmarks.md
+      - ballots.md
       - gene-lists.md
-      - consensus.md
-  - Guides:
-      - models.md
-      - distances.md
-      - uncertainty.md
+      - search.md
       - collecting.md
-      - planning.md
-      - reports.md
-      - command-line.md
-      - scale.md
   - Methods:
+      - ratings.md
       - verdicts.md
-      - mathematics.md
-      - concentric-paper.md
-      - noisy-sorting.md
+      - panels.md
+      - consensus.md
+      - models.md
+      - uncertainty.md
+      - papers.md
   - Reference:
+      - reading.md
+      - command-line.md
       - reference.md
-      - glossary.md
-      - datasets.md
       - limits.md
       - performance.md
       - contributing.md

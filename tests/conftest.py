@@ -7,6 +7,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--refresh-docs", action="store_true", help="Rewrite the manual's output.")
+
+
 @pytest.fixture
 def on_threads():
     """Return a function that runs a job on one thread and on three, and gives both results."""

@@ -2,22 +2,25 @@
 
 import io
 import re
+import runpy
 import shlex
 import shutil
 import sys
+import textwrap
+from difflib import SequenceMatcher
 from pathlib import Path
 
-import polars as pl
 import pytest
 
 import rankmix as rx
-from panels import simulate
 from rankmix.cli import main
 from rankmix.models.catalog import CATALOG
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```\n", re.MULTILINE | re.DOTALL)
+FIGURE = re.compile(r"(-?\d+\.\d+|\d+(?=%))")
+GAP = "[...]\n"
 COLUMNS = {"Top-k": "top_k", "Ties": "ties", "Subsets": "subsets", "Scan": "scans"}
 CLAIMS = {"yes": {True}, "": {False}}
 MAX_ITEMS = rx.Mallows.support.max_items
@@ -28,34 +31,46 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def readers_files(tmp_path_factory):
     """Make the files that stand, in shell examples, for the reader's own."""
     folder = tmp_path_factory.mktemp("files")
-    drinks = ["tea", "coffee", "milk", "cola", "juice"]
-    poll = rx.ConcentricMallows(drinks, [2.0, 0.2], [0.4, 0.6]).sample(200, k=3, seed=0)
-    poll.to_ranks().write_excel(folder / "survey.xlsx")
-    for name in ("ballots.csv", "races.csv"):
-        rx.write(poll, folder / name)
-    (folder / "lists").mkdir()
-    poll.to_polars().write_parquet(folder / "lists" / "0.parquet")
-
-    panel, _ = simulate([1.5, 1.0, 0.5, 0.0], 40)
-    names = pl.col("ranking").list.eval(pl.format("answer {}", pl.element()))
-    panel.with_columns(names.list.join(" > ")).write_csv(folder / "judgments.csv")
-    renamed = panel.select(prompt="task", judge="voter", answers=names)
-    renamed.write_ndjson(folder / "judgments.jsonl")
-
-    genes = rx.Mallows([f"G{number}X" for number in range(50)], 0.2).sample(3, k=10, seed=0)
-    studies = dict(zip(["liver", "lung", "skin"], genes.to_lists(), strict=True))
-    pl.DataFrame(studies).write_csv(folder / "genes.csv")
-    (folder / "studies").mkdir()
-    for study, ranking in studies.items():
-        (folder / "studies" / f"{study}.txt").write_text("\n".join(ranking))
-    for tag, ranking in zip(["bm25", "dense"], studies.values(), strict=False):
-        lines = (f"1 Q0 {name} {j + 1} {10 - j} {tag}\n" for j, name in enumerate(ranking))
-        (folder / f"{tag}.run").write_text("".join(lines))
+    runpy.run_path(str(ROOT / "examples" / "sample_files.py"))["write"](folder)
     return folder
 
 
 def squeezed(text):
     return " ".join(text.split())
+
+
+def is_shown(excerpt, printed):
+    """Say whether a text was printed. Sampled figures vary by machine, so decimals may stray 5%."""
+    parts = FIGURE.split(squeezed(excerpt))
+    pattern = FIGURE.pattern.join(map(re.escape, parts[::2]))
+    return any(
+        all(
+            abs(float(shown) - float(real))
+            <= max(0.05 * abs(float(real)), 1.5 / 10 ** len(shown.partition(".")[2]))
+            for shown, real in zip(parts[1::2], found.groups(), strict=True)
+        )
+        for found in re.finditer(pattern, squeezed(printed))
+    )
+
+
+def refreshed(excerpt, printed):
+    """Return the printed lines that are most like an excerpt."""
+    if squeezed(excerpt) in squeezed(printed):
+        return excerpt
+    lines, count = printed.splitlines(), len(excerpt.splitlines())
+    spans = [
+        "".join(textwrap.fill(line, 100) + "\n" for line in lines[start : start + size])
+        for start in range(len(lines))
+        for size in range(max(count - 3, 1), count + 1)
+    ]
+    return max(spans, key=lambda span: SequenceMatcher(None, excerpt.split(), span.split()).ratio())
+
+
+def test_an_excerpt_may_stray_in_its_decimals_alone():
+    printed = "Data: 640 games.\n  1  Spain  3.77  58%\n"
+    assert is_shown("1 Spain 3.75 59%", printed)
+    assert not any(is_shown(text, printed) for text in ("641 games", "Spain 3.2", "Italy 3.77"))
+    assert refreshed("1 Spain 3.2 58%\n", printed) == "  1  Spain  3.77  58%\n"
 
 
 def expanded(word, command):
@@ -81,7 +96,7 @@ def run_pipeline(line, monkeypatch, capsys):
 @pytest.mark.filterwarnings("ignore::rankmix.RankmixWarning")
 @each_page
 def test_examples_run_and_print_what_the_page_shows(
-    page, readers_files, tmp_path, monkeypatch, capsys
+    page, readers_files, tmp_path, monkeypatch, capsys, pytestconfig
 ):
     """A page's blocks run in order. An `output` block is part of what the one before it prints."""
     monkeypatch.chdir(shutil.copytree(readers_files, tmp_path / "files"))
@@ -94,8 +109,14 @@ def test_examples_run_and_print_what_the_page_shows(
         elif language == "console":
             lines = re.findall(r"^\$ (.*)", code.replace("\\\n", ""), re.MULTILINE)
             printed = "".join(run_pipeline(line, monkeypatch, capsys) for line in lines)
+        elif language == "output" and pytestconfig.getoption("--refresh-docs"):
+            fresh = GAP.join(refreshed(excerpt, printed) for excerpt in code.split(GAP))
+            text = text.replace(code, fresh)
+            page.write_text(text, encoding="utf-8")
         elif language == "output":
-            assert squeezed(code) in squeezed(printed)
+            assert [part for part in code.split(GAP) if not is_shown(part, printed)] == [], printed
+        elif language == "csv":
+            assert any(file.read_text("utf-8").startswith(code) for file in readers_files.iterdir())
         else:
             assert not re.search(r"^rankmix ", code, re.MULTILINE), "put it in a console block"
 

@@ -19,20 +19,24 @@ IN_COLUMNS = {"model": "benchmark", "gene": "study"}
 
 def nouns_of(table: Table, data: Rankings) -> dict[str, str]:
     """Return the fields of `Nouns` that the headings give."""
-    found = {"item": _over(table, data._items.series, ITEMS)}
+    found = {"item": _noun(table.corner, ITEMS) or _over(table, data._items.series, ITEMS)}
     if (tasks := data._facts.tasks) is not None and not tasks.dtype.is_nested():
         found["task"] = _over(table, tasks.head(VALUES), TASKS)
     ids, names = data._facts.voters, [column.name for column in table.columns]
-    if ids is not None and not data._is_contests() and len(ids) and ids[0] in names:
+    if table.corner or (ids is not None and not data._is_contests() and ids.first() in names):
         found["voter"] = IN_COLUMNS.get(found["item"], "")
     return {role: noun for role, noun in found.items() if noun}
+
+
+def _noun(heading: str, nouns: Mapping[str, str]) -> str:
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", heading)
+    return next((nouns[word] for word in map(str.lower, words) if word in nouns), "")
 
 
 def _over(table: Table, values: pl.Series, nouns: Mapping[str, str]) -> str:
     """Return the noun in the heading of a column that holds some of these values."""
     for column in table.columns[:COLUMNS]:
-        words = re.findall("[A-Z]?[a-z]+|[A-Z]+", column.name)
-        noun = next((nouns[word] for word in map(str.lower, words) if word in nouns), "")
+        noun = _noun(column.name, nouns)
         if noun and values.cast(pl.String).is_in(column.values.head(VALUES).implode()).any():
             return noun
     return ""

@@ -49,6 +49,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     #: The columns of the rankings, where transposing made them.
     chosen: list[Column] = field(default_factory=list)
+    #: The heading that the items had before transposing.
+    corner: str = ""
 
     #: The options that read it, where its format settles them.
     stated: Mapping[str, Any] = field(default_factory=dict)

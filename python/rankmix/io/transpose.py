@@ -40,5 +40,6 @@ def transposed(table: Table, options: Options) -> Table:
     numbers = np.array([table.columns.index(column) + 1 for column in voters], np.uint32)
     notes = [*table.notes, f"The voters are {span(voters)}."]
     is_chosen = picked or (options.columns is None and len(items) > 30)
+    corner = "" if label is None else label.name
     kind, chosen = f"{table.kind}, transposed", items if is_chosen else []
-    return Table([ids, *items], numbers, kind, "column", notes=notes, chosen=chosen)
+    return Table([ids, *items], numbers, kind, "column", notes=notes, chosen=chosen, corner=corner)

@@ -1,4 +1,4 @@
-"""Models and ratings as versioned JSON. docs/reports.md describes the formats."""
+"""Models and ratings as versioned JSON. docs/command-line.md describes the formats."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Ratings as values that JSON can hold. docs/reports.md describes the format."""
+"""Ratings as values that JSON can hold. docs/command-line.md describes the format."""
 
 from __future__ import annotations
 
