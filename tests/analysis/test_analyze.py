@@ -261,7 +261,7 @@ def test_the_command_writes_what_the_function_finds(tmp_path, capsys, monkeypatc
         main(["analyze", "poll.csv", "--json", "--out", "order.csv", "--voters", "voters.csv"])
     document, found = json.loads(capsys.readouterr().out), rx.analyze("poll.csv")
     assert (document["verdict"], document["order"]) == (found.verdict, found.order.to_dicts())
-    assert pl.read_csv("order.csv").rows() == found.order.rows()
+    assert pl.read_csv("order.csv").drop("firsts", "mean_place").rows() == found.order.rows()
     assert pl.read_csv("voters.csv").height == 100
 
 

@@ -48,7 +48,7 @@ def test_lists_get_their_counts_in_a_table_and_in_json(command, tmp_path, capsys
     document = json.loads(capsys.readouterr().out)
     for table in (
         pl.read_csv(tmp_path / "out.csv"),
-        pl.DataFrame(document["order" if command == "analyze" else "counts"]),
+        pl.DataFrame(document["counts"]),
     ):
         counts = table["item", "firsts", "mean_place"].rows()
         assert counts == [("a", 30, 1.25), ("b", 10, 1.75), ("c", 0, 3)]

@@ -39,5 +39,5 @@ def draw(
     ax.set_xlabel("Place (1 is best)")
     if len(orders) > 1:
         size = canvas.FONT_POINTS
-        ax.legend(frameon=False, fontsize=size, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+        ax.legend(frameon=False, fontsize=size, ncols=2, loc="lower right", bbox_to_anchor=(1, 1))
     return ax

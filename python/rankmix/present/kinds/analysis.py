@@ -137,7 +137,7 @@ def _analysis_fields(found: Analysis, _: Findings) -> dict[str, Any]:
     said = {"conclusion": _verdict(found), "reason": _why(found)}
     names = ("order", "groups", "group_items", "condorcet_winner", "as_subsets", "cautions")
     document = attributes(found, "verdict", "method") | said | attributes(found, *names)
-    return document | {"order": with_counts(found.order, found.data)}
+    return document | {"counts": with_counts(found.order, found.data)}
 
 
 @sections.register

@@ -34,6 +34,8 @@ SIZES = ((0.14, "large"), (0.06, "medium"), (0.0, "small"))
 
 #: The groups' orders are told for this many traits, and the rest are in the tables.
 TRAITS = 4
+#: A sentence names this many traits.
+NAMED = 6
 
 
 def _agreement(found: Agreement, nouns: Nouns) -> str:
@@ -84,11 +86,16 @@ def _compared_sections(compared: Compared, _: Findings) -> list[Part]:
     return [Subtitle(f"Groups compared among {compared.data.describe()}.")]
 
 
+def _named(traits: list[str], last: str) -> str:
+    rest = len(traits) - NAMED
+    return listed([*traits[:NAMED], f"{rest:,} more"] if rest > 1 else traits, last)
+
+
 def _verdict(tests: pl.DataFrame, differing: list[str], lead: str) -> str:
     others = [trait for trait in tests["trait"] if trait not in differing]
-    said = [f"{lead} {listed(differing)}."] if differing else []
+    said = [f"{lead} {_named(differing, 'and')}."] if differing else []
     if others:
-        said.append(f"No difference beyond chance was found by {listed(others, 'or')}.")
+        said.append(f"No difference beyond chance was found by {_named(others, 'or')}.")
     return " ".join(said)
 
 
@@ -231,8 +238,9 @@ def _traits_fields(found: GroupTraits, _: Findings) -> dict[str, Any]:
 
 
 @sections.register
-def _traits_sections(found: GroupTraits, _: Findings) -> list[Part]:
+def _traits_sections(found: GroupTraits, findings: Findings) -> list[Part]:
     blocks: list[Block] = [*map(Text, _typical_values(found))]
-    blocks.append(_test_table(found.tests, found.differing, visible(" ".join(found.notes))))
+    if not findings.get(GroupComparison):
+        blocks.append(_test_table(found.tests, found.differing, visible(" ".join(found.notes))))
     answer = visible(_verdict(found.tests, found.differing, "The groups differ by"))
     return [Section("members", answer, blocks)]
