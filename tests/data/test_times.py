@@ -7,6 +7,7 @@ import pytest
 import rankmix as rx
 from rankmix.cli.options import READING
 from rankmix.data.roles import ROLES
+from rankmix.data.times import as_times, elapsed
 
 DAYS = [dt.date(2009, 10, 8), dt.date(2010, 1, 23)]
 
@@ -87,3 +88,17 @@ def test_every_role_is_an_option_everywhere():
     for function in [*makers, rx.read]:
         assert ROLES.keys() <= inspect.signature(function).parameters.keys()
     assert READING.keys() == inspect.signature(rx.read).parameters.keys() - {"path"}
+
+
+@pytest.mark.parametrize(
+    ("labels", "gaps"),
+    [
+        (["2019-20", "2012-13", "2013-14"], [7, 0, 1]),
+        (["01/02", "98/99", "99/00"], [3, 0, 1]),
+        (["spring 2019", "spring 2012", "fall 2012"], [2, 0, 1]),
+        (["week 9", "week 1", "week 2"], [2, 0, 1]),
+    ],
+)
+def test_seasons_are_as_far_apart_as_their_years(labels, gaps):
+    times = as_times(pl.Series(labels))
+    assert elapsed(times, times[1:2]).tolist() == gaps

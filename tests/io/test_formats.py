@@ -213,3 +213,12 @@ def test_contests_survive_writing_and_reading(tmp_path):
     rx.write(data, tmp_path / "x.csv")
     data.to_polars().write_parquet(tmp_path / "x.parquet")
     assert rx.read(tmp_path / "x.csv") == rx.read(tmp_path / "x.parquet") == data
+
+
+@pytest.mark.parametrize("name", ["x.csv", "x.parquet"])
+@pytest.mark.parametrize("layout", ["lists", "ranks", "long"])
+def test_the_margins_of_contests_survive_writing(tmp_path, name, layout):
+    frame = {"a": [*"xyz"], "b": [*"yzx"], "p": [3, 0, 1], "q": [1, 4, 1]}
+    data = rx.Rankings.from_pairs(frame, a="a", b="b", scores=["p", "q"])
+    rx.write(data, tmp_path / name, layout=layout)
+    assert rx.read(tmp_path / name)._facts["margin"].to_list() == [2, 4, 0]

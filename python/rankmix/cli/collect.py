@@ -17,8 +17,8 @@ from rankmix.cli.options import option
 from rankmix.cli.program import Program
 from rankmix.errors import some
 from rankmix.io import words
-from rankmix.io.contents import Source, naming
-from rankmix.io.options import Options
+from rankmix.io.contents import Contents
+from rankmix.io.options import ReadOptions
 
 ITEMS = "A text file with an item a line, or a table with a column 'item'."
 ItemsFile = Annotated[Path, typer.Argument(metavar="ITEMS", help=ITEMS)]
@@ -179,8 +179,7 @@ def _goal(text: str) -> str | int:
 def _listed(path: Path, role: str) -> pl.DataFrame:
     """Read a file of items or of voters, as a table with a column named for that `role`."""
     if path.suffix.lower() not in TABLES:
-        with naming(path):
-            lines = Source(path, Options(format="csv")).data.decode().splitlines()
+        lines = Contents(path, ReadOptions(format="csv")).data.decode().splitlines()
         return pl.DataFrame({role: list(filter(None, map(str.strip, lines)))}, {role: pl.String})
     table = io.read_table(path, header=1).filter(pl.any_horizontal(pl.all().is_not_null()))
     named = [name for name in table.columns if name.lower() == role]

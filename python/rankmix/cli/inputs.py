@@ -19,7 +19,7 @@ from rankmix.data.roles import IDS
 from rankmix.data.scanning.files import files_under
 from rankmix.data.source import Source
 from rankmix.errors import cure, for_shell
-from rankmix.io.tasks import tasks_and_notes
+from rankmix.io.several import tasks_and_notes
 
 #: Parquet with more rows than this is streamed.
 STREAM_ROWS = 2_000_000

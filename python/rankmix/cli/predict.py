@@ -18,7 +18,7 @@ from rankmix.data.times import SwappableDateError, as_times
 from rankmix.errors import for_shell, some
 from rankmix.io import words
 from rankmix.io.column import Column
-from rankmix.io.layouts.sides import AWAY, HOME
+from rankmix.io.words import AWAY, HOME
 from rankmix.models.worth.ratings.forecast import as_known
 from rankmix.models.worth.ratings.teams import players_of
 from rankmix.present.tables import aligned

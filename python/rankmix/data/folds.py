@@ -12,7 +12,7 @@ from rankmix import _core
 from rankmix._base.types import Floats, Integers, Mask
 from rankmix.data.rankings import Rankings, nest
 from rankmix.data.rows import Grouping
-from rankmix.data.units import Units, is_evidence, unit_of
+from rankmix.data.units import Clusters, is_evidence, unit_of
 from rankmix.errors import RankmixError
 
 #: numpy deals out no more voters than this exactly. Beyond it, folds differ in size by chance.
@@ -36,7 +36,7 @@ def split(data: Rankings, folds: int, seed: int) -> Iterator[Fold]:
     unit = unit_of(data, fewest=folds)
     if unit == "row" and not data.is_survey:
         return _split_counts(data, folds, seed)
-    units = Units.by(data, unit)
+    units = Clusters.by(data, unit)
     _require_enough(units.count if len(units.rows) else 0, folds)
     fold_of = np.random.default_rng(seed).permutation(units.count)[units.unit_of] % folds
 

@@ -69,7 +69,8 @@ def elapsed(times: pl.Series, origin: pl.Series) -> Floats:
             both = as_times(pl.concat([times, labels.alias(times.name)]))
             labels = both.sort().unique(maintain_order=True).cast(pl.String)
         ends = (end.cast(pl.String).cast(pl.Enum(labels)).to_physical() for end in (times, origin))
-        return np.asarray(np.subtract(*(end.to_numpy().astype(float) for end in ends)))
+        steps = _steps(labels.to_list())
+        return np.asarray(np.subtract(*(steps[end.to_numpy()] for end in ends)))
     is_dated = origin.dtype.is_temporal()
     if is_dated or not times.dtype.is_numeric() or times.has_nulls():
         times = as_times(times)
@@ -81,6 +82,22 @@ def elapsed(times: pl.Series, origin: pl.Series) -> Floats:
     if is_dated:
         times, origin = (end.cast(pl.Datetime("us")).to_physical() for end in (times, origin))
     return np.asarray((times.cast(pl.Float64).to_numpy() - origin[0]) / (_YEAR if is_dated else 1))
+
+
+def _steps(labels: list[str]) -> Floats:
+    """Put labels as far apart as their years where each has its own, and else one step apart."""
+    found = [_numbers(label)[:1] for label in labels]
+    years = np.array([own[0] if own and 1000 <= own[0] < 3000 else np.nan for own in found], float)
+    return years if (np.diff(years) > 0).all() and years[0] > 0 else np.arange(float(len(labels)))
+
+
+def _numbers(label: str) -> list[int]:
+    """Return a label's numbers, years first. A term counts as one, and 08-09 begins with 2008."""
+    spelt = re.sub(_TERM, lambda term: f" {term.lastindex} ", label.casefold())
+    found = [int(digits) for digits in re.findall(r"\d{1,18}", spelt)]
+    if re.fullmatch(r"\d\d[-/]\d\d", label) and (found[0] + 1) % 100 == found[1]:
+        found[0] += 1900 if found[0] > 68 else 2000
+    return sorted(found, key=lambda number: not 1000 <= number < 3000)
 
 
 def _of_numbers(numbers: pl.Series, name: str) -> pl.Series:
@@ -197,10 +214,7 @@ def _parts(texts: pl.Series) -> pl.DataFrame:
 
 def _of_labels(texts: pl.Series, labels: list[str]) -> pl.Series:
     """Order labels that differ only in their numbers, so that "2008-9" is before "2009-10"."""
-    spelt = {
-        label: re.sub(_TERM, lambda m: f" {m.lastindex} ", label.casefold()) for label in labels
-    }
-    words = [re.sub(r"[\W\d_]", "", text) for text in spelt.values()]
+    words = [re.sub(rf"{_TERM}|[\W\d_]", "", label.casefold()) for label in labels]
     pairs = [re.fullmatch(r"(\d\d?)[-/.](\d\d?)\.?", label) for label in labels]
     for label, own, pair in zip(labels, words, pairs, strict=True):
         if all(pairs) and pair and (int(pair[1]) + 1) % 100 != int(pair[2]):
@@ -212,11 +226,4 @@ def _of_labels(texts: pl.Series, labels: list[str]) -> pl.Series:
                 f"has the time {label!r:.60}, which no number puts before or after the others; "
                 "give dates or numbers, or a polars Enum of the labels from the earliest",
             )
-
-    def numbers(label: str) -> tuple[list[int], str]:
-        found = [int(digits) for digits in re.findall(r"\d{1,18}", spelt[label])]
-        if re.fullmatch(r"\d\d[-/]\d\d", label) and (found[0] + 1) % 100 == found[1]:
-            found[0] += 1900 if found[0] > 68 else 2000
-        return sorted(found, key=lambda number: not 1000 <= number < 3000), label  # Years first.
-
-    return texts.cast(pl.Enum(sorted(labels, key=numbers)))
+    return texts.cast(pl.Enum(sorted(labels, key=lambda label: (_numbers(label), label))))

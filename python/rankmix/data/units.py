@@ -88,7 +88,7 @@ def unweighted(data: Rankings, limit: int, seed: int) -> Rankings:
 
 
 @dataclass(frozen=True)
-class Units:
+class Clusters:
     """The rows that are evidence, and which stand or fall together: a voter's, or a task's."""
 
     rows: Rankings
@@ -96,14 +96,14 @@ class Units:
     unit_of: Integers | None = None
 
     @classmethod
-    def of(cls, data: Rankings, ids: pl.Series | None = None) -> Units:
+    def of(cls, data: Rankings, ids: pl.Series | None = None) -> Clusters:
         """Take as a unit the rows that share one of `ids`. Without them, merge equal rows."""
         if ids is None:
             return cls(_evidence(Rankings._wrap(data._core.distinct()[0], data._items)))
         return cls(_evidence(data), Grouping.of(ids.filter(is_evidence(data))).index)
 
     @classmethod
-    def by(cls, data: Rankings, cluster: object = None) -> Units:
+    def by(cls, data: Rankings, cluster: object = None) -> Clusters:
         """Take the units that `unit_of` names. A survey's row is one, whatever its weight."""
         unit, has_repeats = unit_of(data, cluster), data._facts.by_voter is not None
         if unit == "task" or (unit == "voter" and has_repeats):

@@ -17,7 +17,7 @@ from rankmix._base.types import Codes, Floats
 from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
-from rankmix.data.units import FEW_UNITS, Units, counted_once, in_memory, unit_of
+from rankmix.data.units import FEW_UNITS, Clusters, counted_once, in_memory, unit_of
 from rankmix.errors import RankmixError, warn
 from rankmix.fitting import replicates as replication
 from rankmix.fitting.draws import PARAMETERS, Draws, central, checked_level
@@ -197,7 +197,7 @@ def _run(
     plan: BootstrapOptions,
     *,
     needs_links: bool = True,
-) -> tuple[Bootstrap, Units, Floats]:
+) -> tuple[Bootstrap, Clusters, Floats]:
     """Resample. Return the places about `orders`, the units, and a row of figures a resample."""
     count, unit = _checked(plan), plan.cluster_in(data)
     _core.ensure_memory(12.0 * len(orders) * data.n_items * count, "the bootstrap")
@@ -246,7 +246,7 @@ def _noun(data: Rankings, unit: Cluster) -> str:
     return "ranking" if unit == "row" and data._facts.by_voter is not None else "voter"
 
 
-def _unit_notes(data: Rankings, units: Units, noun: str, *, is_chosen: bool) -> list[Note]:
+def _unit_notes(data: Rankings, units: Clusters, noun: str, *, is_chosen: bool) -> list[Note]:
     notes = []
     if units.count < FEW_UNITS:
         notes.append(Note("few-units", count=units.count, noun=noun))
@@ -256,7 +256,7 @@ def _unit_notes(data: Rankings, units: Units, noun: str, *, is_chosen: bool) -> 
     return notes
 
 
-def _agrees(data: Rankings, units: Units, moves: Floats, level: float) -> bool:
+def _agrees(data: Rankings, units: Clusters, moves: Floats, level: float) -> bool:
     """Test whether the net wins lie further from 0 than the resamples' `moves` from them.
 
     A consensus fitted to noise has some agreement, and so has that of every resample, so the

@@ -19,7 +19,7 @@ from rankmix._base.types import Codes, Floats, Integers
 from rankmix.data.items import MISSING
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
-from rankmix.data.units import Units, unit_of, unweighted
+from rankmix.data.units import Clusters, unit_of, unweighted
 from rankmix.errors import RankmixError, quietly, warn
 from rankmix.fitting import replicates as replication
 from rankmix.fitting.draws import FitEvidence
@@ -112,7 +112,7 @@ def check(fit: Fit[Any], count: int, seed: int, progress: replication.Progress |
     real = _Comparison(voters, model, items, rng)
     shares, edges = real.shares(), real.edges
     if (unit := unit_of(voters)) != "row":
-        effects = _design_effects(real, model, Units.by(voters, unit), rng)
+        effects = _design_effects(real, model, Clusters.by(voters, unit), rng)
         shares = [s._replace(z=s.z / np.sqrt(e)) for s, e in zip(shares, effects, strict=True)]
         notes.append(Note("checked-by-unit", unit=unit))
     misfits = np.array([_misfits(shares), *done.results])
@@ -139,7 +139,7 @@ def _pattern(source: Source, seed: int) -> tuple[Rankings, bool]:
         if isinstance(source, Rankings) and is_whole
         else source._subsample(20 * _VOTERS, seed)
     )
-    rows = Units.by(data).rows
+    rows = Clusters.by(data).rows
     if not data.is_survey:
         return unweighted(rows, _VOTERS, seed), round(rows._core.total_weight) > _VOTERS
     drawn = np.random.default_rng(seed).permutation(len(rows))[:_VOTERS]
@@ -148,7 +148,7 @@ def _pattern(source: Source, seed: int) -> tuple[Rankings, bool]:
 
 def _refit(fit: Fit[Any], sample: Rankings, seed: int) -> Model:
     """Fit again. Stopping short of the optimum only adds to a sample's misfit, so it is allowed."""
-    model: Model = fit._refit(Units.by(sample, "row").rows, seed).model
+    model: Model = fit._refit(Clusters.by(sample, "row").rows, seed).model
     return model
 
 
@@ -229,7 +229,7 @@ def _tiled(sample: Rankings, copies: int) -> Rankings:
 
 
 def _design_effects(
-    real: _Comparison, model: Model, units: Units, rng: np.random.Generator
+    real: _Comparison, model: Model, units: Clusters, rng: np.random.Generator
 ) -> Floats:
     """Return how much more each kind varies from unit to unit than the model has it vary.
 

@@ -21,7 +21,7 @@ from rankmix._base.types import Codes, Floats, Integers
 from rankmix.data.rankings import Rankings
 from rankmix.data.rows import Grouping
 from rankmix.data.source import Source
-from rankmix.data.units import FEW_UNITS, Unit, Units, unit_of
+from rankmix.data.units import FEW_UNITS, Clusters, Unit, unit_of
 from rankmix.errors import RankmixError, cure
 
 Cluster: TypeAlias = Unit | tuple[Literal["voter"], Literal["task"]]
@@ -54,10 +54,10 @@ def ways_of(cluster: Cluster) -> tuple[Unit, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Crossed(Units):
+class Crossed(Clusters):
     """Voters and tasks that are drawn apart, and weigh a row by their product (Owen 2007)."""
 
-    tasks: Units
+    tasks: Clusters
 
     def resample(self, rng: np.random.Generator) -> Rankings:
         """Draw the voters, and the tasks."""
@@ -65,12 +65,12 @@ class Crossed(Units):
         return self.rows._weighted(super().resample(rng).weights * times)
 
 
-def units_of(data: Rankings, cluster: Cluster) -> Units:
+def units_of(data: Rankings, cluster: Cluster) -> Clusters:
     """Return what to resample."""
     if cluster != BOTH:
-        return Units.by(data, cluster)
-    voters = Units.of(data, data.voters)
-    return Crossed(voters.rows, voters.unit_of, tasks=Units.by(data, "task"))
+        return Clusters.by(data, cluster)
+    voters = Clusters.of(data, data.voters)
+    return Crossed(voters.rows, voters.unit_of, tasks=Clusters.by(data, "task"))
 
 
 class Covariance(NamedTuple):

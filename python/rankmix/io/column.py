@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -51,6 +51,10 @@ class Column:
     above: str = ""
     #: The column itself, where the format has types.
     typed: pl.Series | None = None
+    #: The cells that the user says mean "no answer", in lower case.
+    missing: frozenset[str] = frozenset()
+    #: It is an index that pandas stored, whatever its name.
+    is_index: bool = False
 
     @classmethod
     def of(cls, series: pl.Series, *, keep_type: bool = True) -> Column:
@@ -61,14 +65,17 @@ class Column:
             codes, packed = np.zeros(len(series), np.uint32), b"\0"
         elif (texts := series.cast(pl.String)).str.len_bytes().cast(float).sum() > 100 * len(texts):
             # Many cells may be one long text, which polars holds only once.
-            texts = texts.fill_null("")
-            codes, packed = _core.distinct_texts(
-                pack(distinct := texts.unique(maintain_order=True))
-            )
-            codes = texts.replace_strict(distinct, pl.Series(codes)).to_numpy()
+            distinct = texts.fill_null("").unique(maintain_order=True)
+            codes, packed = _core.distinct_texts(pack(distinct))
+            codes = texts.fill_null("").replace_strict(distinct, pl.Series(codes)).to_numpy()
         else:
             codes, packed = _core.distinct_texts(pack(texts))
         return cls(codes, packed, series.name.strip(), typed=series if keep_type else None)
+
+    @classmethod
+    def made(cls, name: str, values: Any) -> Column:
+        """Return a column as a text file would hold it."""
+        return cls.of(pl.Series(name, values, nan_to_null=True), keep_type=False)
 
     @property
     def title(self) -> str:
@@ -86,22 +93,17 @@ class Column:
         """Whether the column has a type, and it is no number."""
         return self.typed is not None and not self.typed.dtype.is_numeric()
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether the cells hold nothing but digits and decimal points."""
         return not self.packed.translate(None, b"\0.0123456789")
 
-    @property
-    def lists_numbers(self) -> bool:
-        """Whether the cells are lists of numbers."""
-        if self.is_list:
-            return bool(self.typed.dtype.inner.is_numeric())  # type: ignore[union-attr]
-        return bool(self.filled) and not self.is_numeric and all(map(_are_numbers, self.filled))
-
     @cached_property
     def role(self) -> str | None:
         """What the column's name says that it is for."""
-        return words.role(self.name)
+        if self.name.startswith("__index_level_"):
+            return "other" if self.is_numeric else "voter"
+        return words.role(self.name) or ("voter" if self.is_index and self.is_numeric else None)
 
     @cached_property
     def hint(self) -> str | None:
@@ -109,21 +111,42 @@ class Column:
         return self.role if self.role not in (None, "other") else words.hint(self.name)
 
     @cached_property
+    def stem(self) -> str:
+        """The question over the column: its text, or a Qualtrics id less the item's number."""
+        return self.above and re.sub(r"(?<=\S)(?:_x?\d+_RANK|[_#]x?\d+)$", "", self.above)
+
+    @cached_property
+    def is_aside(self) -> bool:
+        """Whether Qualtrics added it to a question, for typed text or the order of display."""
+        tag = words.compiled(r"\S_(?:TEXT|GROUP(?:_\d+)?|DO(?:_\w+)?)$|^\S*DO-\S+$")
+        return bool(tag.search(self.above or self.name)) or " - Display Order" in self.name
+
+    @cached_property
     def tokens(self) -> list[str]:
         """The words of the name."""
         return words.tokens(self.name[-200:])
 
     @cached_property
+    def values(self) -> pl.Series:
+        """The texts, as they are in the file."""
+        return unpack(self.packed)
+
+    @cached_property
+    def lowered(self) -> pl.Series:
+        """The texts, stripped and in lower case."""
+        return self.values.str.strip_chars().str.to_lowercase()
+
+    @cached_property
     def ids(self) -> Codes:
         """A code for each row, equal where the stripped cells are, and 0 where it is empty."""
         packed = self.packed if self.is_plain else pack(self.values.str.strip_chars())
-        return _core.distinct_texts(packed)[0][self.codes]
+        return _core.distinct_texts(packed)[0].take(self.codes)
 
     @cached_property
     def numbers(self) -> Floats:
-        """Each of the texts as a plain, finite number, or else NaN."""
+        """Each row's plain, finite number, or else NaN."""
         numbers = self.values.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
-        return np.where(np.isfinite(numbers), numbers, np.nan)
+        return np.where(np.isfinite(numbers), numbers, np.nan).take(self.codes)
 
     @cached_property
     def repeats(self) -> bool:
@@ -134,30 +157,30 @@ class Column:
     @cached_property
     def numbers_rows(self) -> bool:
         """Whether the cells count the rows, though some rows may have been moved or removed."""
-        numbers = self.numbers[self.codes]
-        steps = np.diff(np.sort(numbers))
+        steps, moves = np.diff(np.sort(self.numbers)), np.diff(self.numbers)
         is_counting = len(steps) > 3 and (steps >= 1).all() and np.median(steps) == 1
-        is_rising, is_falling = (np.diff(numbers) > 0).all(), (np.diff(numbers) < 0).all()
-        return bool(is_counting and (is_rising or (len(steps) >= 10 and not is_falling)))
-
-    @cached_property
-    def values(self) -> pl.Series:
-        """The texts, as they are in the file."""
-        return unpack(self.packed)
+        return bool(is_counting and ((moves > 0).all() or (len(steps) >= 10 and (moves > 0).any())))
 
     @cached_property
     def sample(self) -> list[str]:
-        """The stripped cells of the same few rows in every column."""
-        rows = len(self.codes)
-        if rows <= _SAMPLE and len(self.packed) < 1000:
-            texts = self.packed.decode().split("\0")
-            return [texts[code].strip() for code in self.codes.tolist()]
-        return self.cells(spread(rows))
+        """The stripped cells of the same few rows in every column, less the `missing` ones."""
+        cells = self.cells(spread(len(self.codes)))
+        return ["" if c.lower() in self.missing else c for c in cells] if self.missing else cells
 
     @cached_property
     def filled(self) -> list[str]:
         """The sampled cells that are not blank."""
-        return [cell for cell in self.sample if not words.is_blank(cell)]
+        return [cell for cell in self.sample if cell and not words.is_blank(cell)]
+
+    @cached_property
+    def levels(self) -> set[str]:
+        """The different ones among those."""
+        return set(self.filled)
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether nearly every row holds something of its own."""
+        return len(self.levels) > 0.9 * len(self.sample)
 
     @cached_property
     def sample_numbers(self) -> list[float | None]:
@@ -174,30 +197,24 @@ class Column:
         is_few |= all(map(words.STATUS.fullmatch, others))
         return is_few and len(others) * 2 < len(self.filled)
 
-    def ignore(self, markers: frozenset[str]) -> None:
-        """Leave the cells that mean "no answer" out of the sample."""
-        self.sample = ["" if cell.lower() in markers else cell for cell in self.sample]
-        for name in ("filled", "is_numeric", "sample_numbers"):
-            vars(self).pop(name, None)
-
     def says(self, pattern: str) -> bool:
         """Tell whether one of the name's words fits a pattern."""
-        return any(re.fullmatch(pattern, token) for token in self.tokens)
+        return any(map(words.compiled(pattern).fullmatch, self.tokens))
 
     def is_called(self, pattern: str) -> bool:
         """Tell whether the name's words, with spaces between, fit a pattern."""
-        return bool(re.fullmatch(pattern, " ".join(self.tokens)))
+        return bool(words.compiled(pattern).fullmatch(" ".join(self.tokens)))
+
+    def meaning(self, known: dict[str, float]) -> Floats:
+        """Return the number that each row's word stands for, or NaN."""
+        numbers = self.lowered.replace_strict(known, default=np.nan, return_dtype=pl.Float64)
+        return numbers.to_numpy().take(self.codes)
 
     def flags(self) -> Floats | None:
         """Return each row's yes or no as 1 or 0, with NaN for a blank, if that is all there is."""
-        known = dict.fromkeys((*words.YES, "t", "y"), 1.0) | dict.fromkeys(
-            (*words.NO, "f", "n"), 0.0
-        )
-        if not self.filled or any(cell.lower() not in known for cell in self.filled):
-            return None
-        return np.array([known.get(text.strip().lower(), np.nan) for text in self.values])[
-            self.codes
-        ]
+        known = words.FLAGS | {"t": 1.0, "y": 1.0, "f": 0.0, "n": 0.0}
+        is_flag = self.levels and all(cell.lower() in known for cell in self.levels)
+        return self.meaning(known) if is_flag else None
 
     def stripped(self) -> pl.Series:
         """Return every row's cell."""
@@ -221,7 +238,8 @@ class Column:
         """Return some rows, with only the texts that they hold."""
         used, codes = np.unique(np.append(self.codes[rows], np.uint32(0)), return_inverse=True)
         typed = None if self.typed is None else self.typed.gather(np.arange(len(self.codes))[rows])
-        packed = pack(self.values.gather(used))
+        texts = self.packed.split(b"\0")
+        packed = b"\0".join([texts[code] for code in used.tolist()]) + b"\0"
         return replace(self, codes=codes[:-1].astype(np.uint32), packed=packed, typed=typed)
 
     def series(self, *, is_data: bool = False) -> pl.Series:
@@ -230,35 +248,26 @@ class Column:
             return self.typed.alias(self.name)
         if (integers := _core.integer_texts(self.packed)) is not None and self.codes.all():
             return pl.Series(self.name, integers.take(self.codes))
-        values = self.values
-        if not self.packed.isascii() or any(byte in self.packed for byte in b" \t\r\n'"):
-            values = unescaped(values.str.strip_chars())
-            integers = _core.integer_texts(pack(values.set(values == "", "0")))
-        is_filled = (values != "").to_numpy().take(self.codes)
-        rows = pl.Series(self.codes.copy())
-        rows = rows if is_filled.all() else rows.scatter(np.flatnonzero(~is_filled), None)
-        if integers is None:
-            return _typed(values.gather(rows), is_data=is_data).alias(self.name)
-        return pl.Series(self.name, integers).gather(rows)
+        values = unescaped(self.values.str.strip_chars())
+        integers = _core.integer_texts(pack(values.replace("", "0")))
+        if integers is not None:
+            return pl.Series(self.name, integers).set(values == "", None).gather(self.codes)
+        texts = values.replace("", None).gather(self.codes).alias(self.name)
+        return _typed(texts) if is_data else texts
 
 
-def _are_numbers(cell: str) -> bool:
-    return bool(re.fullmatch(r"[\[(]?(?:[-+.\deE\s;,|]|null|None|nan)*[\])]?", cell[:500]))
-
-
-def _typed(texts: pl.Series, *, is_data: bool) -> pl.Series:
-    """Read texts that are all quoted as JSON, and data that is all numbers or truths as those."""
-    if is_data and texts.str.contains(r'(?s)^".*"$').all():
+def _typed(texts: pl.Series) -> pl.Series:
+    """Read texts that are all quoted as JSON, or all numbers or truths, as those."""
+    if texts.str.contains(r'(?s)^".*"$').all():
         with suppress(ValueError, TypeError):
-            return pl.Series([text and json.loads(text) for text in texts], dtype=pl.String)
-    if not is_data or texts.str.contains(r"^0\d|^\d{16}|,\d{3}$").any():
+            return pl.Series(texts.name, [text and json.loads(text) for text in texts], pl.String)
+    if texts.str.contains(r"^0\d|^\d{16}|,\d{3}$").any():
         return texts
     if texts.is_in(["true", "false"]).all():
         return texts == "true"
-    known = texts.set(texts.is_in(["NA", "N/A", "#N/A", "null", "NULL"]).fill_null(False), None)
+    known = texts.replace(["NA", "N/A", "#N/A", "null", "NULL"], None).str.replace(",", ".")
     for dtype in (pl.Int64, pl.Float64):
-        numbers = known.str.replace(",", ".").cast(dtype, strict=False)
-        if numbers.null_count() == known.null_count() < len(known):
+        if (numbers := known.cast(dtype, strict=False)).count() == known.count() > 0:
             return numbers
     return texts
 
@@ -268,32 +277,58 @@ def joined(columns: Sequence[Column]) -> Column:
     sizes = [column.packed.count(b"\0") for column in columns]
     codes = np.concatenate([column.codes for column in columns]).reshape(len(columns), -1).T
     codes = codes + np.cumsum([0, *sizes[:-1]], dtype=np.uint32)
-    return Column(codes.ravel(), b"".join(column.packed for column in columns))
+    packed = b"".join(column.packed for column in columns)
+    return Column(codes.ravel(), packed, missing=columns[0].missing)
 
 
 def stacked(columns: Sequence[Column]) -> Column:
     """Return the columns one below another, under the first one's heading."""
     first, typed = columns[0], [c.typed.to_frame("v") for c in columns if c.typed is not None]
-    if len(typed) == len(columns):
-        try:
-            whole = pl.concat(typed, how="vertical_relaxed").to_series()
-        except pl.exceptions.PolarsError:
-            raise RankmixError(f"column {first.title!r} differs in type; save it alike") from None
-        return replace(Column.of(whole), name=first.name, above=first.above)
-    texts = pl.concat([column.values.gather(column.codes) for column in columns])
-    return replace(Column.of(texts, keep_type=False), name=first.name, above=first.above)
+    texts = typed if len(typed) == len(columns) else [c.values[c.codes].to_frame() for c in columns]
+    try:
+        whole = Column.of(pl.concat(texts, how="vertical_relaxed")[:, 0], keep_type=texts is typed)
+    except pl.exceptions.PolarsError:
+        raise RankmixError(f"column {first.title!r} differs in type; save it alike") from None
+    return replace(first, codes=whole.codes, packed=whole.packed, typed=whole.typed)
 
 
-def spread(rows: int) -> Integers:
+def spread(rows: int) -> Integers | slice:
     """Return the rows that are sampled."""
-    return np.linspace(0, rows - 1, min(rows, _SAMPLE)).round().astype(np.int64)
+    return np.linspace(0, rows - 1, _SAMPLE).round().astype(int) if rows > _SAMPLE else slice(None)
 
 
 def sampled(columns: Sequence[Column]) -> Floats:
     """Return the sampled cells as numbers, a row a voter, with NaN for the rest."""
     if len(columns) > max(100, len(columns[0].codes)) and (whole := joined(columns)).is_plain:
-        return whole.numbers[whole.codes.reshape(-1, len(columns))[spread(len(columns[0].codes))]]
+        return whole.numbers.reshape(-1, len(columns))[spread(len(columns[0].codes))]
     return np.array([column.sample_numbers for column in columns], dtype=np.float64).T
+
+
+def sampled_rows(columns: Sequence[Column]) -> list[list[str]]:
+    """Return the sampled rows' cells that are not blank, in lower case."""
+    rows = zip(*(column.sample for column in columns), strict=True)
+    return [[cell.lower() for cell in row if cell and not words.is_blank(cell)] for row in rows]
+
+
+def share_distinct(rows: Iterable[Sequence[str]]) -> float:
+    """Return the share that repeat nothing, among the rows with several entries."""
+    several = [len(set(row)) == len(row) for row in rows if len(row) > 1]
+    return sum(several) / len(several) if several else 0.0
+
+
+def apart(columns: Sequence[Column]) -> float:
+    """Return the share of sampled rows in which the columns all differ."""
+    return share_distinct(sampled_rows(columns))
+
+
+def levels(columns: Iterable[Column]) -> set[str]:
+    """Return all that the columns' sampled cells hold."""
+    return set().union(*(column.levels for column in columns))
+
+
+def keyed(columns: Iterable[Column], rows: int | None = None) -> pl.Series:
+    """Return a number for each row, or for the first, that is equal where all the cells are."""
+    return pl.DataFrame({str(n): c.ids[:rows] for n, c in enumerate(columns)}).hash_rows()
 
 
 def titles(columns: Sequence[Column], limit: int = 5) -> str:
@@ -309,7 +344,7 @@ def span(columns: Sequence[Column]) -> str:
     return f"columns {first} and {last}" if len(columns) == 2 else f"column {first}"
 
 
-def without(columns: Sequence[Column], others: Sequence[Column | None]) -> list[Column]:
+def without(columns: Iterable[Column], others: Iterable[Column | None]) -> list[Column]:
     """Return the columns that are not among the others, in order."""
     excluded = set(others)
     return [column for column in columns if column not in excluded]

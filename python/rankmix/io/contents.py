@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import polars as pl
 
@@ -18,103 +18,111 @@ from rankmix import _core
 from rankmix._base.text import counted
 from rankmix.data import frames
 from rankmix.errors import RankmixError, cure
-from rankmix.io.options import Options
+from rankmix.io.options import BINARY, ReadOptions
+
+File: TypeAlias = str | os.PathLike[str] | IO[Any]
 
 #: Of a file, and of what it unpacks to.
 MAX_BYTES = 2**32 - 2
 #: How many times its size a compressed file may unpack to, beyond its first `_ALWAYS_UNPACKED`.
-MAX_EXPANSION = 200
-_ALWAYS_UNPACKED = 64 << 20
+MAX_EXPANSION, _ALWAYS_UNPACKED = 200, 64 << 20
 
-EXTENSIONS = {
+#: Many programs give the name .xls to text with tabs, so it tells nothing.
+_EXTENSIONS = {
     **dict.fromkeys((".soc", ".soi", ".toc", ".toi"), "preflib"),
-    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "xlsx"),
-    ".json": "json",
-    ".blt": "blt",
-    ".trec": "trec",
-    ".abif": "abif",
-    ".cvotes": "cef",
-    ".pgn": "pgn",
+    **dict.fromkeys((".xlsx", ".xlsm", ".ods"), "xlsx"),
+    **{f".{name}": name for name in ("json", "jsonl", "parquet", "blt", "trec", "abif", "pgn")},
+    **{".ndjson": "jsonl", ".pq": "parquet", ".cvotes": "cef"},
+}
+_MAGIC = {
+    "xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "spss": rb"\$FL[23]@\(#\)",
+    "parquet": rb"PAR1\x15",
 }
 #: How each format begins, for files whose name does not tell.
-_OPENINGS = (
-    ("preflib", rb"(?:#.*\n){0,40}# *(?:NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+):"),
-    ("preflib", rb"\d+ *\r?\n1,.*\n(?:\d+,.*\n)*?\d+,\d+,\d+ *\r?\n\d+,[\d{]"),
-    ("cef", rb"(?i)(?:#.*\n|\s*\n){0,40}#/ *(?:candidates|number of seats|implicit|weight|voting)"),
-    ("pgn", rb'(?:[%;].*\n\s*){0,20}\[\w+ +"[^\n]*"\]\s*\['),
-    ("blt", rb"(?:#.*\n)*\d+ \d+ *\r?\n(?:[-\[].*\n)*(?:\(.*\) )?[\d.]+ [\d =-]*\b0 *\r?\n"),
-    ("blt", rb'\d+ \d+ *\r?\n(?:[-\d. =]+\r?\n)+0 *\r?\n"'),
-    (
-        "abif",
-        rb"(?:[#{=\[].*\n|\s*\n)*(?:\d+ *: *\D[^>\n]*\n){0,20}\d+ *: *[^\d\s][^,;\t\n]*(?:>|/\d)",
-    ),
-    ("trec", rb"\S+[ \t]+(?:[Qq]0|0)[ \t]+\S+[ \t]+\d+[ \t]+[-+.\deE]+[ \t]+\S+"),
-    ("json", rb'\{\s*["}]|\[\s*[\[{"\]\d]'),
-)
+_OPENINGS = {
+    "preflib": rb"(?:#.*\n){0,40}# *(?:NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+):"
+    rb"|\d+ *\r?\n1,.*\n(?:\d+,.*\n)*?\d+,\d+,\d+ *\r?\n\d+,[\d{]",
+    "cef": rb"(?i)(?:#.*\n|\s*\n){0,40}#/ *(?:candidates|number of seats|implicit|weight|voting)",
+    "pgn": rb'(?:[%;].*\n\s*){0,20}\[\w+ +"[^\n]*"\]\s*\[',
+    "blt": rb"(?:#.*\n)*\d+ \d+ *\r?\n(?:[-\[].*\n)*(?:\(.*\) )?[\d.]+ [\d =-]*\b0 *\r?\n"
+    rb'|\d+ \d+ *\r?\n(?:[-\d. =]+\r?\n)+0 *\r?\n"',
+    "abif": rb"(?:[#{=\[].*\n|\s*\n)*(?:\d+ *: *\D[^>\n]*\n){0,20}"
+    rb"\d+ *: *[^\d\s][^,;\t\n]*(?:>|/\d)",
+    "trec": rb"\S+[ \t]+(?:[Qq]0|0)[ \t]+\S+[ \t]+\d+[ \t]+[-+.\deE]+[ \t]+\S+",
+    "json": rb'\{\s*["}]|\[\s*[\[{"\]\d]',
+}
 
 
-class Source:
-    """The contents of a file, which for a text format are UTF-8."""
+class Contents:
+    """What a file holds, which for a text format is UTF-8; or a table in memory."""
 
-    def __init__(self, path: Any, options: Options) -> None:
-        self.notes: list[str] = []
-        #: The data itself, where it is a table in memory.
-        self.frame = None if is_file(path) else _frame(path)
-        if self.frame is not None:
-            self.data, self.suffix, self.format = b"", "", "frame"
-            return
-        self.data = _load(path)
-        name = Path(name_of(path).lower())
+    def __init__(self, path: Any, options: ReadOptions) -> None:
+        self.name, self.notes = name_of(path), list[str]()
+        self.data, self.suffix, self.format = b"", Path(self.name.lower()).suffix, "frame"
+        is_stored = isinstance(path, str | os.PathLike) and path != "-"
+        self.folder = Path(os.path.expanduser(self.name)).parent if is_stored else None  # noqa: PTH111
+        with naming(path):
+            self.frame = None if is_file(path) else _frame(path)
+            if self.frame is None:
+                self.data = _load(path)
+                self._identify(options)
+
+    def _identify(self, options: ReadOptions) -> None:
         if self.data.startswith(b"\x1f\x8b"):
-            self.data, name = _gunzip(self.data), Path(name.name.removesuffix(".gz"))
-        self.suffix = name.suffix
-        self.folder = (
-            Path(path).expanduser().parent
-            if isinstance(path, str | os.PathLike) and path != "-"
-            else None
-        )
-        binary = _binary_format(
-            self.data, options.format or EXTENSIONS.get(self.suffix), self.suffix
-        )
-        if binary is None:
-            self.data = self._as_utf8(options.encoding)
-            if not self.data or self.data.isspace():
-                raise RankmixError("the file is empty; give one that holds rankings")
-        self.format = binary or options.format or self._text_format(options)
+            self.data = _gunzip(self.data)
+            self.suffix = Path(self.name.lower().removesuffix(".gz")).suffix
+        self.format = next((f for f, magic in _MAGIC.items() if re.match(magic, self.data)), "")
+        if self.format:
+            return
+        named = options.format or _EXTENSIONS.get(self.suffix)
+        if named in BINARY and self.data:
+            advice = cure("save it again, or name its format, as with {format}", format="csv")
+            raise RankmixError(f"it does not begin as {named} files do; " + advice)
+        if options.encoding is not None or not all(_core.check_text(self.data)):
+            self._decode(options.encoding)
+        self.data = self.data.removesuffix(b"\x1a")
+        if not self.data or self.data.isspace():
+            raise RankmixError("the file is empty; give one that holds rankings")
+        self.format = named or ("csv" if options.separator else self._by_opening())
 
-    def _text_format(self, options: Options) -> str:
-        if self.suffix in EXTENSIONS and self.suffix != ".xls":
-            return EXTENSIONS[self.suffix]
-        if options.separator is not None:
-            return "csv"
+    def _by_opening(self) -> str:
         opening = self.data[: 1 << 16].lstrip()
         if re.match(rb"(?i)<(?:!doctype|html|\?xml|table)\b", opening):
             raise RankmixError("it is a web page or XML; save its table as CSV or xlsx")
-        found = next((name for name, start in _OPENINGS if re.match(start, opening)), "csv")
+        found = next((name for name, start in _OPENINGS.items() if re.match(start, opening)), "csv")
         is_named_table = self.suffix in (".csv", ".tsv") and not opening.startswith((b"{", b"#"))
         return "csv" if is_named_table and found != "abif" and b"Q0" not in opening[:200] else found
 
-    def _as_utf8(self, encoding: str | None) -> bytes:
-        """Return the text as the kernels take it: in UTF-8, with no byte-order mark."""
-        data = self.data
-        if encoding is not None or not all(_core.check_text(data)):
-            used = encoding or _detect(data)
-            text = re.sub('(?m)^("?)\ufeff+', r"\1", _decode(data, used))
-            data = text.encode()
-            if encoding is None and not used.lower().startswith("utf"):
-                word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
-                note = (
-                    f"The text is not UTF-8, and was read as {used}, as in {word and word[0]!r}; "
-                )
-                self.notes.append(note + cure("if that looks wrong, pass {encoding}."))
-        return data.removesuffix(b"\x1a")
+    def _decode(self, given: str | None) -> None:
+        """Make the text what the kernels take: UTF-8, with no byte-order mark and no zero."""
+        import chardet
+
+        data, advice = self.data, cure("save it as CSV or xlsx, or pass its {encoding}")
+        encoding = given or chardet.detect(data, max_bytes=len(data))["encoding"]
+        try:
+            if encoding is None or "\0" in (text := data.decode(encoding)):
+                raise RankmixError("it seems to be binary, and no text; " + advice)
+        except UnicodeDecodeError as error:
+            line = data[: error.start].decode(str(encoding), "replace").count("\n") + 1
+            raise RankmixError(f"line {line} is not {encoding} text; " + advice) from None
+        except (LookupError, TypeError, UnicodeError):
+            raise RankmixError(f"encoding is {encoding!r}; give one such as 'cp1252'") from None
+        self.data = re.sub('(?m)^("?)\ufeff+', r"\1", text).encode()
+        if given is None and not encoding.lower().startswith("utf"):
+            word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
+            note = f"The text is not UTF-8, and was read as {encoding}, as in {word and word[0]!r}"
+            self.notes.append(note + cure("; if that looks wrong, pass {encoding}."))
 
 
 def is_file(data: object) -> bool:
     """Tell a path or an open file."""
     return isinstance(data, str | os.PathLike) or callable(getattr(data, "read", None))
+
+
+def are_files(data: object) -> bool:
+    """Tell a list of them."""
+    return isinstance(data, list | tuple) and bool(data) and all(map(is_file, data))
 
 
 def _frame(table: Any) -> pl.DataFrame:
@@ -136,7 +144,7 @@ def name_of(path: Any) -> str:
     """Return what messages call the file."""
     if isinstance(path, str | os.PathLike):
         return "standard input" if path == "-" else os.fsdecode(path)
-    if isinstance(path, list | tuple) and path and all(map(is_file, path)):
+    if are_files(path):
         return name_of(path[0]) + f" and {counted(len(path) - 1, 'more file')}" * (len(path) > 1)
     name = getattr(path, "name", None) if is_file(path) else None
     return name if isinstance(name, str) else "the input"
@@ -153,13 +161,10 @@ def naming(path: Any) -> Iterator[None]:
 
 def _load(path: Any) -> bytes:
     try:
-        if isinstance(path, str) and path == "-":
-            return _drain(getattr(sys.stdin, "buffer", sys.stdin))
-        if hasattr(path, "read"):
-            return _drain(path)
+        if hasattr(path, "read") or path == "-":
+            return _drain(getattr(sys.stdin, "buffer", sys.stdin) if path == "-" else path)
         with Path(path).expanduser().open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            _ensure_size(size)
+            ensure_unpacks(size := os.fstat(file.fileno()).st_size, size)
             return _core.read_file(file.name, size) if size > 1 << 20 else _drain(file)
     except RankmixError:
         raise
@@ -168,86 +173,28 @@ def _load(path: Any) -> bytes:
         raise RankmixError(f"cannot read it ({cause}); check the path") from None
 
 
-def _drain(stream: IO[Any]) -> bytes:
+def _drain(stream: Any, packed: int = MAX_BYTES) -> bytes:
     parts = io.BytesIO()
     while part := stream.read(1 << 20):
         parts.write(part.encode(errors="replace") if isinstance(part, str) else part)
-        _ensure_size(parts.tell())
+        ensure_unpacks(packed, parts.tell())
     return parts.getvalue()
 
 
-def _ensure_size(size: int) -> None:
+def ensure_unpacks(packed: int, size: int) -> None:
+    """Refuse a file that is too large, or that unpacks to far more than any real one does."""
+    if size > _ALWAYS_UNPACKED + MAX_EXPANSION * packed:
+        problem = f"it unpacks to over {MAX_EXPANSION} times its size, which is the limit"
+        raise RankmixError(f"{problem}; if it is sound, save it as plain CSV")
     if size > MAX_BYTES:
         raise RankmixError("the file is over 4 GB, the limit; use rankmix.scan on Parquet")
     _core.ensure_memory(3.0 * size, "reading the file")
 
 
-def ensure_unpacks(packed: int, unpacked: int) -> None:
-    """Refuse a compressed file that unpacks to far more than any real one does."""
-    if unpacked > _ALWAYS_UNPACKED + MAX_EXPANSION * packed:
-        raise RankmixError(
-            f"it unpacks to over {MAX_EXPANSION} times its size, which is the limit; if it is "
-            "sound, save it as plain CSV"
-        )
-    _ensure_size(unpacked)
-
-
 def _gunzip(data: bytes) -> bytes:
     import gzip
 
-    parts = io.BytesIO()
     try:
-        with gzip.open(io.BytesIO(data)) as file:
-            while part := file.read(1 << 24):
-                parts.write(part)
-                ensure_unpacks(len(data), parts.tell())
+        return _drain(gzip.GzipFile(fileobj=io.BytesIO(data)), len(data))
     except (OSError, EOFError, zlib.error) as error:
         raise RankmixError(f"the gzip file is damaged ({error}); fetch it again") from None
-    return parts.getvalue()
-
-
-def _binary_format(data: bytes, named: str | None, suffix: str) -> str | None:
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return "xlsx"
-    if data.startswith((b"$FL2@(#)", b"$FL3@(#)")):
-        return "spss"
-    if data.startswith(b"PAR1") and (named == "parquet" or b"\0" in data):
-        return "parquet"
-    # Many programs give the name .xls to text with tabs.
-    if (
-        data
-        and named in ("xlsx", "xls", "ods", "parquet", "spss")
-        and (named, suffix) != ("xlsx", ".xls")
-    ):
-        raise RankmixError(
-            f"it does not begin as {named} files do; save it again, or "
-            + cure("name its format, as with {format}", format="csv")
-        )
-    return None
-
-
-def _detect(data: bytes) -> str:
-    import chardet
-
-    # It takes a table that begins "BMW,Audi" for a bitmap, and then names no encoding.
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(data, encoding_era=era, max_bytes=len(data), prefer_superset=True)
-    return found["encoding"] or "Windows-1252"
-
-
-def _decode(data: bytes, encoding: str) -> str:
-    try:
-        text = data.decode(encoding)
-        if "\0" not in text:
-            return text
-        line = text.count("\n", 0, text.index("\0")) + 1
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-    except (LookupError, TypeError, ValueError):
-        raise RankmixError(
-            f"encoding is {encoding!r}; give one that Python knows, such as 'utf-8' or 'cp1252'"
-        ) from None
-    raise RankmixError(
-        f"line {line} is not {encoding} text, so the file may be binary or cut short; "
-        + cure("save it as CSV or xlsx, or pass its {encoding}")
-    )

@@ -1,18 +1,23 @@
-"""The records that evaluation and labelling tools write, known by their keys and made flat."""
+"""The records that particular tools write, known by their keys and made flat."""
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from rankmix.errors import RankmixError, cure, some
+from rankmix.io.options import ReadOptions
 
 Record = dict[str, Any]
-#: The options that read what `_contest` and `ranked` give.
-_CONTESTS = {"a": "item_a", "b": "item_b", "winner": "winner"}
-LISTS = {"item": "items ranked", "rank": "their ranks"}
-_OF_TASKS = LISTS | {"unlisted": "unseen"}
+#: The options that read what `_contest` and `_ranked` give.
+_CONTESTS: Record = {"a": "item_a", "b": "item_b", "winner": "winner"}
+_LISTS: Record = {"item": "items ranked", "rank": "their ranks"}
+_OF_TASKS = _LISTS | {"unlisted": "unseen"}
 _MALFORMED = (KeyError, TypeError, AttributeError, IndexError, ValueError)
 
 
@@ -20,11 +25,34 @@ class Export(NamedTuple):
     """One tool's records."""
 
     name: str
-    #: Says whether a record is this tool's.
-    fits: Callable[[Record], object]
-    #: Yields a record's answers. Those with a ``question`` are told apart by it.
+    #: Yields a record's answers, or fails on another tool's. A ``question`` tells them apart.
     answers: Callable[[Record], Iterator[Record]]
-    options: Mapping[str, Any]
+    options: Record
+
+    def flattened(self, records: list[Any], asked: object) -> tuple[list[int], list[Record]]:
+        """Return the answers to one question, after the index of each one's record."""
+        found: dict[str, list[tuple[int, Record]]] = {}
+        for index, record in enumerate(records):
+            try:
+                for answer in self.answers(record):
+                    answer |= {"task": index + 1} if self.answers is _argilla else {}
+                    found.setdefault(str(answer.pop("question", "")), []).append((index, answer))
+            except _MALFORMED:
+                problem = f"record {index + 1:,} is not like {self.name}"
+                raise RankmixError(f"{problem}; mend it, or remove it") from None
+        if (
+            self.answers is _argilla and asked is None
+        ):  # Ticked labels are lists too, of any length.
+            sizes = {q: {len(a["items ranked"]) for _, a in own} for q, own in found.items()}
+            found = {question: own for question, own in found.items() if len(sizes[question]) == 1}
+        if not (names := list(found)):
+            raise RankmixError(f"{self.name} hold no ranking; give some that do")
+        by_name = {str(number): own for number, own in enumerate(found.values(), 1)} | found
+        chosen = by_name.get(str(asked)) if asked is not None or names[1:] else found[names[0]]
+        if chosen is None:
+            advice = cure("pass {question} or another", question=names[0])
+            raise RankmixError(f"the ranked questions are {some(names, 12)}; " + advice)
+        return [index for index, _ in chosen], [answer for _, answer in chosen]
 
 
 def _contest(a: object, b: object, lead: float | None, **more: object) -> Record:
@@ -33,31 +61,27 @@ def _contest(a: object, b: object, lead: float | None, **more: object) -> Record
     return {"item_a": a, "item_b": b, "winner": winner, **more}
 
 
-def ranked(items: list[Any], ranks: list[Any] | None = None, **more: object) -> Record:
+def _ranked(items: list[Any], ranks: list[Any] | None = None, **more: object) -> Record:
     """Return a ranking of `items`, which without `ranks` are best first."""
-    ranks = list(range(1, len(items) + 1)) if ranks is None else ranks
-    return {**more, "items ranked": items, "their ranks": ranks}
+    return {**more, "items ranked": items, "their ranks": ranks or [*range(1, len(items) + 1)]}
 
 
 def _about(record: Record) -> Record:
     judge, turn = record.get("judge"), record.get("turn")
     task = record.get("question_id", record.get("uid"))
-    return {
-        "judge": judge[0] if isinstance(judge, list) else judge,
-        "task": task if turn in (None, 1) else f"{task}, turn {turn}",
-    }
+    task = task if turn in (None, 1) else f"{task}, turn {turn}"
+    return {"judge": judge[0] if isinstance(judge, list) else judge, "task": task}
 
 
 def _mt_bench(record: Record) -> Iterator[Record]:
-    one, two = record["model_1"], record["model_2"]
-    leads = {"model_1": 1, "model_2": -1, "tie": 0}
-    yield _contest(one, two, leads.get(record["g1_winner"]), **_about(record))
-    lead = leads.get(record["g2_winner"])
-    yield _contest(two, one, lead and -lead, **_about(record))
+    for game, a, b in (("g1", "model_1", "model_2"), ("g2", "model_2", "model_1")):
+        lead = {a: 1, b: -1, "tie": 0}.get(record[f"{game}_winner"])
+        yield _contest(record[a], record[b], lead, **_about(record))
 
 
 def _mt_bench_scores(record: Record) -> Iterator[Record]:
-    if record["score"] is not None and record["score"] >= 0:
+    is_judged = isinstance(record["judge"], list) and "question_id" in record
+    if is_judged and record["score"] is not None and record["score"] >= 0:
         yield _about(record) | {"model": record["model"], "score": record["score"]}
 
 
@@ -79,47 +103,36 @@ def _alpaca_eval(record: Record) -> Iterator[Record]:
 
 
 def _football(record: Record) -> Iterator[Record]:
-    score = record.get("score")
+    score, teams = record.get("score"), (record["team1"], record["team2"])
     goals = score.get("ft") if isinstance(score, dict) else score
-    teams = [
-        team["name"] if isinstance(team, dict) else team
-        for team in (record["team1"], record["team2"])
-    ]
-    yield _contest(
-        teams[0], teams[1], goals[0] - goals[1] if goals else None, date=record.get("date")
-    )
+    a, b = (team["name"] if isinstance(team, dict) else team for team in teams)
+    yield _contest(a, b, goals[0] - goals[1] if goals else None, date=record.get("date"))
 
 
 def _results(record: Record, kind: str) -> Iterator[tuple[Record, Record]]:
-    """Yield Label Studio's results of one kind, each with whose answer to what it is."""
+    """Yield the values of Label Studio's results of one kind, each with whose answer to what."""
     for annotation in record["annotations"]:
         who = annotation.get("completed_by")
-        who = who.get("id") if isinstance(who, dict) else who
+        about = {"judge": who.get("id") if isinstance(who, dict) else who, "task": record.get("id")}
         for result in () if annotation.get("was_cancelled") else annotation["result"]:
             if result.get("type") == kind:
-                yield (
-                    result,
-                    {"judge": who, "task": record.get("id"), "question": result.get("from_name")},
-                )
+                yield result["value"], about | {"question": result.get("from_name")}
 
 
 def _ranker(record: Record) -> Iterator[Record]:
-    for result, about in _results(record, "ranker"):
-        for bucket, items in (buckets := result["value"]["ranker"]).items():
-            yield ranked(items, **about | ({"question": bucket} if len(buckets) > 1 else {}))
+    for value, about in _results(record, "ranker"):
+        for bucket, items in (buckets := value["ranker"]).items():
+            yield _ranked(items, **about | ({"question": bucket} if len(buckets) > 1 else {}))
 
 
 def _pairwise(record: Record) -> Iterator[Record]:
-    data = record["data"]
     # The sides are two fields that differ in their endings. Those that name models come first.
-    ends = (("1", "2"), ("a", "b"), ("A", "B"), ("left", "right"))
-    pairs = [(k, k.removesuffix(a) + b) for k in data for a, b in ends if k.endswith(a)]
-    pairs = sorted(
-        (p for p in pairs if p[1] in data), key=lambda p: not re.search("model|system|name", p[0])
-    )
-    for result, about in _results(record, "pairwise"):
-        lead = {"left": 1, "right": -1}.get(result["value"].get("selected"))
-        yield _contest(data[pairs[0][0]], data[pairs[0][1]], lead, **about)
+    data, ends = record["data"], (("1", "2"), ("a", "b"), ("A", "B"), ("left", "right"))
+    keys = sorted(data, key=lambda key: not re.search("model|system|name", key))
+    pairs = [(k, k.removesuffix(a) + b) for k in keys for a, b in ends if k.endswith(a)]
+    for value, about in _results(record, "pairwise"):
+        a, b = [(data[one], data[two]) for one, two in pairs if two in data][0]  # noqa: RUF015
+        yield _contest(a, b, {"left": 1, "right": -1}.get(value.get("selected", "")), **about)
 
 
 def _argilla(record: Record) -> Iterator[Record]:
@@ -128,98 +141,96 @@ def _argilla(record: Record) -> Iterator[Record]:
             users = record.get(f"{question}.users") or [None] * len(answers)
             answers = [{"value": v, "user_id": u} for v, u in zip(answers, users, strict=True)]
         for answer in answers if isinstance(answers, list) else ():
-            if not (isinstance(answer, dict) and "user_id" in answer):
-                continue
-            value = answer.get("value")
-            about = {"judge": answer["user_id"], "question": question.removesuffix(".responses")}
-            if answer.get("status") in ("discarded", "draft") or not (
-                isinstance(value, list) and value
-            ):
-                continue
-            if isinstance(value[0], str):
-                yield ranked(value, **about)
-            elif "rank" in value[0]:
-                yield ranked([v["value"] for v in value], [v["rank"] for v in value], **about)
+            value = answer.get("value") if isinstance(answer, dict) and "user_id" in answer else []
+            if value and isinstance(value, list) and answer.get("status") not in _UNSENT:
+                about = {
+                    "judge": answer["user_id"],
+                    "question": question.removesuffix(".responses"),
+                }
+                if isinstance(value[0], str):
+                    yield _ranked(value, **about)
+                elif "rank" in value[0]:
+                    yield _ranked([v["value"] for v in value], [v["rank"] for v in value], **about)
 
 
-def _has(*keys: str) -> Callable[[Record], bool]:
-    return lambda record: all(key in record for key in keys)
-
-
+_UNSENT = ("discarded", "draft")
+_SCORES = {"voter": "judge", "task": "task", "item": "model", "score": "score"}
 _EXPORTS = (
-    Export("MT-Bench", _has("model_1", "model_2", "g1_winner", "g2_winner"), _mt_bench, _CONTESTS),
-    Export(
-        "MT-Bench",
-        lambda r: _has("question_id", "model", "score")(r) and isinstance(r.get("judge"), list),
-        _mt_bench_scores,
-        {"voter": "judge", "task": "task", "item": "model", "score": "score"},
-    ),
-    Export(
-        "Arena-Hard",
-        lambda r: "model" in r and isinstance(r.get("games"), list),
-        _arena_hard,
-        _CONTESTS,
-    ),
-    Export(
-        "AlpacaEval",
-        _has("generator_1", "generator_2", "preference"),
-        _alpaca_eval,
-        _CONTESTS | {"is_unordered": True},
-    ),
-    Export(
-        "football.json",
-        lambda r: _has("team1", "team2")(r) and isinstance(r.get("score"), dict | list),
-        _football,
-        _CONTESTS,
-    ),
-    Export("Label Studio", lambda r: any(_results(r, "ranker")), _ranker, _OF_TASKS),
-    Export("Label Studio", lambda r: any(_results(r, "pairwise")), _pairwise, _CONTESTS),
-    Export("Argilla", lambda r: any(_argilla(r)), _argilla, _OF_TASKS),
+    Export("the records of MT-Bench", _mt_bench, _CONTESTS),
+    Export("the records of MT-Bench", _mt_bench_scores, _SCORES),
+    Export("the records of Arena-Hard", _arena_hard, _CONTESTS),
+    Export("the records of AlpacaEval", _alpaca_eval, _CONTESTS | {"is_unordered": True}),
+    Export("the records of football.json", _football, _CONTESTS),
+    Export("the records of Label Studio", _ranker, _OF_TASKS),
+    Export("the records of Label Studio", _pairwise, _CONTESTS),
+    Export("the records of Argilla", _argilla, _OF_TASKS),
 )
 
 
-def known(records: list[Any]) -> Export | None:
-    """Return the tool that wrote some first records."""
-    for export in _EXPORTS:
+def known(records: list[Any], options: ReadOptions) -> Export | None:
+    """Return the tool by whose reading one of the first records gives a verdict."""
+    for export in _EXPORTS if options.is_open else ():
         for record in records[:50]:
-            try:
-                if export.fits(record):
+            with suppress(*_MALFORMED):
+                if any(answer.get("winner", True) for answer in export.answers(record)):
                     return export
-            except _MALFORMED:
-                continue
     return None
 
 
-def flattened(export: Export, records: list[Any], asked: object) -> list[tuple[int, Record]]:
-    """Return the answers to one question, each with the index of its record."""
-    by_question: dict[str, list[tuple[int, Record]]] = {}
-    for index, record in enumerate(records):
-        try:
-            for answer in export.answers(record):
-                own = {"task": index + 1} if export.answers is _argilla else {}
-                by_question.setdefault(str(answer.pop("question", "")), []).append(
-                    (index, answer | own)
-                )
-        except _MALFORMED:
-            raise RankmixError(
-                f"record {index + 1:,} is not as {export.name} writes them; mend it, or remove it"
-            ) from None
-    if export.answers is _argilla and asked is None:  # Ticked labels are lists too, of any length.
-        by_question = {
-            q: own
-            for q, own in by_question.items()
-            if len({len(a["items ranked"]) for _, a in own}) == 1
-        }
-    names = list(by_question)
-    if (
-        asked is not None
-        and str(asked) in map(str, range(1, len(names) + 1))
-        and str(asked) not in names
-    ):
-        asked = names[int(str(asked)) - 1]
-    if not names:
-        raise RankmixError(f"the records of {export.name} hold no ranking; give some that do")
-    if (asked is None and len(names) > 1) or (asked is not None and str(asked) not in names):
-        advice = cure("pass {question} or another", question=names[0])
-        raise RankmixError(f"the ranked questions are {some(names, 12)}; " + advice)
-    return by_question[names[0] if asked is None else str(asked)]
+def of_ballots(document: Any, folder: Path | None) -> tuple[Export, list[Any]] | None:
+    """Return how to read Dominion's or NIST's (SP 1500-103) cast vote records, and the ballots."""
+    with suppress(*_MALFORMED):
+        if "Sessions" in document and "Original" in document["Sessions"][0]:
+            read = partial(_dominion, _manifest(folder, "Candidate"), _manifest(folder, "Contest"))
+            return Export("Dominion's cast vote records", read, _LISTS), document["Sessions"]
+        if "CVRSnapshot" in document["CVR"][0]:
+            read = partial(_nist, _nist_names(document))
+            return Export("NIST's cast vote records", read, _LISTS), document["CVR"]
+    return None
+
+
+def _manifest(folder: Path | None, kind: str) -> dict[Any, str]:
+    with suppress(OSError, ValueError, RecursionError):
+        if folder and (path := folder / f"{kind}Manifest.json").is_file():
+            return {own["Id"]: own["Description"] for own in json.loads(path.read_bytes())["List"]}
+    return {}
+
+
+def _dominion(names: dict[Any, str], contests: dict[Any, str], session: Record) -> Iterator[Record]:
+    modified = session.get("Modified") or {}
+    current = modified if modified and modified.get("IsCurrent", True) else session["Original"]
+    for contest in (own for card in current.get("Cards", [current]) for own in card["Contests"]):
+        marks = [mark for mark in contest["Marks"] if not mark.get("IsAmbiguous")]
+        items = [names.get(mark["CandidateId"], mark["CandidateId"]) for mark in marks]
+        about = {"question": contests.get(contest["Id"], contest["Id"])}
+        about["ballot style"] = current.get("BallotTypeId")
+        yield _ranked(items, [mark["Rank"] for mark in marks], **about)
+
+
+def _nist_names(report: Record) -> dict[Any, str]:
+    """Return the names of the contests and of their selections, by id."""
+    names = {}
+    for election in report.get("Election", ()):
+        people = {own["@id"]: own.get("Name") for own in election.get("Candidate", ())}
+        for contest in election.get("Contest", ()):
+            names[contest["@id"]] = contest.get("Name") or contest["@id"]
+            for selection in contest.get("ContestSelection", ()):
+                ticket = [people.get(key) or key for key in selection.get("CandidateIds", ())]
+                other = "Write-in" if selection.get("IsWriteIn") else selection["@id"]
+                names[selection["@id"]] = " and ".join(ticket) or selection.get("Selection", other)
+    return names
+
+
+def _nist(names: dict[Any, str], record: Record) -> Iterator[Record]:
+    snapshots = record["CVRSnapshot"]
+    current = [own for own in snapshots if own.get("@id") == record.get("CurrentSnapshotId")]
+    for contest in (current or snapshots)[-1].get("CVRContest", ()):
+        items, ranks = [], []
+        for selection in contest.get("CVRContestSelection", ()):
+            for position in selection.get("SelectionPosition", ()):
+                if position.get("HasIndication") != "no":
+                    key = selection.get("ContestSelectionId", "Write-in")
+                    items.append(names.get(key, key))
+                    ranks.append(position.get("Rank", selection.get("Rank", 1)))
+        about = {"question": names.get(contest["ContestId"], contest["ContestId"])}
+        yield _ranked(items, ranks, **about | {"ballot style": record.get("BallotStyleId")})

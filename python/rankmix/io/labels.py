@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import permutations
 
 import numpy as np
@@ -10,18 +11,22 @@ import polars as pl
 from rankmix import _core
 from rankmix._base.caching import cached_property
 from rankmix._base.text import counted
-from rankmix._base.types import Codes, Integers, Mask
+from rankmix._base.types import Codes, Floats, Mask
+from rankmix.data import construct
 from rankmix.data.items import MISSING, Items
 from rankmix.errors import RankmixError, cure, some
 from rankmix.io import words
 from rankmix.io.column import unescaped
-from rankmix.io.marks import DROPPED, OVERVOTE, Ballots
-from rankmix.io.options import Options
+from rankmix.io.marks import DROPPED, OVERVOTE, Ballots, Marks, starts_of
+from rankmix.io.options import ReadOptions
 
 #: Among more items than this, no slips are sought.
 _MAX_COMPARED = 500
 #: What programs pad lists of numbered items with.
 _PADDING = ("0", "-1", "-9", "-99", "99", "999", "0.0", "-1.0")
+_TIED = r"(?:[|;=/,&+\n\r]|\sand\s)"
+#: Names on separate lines. One of them may be found nowhere else, as a write-in is.
+_ON_LINES = r"^[^|;=/,\n]+(?:\n\p{Lu}[^|;=/,\n]*)+$"
 
 
 def tidy(labels: pl.Series) -> pl.Series:
@@ -41,31 +46,70 @@ def are_integers(labels: pl.Series) -> bool:
     return len(labels) > 0 and labels.str.contains(r"^(0|-?[1-9][0-9]{0,17})(\.0+)?$").all()
 
 
-def resolve(ballots: Ballots, options: Options) -> tuple[Items, Codes]:
-    """Return the item set and each label's code in it, and note what that changed."""
-    return _Labels(ballots, options).resolve()
+def ties(labels: pl.Series) -> dict[int, list[str]]:
+    """Return by their index the parts of the labels that are others run together, as ``A|B`` is."""
+    names, found = labels.str.strip_chars(), dict[int, list[str]]()
+    suspects = names.str.contains(_TIED).arg_true()
+    known, on_lines = set(names) - {""} if len(suspects) else set(), names.str.contains(_ON_LINES)
+    for label, name in zip(suspects, names[suspects], strict=True):
+        for between in (_TIED, r"[|;=\n\r]"):  # The second spares a label that holds a comma.
+            parts = [part.strip() for part in re.split(between, name.replace("\r\n", "\n"))]
+            is_tie = known.issuperset(parts) or (on_lines[label] and not known.isdisjoint(parts))
+            found |= {label: parts} if is_tie and parts[1:] else {}
+    return found
+
+
+def _split_ties(ballots: Ballots, declared: Items | None) -> None:
+    """Read a cell that holds several items as their tie, unless it is a declared item."""
+    if not (found := ties(ballots.labels)):
+        return
+    parts, names = [[label] for label in ballots.labels], ballots.labels.str.strip_chars()
+    items = set() if declared is None else set(map(str, declared.labels()))
+    for number, (label, own) in enumerate(found.items()):
+        is_item = bool(items) and unescaped(ballots.labels[label : label + 1])[0] in items
+        # What is ranked beside its own parts, as "Salt & Pepper" may be, is an item.
+        if number < 100 and re.search(r"[&+]|\sand\s", names[label]):
+            is_item |= bool(ballots.per_row(names.is_in(own).to_numpy()) @ ballots.per_row(label))
+        parts[label] = parts[label] if is_item else own
+    ballots.labels = pl.Series([part for own in parts for part in own])
+    bounds = starts_of(np.array(list(map(len, parts))))
+    for number, old in enumerate(ballots.columns):
+        marks, labels = Marks(old.labels, old.labels, bounds).each()
+        ends = starts_of(np.bincount(marks, minlength=len(old.labels)))
+        starts, ranks = ends if old.starts is None else ends[old.starts], old.places()[marks]
+        ballots.columns[number] = Marks(old.values, labels.astype(np.uint32), starts, ranks)
+
+
+def resolve(ballots: Ballots, options: ReadOptions) -> Items:
+    """Return the item set, give the ballots each label's code in it, and note what that changed."""
+    if ballots.may_tie:
+        _split_ties(ballots, options.items or ballots.declared)
+    items, ballots.codes = _Labels(ballots, options).resolve()
+    if not len(items):
+        raise RankmixError(cure("no row ranks any item; give some rankings, or declare {items}"))
+    return construct.padded(items, options.n_items, ballots.notes)
 
 
 class _Labels:
-    def __init__(self, ballots: Ballots, options: Options) -> None:
-        self.ballots, self.options = ballots, options
+    def __init__(self, ballots: Ballots, options: ReadOptions) -> None:
+        self.ballots, self.options, self.spelt = ballots, options, ballots.labels
         self.declared: Items | None = options.items or ballots.declared
-        self.spelt = ballots.labels
-        self.names = tidy(self.spelt)
-        self.is_exact = np.zeros(len(self.spelt), np.bool_)
+        self.names, self.is_exact = tidy(self.spelt), np.zeros(len(self.spelt), np.bool_)
         if self.declared is not None:
-            known = self.declared.series.cast(pl.String).implode()
-            bare = unescaped(self.spelt)
+            known, bare = self.declared.series.cast(pl.String).implode(), unescaped(self.spelt)
             for spelling in (bare, self.spelt) if ballots.are_text else (self.spelt, bare):
                 is_known = spelling.is_in(known) & (spelling != "")
                 self.names = spelling.zip_with(is_known, self.names)
                 self.is_exact |= is_known.to_numpy()
         self.folded = fold(self.names)
+        self.bare = self.folded.str.replace_all(r"[\W_]+", " ").str.strip_chars()
         self.codes = np.zeros(len(self.spelt), np.uint32)
 
     @cached_property
-    def uses(self) -> Integers:
-        return self.ballots.uses()
+    def uses(self) -> Floats:
+        """How many marks have each label."""
+        size, columns = len(self.spelt), self.ballots.columns
+        return np.asarray(sum(np.bincount(own.labels, own.weights(), size) for own in columns))
 
     def note(self, chosen: Mask, what: str, advice: str = "") -> None:
         if chosen.any() and (count := int(self.uses[chosen].sum())):
@@ -73,43 +117,45 @@ class _Labels:
             note = what.format(marks=counted(count, "mark"), labels=shown)
             self.ballots.notes.append(note + advice)
 
+    def refuse(self, is_bad: Mask, problem: str, advice: str) -> None:
+        for label in np.flatnonzero(is_bad & (self.uses > 0))[:1] if is_bad.any() else ():
+            where = self.ballots.where(int(np.argmax(self.ballots.per_row(label) > 0)))
+            raise RankmixError(f"{where} {problem} {self.spelt[int(label)]!r:.80}" + advice)
+
     def among(self, texts: frozenset[str] | tuple[str, ...]) -> Mask:
-        bare = self.folded.str.replace_all(r"[\W_]+", " ").str.strip_chars()
-        is_word = bare.is_in([text for text in texts if text[:2].isalpha()])
+        is_word = self.bare.is_in([text for text in texts if text[:2].isalpha()])
         if texts in words.PHRASES:
-            is_word |= bare.str.contains(words.PHRASES[texts])
-        is_among: Mask = (self.folded.is_in(list(texts)) | is_word).to_numpy()
-        return is_among & ~self.is_exact
+            is_word |= self.bare.str.contains(words.PHRASES[texts])
+        return np.asarray((self.folded.is_in(list(texts)) | is_word).to_numpy() & ~self.is_exact)
+
+    def rows(self, codes: Codes) -> _core.Rankings:
+        return _core.clean_ballots(self.ballots.columns, codes, len(codes), np.inf, "tie")[0]
 
     def resolve(self) -> tuple[Items, Codes]:
-        if self.ballots.are_items:
-            self.keep_declared_apart()
-        else:
+        ballots, are_typed = self.ballots, not self.ballots.are_items
+        if are_typed:
             self.set_markers_aside()
-        self.codes[self.spelt.is_in(list(self.ballots.struck)).to_numpy() & ~self.is_exact] = (
-            DROPPED
-        )
+        else:  # Tidying must not make one item of two that the file declares.
+            self.names = self.spelt.zip_with(self.names.is_duplicated(), self.names)
+            for name in self.names.filter(self.names.is_duplicated()):
+                advice = cure("rename one, or leave it out with {columns}")
+                raise RankmixError(f"two items are both called {name!r}; " + advice)
+        self.codes[self.spelt.is_in(list(ballots.struck)).to_numpy() & ~self.is_exact] = DROPPED
         self.treat_write_ins()
         is_item = self.codes == 0
-        if not self.ballots.are_items:
-            is_tidied = (self.names != self.spelt).to_numpy() & is_item & ~self.is_exact
-            is_tidied &= ~self.spelt.str.contains(f"^'{words.FORMULA}").to_numpy()
-            self.note(is_tidied, "Tidied the spaces or accents of {marks}: {labels}.")
+        is_tidied = (self.names != self.spelt) & ~self.spelt.str.contains(f"^'{words.FORMULA}")
+        is_noted = is_tidied.to_numpy() & is_item & ~self.is_exact & are_typed
+        self.note(is_noted, "Tidied the spaces or accents of {marks}: {labels}.")
         if self.declared is not None:
             return self.declared, self.match(self.declared, is_item)
-        if self.options.merge_spellings and not self.ballots.are_items:
+        if self.options.merge_spellings and are_typed:
             self.merge_spellings(is_item)
         names = self.names.filter(is_item)
-        if not self.ballots.are_text and are_integers(names):
+        if not ballots.are_text and are_integers(names):
             names = names.str.replace(r"\.0+$", "").cast(pl.Int64)
-        found = names.unique(maintain_order=True)
-        items = Items(found if self.ballots.are_items else found.sort())
+        items = Items(names.unique().sort() if are_typed else names.unique(maintain_order=True))
         self.codes[is_item] = _index_in(items.series, names)
-        if (
-            not self.ballots.are_items
-            and not self.options.is_written
-            and len(items) <= _MAX_COMPARED
-        ):
+        if are_typed and not self.options.is_written and len(items) <= _MAX_COMPARED:
             self.note_slips(items)
         return items, self.codes
 
@@ -120,9 +166,7 @@ class _Labels:
             for at in range(len(name) + 1) if 3 <= len(name) <= 60 else ():
                 if not name[at : at + 1].isdigit():
                     alike.setdefault(name[:at] + name[at + 1 :], set()).add(code)
-        pairs = {
-            pair for group in alike.values() if len(group) < 9 for pair in permutations(group, 2)
-        }
+        pairs = {pair for own in alike.values() if len(own) < 9 for pair in permutations(own, 2)}
         uses = np.bincount(np.minimum(self.codes, len(items)), self.uses) if pairs else np.empty(0)
         rare = [(a, b) for a, b in sorted(pairs) if uses[a] <= min(uses[b] / 5, 2 + uses[b] / 50)]
         for pair in rare[:3]:
@@ -130,84 +174,58 @@ class _Labels:
                 slip, usual = (f"{items.series[c]!r} ({counted(uses[c], 'mark')})" for c in pair)
                 self.ballots.notes.append(f"{slip} may be a slip for {usual}; it was kept apart.")
 
-    def keep_declared_apart(self) -> None:
-        """Undo any tidying that would make one item of two that the file declares."""
-        self.names = self.spelt.zip_with(self.names.is_duplicated(), self.names)
-        if (is_bad := self.names.is_duplicated()).any():
-            raise RankmixError(
-                f"two items are both called {self.names.filter(is_bad)[0]!r}; rename one, or "
-                + cure("leave it out with {columns}")
-            )
-
     def set_markers_aside(self) -> None:
-        is_blank, likely = self.among(words.BLANKS), self.among(words.LIKELY_BLANKS)
+        names, per_row = self.names, self.ballots.per_row
+        is_blank, likely, is_over = map(
+            self.among, (words.BLANKS, words.LIKELY_BLANKS, words.OVERVOTES)
+        )
         is_blank |= self.folded.is_in(list(self.options.missing)).to_numpy()
-        if are_integers(self.names.filter(~is_blank & ~likely & ~self.among(words.OVERVOTES))):
+        if are_integers(names.filter(~is_blank & ~likely & ~is_over)):
             for label in np.flatnonzero(self.among(_PADDING)):
-                is_blank[label] |= (self.ballots.per_row(label) > 1).mean() > 0.05
-        is_blank |= self.coded_blanks()
-        for label in np.flatnonzero(likely & ~is_blank):
-            is_blank[label] = not self.is_ranked_like_an_item(int(label), is_blank | likely)
-        self.codes[is_blank] = MISSING
-        is_over = self.among(words.OVERVOTES) | (
-            self.among(("over",)) & (self.folded != "over").to_numpy()
-        )
-        self.codes[is_over & ~is_blank] = OVERVOTE
-        self.note(is_blank & (self.names != "").to_numpy(), "Read {labels} as blank: {marks}.")
-        self.note(
-            likely & ~is_blank,
-            "Read {labels} as an item, since it is ranked like one; ",
-            cure("if it means no answer, pass it in {missing}."),
-        )
-
-    def coded_blanks(self) -> Mask:
-        """Find markers such as ``$VOID``: by their word, or as they fill several ranks of a row."""
-        names = self.names
+                is_blank[label] |= (per_row(label) > 1).mean() > 0.05
+        # A marker such as $VOID is known by its word, or as it fills several ranks of a row.
         is_marked = names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
         is_coded = is_marked.to_numpy() & ~self.is_exact
-        found: Mask = np.zeros(len(names), np.bool_)
-        if self.options.is_written or is_coded.sum() > min(4, len(names) / 2):
-            return found
-        found |= self.among(words.CODED_BLANKS) & (is_coded | names.str.contains("_").to_numpy())
-        for label in np.flatnonzero(is_coded & ~found & ~self.among(words.OVERVOTES)):
-            counts = self.ballots.per_row(label)
-            found[label] = (counts > 1).sum() > 0.2 * (counts > 0).sum()
-        return found
+        if not self.options.is_written and is_coded.sum() <= min(4, len(names) / 2):
+            is_blank |= self.among(words.CODED_BLANKS) & (
+                is_coded | names.str.contains("_").to_numpy()
+            )
+            for label in np.flatnonzero(is_coded & ~is_blank & ~is_over):
+                is_blank[label] = (per_row(label) > 1).sum() > 0.2 * (per_row(label) > 0).sum()
+        for label in np.flatnonzero(likely & ~is_blank):
+            is_blank[label] = not self.is_ranked_like_an_item(int(label), is_blank | likely)
+        self.codes[is_over | (self.among(("over",)) & (self.folded != "over").to_numpy())] = (
+            OVERVOTE
+        )
+        self.codes[is_blank] = MISSING
+        self.note(is_blank & (names != "").to_numpy(), "Read {labels} as blank: {marks}.")
+        advice = cure("; if it means no answer, pass it in {missing}.")
+        self.note(
+            likely & ~is_blank, "Read {labels} as an item, since it is ranked like one", advice
+        )
 
     def is_ranked_like_an_item(self, label: int, is_marker: Mask) -> bool:
         """Tell Namibia from a gap: an item is never twice in a row, and is often not last."""
-        if self.declared is not None or not self.names[label].isalpha():
-            return False
-        counts = self.ballots.per_row(label)
-        if counts.max() > 1:
+        is_word = self.declared is None and self.names[label].isalpha()
+        if not is_word or (counts := self.ballots.per_row(label)).max() > 1:
             return False
         if self.ballots.are_text and self.ballots.columns[0].starts is not None:
             return True
-        codes = np.where(is_marker, MISSING, np.arange(len(is_marker)))
-        codes[label] = label
-        rows = self.rows(codes.astype(np.uint32))
+        codes = np.arange(len(is_marker), dtype=np.uint32)
+        rows = self.rows(np.where(is_marker & (codes != label), np.uint32(MISSING), codes))
         ends = np.cumsum(rows.lengths(), dtype=np.int64)[counts > 0]
-        not_last = int((rows.codes()[ends - 1] != label).sum())
-        return not_last >= max(2, 0.3 * len(ends))
-
-    def rows(self, codes: Codes) -> _core.Rankings:
-        return _core.clean_ballots(self.ballots.columns, codes, len(codes), np.inf, "tie")[0]
+        return bool((rows.codes()[ends - 1] != label).sum() >= max(2, 0.3 * len(ends)))
 
     def treat_write_ins(self) -> None:
         rule = self.options.write_ins
         is_write_in = self.names.str.contains(words.WRITE_IN).to_numpy() & (self.codes == 0)
-        if not is_write_in.any():
-            return
-        if rule == "error" and self.uses[is_write_in].any():
-            label = int(np.argmax(is_write_in & (self.uses > 0)))
-            raise RankmixError(
-                f"{self.ballots.first_with(label)} ranks the write-in {self.spelt[label]!r}; "
-                + cure("pass {write_ins}, or 'merge' or 'drop'", write_ins="keep")
-            )
-        if rule == "drop":
+        if rule == "error":
+            advice = cure("; pass {write_ins}, or 'merge' or 'drop'", write_ins="keep")
+            self.refuse(is_write_in, "ranks the write-in", advice)
+        elif rule == "drop":
             self.codes[is_write_in] = DROPPED
         elif rule == "merge":
-            self.names = self.names.scatter(np.flatnonzero(is_write_in), "Write-in")
+            self.names = self.names.set(pl.Series(is_write_in), "Write-in")
             self.folded, self.is_exact = fold(self.names), self.is_exact | is_write_in
         done = {"drop": "were left out", "merge": "were merged as 'Write-in'"}
         what = f"Write-ins {done.get(rule, 'were kept as items')}: {{marks}} for {{labels}}"
@@ -216,52 +234,43 @@ class _Labels:
     def merge_spellings(self, is_item: Mask) -> None:
         """Give labels that fold alike their commonest spelling, unless a row has two of them."""
         labels = pl.DataFrame({"name": self.names, "key": self.folded}).with_row_index("label")
-        labels = labels.filter(is_item).filter(pl.col("name").n_unique().over("key") > 1)
-        if labels.is_empty():
+        name = pl.col("name")
+        if (labels := labels.filter(is_item).filter(name.n_unique().over("key") > 1)).is_empty():
             return
-        labels = labels.with_columns(
-            first=pl.col("label").first().over("name"), uses=self.uses[labels["label"].to_numpy()]
-        )
-        codes = np.full(len(is_item), MISSING, np.uint32)
-        codes[labels["label"].to_numpy()] = labels["first"].to_numpy()
+        own, codes = labels["label"].to_numpy(), np.full(len(is_item), MISSING, np.uint32)
+        codes[own] = labels.select(pl.col("label").first().over("name")).to_series().to_numpy()
         rows = self.rows(codes)
         row = np.repeat(np.arange(len(rows)), rows.lengths())
         marks = pl.DataFrame({"row": row, "key": self.folded.gather(rows.codes())})
-        apart = marks.filter(pl.struct("row", "key").is_duplicated())["key"].unique()
-        name = pl.col("name")
+        is_apart = pl.col("key").is_in(marks.filter(marks.is_duplicated())["key"].implode())
         is_odd = (name == name.str.to_uppercase()) | (name == name.str.to_lowercase())
         preference = [-pl.col("uses").sum().over("name"), name.str.len_bytes(), is_odd, "label"]
-        merged = labels.filter(~pl.col("key").is_in(apart.implode())).sort(preference)
+        merged = labels.with_columns(uses=self.uses[own]).filter(~is_apart).sort(preference)
         merged = merged.with_columns(usual=name.first().over("key")).filter(name != pl.col("usual"))
         if merged.height:
             self.names = self.names.clone().scatter(merged["label"], merged["usual"])
             pairs = [f"{a!r:.60} as {b!r:.60}" for a, b in merged["name", "usual"].head(3).rows()]
-            self.ballots.notes.append(
-                f"Merged {counted(merged.height, 'spelling')} in "
-                f"{counted(int(merged['uses'].sum()), 'mark')}, such as {', '.join(pairs)}."
-            )
+            spellings, uses = counted(merged.height, "spelling"), int(merged["uses"].sum())
+            what = f"{spellings} in {counted(uses, 'mark')}, such as {', '.join(pairs)}"
+            self.ballots.notes.append(f"Merged {what}.")
 
     def match(self, declared: Items, is_item: Mask) -> Codes:
         """Find each label among the declared items: exactly, or else by its folded spelling."""
-        known = declared.series.cast(pl.String)
-        names = self.names
-        if declared.series.dtype.is_integer():
-            names = names.str.replace(r"\.0+$", "")
-        codes = _index_in(known, names)
+        known, are_numbers = declared.series.cast(pl.String), declared.series.dtype.is_integer()
+        codes = _index_in(
+            known, self.names.str.replace(r"\.0+$", "") if are_numbers else self.names
+        )
         if self.options.merge_spellings and (codes[is_item] == MISSING).any():
             keys = fold(tidy(known))
             loose = _index_in(keys.set(keys.is_duplicated(), None), self.folded)
             is_loose = is_item & (codes == MISSING) & (loose != MISSING)
             self.note(is_loose, "Matched {marks} to items spelt a little otherwise: {labels}.")
             codes = np.where(is_loose, loose, codes)
-        is_unknown = is_item & (codes == MISSING)
-        if is_unknown.any() and (is_used := is_unknown & (self.uses > 0)).any():
-            label = int(np.argmax(is_used))
-            raise RankmixError(
-                f"{self.ballots.first_with(label)} lists {self.spelt[label]!r:.80}, which is not "
-                f"among the {len(declared):,} declared items (such as {declared.series[0]!r}); add "
-                + cure("it to {items}, or correct the label")
-            )
+        problem = f", which is not among the {len(known):,} declared items"
+        advice = f" (such as {some(declared.labels()[:1])}); " + cure(
+            "add it to {items}, or mend it"
+        )
+        self.refuse(is_item & (codes == MISSING), "lists", problem + advice)
         return np.where(is_item, codes, self.codes)
 
 

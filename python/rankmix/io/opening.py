@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from rankmix.data import frames
 from rankmix.data.rankings import Rankings, as_source
-from rankmix.data.source import Source as Opened
+from rankmix.data.source import Source
 from rankmix.data.units import in_memory
-from rankmix.errors import RankmixError, quietly
-from rankmix.io import questions, reader, several, subsets, trec
-from rankmix.io.column import Column, stacked
-from rankmix.io.contents import Source, is_file, name_of, naming
-from rankmix.io.options import ELECTIONS, Options, taking
-from rankmix.io.table import Table
+from rankmix.errors import RankmixError
+from rankmix.io import reader, several, subsets
+from rankmix.io.contents import Contents, are_files, is_file, name_of, naming
+from rankmix.io.options import ReadOptions, taking
 
 
-@taking(Options)
+@taking(ReadOptions)
 def read(path: Any, **options: Any) -> Rankings:
     r"""Read rankings from a survey export, a table or a file of ballots.
 
@@ -105,7 +98,7 @@ def read(path: Any, **options: Any) -> Rankings:
     Read as CSV with semicolons, with a column for each item, holding ranks (lowest is best):
     the 3 columns 'Tea' to 'Cola'; voters are named in 'id'.
     """
-    data, unlisted = _read(path, Options(**options))
+    data, unlisted = _read(path, ReadOptions(**options))
     return subsets.flagged(data, options.get("unlisted") or unlisted, name_of(path))
 
 
@@ -123,7 +116,7 @@ def examine(path: Any, **options: Any) -> Examined:
     A trait is a spare column with one value for each voter, which is a number or has at most 12
     levels. Lists that look like subsets get no warning.
     """
-    data, _ = _read(path, Options(**options).but(finds_traits=True))
+    data, _ = _read(path, ReadOptions(**options).but(finds_traits=True))
     return Examined(data, data._are_ballots)
 
 
@@ -132,95 +125,30 @@ def opened(data: Any, **options: Any) -> Examined:
 
     A scan gives its sample, with a note. Of the options, these take only ``unlisted``.
     """
-    if not (isinstance(data, Opened) or is_file(data) or _are_files(data)):
-        # pandas keeps its index, and a stream can be converted only once.
-        is_pandas = frames.is_from(data, "pandas") and hasattr(data, "columns")
-        table = None if is_pandas else frames.to_polars(data)
-        data = data if table is None else table
-        if is_pandas or isinstance(data, pl.DataFrame):
-            return examine(data, **options)
-    elif not isinstance(data, Opened):
+    is_pandas = frames.is_from(data, "pandas") and hasattr(data, "columns")  # It keeps its index.
+    if is_pandas or is_file(data) or are_files(data):
+        return examine(data, **options)
+    if not isinstance(data, Source) and (table := frames.to_polars(data)) is not None:
+        data = table  # A stream can be converted only once.
+    if isinstance(data, pl.DataFrame):
         return examine(data, **options)
     for name in options.keys() - {"unlisted"}:
         raise RankmixError(f"{name}= is for reading a file; give it to the data's constructor")
     rows, notes = in_memory(as_source(data))
-    is_unseen = Options(unlisted=options.get("unlisted") or rows.unlisted).is_unseen
+    is_unseen = ReadOptions(unlisted=options.get("unlisted") or rows.unlisted).is_unseen
     if notes or is_unseen != rows._core.unseen:
         rows = rows._with(rows._core.with_unseen(is_unseen), *notes)
     return Examined(rows, rows._are_ballots)
 
 
-def _are_files(data: object) -> bool:
-    return isinstance(data, list | tuple) and bool(data) and all(map(is_file, data))
-
-
-def _read(data: Any, options: Options) -> tuple[Rankings, str | None]:
+def _read(data: Any, options: ReadOptions) -> tuple[Rankings, str | None]:
     """Return the rankings, and what the data itself says that leaving an item out means."""
-    if not _are_files(data) or len(data) == 1:
-        path = data[0] if _are_files(data) else data
-        with naming(path):
-            return reader.understood(Source(path, options), options)
-    sources, names = [], [name_of(path) for path in data]
-    for path in data:
-        with naming(path):
-            sources.append(Source(path, options))
-    if all(source.format == "trec" for source in sources):
+    files = [Contents(path, options) for path in (data if are_files(data) else [data])]
+    if len(files) == 1 or all(contents.format == "trec" for contents in files):
         with naming(data):
-            ballots = trec.read([source.data for source in sources], options.question, names)
-            return reader.of_ballots(ballots, [], options), "below"
-    if not _holds_many(sources[0], options):
-        return several.of_sources(sources, names, options), None
-    tables = []
-    for path, source in zip(data, sources, strict=True):
-        with naming(path):
-            tables.append(reader.table_of(source, options))
+            return reader.understood(files, options)
+    if not several.are_parts(files[0], options):
+        return several.one_list_each(files, options), None
+    sheet = several.joined(files, options)
     with naming(data):
-        return reader.of_table(_joined(tables, names), [], options)
-
-
-def _holds_many(source: Source, options: Options) -> bool:
-    """Tell a part of a table of contests, races or lists from one voter's list."""
-    if options.is_shown or source.format in (*ELECTIONS, "trec"):
-        return options.is_shown
-    try:
-        table = reader.table_of(source, options)
-        if table.stated or any(column.is_list for column in table.columns):
-            return len(table) > 1 or bool(table.stated) or source.format == "parquet"
-        if several.is_one_list(table):
-            return False
-        with quietly():
-            data = questions.read(table, options.but(is_trial=True)).data
-    except RankmixError:
-        return False
-    return data._has_sides or data.tasks is not None
-
-
-def _joined(tables: list[Table], names: list[str]) -> Table:
-    """Stack tables by their headings. Dates in the files' names serve where no column has any."""
-    parts: dict[tuple[str, str, int], dict[int, Column]] = {}
-    for file, table in enumerate(tables):
-        seen: Counter[str] = Counter()
-        for column in table.columns:
-            seen[column.name] += 1
-            key = column.name.lower(), column.above, seen[column.name]
-            parts.setdefault(key, {})[file] = column
-    columns = []
-    for own in parts.values():
-        first = next(iter(own.values()))
-        typed = first.series() if first.typed is not None else pl.Series(dtype=pl.String)
-        gaps = {
-            n: typed.clear(len(t)).alias(first.name) for n, t in enumerate(tables) if n not in own
-        }
-        columns.append(stacked([own.get(n) or Column.of(gaps[n]) for n in range(len(tables))]))
-    files = np.repeat(np.arange(len(tables)), list(map(len, tables)))
-    dates = [re.search(r"(\d{4})[-_]?(\d\d)[-_]?(\d\d)", Path(name).name) for name in names]
-    if all(dates):
-        days = pl.Series("date of the file", ["-".join(date.groups()) for date in dates if date])
-        columns.append(Column.of(days.gather(files)))
-    return replace(
-        tables[0],
-        columns=columns,
-        lines=np.concatenate([table.lines for table in tables]) + (files << 32),
-        notes=list(dict.fromkeys(note for table in tables for note in table.notes)),
-        files=names,
-    )
+        return reader.of_sheet(sheet, [], options)

@@ -6,29 +6,17 @@ import copy
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, get_args, get_type_hints
 
 from rankmix._base import checks
-from rankmix.data.options import Options as Given
+from rankmix.data.options import Options
 from rankmix.errors import RankmixError, cure
 
-LAYOUTS = ("lists", "ranks", "places", "long")
+Layout = Literal["lists", "ranks", "places", "long", None]
 #: The formats that list their items, and then each order with its count of voters.
 ELECTIONS = ("preflib", "blt", "abif", "cef")
-FORMATS = (
-    "csv",
-    "tsv",
-    "xlsx",
-    "xls",
-    "ods",
-    "parquet",
-    "json",
-    "jsonl",
-    *ELECTIONS,
-    "trec",
-    "spss",
-    "pgn",
-)
+BINARY = ("xlsx", "xls", "ods", "parquet", "spss")
+FORMATS = ("csv", "tsv", "json", "jsonl", *BINARY, *ELECTIONS, "trec", "pgn")
 #: The options that name the verdict on the items shown, and what each column holds.
 VERDICTS = {
     "winner": "the winner",
@@ -40,31 +28,24 @@ VERDICTS = {
     "column": "their order",
     "columns": "their order",
 }
-#: The run of skipped ranks at which each rule ends a ballot.
-SKIP_RULES = {"close": float("inf"), "stop": 1.0, "stop-at-two": 2.0, "error": float("inf")}
-
-_CHOICES: dict[str, tuple[str | None, ...]] = {
-    "layout": (*LAYOUTS, None),
-    "format": (*FORMATS, None),
-    "unlisted": ("below", "unseen", None),
-    "skipped": tuple(SKIP_RULES),
-    "overvotes": ("tie", "skip", "stop", "error"),
-    "repeats": ("first", "error"),
-    "dates": ("dmy", "mdy", None),
-    "write_ins": ("keep", "merge", "drop", "error"),
+#: The layouts that each option is for.
+_LAYOUTS = {
+    **dict.fromkeys(("column", "list_separator"), ("lists",)),
+    "columns": ("ranks", "places"),
+    **dict.fromkeys(("item", "rank", "score"), ("long",)),
+    "best": ("ranks", "long", "lists"),
 }
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-
 
 Named = ParamSpec("Named")
 Read = TypeVar("Read")
 
 
 @dataclass(kw_only=True)
-class Options(Given):
-    """See `rankmix.read`. Those that the constructors share are inherited."""
+class ReadOptions(Options):
+    """See `rankmix.read`. A detector may give a `Column` itself in place of its name."""
 
-    layout: Literal["lists", "ranks", "places", "long"] | None = None
+    layout: Layout = None
     question: str | int | None = None
     columns: Sequence[Any] | None = None
     column: str | None = None
@@ -89,7 +70,7 @@ class Options(Given):
     encoding: str | None = None
     header: int | None = None
     transpose: bool = False
-    dates: Literal["dmy", "mdy"] | None = None
+    dates: Literal["dmy", "mdy", None] = None
     missing: Any = None
     skipped: Literal["close", "stop", "stop-at-two", "error"] = "close"
     overvotes: Literal["tie", "skip", "stop", "error"] = "tie"
@@ -97,14 +78,14 @@ class Options(Given):
     write_ins: Literal["keep", "merge", "drop", "error"] = "keep"
     merge_spellings: bool = True
     skip_odd_rows: bool = False
+    #: In a long table, a column that tells the rankings apart where voters and tasks do not.
+    row: Any = field(default=None, init=False)
     #: The table is one that `rankmix.write` wrote, so that nothing in it is a slip.
     is_written: bool = field(default=False, init=False)
     #: The reading is tried for a refusal, which will show its first row.
     is_trial: bool = field(default=False, init=False)
     #: The sides of the contests are not in the order shown.
     is_unordered: bool = field(default=False, init=False)
-    #: The records of a known tool are made flat.
-    finds_exports: bool = field(default=True, init=False)
     #: Spare columns that describe the voters are taken as their traits.
     finds_traits: bool = field(default=False, init=False)
 
@@ -124,58 +105,63 @@ class Options(Given):
         given = [self.missing] if isinstance(self.missing, str) else self.missing or ()
         markers = checks.sequence(given, "missing", "markers")
         self.missing = frozenset(str(marker).strip().lower() for marker in markers)
-        self.separator = _separator(self.separator, "separator")
-        self.list_separator = _separator(self.list_separator, "list_separator")
-        if self.separator and not (self.separator.isascii() and len(self.separator) == 1):
+        for name in ("separator", "list_separator"):
+            if (mark := getattr(self, name)) is not None:
+                if not isinstance(mark, str) or not mark or '"' in mark or "\0" in mark:
+                    raise RankmixError(f"{name} is {mark!r}; give a character such as ';'")
+                setattr(self, name, _SEPARATOR_NAMES.get(mark, mark.strip() or mark[0]))
+        if self.separator and len(self.separator.encode(errors="replace")) > 1:
             raise RankmixError(f"separator is {self.separator!r}; give one ASCII character")
-        self._settle_layout()
+        if not self.is_shown:
+            self._settle_layout()
+
+    def _settle_layout(self) -> None:
+        if self.best not in (None, "low", "high"):
+            advice = cure("give 'low' or 'high', or a column with {shown}")
+            raise RankmixError(f"best is {self.best!r}; " + advice)
+        if self.rank is not None and self.score is not None:
+            raise RankmixError(cure("give one of {rank} (low is best) and {score} (high is best)"))
+        for name, layouts in _LAYOUTS.items():
+            if getattr(self, name) is not None and self.layout not in layouts:
+                if self.layout is not None:
+                    problem = f"{{{name}}} is not for the layout {self.layout!r}"
+                    raise RankmixError(cure(problem + "; leave one of them out"))
+                self.layout = None if layouts[1:] else layouts[0]  # type: ignore[assignment]
 
     @property
     def is_shown(self) -> bool:
         """Whether the options name the items shown, or a verdict on them."""
-        names = ("a", "b", "shown", "judges", *VERDICTS.keys() - {"best", "column", "columns"})
+        names = ("a", "b", "shown", "judges", *VERDICTS.keys() - _LAYOUTS.keys())
         return any(getattr(self, name) is not None for name in names)
 
     @property
     def is_open(self) -> bool:
         """Whether the options leave it to the file where its rankings are."""
-        stated = (self.layout, self.columns, self.best, self.transpose or None)
-        return not self.is_shown and all(option is None for option in stated)
+        return not (self.is_shown or self.layout or self.columns or self.best or self.transpose)
 
-    def but(self, **changes: Any) -> Options:
-        """Return the options with some changes."""
+    def but(self, **changes: Any) -> ReadOptions:
+        """Return the options with some changes, which are not checked."""
         changed = copy.copy(self)
         vars(changed).update(changes)
-        changed._settle_layout()
         return changed
 
-    def _settle_layout(self) -> None:
-        if self.is_shown:
-            return
-        if self.best not in (None, "low", "high"):
-            raise RankmixError(
-                f"best is {self.best!r}; give 'low' or 'high', or " + cure("a column with {shown}")
-            )
-        if self.rank is not None and self.score is not None:
-            raise RankmixError(
-                cure("give only one of {rank} (low is best) and {score} (high is best)")
-            )
-        implied: dict[str, tuple[Any, ...]] = {
-            "column": ("lists",),
-            "list_separator": ("lists",),
-            "columns": ("ranks", "places"),
-            **dict.fromkeys(("item", "rank", "score"), ("long",)),
-            "best": ("ranks", "long", "lists"),
-        }
-        for name, layouts in implied.items():
-            if getattr(self, name) is None:
-                continue
-            if self.layout is None and len(layouts) == 1:
-                self.layout = layouts[0]
-            elif self.layout is not None and self.layout not in layouts:
-                raise RankmixError(
-                    cure(f"{{{name}}} is not for the layout {self.layout!r}; leave one of them out")
-                )
+    def filled(self, **defaults: Any) -> ReadOptions:
+        """Return the options with those that were left unset given these values."""
+        return self.but(**{k: v for k, v in defaults.items() if getattr(self, k) is None})
+
+    def asking(self, **changes: Any) -> ReadOptions:
+        """Return the options with some changes, as if the user had made them."""
+        if not (changed := self.but(**changes)).is_shown:
+            changed._settle_layout()
+        return changed
+
+
+_CHOICES = {
+    name: get_args(kind)
+    for name, kind in get_type_hints(ReadOptions).items()
+    if "Literal" in str(kind)
+}
+_CHOICES |= {"format": (*FORMATS, None), "unlisted": ("below", "unseen", None)}
 
 
 def taking(
@@ -191,11 +177,3 @@ def taking(
         return function
 
     return sign
-
-
-def _separator(given: object, name: str) -> str | None:
-    if given is None:
-        return None
-    if not isinstance(given, str) or not given or '"' in given or "\0" in given:
-        raise RankmixError(f"{name} is {given!r}; give a character such as ';'")
-    return _SEPARATOR_NAMES.get(given, given.strip() or given[0])

@@ -1,4 +1,4 @@
-"""Formats whose cells have types: Parquet, SPSS, JSON and JSON Lines."""
+"""Formats whose cells have types: frames, Parquet, SPSS, JSON and JSON Lines."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,11 @@ import polars as pl
 from rankmix import _core
 from rankmix._base import extras
 from rankmix.errors import RankmixError
-from rankmix.io import cast_votes, exports, words
+from rankmix.io import exports, words
 from rankmix.io.column import Column
-from rankmix.io.contents import Source
-from rankmix.io.options import Options
-from rankmix.io.table import MAX_COLUMNS, Table, ensure_filled
+from rankmix.io.contents import Contents
+from rankmix.io.options import ReadOptions
+from rankmix.io.sheet import Sheet, ensure_filled
 
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 #: JSON Lines longer than this are first offered to polars, which is quicker but names no line.
@@ -29,68 +28,53 @@ _MAX_DEPTH = 32
 _ENDS = re.compile(r"(?i)(?:most|least|best|worst|highest|lowest|first)\b")
 
 
-def read_parquet(data: bytes, options: Options) -> Table:
-    """Read a Parquet file."""
-    try:
-        scan = pl.scan_parquet(io.BytesIO(data))
-        cells = float(scan.select(pl.len()).collect().item()) * len(scan.collect_schema())
-        _core.ensure_memory(48 * cells, "the table (rankmix.scan would stream it)")
-        frame = pl.read_parquet(io.BytesIO(data))
-        of_pandas = pl.read_parquet_metadata(io.BytesIO(data)).get("pandas", "")
-    except _POLARS_ERRORS as error:
-        cause = str(error).partition("\n")[0]
-        raise RankmixError(
-            f"the Parquet file is damaged or cut short ({cause:.100}); save it again"
-        ) from None
-    return read_frame(frame, options, "Parquet", of_pandas)
-
-
-def read_frame(
-    frame: pl.DataFrame, options: Options, kind: str = "a frame", of_pandas: str = ""
-) -> Table:
-    """Read a frame. `of_pandas` is what pandas says of it in a Parquet file."""
-    if export := _export(frame.head(5 if frame.width < 100 else 0).to_dicts(), options):
-        return _flat(export, frame.to_dicts(), range(1, len(frame) + 1), "row", options)
-    table = Table.of(unnested(frame), kind, "row")
-    table.lines = table.lines - (kind != "Parquet")
-    for number, column in enumerate(table.columns):
+def read_frame(contents: Contents, options: ReadOptions) -> Sheet:
+    """Read a frame, or a Parquet file."""
+    frame, kind, of_pandas = contents.frame, "a frame", ""
+    if frame is None:
+        try:
+            scan = pl.scan_parquet(io.BytesIO(contents.data))
+            cells = float(scan.select(pl.len()).collect().item()) * len(scan.collect_schema())
+            _core.ensure_memory(48 * cells, "the table (rankmix.scan would stream it)")
+            frame, kind = scan.collect(), "Parquet"
+            of_pandas = pl.read_parquet_metadata(io.BytesIO(contents.data)).get("pandas", "")
+        except _POLARS_ERRORS as error:
+            cause = str(error).partition("\n")[0]
+            problem = f"the Parquet file is damaged or cut short ({cause:.100})"
+            raise RankmixError(f"{problem}; save it again") from None
+    if export := exports.known(frame.head(5 if frame.width < 100 else 0).to_dicts(), options):
+        return _sheet(frame.to_dicts(), None, kind, "row", export, options)
+    sheet = Sheet.of(unnested(frame), kind, "row", first=int(kind == "Parquet"))
+    index = "".join(re.findall(r'"index_columns": \[([^\]]*)', of_pandas))
+    for number, column in enumerate(sheet.columns):
         if column.typed is not None and column.typed.dtype == pl.Object:
-            table.columns[number] = _column(column.name, column.typed.to_list())
-    index = re.search(r'"index_columns": \[([^\]]*)', of_pandas)
-    for column in table.columns:
-        if column.name.startswith("__index_level_"):
-            column.role = "other" if column.is_numeric else "voter"
-        elif index and json.dumps(column.name) in index[1] and column.is_numeric:
-            column.role = column.role or "voter"
-    return table
+            sheet.columns[number] = column = _column(column.name, column.typed.to_list())
+        column.is_index = json.dumps(column.name) in index
+    return sheet
 
 
-def read_spss(data: bytes) -> Table:
+def read_spss(contents: Contents, _: ReadOptions) -> Sheet:
     """Read an SPSS file. A variable's label is its heading, as in a survey's export."""
     extras.require("spss", "pyreadstat")
     import pyreadstat
 
     try:
-        variables, about = pyreadstat.read_sav(io.BytesIO(data), output_format="dict")
+        variables, about = pyreadstat.read_sav(io.BytesIO(contents.data), output_format="dict")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
         raise RankmixError(f"the SPSS file is damaged ({error}); save it again") from None
-    columns = []
+    columns, cells = [], list[Any]()
     for name, values in variables.items():
-        cells: list[Any] = [
-            None if v != v else int(v) if isinstance(v, float) and v % 1 == 0 else v for v in values
-        ]
+        cells = [int(v) if isinstance(v, float) and v % 1 == 0 else v for v in values]
+        cells = [cell if cell == cell else None for cell in cells]
         named = about.variable_value_labels.get(name, {})
         # Labels stand for codes, unless they only put ranks into words.
         are_ranks = any(words.number(text) or _ENDS.match(text) for text in named.values())
         if not are_ranks and named.keys() >= set(cells) - {None}:
             cells = [named.get(cell) for cell in cells]
-        columns.append(
-            _column(name, [c if isinstance(c, int | float | None) else str(c) for c in cells])
-        )
+        columns.append(column := _column(name, cells))
         if (label := about.column_names_to_labels.get(name)) and not words.role(name):
-            columns[-1].name, columns[-1].above = label, name
-    rows = len(columns[0].codes) if columns else 0
-    return Table(columns, np.arange(1, rows + 1, dtype=np.uint32), "SPSS", "case")
+            column.name, column.above = label, name
+    return Sheet(columns, np.arange(len(cells)) + 1, "SPSS", "case")
 
 
 def unnested(frame: pl.DataFrame) -> pl.DataFrame:
@@ -108,63 +92,32 @@ def unnested(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(list({series.name: series for series in columns}.values()))
 
 
-def read_json(source: Source, options: Options) -> Table:
+def read_json(contents: Contents, options: ReadOptions) -> Sheet:
     """Read JSON, or JSON Lines. Either is taken under the other's name."""
-    data, by_line = source.data, source.format == "jsonl"
+    data, is_named = contents.data, contents.format == "jsonl"
     _core.ensure_memory(30.0 * len(data), "reading JSON (Parquet needs far less)")
-    several = re.match(rb"\s*[\[{][^\n]*[\]}][ \t\r]*\n\s*[\[{]", data) is not None
-    is_one_line = b"\n" not in data.strip()
-    if several or (by_line and is_one_line and not re.match(rb"\s*\[\s*[\[{]", data)):
-        return _read_lines(data, options)
-    try:
-        document = _parse(data, 1)
-    except RankmixError:
-        if by_line:
-            return _read_lines(data, options)
-        raise
-    found = (
-        cast_votes.known(document, source.folder)
-        if options.is_open and options.finds_exports
-        else None
-    )
-    export, records = found or (None, _records(document))
-    lines = range(1, len(records) + 1)
-    if export := export or _export(records, options):
-        return _flat(export, records, lines, "record", options)
-    return _table(records, lines, "JSON", "record")
+    has_lines = re.match(rb"\s*[\[{][^\n]*[\]}][ \t\r]*\n\s*[\[{]", data)
+    is_one_line = is_named and b"\n" not in data.strip() and not re.match(rb"\s*\[\s*[\[{]", data)
+    if not (has_lines or is_one_line):
+        try:
+            document = _parse(data, 1)
+        except RankmixError:
+            if not is_named:
+                raise
+        else:
+            found = exports.of_ballots(document, contents.folder) if options.is_open else None
+            export, records = found or (None, _records(document))
+            export = export or exports.known(records, options)
+            return _sheet(records, None, "JSON", "record", export, options)
+    lines = {number: line for number, line in enumerate(data.splitlines(), 1) if line.strip()}
+    export = exports.known([_parse(lines[number], number) for number in list(lines)[:50]], options)
+    if not export and len(data) > _LARGE and (sheet := _read_lines_quickly(data)) is not None:
+        return sheet
+    records = list(map(_parse, lines.values(), lines))
+    return _sheet(records, list(lines), "JSON Lines", "line", export, options)
 
 
-def _export(records: list[Any], options: Options) -> exports.Export | None:
-    return exports.known(records) if options.is_open and options.finds_exports else None
-
-
-def _flat(
-    export: exports.Export, records: list[Any], lines: Sequence[int], unit: str, options: Options
-) -> Table:
-    rows, answers = zip(*exports.flattened(export, records, options.question), strict=True)
-    kind = export.name if export.name.endswith("records") else f"the records of {export.name}"
-    table = _table(list(answers), [lines[row] for row in rows], kind, unit)
-    table.stated = {**export.options, "question": None}
-    return table
-
-
-def _read_lines(data: bytes, options: Options) -> Table:
-    lines = (
-        (number, line)
-        for number, line in enumerate(data[:_LARGE].splitlines()[:-1] or data.splitlines(), 1)
-        if line.strip()
-    )
-    export = _export([_parse(line, number) for number, line in islice(lines, 50)], options)
-    if not export and len(data) > _LARGE and (table := _read_lines_quickly(data)) is not None:
-        return table
-    numbers = [number for number, line in enumerate(data.splitlines(), 1) if line.strip()]
-    records = list(map(_parse, filter(bytes.strip, data.splitlines()), numbers))
-    if export:
-        return _flat(export, records, numbers, "line", options)
-    return _table(records, numbers, "JSON Lines", "line")
-
-
-def _read_lines_quickly(data: bytes) -> Table | None:
+def _read_lines_quickly(data: bytes) -> Sheet | None:
     """Let polars read lines that hold only values and flat lists, of one type for each key."""
     lines = pl.Series([data.decode()]).str.strip_chars_end().str.split("\n")[0]
     depth = lines.str.count_matches(r"[\[{]")
@@ -174,7 +127,7 @@ def _read_lines_quickly(data: bytes) -> Table | None:
             is_plain = not re.search(r"Struct|List\(List|Null", str(frame.dtypes))
             lists = sum(isinstance(dtype, pl.List) for dtype in frame.dtypes)
             if is_plain and depth.max() <= 1 + lists and frame.height == len(lines):
-                return Table.of(frame, "JSON Lines", "line")
+                return Sheet.of(frame, "JSON Lines", "line")
     return None
 
 
@@ -187,10 +140,8 @@ def _parse(text: bytes, line: int) -> Any:
             f"{error.colno}); mend it, or save the file again if it was cut short"
         ) from None
     except (RecursionError, ValueError):
-        raise RankmixError(
-            f"line {line} begins JSON that nests too deeply or holds a huge number; give a list "
-            "of rankings or of records"
-        ) from None
+        problem = f"line {line} begins JSON that nests too deeply or holds a huge number"
+        raise RankmixError(f"{problem}; give a list of rankings or of records") from None
 
 
 def _records(document: Any, depth: int = 0) -> list[Any]:
@@ -200,24 +151,28 @@ def _records(document: Any, depth: int = 0) -> list[Any]:
         return [document] if is_one_list and ">" not in str(document[0]) else document
     if not isinstance(document, dict) or not document or depth > _MAX_DEPTH:
         raise RankmixError("the JSON holds no table; give a list of rankings or of records")
-    values = list(document.values())
-    if all(isinstance(document.get(key), list) for key in ("columns", "data")):
-        names, rows = list(map(str, document["columns"])), document["data"]
-        if all(isinstance(row, list) and len(row) == len(names) for row in rows):
-            return [dict(zip(names, row, strict=True)) for row in rows]
+    values, names, rows = (
+        list(document.values()),
+        document.get("columns", 0),
+        document.get("data", 0),
+    )
+    is_split = isinstance(names, list) and isinstance(rows, list)
+    if is_split and all(isinstance(row, list) and len(row) == len(names) for row in rows):
+        return [dict(zip(map(str, names), row, strict=True)) for row in rows]
     if all(isinstance(value, dict) for value in values):
         if len(values) == 1 and words.role(next(iter(document))) not in ("rank", "list"):
             return _records(values[0], depth + 1)
         has_row_numbers = all(key.isdecimal() for value in values for key in value)
         if has_row_numbers and not all(map(str.isdecimal, document)):
-            return _by_column({name: list(value.values()) for name, value in document.items()})
+            keys = dict.fromkeys(key for value in values for key in value)
+            ensure_filled(len(keys), len(values), sum(map(len, values)))
+            return [{name: own.get(key) for name, own in document.items()} for key in keys]
         return [{"voter": voter, **value} for voter, value in document.items()]
-    tables = {k: v for k, v in document.items() if isinstance(v, list) and _holds_rows(v)}
+    tables = {key: value for key, value in document.items() if _holds_rows(value)}
     if all(isinstance(value, list) for value in values):
-        is_even = len(set(map(len, values))) == 1
         is_named = any(words.role(key) or words.worded_place(key) for key in document)
-        if is_even and len(values) > 1 and (is_named or _are_numbers(values)):
-            return _by_column(document)
+        if values[1:] and len(set(map(len, values))) == 1 and (is_named or _are_ranks(values)):
+            return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
         if not tables or (len(values) > 1 and not is_named):
             return [{"voter": voter, "ranking": value} for voter, value in document.items()]
     if len(tables) > 1:
@@ -225,21 +180,19 @@ def _records(document: Any, depth: int = 0) -> list[Any]:
     return next(iter(tables.values())) if tables else [document]
 
 
-def _holds_rows(values: list[Any]) -> bool:
-    return bool(values) and all(isinstance(value, list | dict) for value in values)
+def _holds_rows(value: Any) -> bool:
+    return isinstance(value, list) and {type(row) for row in value} in (
+        {list},
+        {dict},
+        {list, dict},
+    )
 
 
-def _are_numbers(lists: list[list[Any]]) -> bool:
+def _are_ranks(lists: list[list[Any]]) -> bool:
     """Tell columns of ranks, which repeat numbers, from voters' lists, which repeat nothing."""
     numbers = [[value for value in values if value is not None] for values in lists]
     is_numeric = all(isinstance(value, int | float) for values in numbers for value in values)
     return is_numeric and any(len(set(values)) < len(values) for values in numbers)
-
-
-def _by_column(columns: dict[str, list[Any]]) -> list[Any]:
-    if len(set(map(len, columns.values()))) > 1:
-        raise RankmixError("the JSON's columns differ in length; give each a value for every row")
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _fields(record: dict[str, Any], path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
@@ -262,53 +215,56 @@ def _fields(record: dict[str, Any], path: str = "", depth: int = 0) -> Iterator[
             yield f"{path} [{key}]" if path else key, value
 
 
-def _table(records: list[Any], lines: Sequence[int], kind: str, unit: str) -> Table:
+def _sheet(
+    records: list[Any],
+    lines: Sequence[int] | None,
+    kind: str,
+    unit: str,
+    export: exports.Export | None,
+    options: ReadOptions,
+) -> Sheet:
+    """Give each key a column. The records of a known tool are first made flat."""
+    numbers, stated = np.array(lines or range(1, len(records) + 1), np.int64), {}
+    if export is not None:
+        rows, records = export.flattened(records, options.question)
+        numbers, kind, stated = numbers[rows], export.name, export.options
     cells: dict[str, dict[int, Any]] = {}
     for row, record in enumerate(records):
         for name, value in _fields(record if isinstance(record, dict) else {"ranking": record}):
             cells.setdefault(name, {})[row] = value
-    if len(cells) > MAX_COLUMNS:
-        raise RankmixError(f"there are over {MAX_COLUMNS:,} keys, which is the limit")
     ensure_filled(len(records), len(cells), sum(map(len, cells.values())))
     _core.ensure_memory(32.0 * len(cells) * len(records), "the table")
     try:
-        columns = [
-            _column(name, list(map(v.get, range(len(records))))) for name, v in cells.items()
-        ]
+        columns = [_column(k, list(map(v.get, range(len(records))))) for k, v in cells.items()]
     except (UnicodeError, RecursionError):
-        raise RankmixError(
-            "the JSON holds half of a Unicode character, or nests too deeply; save it again"
-        ) from None
-    return Table(columns, np.array(lines, np.uint32), kind, unit)
+        problem = "the JSON holds half of a Unicode character, or nests too deeply"
+        raise RankmixError(f"{problem}; save it again") from None
+    return Sheet(columns, numbers, kind, unit, stated=stated)
 
 
-def _plain(value: Any) -> object:
-    """Spell for JSON what only a frame's column of objects can hold. A set is a tie."""
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=str)
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+def _spelt(value: Any) -> str | None:
+    """Return a cell as text. A set, which only a frame's column of objects can hold, is a tie."""
+
+    def plain(part: Any) -> object:
+        if isinstance(part, set | frozenset):
+            return sorted(part, key=str)
+        return part.tolist() if isinstance(part, np.ndarray | np.generic) else str(part)
+
+    if value is None or isinstance(value, str) or hasattr(value, "isoformat"):
+        return None if value is None else str(value).encode().decode()
+    return json.dumps(value, default=plain)
 
 
 def _column(name: str, values: list[Any]) -> Column:
     """Keep a column's type where it has one. Otherwise it is text, with any lists as JSON."""
-    name.encode()
     types = set(map(type, values)) - {type(None)}
-    if types == {list}:
+    if is_list := types == {list}:
         types = {type(entry) for value in values for entry in value or ()}
-        number = pl.Float64 if float in types else pl.Int64
-        dtype: Any = pl.List(pl.String if types <= {str} else number)
-        is_typed = types <= {str} or types <= {int, float, type(None)}
-    else:
-        dtype = {str: pl.String, int: pl.Int64, bool: pl.Boolean}.get(next(iter(types), str))
-        dtype = pl.Float64 if float in types else dtype
-        is_typed = types <= {int, float} or (len(types) == 1 and dtype is not None)
-    if is_typed:
+        types -= set() if str in types else {type(None)}
+    kind, *others = [float] if types == {int, float} else types or [str]
+    if not others and (kind in (str, int, float) or (kind is bool and not is_list)):
         with suppress(OverflowError, TypeError, ValueError, *_POLARS_ERRORS):
-            series = pl.Series(name, values, dtype)
+            series = pl.Series(name, values, pl.List(kind) if is_list else kind)  # type: ignore[arg-type]
             if series.null_count() == values.count(None):
                 return Column.of(series)
-    texts = [
-        v if v is None or isinstance(v, str) else json.dumps(v, default=_plain) for v in values
-    ]
-    "".join(filter(None, texts)).encode()
-    return Column.of(pl.Series(name, texts, pl.String), keep_type=False)
+    return Column.made(name.encode().decode(), pl.Series(map(_spelt, values), dtype=pl.String))

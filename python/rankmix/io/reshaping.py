@@ -4,346 +4,313 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankmix._base.text import counted
-from rankmix._base.types import Floats
+from rankmix._base.types import Floats, Integers
+from rankmix.data.features import SHOWN_AT
+from rankmix.data.rows import Grouping
 from rankmix.errors import RankmixError, cure
-from rankmix.io import plans, roles, words
-from rankmix.io.column import Column, joined, sampled, span, stacked, without
-from rankmix.io.layouts import grids, slots, verdicts
-from rankmix.io.layouts.question import is_aside, sampled_rows, share_distinct, stem_above
-from rankmix.io.layouts.ranks import item_names
-from rankmix.io.options import Options
-from rankmix.io.table import Table
-from rankmix.io.transpose import transposed
+from rankmix.io import roles, words
+from rankmix.io.column import (
+    Column,
+    apart,
+    joined,
+    keyed,
+    levels,
+    sampled,
+    span,
+    stacked,
+    titles,
+    without,
+)
+from rankmix.io.layouts import grids, ranks, verdicts
+from rankmix.io.options import ReadOptions
+from rankmix.io.sheet import MAX_COLUMNS, Sheet
 
-Reshaped = tuple[Table, Options]
+Reshaped = tuple[Sheet, ReadOptions]
+#: The headings of `rankmix.design`, and the words for the two ends of one of its screens.
+_PLAN, _ENDS = (
+    ("voter", "row", "position", "item"),
+    {"best": 1, "most": 1, "worst": -1, "least": -1},
+)
+#: Qualtrics' codes for previews, generated tests and spam.
+_TRIALS = ["1", "2", "8", "9", "12", "17"]
 
 
-def reshaped(table: Table, options: Options) -> Reshaped:
+def reshaped(sheet: Sheet, options: ReadOptions) -> Reshaped:
     """Return a table as the layouts take it."""
-    table = _without_trials(table)
-    if options.is_open and table.stated:
-        return _stating(table, options, **table.stated)
-    if options.is_open and options.voter is None:
-        options = options.but(**verdicts.of_judges(table, options))
+    if options.transpose:
+        return transposed(sheet, options)
+    sheet = _without_trials(sheet)
+    if options.is_open and sheet.stated:  # A tool's records are those of the question already.
+        stated = {k: v for k, v in sheet.stated.items() if getattr(options, k) in (None, False)}
+        return sheet, options.asking(**stated, question=None)
+    if (options.is_open and options.voter is None) or (options.judges and options.b is None):
+        options = options.but(**verdicts.of_judges(sheet, options))
     if options.judges is not None:
-        return _by_judge(table, options)
-    for reshape in _SHAPES if options.is_open and not options.is_written else ():
-        if found := reshape(table, options):
-            return found
-    return table, options
+        return _by_judge(sheet, options)
+    shapes = (_plan, _square, _maic, _screens, _studies, _benchmarks) if options.is_open else ()
+    return next(filter(None, (shape(sheet, options) for shape in shapes)), (sheet, options))
 
 
-def _stating(table: Table, options: Options, **stated: Any) -> Reshaped:
-    """Add the options that the user left unset. A ``question`` has been answered by then."""
-    unset = {
-        k: v for k, v in stated.items() if k == "question" or getattr(options, k) in (None, False)
-    }
-    return replace(table, stated={}), options.but(**unset)
+def transposed(sheet: Sheet, options: ReadOptions) -> Reshaped:
+    """Turn a table in which each voter has a column into one in which each has a row."""
+    if len(sheet) > MAX_COLUMNS:
+        raise RankmixError(f"at most {MAX_COLUMNS:,} rows can be transposed; use the long layout")
+    picked = [column for column in sheet.columns if column.name in (options.columns or ())]
+    picked = picked if len(picked) == len(options.columns or ()) else []
+    rest = sheet.columns[
+        sheet.columns[0].role in ("rank", "other") and sheet.columns[0].is_numeric :
+    ]
+    texts = [column for column in rest if column.filled and not column.is_numeric]
+    label = next((c for c in rest if c.hint == "item"), texts[0] if texts else None)
+    voters, names = picked or rest, [f"place {place + 1}" for place in range(len(sheet))]
+    if label and (numeric := without(rest, [*texts, label])) and len(numeric) >= len(texts) - 1:
+        voters = picked or [c for c in ranks.without_totals(numeric) if c.role != "other"]
+        names = label.cells(slice(None))
+    if not voters:
+        raise RankmixError(cure("found no column of a voter; name them with {columns}"))
+    rows = zip(names, *(column.cells(slice(None)) for column in voters), strict=True)
+    codes, missing = np.arange(1, len(voters) + 1, dtype=np.uint32), options.missing
+    items = [
+        Column(codes, "\0".join(["", *own, ""]).encode(), name, missing=missing)
+        for name, *own in rows
+    ]
+    ids = Column.of(pl.Series("voter", [column.name for column in voters], pl.String))
+    lines = np.array([sheet.columns.index(column) + 1 for column in voters])
+    notes = [*sheet.notes, f"The voters are {span(voters)}."]
+    turned = Sheet([ids, *items], lines, f"{sheet.kind}, transposed", "column", notes=notes)
+    turned.corner = label.name if label else ""
+    are_all = picked or (options.columns is None and len(items) > 30)
+    return turned, options.but(transpose=True, columns=items if are_all else options.columns)
 
 
-def _made(name: str, values: Any) -> Column:
-    series = pl.Series(name, values)
-    return Column.of(series, keep_type=series.dtype != pl.String)
-
-
-def _without_trials(table: Table) -> Table:
-    """Leave out the previews, generated tests and spam of a Qualtrics survey."""
-    heads = {(c.above or c.name).replace(" ", "").lower(): c for c in table.columns[:30]}
+def _without_trials(sheet: Sheet) -> Sheet:
+    """Leave out the rows of a Qualtrics survey that are no one's answers."""
+    heads = {(c.above or c.name).replace(" ", "").lower(): c for c in sheet.columns[:30]}
     if (status := heads.get("status")) is None:
-        return table
-    codes = (
-        ["1", "2", "8", "9", "12", "17"]
-        if {"responseid", "distributionchannel"} & heads.keys()
-        else []
+        return sheet
+    is_coded = status.lowered.is_in(_TRIALS) & bool(
+        {"responseid", "distributionchannel"} & {*heads}
     )
-    said = status.stripped().str.to_lowercase()
-    is_trial = (
-        said.is_in(codes) | said.str.contains("^(?:survey preview|survey test|spam$)")
-    ).to_numpy()
-    if not is_trial.any():
-        return table
-    what = f"{counted(int(is_trial.sum()), 'row')} that {status.title!r} marks as tests"
+    is_worded = status.lowered.str.contains("^(?:survey preview|survey test|spam$)")
+    is_trial = (is_coded | is_worded).to_numpy()[status.codes]
+    what = f"{counted(is_trial.sum(), 'row')} that {status.title!r} marks as tests"
     if is_trial.all():
-        return replace(table, notes=[*table.notes, f"Kept {what}, as there are no others."])
-    return replace(table, notes=[*table.notes, f"Left out {what}."]).take(~is_trial)
+        return sheet.but(f"Kept {what}, as there are no others.")
+    return sheet.take(~is_trial, f"Left out {what}.") if is_trial.any() else sheet
 
 
-def _square(table: Table, options: Options) -> Reshaped | None:
-    """Read a table of how often each row's item beat each column's."""
-    if not 2 < len(table) < len(table.columns):
+def _plan(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
+    """Read a plan from `rankmix.design` whose answers were filled in."""
+    by_name = {column.name.lower(): column for column in sheet.columns}
+    if not by_name.keys() >= set(_PLAN):
         return None
-    by_name = {words.fold(column.name): column for column in table.columns}
-    for first in (table.columns[0], table.columns[-1]):
+    own = [sheet.complete(by_name[name]) for name in _PLAN]
+    if not (screens := Grouping.of(keyed(own[:2]))).repeats:
+        return None
+    filled = [column for column in without(sheet.columns, own) if column.ids.any()]
+    ticks = [column for column in filled if column.name.lower() in _ENDS]
+    said = ticks or [c for c in filled if c.hint in ("rank", "score") or {*c.lowered} & {*_ENDS}]
+    if not said or (said[1:] and not ticks):
+        problem = f"may be in any of {titles(said)}" if said else "are not filled in"
+        raise RankmixError(
+            f"the plan's answers {problem}; give one column: 'rank' (1 is best), 'score' (high is "
+            "best), or one that holds the words 'best' and 'worst'"
+        )
+    scores, screen = _answers(sheet, said, screens.index, are_ticks=bool(ticks)), screens.index
+    is_kept = np.bincount(screen, ~np.isnan(scores))[screen] > 0
+    notes = [f"It is a plan, with the answers in {titles(said)}."]
+    if blank := screens.size - len(np.unique(screen[is_kept])):
+        notes.append(f"Left out {counted(blank, 'row')} with no verdict.")
+    about = [c for c in without(filled, said) if not screens.first_differing(pl.Series(c.ids))]
+    made = [Column.made(own[1].name, screen), *own[2:], Column.made("the answers", scores)]
+    long = sheet.but(*notes, columns=[own[0], *made, *about]).take(is_kept)
+    voter, row, position, item, score = long.columns[:5]
+    options = options.filled(voter=voter, features={SHOWN_AT: position}, unlisted="unseen")
+    return long, options.asking(row=row, item=item, score=score)
+
+
+def _answers(sheet: Sheet, columns: list[Column], screen: Integers, *, are_ticks: bool) -> Floats:
+    """Return a score for each line of a plan, or NaN where it has no answer."""
+    key, ends = columns[0], np.zeros(len(sheet))
+    if are_ticks or {*key.lowered} & {*_ENDS}:
+        for column in columns:
+            name, valid = column.name.lower(), "1 or x" if are_ticks else "'best' or 'worst'"
+            known = (
+                {k: v * _ENDS[name] for k, v in (words.FLAGS | {name: 1}).items()}
+                if are_ticks
+                else _ENDS
+            )
+            ends += column.meaning({**known, "": 0})
+            sheet.refuse(np.isnan(ends), f"; write {valid}, or nothing", column)
+    elif set(np.nan_to_num(numbers := sheet.numbers(key, f"a {key.hint}"))) - {0} == {-1, 1}:
+        ends = np.nan_to_num(numbers)
+    elif key.hint == "score":
+        return numbers
+    else:  # Blanks come last, or in the middle if only the first and last places are given.
+        size, given = np.bincount(screen)[screen], np.bincount(screen, ~np.isnan(numbers))[screen]
+        has_last = (np.bincount(screen, numbers == size)[screen] > 0) & (given <= 2)
+        blanks = np.where(has_last, size - 0.5, np.where(given, 1e9, np.nan))
+        return -np.where(np.isnan(numbers), blanks, numbers)
+    return np.where(np.bincount(screen, ends != 0)[screen] > 0, ends, np.nan)
+
+
+def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
+    """Read a table of how often each row's item beat each column's."""
+    is_square = 2 < len(sheet) < len(sheet.columns)
+    by_name = {words.fold(column.name): column for column in sheet.columns} if is_square else {}
+    for first in (sheet.columns[0], sheet.columns[-1]) if is_square else ():
         names = first.cells(slice(None))
         rivals = [by_name[name] for name in map(words.fold, names) if name in by_name]
-        if len(set(rivals)) == len(names):
-            break
-    else:
-        return None
-    if sum(words.number(cell) is None for c in rivals for cell in c.filled) > 2 * len(names):
-        return None
-    wins = np.column_stack(
-        [table.numbers(c, "a count of wins", ["x", "*"])[c.codes] for c in rivals]
-    )
-    counts = np.nan_to_num(wins)
-    are_counts = (counts % 1 == 0).all() and (counts >= 0).all() and not counts.diagonal().any()
-    is_headed = first.says("win.*|won|los.*|beat.*")
-    if not are_counts or not (
-        is_headed
-        or (
-            (counts != counts.T).any()
-            and grids.fit(np.where(np.eye(len(names)), np.nan, wins)) < 0.95
-        )
-    ):
-        return None
-    rows, columns = np.nonzero(counts)
-    is_reversed = bool(re.match("los|beaten", first.name.lower()))
-    sides = [
-        _made(name, pl.Series(names).gather(own))
-        for name, own in (("row", rows), ("column", columns))
-    ]
-    a, b = ("column", "row") if is_reversed else ("row", "column")
-    note = f"Each cell counts how often the item of its {a} beat that of its {b}."
-    long = replace(
-        table,
-        columns=[*sides, _made("cell", counts[rows, columns])],
-        lines=table.lines[rows],
-        notes=[*table.notes, note],
-    )
-    return _stating(long, options, a=a, b=b, weight="cell", is_unordered=True)
-
-
-def _bouts(table: Table, options: Options) -> Reshaped | None:
-    """Give a column each to the two sides in cells such as ``Ann vs. Bo``."""
-    between = r"(?i)^(.+?)\s+(?:vs?\.?|versus|[-–])\s+(.+)$"
-    for column in table.columns[:50]:
-        if len(set(column.filled)) > 2 and all(
-            re.match(between, cell[:200]) for cell in column.filled
-        ):
-            cells = column.stripped()
-            sides = [
-                _made(f"side {tag}", cells.str.extract(between, n))
-                for n, tag in ((1, "a"), (2, "b"))
-            ]
-            split = replace(table, columns=[*sides, *without(table.columns, [column])])
-            if any(q.evidence for q in verdicts.find(split, split.columns, options)) and not any(
-                q.evidence for q in verdicts.find(table, table.columns, options)
-            ):
-                return split, options
+        texts = sum(words.number(cell) is None for column in rivals for cell in column.filled)
+        if len(set(rivals)) < len(names) or texts > 2 * len(names):
+            continue
+        wins = np.column_stack([sheet.numbers(c, "a count of wins", "x*") for c in rivals])
+        counts, others = np.nan_to_num(wins), np.where(np.eye(len(names)), np.nan, wins)
+        are_counts = (counts % 1 == 0).all() and (counts >= 0).all() and not counts.diagonal().any()
+        are_wins = (counts != counts.T).any() and grids.fit(others) < 0.95
+        if are_counts and (are_wins or first.says("win.*|won|los.*|beat.*")):
+            at = dict(zip(("row", "column"), np.nonzero(counts), strict=True))
+            made = [Column.made(name, pl.Series(names)[own]) for name, own in at.items()]
+            made.append(Column.made("cell", counts[counts > 0]))
+            a, b = list(at)[:: -1 if re.match("los|beaten", first.name.lower()) else 1]
+            note = f"Each cell counts how often the item of its {a} beat that of its {b}."
+            long = sheet.but(note, columns=made, lines=sheet.lines[at["row"]], corner=first.name)
+            return long, options.filled(weight="cell").but(a=a, b=b, is_unordered=True)
     return None
 
 
-def _teams(table: Table, options: Options) -> Reshaped | None:
-    """Read several winners and as many losers a row as two ties, the winners above."""
-    for won, lost in slots.won_and_lost(table.columns[:100]).values():
-        players = [*won, *lost]
-        if (
-            len(won) > 1
-            and not any(c.is_numeric for c in players)
-            and share_distinct(sampled_rows(players)) > 0.9
-        ):
-            ranks = [
-                _made(
-                    f"place of {c.name}",
-                    pl.Series(np.where(c.ids, 1 + (c in lost), np.nan)).fill_nan(None),
-                )
-                for c in players
-            ]
-            wider = replace(
-                table,
-                columns=[*table.columns, *ranks],
-                notes=[*table.notes, "The players of a side are tied."],
-            )
-            return _stating(
-                wider,
-                options,
-                shown=table.names_of(players),
-                ranks=[c.name for c in ranks],
-                is_unordered=True,
-            )
-    return None
-
-
-def _screens(table: Table, options: Options) -> Reshaped | None:
+def _screens(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read MaxDiff with a question a screen and a column an item, marked as the best or worst."""
     screens: dict[str, list[Column]] = {}
-    for column in table.columns[:2000]:
-        if (
-            (stem := stem_above(column) or words.split_heading(column.name)[0])
-            and len(set(column.filled)) <= 2
-            and not is_aside(column)
-        ):
+    for column in sheet.columns[:2000]:
+        stem = column.stem or words.split_heading(column.name)[0]
+        if stem and len(column.levels) <= 2 and not column.is_aside:
             screens.setdefault(stem, []).append(column)
-    marks = []
-    for stem, own in list(screens.items()):
-        said = {cell for column in own for cell in column.filled}
-        worst = [cell for cell in said if words.begins_with_worst(cell)]
-        if (
-            len(own) < 3
-            or len(said) != 2
-            or len(worst) != 1
-            or share_distinct(sampled_rows(own)) < 1
-        ):
-            del screens[stem]
-            continue
-        scores = np.array([(c.ids != 0) * np.where(c.stripped() == worst[0], -1, 1) for c in own])
-        rows = np.flatnonzero(scores.any(axis=0))
-        for name, score in zip(item_names(own), scores, strict=True):
-            marks.append(
-                pl.DataFrame(
-                    {"row": rows, "screen": stem, "item shown": name, "best or worst": score[rows]}
-                )
+    marks, rest = [], sheet.columns
+    for stem, own in screens.items():
+        worst = list(filter(words.begins_with_worst, said := levels(own)))
+        if own[2:] and len(said) == 2 and len(worst) == 1 and apart(own) == 1:
+            scores = np.array(
+                [(c.ids != 0) * np.where(c.stripped() == worst[0], -1, 1) for c in own]
             )
+            rows, rest = np.flatnonzero(scores.any(axis=0)), without(rest, own)
+            for name, score in zip(ranks.item_names(own), scores[:, rows], strict=True):
+                cells = {"row of the table": rows + 1, "screen": stem, "item shown": name}
+                marks.append(pl.DataFrame(cells | {"best or worst": score}))
     if not marks:
         return None
-    cells = pl.concat(marks).sort("row", maintain_order=True)
-    rest = without(table.columns, [column for own in screens.values() for column in own])
-    long = replace(table, columns=rest).take(cells["row"].to_numpy())
-    named = [column.name for column in rest if column.role == "voter" and column.ids.all()]
-    long.columns += [
-        Column.of(series)
-        for series in cells.with_columns(pl.col("row") + 1).rename({"row": "row of the table"})
-    ]
-    keys = {"task": "screen", "item": "item shown", "score": "best or worst", "unlisted": "unseen"}
-    return _stating(long, options, voter=[*named, "row of the table"][0], **keys)
+    made = pl.concat(marks).sort("row of the table", maintain_order=True)
+    long = sheet.but(columns=rest).take(made[:, 0].to_numpy() - 1)
+    voters = [column for column in long.columns if column.role == "voter" and column.ids.all()]
+    long.columns += map(Column.of, made)
+    row, screen, item, score = long.columns[-4:]
+    options = options.filled(voter=[*voters, row][0], task=screen, unlisted="unseen")
+    return long, options.asking(item=item, score=score)
 
 
-def _maic(table: Table, options: Options) -> Reshaped | None:
+def _maic(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read MAIC's lists: a category, a name, whether it is ranked, a kind, and then the genes."""
-    kinds = {cell.upper().replace("NOT_", "UN") for c in table.columns[2:3] for cell in c.filled}
-    if len(table.columns) < 5 or not kinds or not kinds <= {"RANKED", "UNRANKED"}:
+    kinds = {cell.upper().replace("NOT_", "UN") for cell in levels(sheet.columns[2:3])}
+    if len(sheet.columns) < 5 or not kinds or not kinds <= {"RANKED", "UNRANKED"}:
         return None
-    cells = joined(table.columns[4:]).stripped().reshape((len(table), -1)).arr.to_list()
-    genes = cells.list.eval(pl.element().filter(pl.element() != ""))
-    is_ranked = table.columns[2].stripped().str.to_uppercase() == "RANKED"
-    ranks = [
-        np.arange(size) * own + 1 for size, own in zip(genes.list.len(), is_ranked, strict=True)
+    cells = joined(sheet.columns[4:]).stripped().reshape((len(sheet), -1)).arr.to_list()
+    genes = cells.list.eval(pl.element().filter(pl.element() != "")).alias("genes")
+    steps = sheet.columns[2].meaning({"ranked": 1}) == 1
+    places = [
+        np.arange(size) * step + 1 for size, step in zip(genes.list.len(), steps, strict=True)
     ]
-    columns = [
-        replace(table.columns[1], name="study"),
-        _made("genes", genes),
-        _made("places", ranks),
+    made = [
+        replace(sheet.columns[1], name="study"),
+        *map(Column.of, (genes, pl.Series("places", places))),
     ]
-    listed = replace(table, columns=columns, kind="MAIC's input", has_header=True)
-    return _stating(listed, options, voter="study", item="genes", rank="places")
+    listed = sheet.but(columns=made, kind="MAIC's input", has_header=True)
+    return listed, options.filled(voter="study").asking(item="genes", rank="places")
 
 
-def _by_judge(table: Table, options: Options) -> Reshaped:
+def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:
     """Give each judge's verdict a row. The table's row is the task, unless a column names one."""
-    options = (
-        options if options.b is not None else options.but(**verdicts.of_judges(table, options))
+    judges, tasks = (
+        sheet.named(options.judges, "judges"),
+        roles.tasks(sheet, sheet.columns, options),
     )
-    judges = table.named(options.judges, "judges")
     if not judges or options.b is None or options.winner is not None or options.voter:
         raise RankmixError(cure("{judges} needs {a} and {b}, and no {winner} or {voter}"))
-    numbers = Column.of(pl.int_range(1, len(table) + 1, eager=True).alias("row of the table"))
-    tasks = roles.tasks(table, table.columns, options)
-    keys = [*(tasks or [numbers]), table.column(options.a, "a"), table.column(options.b, "b")]
-    pairs = pl.DataFrame({str(n): column.ids for n, column in enumerate(keys)}).hash_rows()
-    firsts, notes = pairs.is_first_distinct().to_numpy(), [f"The judges are {span(judges)}."]
-    kept = []
+    number = Column.of(pl.int_range(1, len(sheet) + 1, eager=True).alias("row of the table"))
+    sides = [sheet.column(options.a, "a"), sheet.column(options.b, "b")]
+    firsts = keyed([*(tasks or [number]), *sides]).is_first_distinct().to_numpy()
+    kept, notes = [], [f"The judges are {span(judges)}."]
     for judge in judges:
         # Beside each of a crowd's votes, a model's one verdict on the pair is often written again.
-        sayings = pl.DataFrame({"pair": pairs, "verdict": judge.ids}).n_unique()
-        is_copied = sayings == firsts.sum() <= len(table) - 20
-        kept.append(np.flatnonzero(firsts | (not is_copied)))
-        if is_copied:
+        count = keyed([*(tasks or [number]), *sides, judge]).n_unique()
+        if is_copied := count == firsts.sum() <= len(sheet) - 20:
             notes.append(
-                f"{judge.title!r} has one verdict on each of {sayings:,} pairs; it counts once."
+                f"{judge.title!r} has one verdict on each of {count:,} pairs; it counts once."
             )
-    rest = without(table.columns, [*judges, *(c for c in table.columns if c.role == "voter")])
-    rest += [] if tasks or options.task is not None else [numbers]
-    long = replace(table, columns=rest, notes=[*table.notes, *notes]).take(np.concatenate(kept))
-    names = pl.Series("judge's column", [judge.name for judge in judges])
+        kept.append(np.flatnonzero(firsts | (not is_copied)))
+    rest = [c for c in without(sheet.columns, [*judges, *sides]) if c.role != "voter"]
+    rest += [] if tasks or options.task is not None else [number]
+    long = sheet.but(*notes, columns=[*sides, *rest]).take(np.concatenate(kept))
+    names = np.repeat([judge.name for judge in judges], list(map(len, kept)))
     said = stacked([judge.take(rows) for judge, rows in zip(judges, kept, strict=True)])
-    long.columns += [
-        Column.of(names.gather(np.repeat(np.arange(len(judges)), list(map(len, kept))))),
+    made = [
+        Column.of(pl.Series("judge's column", names)),
         replace(said, name="verdict of the judge"),
     ]
-    task = {"task": numbers.name} if numbers in rest else {}
-    return long, options.but(judges=None, voter=names.name, winner="verdict of the judge", **task)
+    long.columns += made
+    named = dict(zip(("a", "b", "voter", "winner"), [*long.columns[:2], *made], strict=True))
+    return long, options.but(
+        judges=None, **named, task=number.name if number in rest else options.task
+    )
 
 
-def _items(table: Table) -> Column | None:
+def _items(sheet: Sheet, options: ReadOptions) -> Column | None:
     """Return the column that names an item a row, as in a table of genes or a leaderboard."""
-    named = [c for c in table.columns[:20] if c.hint == "item" and not c.is_numeric]
-    is_one_each = named and len(set(named[0].filled)) > 0.9 * len(named[0].sample)
-    return named[0] if is_one_each and not any(c.role == "voter" for c in table.columns) else None
+    named = [c for c in sheet.columns[:20] if c.hint == "item" and not c.is_numeric]
+    is_one_each = named and named[0].is_varied and options.voter is None
+    return named[0] if is_one_each and not any(c.role == "voter" for c in sheet.columns) else None
 
 
-def _one_sided(p_values: Floats, changes: Floats) -> Floats:
-    """Turn two-sided p-values, a row a gene, into those for the gene's prevailing direction."""
-    signs = np.nan_to_num(np.sign(changes))
-    evidence = np.nansum(-signs * np.log(np.maximum(p_values, 1e-300)), axis=1, keepdims=True)
-    return np.where(signs * evidence < 0, 1 - p_values / 2, p_values / 2)
-
-
-def _studies(table: Table, options: Options) -> Reshaped | None:
+def _studies(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read a column of p-values for each study, with the sign of its fold changes if it has any."""
-    if options.voter is not None or (genes := _items(table)) is None:
-        return None
-    kinds: dict[str, dict[str, Column]] = {}
-    for column in (column for column in table.columns if column.is_numeric):
-        heading = " ".join(column.tokens)
+    genes, kinds = _items(sheet, options), dict[str, dict[str, Column]]()
+    for column in (column for column in sheet.columns if genes and column.is_numeric):
+        heading, is_share = " ".join(column.tokens), not (abs(column.numbers - 0.5) > 0.5).any()
         if found := re.findall(words.FOLD_CHANGE, heading):
             kinds.setdefault("change", {})[heading.replace(found[-1], "")] = column
-        elif (found := re.findall(words.P_VALUE, heading)) and not (
-            (column.numbers < 0) | (column.numbers > 1)
-        ).any():
+        elif (found := re.findall(words.P_VALUE, heading)) and is_share:
             kinds.setdefault(found[-1], {})["".join(heading.rsplit(found[-1], 1))] = column
     changes, studies = kinds.pop("change", {}), next(iter(kinds.values()), {})
-    if len(studies) < 2:
+    if len(voters := list(studies.values())) < 2:
         return None
-    voters, notes = list(studies.values()), table.notes
     if changes.keys() >= studies.keys():
-        p_values, signed = (
-            np.column_stack([table.numbers(c, "a score", options.missing)[c.codes] for c in own])
-            for own in (voters, [changes[study] for study in studies])
-        )
-        sided = _one_sided(p_values, signed).T
-        voters = [
-            Column.of(pl.Series(c.name, own).fill_nan(None))
-            for c, own in zip(voters, sided, strict=True)
-        ]
-        notes = [
-            *notes,
+        p = np.array([sheet.numbers(column, "a score") for column in voters])
+        signs = np.nan_to_num(np.sign([sheet.numbers(changes[own], "a score") for own in studies]))
+        evidence = np.nansum(-signs * np.log(np.maximum(p, 1e-300)), axis=0)
+        sided = np.where(signs * evidence < 0, 1 - p / 2, p / 2)
+        voters = [Column.made(c.name, own) for c, own in zip(voters, sided, strict=True)]
+        sheet = sheet.but(
             "A study counts for an item only if its fold change goes the way that the item's "
-            "evidence mostly does: the p-values were made one-sided in that direction.",
-        ]
-    options = options.but(transpose=True, columns=[c.name for c in voters], best="low")
-    return transposed(replace(table, columns=[genes, *voters], notes=notes), options), options
+            "evidence mostly does: the p-values were made one-sided in that direction."
+        )
+    options = options.but(columns=[column.name for column in voters], best="low")
+    return transposed(sheet.but(columns=[genes, *voters]), options)
 
 
-def _benchmarks(table: Table, options: Options) -> Reshaped | None:
+def _benchmarks(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read scores as high for good where a heading says so, and all the others rise with it."""
-    scores = [c for c in table.columns if c.is_numeric and c.role is None]
-    known = [column for column in scores if column.is_called(words.HIGH_IS_BEST)]
-    if (
-        options.voter is not None
-        or not known
-        or len(scores) < 2
-        or len(table) < 10
-        or _items(table) is None
-    ):
-        return None
-    places = (
-        pl.DataFrame(sampled(scores), orient="row")
-        .fill_nan(None)
-        .select(pl.all().rank() / pl.all().count())
+    is_board = len(sheet) >= 10 and _items(sheet, options)
+    scores = [c for c in sheet.columns if is_board and c.is_numeric and c.role is None]
+    is_high, is_low = (
+        any(c.is_called(own) for c in scores) for own in (words.HIGH_IS_BEST, words.LOW_IS_BEST)
     )
-    agreement = places.select(
-        pl.corr(name, pl.mean_horizontal(pl.exclude(name))).alias(name) for name in places.columns
-    )
-    if any(c.is_called(words.LOW_IS_BEST) for c in scores) or not (agreement.to_numpy() > 0).all():
+    if len(scores) < 2 or not is_high or is_low:
         return None
-    options = options.but(transpose=True, best="high")
-    return transposed(table, options), options
-
-
-_SHAPES = (plans.screens, _square, _maic, _screens, _teams, _bouts, _studies, _benchmarks)
+    places = pl.DataFrame(sampled(scores), orient="row").fill_nan(None)
+    places = places.select(pl.all().rank() / pl.all().count())
+    agreement = places.select(pl.corr(n, pl.mean_horizontal(pl.exclude(n))) for n in places.columns)
+    return transposed(sheet, options.but(best="high")) if (agreement.to_numpy() > 0).all() else None

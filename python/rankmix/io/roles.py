@@ -1,4 +1,4 @@
-"""The columns beside the rankings: voters, tasks, traits, weights and features."""
+"""The columns beside the rankings: voters, tasks, times, traits, weights and features."""
 
 from __future__ import annotations
 
@@ -11,275 +11,291 @@ import numpy as np
 import polars as pl
 
 from rankmix._base.text import counted, number
-from rankmix._base.types import Floats, Integers
+from rankmix._base.types import Floats
 from rankmix.data import construct, features, flat, frames
-from rankmix.data.options import Options as Given
-from rankmix.data.rankings import Rankings
+from rankmix.data.nouns import ITEMS, TASKS
+from rankmix.data.options import Options
 from rankmix.data.roles import ROLES
 from rankmix.data.rows import Grouping, Rows
 from rankmix.data.times import SwappableDateError, as_times
 from rankmix.errors import RankmixError, RowError, cure, warn
 from rankmix.io import labels, words
-from rankmix.io.column import Column, pack, span, without
+from rankmix.io.column import Column, keyed, pack, span
 from rankmix.io.marks import DROPPED, Ballots
-from rankmix.io.options import Options
-from rankmix.io.table import Table
+from rankmix.io.options import ReadOptions
+from rankmix.io.sheet import Sheet
 
+#: The voters of a table that has such an item in each row, and a column for each of them.
+_IN_COLUMNS = {"model": "benchmark", "gene": "study"}
 _DECIMAL = re.compile(r"0,\d+|\d+,(?!\d{3}$)0*[1-9]\d*")
-#: By the option that names them, the columns that were used.
-Roles = dict[str, list[Column]]
 
 
-def columns_of(found: Roles) -> list[Column]:
-    """Return the columns of all the roles."""
-    return [column for columns in found.values() for column in columns]
-
-
-def stated(table: Table, options: Options) -> Roles:
-    """Return the columns that the options name."""
+def stated(sheet: Sheet, options: ReadOptions) -> dict[str, list[Column]]:
+    """Return by role the columns that the options name."""
     sources = features.specifications(options.features).values()
-    listed = [s if isinstance(s, list | tuple) else [s] for s in sources]
-    names = [name for source in listed for name in source if isinstance(name, str)]
-    given = vars(options) | {"features": names}
-    return {role: table.named(given[role], role) for role in ROLES}
+    listed = [name for s in sources for name in (s if isinstance(s, list | tuple) else [s])]
+    given = vars(options) | {"features": [own for own in listed if isinstance(own, str | Column)]}
+    return {role: sheet.named(given[role], role) for role in ROLES}
 
 
-def tasks(table: Table, spare: list[Column], options: Options) -> list[Column]:
+def spare(sheet: Sheet, options: ReadOptions, used: list[Column] | None = None) -> list[Column]:
+    """Return the columns that have no role and are not `used`, even under another spelling."""
+    taken = [*(used or ()), *(c for own in stated(sheet, options).values() for c in own)]
+    respelt = {(id(column.codes), column.name) for column in taken}
+    return [column for column in sheet.columns if (id(column.codes), column.name) not in respelt]
+
+
+def tasks(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Column]:
     """Return the columns that name the task."""
     if options.task is not None:
-        return table.named(options.task, "task")
-    named = [column for column in spare if column.role == "task" and column.ids.all()]
+        return sheet.named(options.task, "task")
+    named = [column for column in columns if column.role == "task" and column.ids.all()]
     return sorted(named, key=lambda column: not column.name.lower().endswith("id"))[:1]
 
 
-def find(table: Table, used: list[Column], options: Options, ballots: Ballots | None) -> Roles:
-    """Return the columns that the options name, and else those that headings and cells suggest."""
-    found = stated(table, options)
-    spare = without(table.columns, [*used, *columns_of(found)])
-    if ballots is not None and ballots.rows is not None:
-        found["voter"] = [ballots.rows.voter] if ballots.rows.voter else []
-        found["task"] = ballots.rows.tasks
-    else:
-        found["voter"] = found["voter"] if options.voter is not None else _voter(table, spare)
-        found["task"] = tasks(table, spare, options)
-        if ballots and ballots.verdict and options.merge_spellings and not options.is_written:
-            apart = [*found["task"], *used[:2]]
-            ballots.used += found["voter"]
-            found["voter"] = [
-                one_spelling(c, apart, ballots.notes) if c.repeats else c for c in found["voter"]
-            ]
-    is_survey = found["survey_weight"] or not isinstance(options.survey_weight, str | None)
-    if options.weight is None and not is_survey:
-        weight = _weight(table, spare, options, ballots)
-        is_survey = weight and options.survey_weight is None and _weighs(weight[0], found, ballots)
-        found["survey_weight" if is_survey else "weight"] = weight
-    if ballots is None:
-        return found
-    if options.time is None and not options.is_written:
-        found["time"] = _time(table, [*spare, *found["task"]], options, ballots)
-    is_of_people = found["voter"] or not (found["task"] or ballots.are_contests)
-    if options.traits is None and is_of_people and (options.finds_traits or ballots.local):
-        found["traits"] = _traits(table, without(spare, columns_of(found)), found, ballots)
-    return found
+def with_ids(sheet: Sheet, free: list[Column], options: ReadOptions) -> ReadOptions:
+    """Name the voter and the task by their headings, where the options do not."""
+    named = [column for column in free if column.role == "voter" and column.filled]
+    if not named and sheet.columns[0] in free[:1] and not (sheet.has_header and free[0].name):
+        named = [c for c in free[:1] if len(c.levels) == len(c.sample) and not c.is_numeric]
+    # Beside a judge with many rows, a plain "id" numbers the rows.
+    named = [c for c in named if len(named) > 1 and c.name.lower() != "id" and c.repeats] or named
+    voter = max(named, key=lambda column: len(column.levels), default=None)
+    return options.filled(voter=voter, task=tasks(sheet, free, options) or None)
 
 
-def _weighs(weight: Column, found: Roles, ballots: Ballots | None) -> bool:
-    """Tell a survey's weights from counts: a fraction counts nobody, and an id is one person's."""
-    voters = pl.DataFrame(
-        [pl.Series(str(n), c.ids) for n, c in enumerate([*found["voter"], weight])]
+def one_spelling(voter: Column, apart: list[Column]) -> tuple[Column, list[str]]:
+    """Give a voter one spelling, unless two spellings share a value of the columns `apart`."""
+    if voter.is_plain:
+        return voter, []
+    texts = pl.DataFrame({"name": voter.values.str.strip_chars()})
+    texts = texts.with_columns(
+        key=labels.fold(texts["name"].str.replace_all("[._]", " ")).str.strip_chars()
     )
-    if found["voter"] and voters.n_unique() > voters["0"].n_unique():
-        return False
-    is_fraction = (weight.numbers % 1 > 0).any() or any(map(_DECIMAL.fullmatch, weight.filled))
-    is_personal = (
-        found["voter"] and re.search(words.WEIGHT, weight.name) and len({*weight.filled}) > 1
+    if texts["key"].n_unique() == texts["name"].n_unique():
+        return voter, []
+    rows, name = texts[voter.codes].with_columns(of=keyed(apart)), pl.col("name")
+    are_two = pl.col("key").is_in(
+        rows.filter(name.n_unique().over("key", "of") > 1)["key"].implode()
     )
-    is_tallied = ballots is not None and ballots.are_counts
-    return (
-        bool(is_fraction or is_personal or weight.is_called(words.SURVEY_WEIGHT)) and not is_tallied
+    texts = texts.with_columns(
+        usual=pl.when(are_two).then(name).otherwise(name.first().over("key"))
     )
+    if (changed := texts[voter.codes].filter(name != pl.col("usual"))).is_empty():
+        return voter, []
+    (old, _, new), count = changed.row(0), counted(len(changed), "row")
+    note = f"Merged voters' spellings in {count}, such as {old!r:.60} as {new!r:.60}."
+    return replace(voter, packed=pack(texts["usual"]), typed=None), [note]
 
 
-def _time(table: Table, spare: list[Column], options: Options, ballots: Ballots) -> list[Column]:
+def with_weight(
+    sheet: Sheet, free: list[Column], options: ReadOptions, ballots: Ballots | None
+) -> ReadOptions:
+    """Name the column of counts or of a survey's weights, where the options do not."""
+    if options.weight is not None or not (
+        options.survey_weight is None
+        or (isinstance(options.survey_weight, str) and not options.survey_weight)
+    ):
+        return options
+    for column in free if not sheet.has_header and options.voter is None else []:
+        numbers = [words.number(cell) or 0 for cell in column.filled]
+        if column.is_numeric and numbers != sorted(set(numbers)):
+            advice = cure("pass {weight} or {voter}", weight=column.name, voter=column.name)
+            raise RankmixError(
+                f"{column.title} has no heading, and could hold counts or ids; " + advice
+            )
+    named = [column for column in free if column.role == "weight"]
+    for column in (c for c in free if not named and re.search(words.WEIGHT, c.name)):
+        is_about_one = (own := column.numbers).min() >= 0 and 0.5 < own.mean() < 2
+        named += [column] if is_about_one and (own % 1 > 0).any() else []
+    named = [c for c in named if c.is_numeric or re.fullmatch(r"[\d\s'’.,]+", "".join(c.filled))]
+    named = [column for column in named if not ballots or _counts_voters(sheet, column, ballots)]
+    if named[1:]:
+        advice = cure("pass {weight} with one of them, or '' for none")
+        raise RankmixError(
+            f"{span(named)} could each say how many voters a row stands for; " + advice
+        )
+    for weight in named:
+        # A fraction counts nobody, and a weight beside an id is that one person's.
+        voter = sheet.named(options.voter, "voter")
+        is_fraction = (weight.numbers % 1 > 0).any() or any(map(_DECIMAL.fullmatch, weight.levels))
+        is_personal = voter and re.search(words.WEIGHT, weight.name) and len(weight.levels) > 1
+        is_survey = is_fraction or is_personal or weight.is_called(words.SURVEY_WEIGHT)
+        varies = (
+            is_survey and voter and keyed([*voter, weight]).n_unique() > keyed(voter).n_unique()
+        )
+        is_survey = is_survey and not (varies or options.counts or options.survey_weight == "")
+        return options.but(**{"survey_weight" if is_survey else "weight": weight})
+    return options
+
+
+def _counts_voters(sheet: Sheet, column: Column, ballots: Ballots) -> bool:
+    """Tell whether a column that is named like a weight is one, and note it if not."""
+    numbers = column.numbers[ballots.rows if ballots.runs else slice(None)]
+    if len(numbers) < 3:
+        return True
+    steps, other = np.diff(numbers), None
+    is_rising = len(numbers) >= 8 and (steps > 0).all() and not ballots.judged
+    # A table of counts would have merged equal lists.
+    repeats = (
+        is_rising and ballots.listed().group_by("row").agg("item")["item"].is_duplicated().any()
+    )
+    is_length = numbers[:5000] == ballots.per_row(ballots.codes < DROPPED, 5000)
+    if repeats or (np.ptp(numbers[:1000]) > 0 and ((steps == 1).all() or column.numbers_rows)):
+        other = "the rows' numbers"
+    elif is_length.mean() > 0.9 and numbers.max() > 1:
+        other = "the number of items ranked"
+    advice = cure("if it counts voters, pass {weight}", weight=sheet.spelt(column))
+    if len(sheet) < 6 if other else is_rising and column.name.lower() == "n":  # It may be chance.
+        doubt = f"column {column.title!r} may hold {other or 'the numbers of the rows'}; "
+        raise RankmixError(doubt + advice + cure("; if not, {weight}", weight=""))
+    ballots.notes += [f"Column {column.title!r} holds {other}; " + advice + "."] if other else []
+    return other is None
+
+
+def with_time(
+    sheet: Sheet, free: list[Column], options: ReadOptions, ballots: Ballots
+) -> ReadOptions:
     """Find when contests or events took place. When a form was filled in says nothing of it."""
-    are_events = (
-        ballots.verdict is None
-        and any(
-            column.is_called(f"{words.EVENT}|season")
-            and (ballots.rows or column.name.lower() != "race")
-            for column in table.columns[:200]
-        )
-        and (
-            ballots.rows is None or ballots.rows.voter is None or ballots.rows.voter.hint != "voter"
-        )
-    )
-    for heading in words.TIMES if ballots.are_contests or are_events else ():
-        for column in [c for c in spare if c.is_called(heading) and len(set(c.filled)) > 1]:
-            is_dated = heading == words.TIMES[0]
+    is_survey = ballots.runs and any(c.hint == "voter" for c in sheet.named(options.voter, "voter"))
+    events = [c for c in sheet.columns[:200] if c.is_called(f"{words.EVENT}|season")]
+    are_events = not is_survey and any(ballots.runs or c.name.lower() != "race" for c in events)
+    is_timed = len(ballots.columns) == 2 if ballots.judged else are_events
+    free = [*free, *sheet.named(options.task, "task")]
+    for heading in words.TIMES if is_timed and options.time is None else ():
+        for column in [c for c in free if c.is_called(heading) and len(c.levels) > 1]:
             try:
-                if (times := _times(table, column, options)).dtype.is_temporal() or not is_dated:
-                    ballots.times = times
-                    return [column]
+                times = _times(sheet, column, options)
+                if times.dtype.is_temporal() or heading != words.TIMES[0]:
+                    return options.but(time=replace(column, typed=times))
             except RankmixError as fault:
                 if fault.cures or column.says("date"):
                     ballots.notes.append("The dates were not used: " + fault.message + ".")
                     warn(ballots.notes[-1])
-    return []
+    return options
 
 
-def _times(table: Table, column: Column, options: Options) -> pl.Series:
-    series = (
-        column.values.gather(column.codes).alias(column.name)
-        if column.typed is None
-        else column.series()
-    )
-    with table.locating():
+def _times(sheet: Sheet, column: Column, options: ReadOptions) -> pl.Series:
+    """Read a column of times, each different one once."""
+    firsts = pl.Series(column.codes).arg_unique().to_numpy()
+    index = np.zeros(column.codes.max() + 1, np.uint32)
+    index[column.codes[firsts]] = np.arange(len(firsts))
+    cells = column.values[column.codes[firsts]] if column.typed is None else column.typed[firsts]
+    with sheet.locating(firsts):
         try:
-            return as_times(series, None if options.dates is None else options.dates == "dmy")
+            times = as_times(cells.alias(column.name), options.dates and options.dates == "dmy")
         except SwappableDateError as error:
             ways = cure("; pass {dates} if the day is first, or ", dates="dmy")
             ways += cure("{dates} if the month is", dates="mdy")
             raise RowError(error.row, error.problem.rpartition(";")[0] + ways) from None
+    return times.gather(index.take(column.codes))
 
 
-def _voter(table: Table, spare: list[Column]) -> list[Column]:
-    named = [column for column in spare if column.role == "voter" and column.filled]
-    if not named and table.columns[0] in spare[:1] and not (table.has_header and spare[0].name):
-        return [c for c in spare[:1] if len(set(c.filled)) == len(c.sample) and not c.is_numeric]
-    # Beside a judge with many rows, a plain "id" numbers the rows.
-    named = [c for c in named if len(named) > 1 and c.name.lower() != "id" and c.repeats] or named
-    return sorted(named, key=lambda column: -len(set(column.filled)))[:1]
-
-
-def _weight(
-    table: Table, spare: list[Column], options: Options, ballots: Ballots | None
-) -> list[Column]:
-    for column in spare if not table.has_header and options.voter is None else []:
-        numbers = [words.number(cell) or 0 for cell in column.filled]
-        if column.is_numeric and numbers != sorted(set(numbers)):
-            raise RankmixError(
-                f"{column.title} has no heading, and could hold counts or ids; "
-                + cure("pass {weight} or {voter}", weight=column.name, voter=column.name)
-            )
-    named = [column for column in spare if column.role == "weight"]
-    named = named or [c for c in spare if re.search(words.WEIGHT, c.name) and _is_about_one(c)][:1]
-    named = [c for c in named if c.is_numeric or re.fullmatch(r"[\d\s'’.,]+", "".join(c.filled))]
-    for column in list(named):
-        if ballots is not None and (other := _holds_instead(column, ballots)):
-            advice = cure("if it counts voters, pass {weight}", weight=table.name_of(column))
-            if len(table) < 6:  # So few counts may be so by chance.
-                advice += cure("; if not, {weight}", weight="")
-                raise RankmixError(f"column {column.title!r} may hold {other}; " + advice)
-            named.remove(column)
-            ballots.notes.append(f"Column {column.title!r} holds {other}; " + advice + ".")
-    if len(named) > 1:
-        raise RankmixError(
-            f"{span(named)} could each say how many voters a row stands for; "
-            + cure("pass {weight} with one of them, or '' for none")
+def with_traits(
+    sheet: Sheet, free: list[Column], options: ReadOptions, ballots: Ballots
+) -> ReadOptions:
+    """Name the columns that seem to describe the voters."""
+    voter, traits = sheet.named(options.voter, "voter"), []
+    are_contests = ballots.judged and len(ballots.columns) == 2
+    if options.traits is not None or not (
+        voter or not (are_contests or sheet.named(options.task, "task"))
+    ):
+        return options
+    free = [
+        c
+        for c in free
+        if c.name and c.role in (None, "other") and not words.METADATA.search(c.name)
+    ]
+    voters = keyed(voter).n_unique() if voter and free else len(sheet)
+    for column in free:
+        levels = len(column.levels)
+        is_number = column.is_numeric and "id" not in column.tokens
+        is_varied = (
+            is_number and not column.numbers_rows if levels > 12 else 2 <= levels <= voters / 5
         )
-    return named
-
-
-def _is_about_one(column: Column) -> bool:
-    numbers = column.numbers[column.codes]
-    return bool((numbers >= 0).all() and (numbers % 1 > 0).any() and 0.5 < numbers.mean() < 2)
-
-
-def _holds_instead(column: Column, ballots: Ballots) -> str | None:
-    """Say what a column holds that is named like a weight, and is none."""
-    numbers = column.numbers[column.codes[slice(None) if ballots.rows is None else ballots.rows[0]]]
-    if len(numbers) < 3:
-        return None
-    if np.ptp(numbers[:1000]) > 0 and ((np.diff(numbers) == 1).all() or column.numbers_rows):
-        return "the rows' numbers"
-    if len(numbers) >= 8 and (np.diff(numbers) > 0).all() and not ballots.verdict:
-        lists = ballots.listed().group_by("row").agg("item")["item"]
-        if lists.is_duplicated().any():  # A table of counts would have merged them.
-            return "the rows' numbers"
-        if column.name.lower() == "n":
-            ways = cure("pass {weight} if it counts voters, ", weight=column.name)
-            raise RankmixError(
-                f"column {column.title!r} only rises, so it may number the rows; "
-                + ways
-                + cure("or else {weight}", weight="")
-            )
-    is_marks = numbers[:5000] == ballots.per_row(ballots.codes < DROPPED, 5000)
-    return "the number of items ranked" if is_marks.mean() > 0.9 and numbers.max() > 1 else None
-
-
-def one_spelling(voter: Column, apart: list[Column], notes: list[str]) -> Column:
-    """Give a voter one spelling, unless two spellings share a value of the columns `apart`."""
-    if voter.is_plain:
-        return voter
-    values = voter.values.str.strip_chars()
-    spelt = values.unique()
-    keys = labels.fold(spelt.str.replace_all("[._]", " ")).str.strip_chars()
-    if keys.n_unique() == len(spelt):
-        return voter
-    rows = pl.DataFrame({"key": values.replace_strict(spelt, keys), "name": values})[voter.codes]
-    rows = rows.with_columns(pl.Series(str(n), column.ids) for n, column in enumerate(apart))
-    rows = rows.with_columns(two=pl.col("name").n_unique().over(rows.drop("name").columns) > 1)
-    are_two = pl.col("two").any().over("key")
-    name = pl.when(are_two).then("name").otherwise(pl.col("name").first().over("key"))
-    names = rows.select(name).to_series()
-    if not (is_changed := names != rows["name"]).any():
-        return voter
-    old, new = rows["name"].filter(is_changed)[0], names.filter(is_changed)[0]
-    count = counted(int(is_changed.sum()), "row")
-    notes.append(f"Merged voters' spellings in {count}, such as {old!r:.60} as {new!r:.60}.")
-    return Column.of(names.alias(voter.name), keep_type=False)
+        if is_varied and (not voter or keyed([*voter, column]).n_unique() == voters):
+            traits.append(column)
+    advice = cure("{traits} takes none.", traits="")
+    ballots.notes += ["No option named the traits; " + advice] if traits else []
+    return options.but(traits=traits or None)
 
 
 def attach(
-    parts: construct.Parts, table: Table, found: Roles, ballots: Ballots, options: Options
-) -> Rankings:
-    """Give cleaned rankings their facts, weights and features."""
-    rows: Any = slice(None)
-    if ballots.verdict is not None or ballots.rows is not None:
-        rows = ballots.rows.firsts if ballots.rows else np.asarray(parts.facts.voters, np.int64)
+    parts: construct.Parts, sheet: Sheet, options: ReadOptions, ballots: Ballots
+) -> construct.Parts:
+    """Give cleaned rankings the facts, weights and features that the options name."""
+    found, is_data = stated(sheet, options), options.is_written
+    is_every = ballots.rows is None or np.array_equal(ballots.rows, np.arange(len(sheet)))
+    rows: Any = slice(None) if is_every else ballots.rows
 
-    def values(series: pl.Series) -> pl.Series:
-        own: pl.Series = _once_a_ranking(table, series, ballots)[rows]
-        return own
+    def once(series: pl.Series) -> pl.Series:
+        """Take each ranking's value, on which all its rows in a long table must agree."""
+        runs = ballots.runs and Grouping.of_runs(ballots.runs[0], np.diff(ballots.runs[1]))
+        if differing := runs and runs.first_differing(series):
+            problem = f"gives its voter a second {series.name!r}; give each voter one, or leave "
+            advice = (
+                cure(" with {weight}", weight="") if words.role(series.name) == "weight" else ""
+            )
+            raise sheet.fault(differing[0], problem + "that column out" + advice)
+        return series[rows]  # type: ignore[no-any-return]
 
     # An option that names no column gives a value for each ranking.
     own = {name: getattr(options, name) for name in ROLES if name != "features"}
-    given = Given(**{k: v for k, v in own.items() if v is not False and not table.is_naming(v, k)})
-    if found["voter"]:
-        given.voter = found["voter"][0].series(is_data=options.is_written)[rows]
-    elif ballots.local and given.voter is None:
-        given.voter = rows
+    given = Options(
+        **{k: v for k, v in own.items() if v is not False and not sheet.is_naming(v, k)}
+    )
+    given.voter = ballots.rows if options.local and given.voter is None else given.voter
+    for column in found["voter"]:
+        given.voter = (voters := column.series(is_data=is_data))[rows]
     for column in found["time"]:
-        given.time = (_times(table, column, options) if ballots.times is None else ballots.times)[
-            rows
-        ]
-    if found["task"]:
-        tasks = found["task"] if options.is_written else map(table.complete, found["task"])
-        named = {_name(c): c.series(is_data=options.is_written)[rows] for c in tasks}
-        given.task = pl.DataFrame(named).to_struct() if len(named) > 1 else named.popitem()[1]
+        is_read = (
+            column.typed is not None
+            and column.typed.dtype.is_temporal()
+            and not column.typed.has_nulls()
+        )
+        given.time = (column.series() if is_read else _times(sheet, column, options))[rows]
+    if own := {
+        _name(c): (c if is_data else sheet.complete(c)).series(is_data=is_data)[rows]
+        for c in found["task"]
+    }:
+        given.task = pl.DataFrame(own).to_struct() if len(own) > 1 else own.popitem()[1]
     if found["traits"]:
-        given.traits = {_name(c): values(c.series(is_data=True)) for c in found["traits"]}
+        given.traits = {_name(c): once(c.series(is_data=True)) for c in found["traits"]}
     for name in ("weight", "survey_weight"):
         for column in found[name]:
-            setattr(given, name, values(_weights(table, column, is_survey=name != "weight")))
-    with table.locating(np.arange(len(table))[rows] if ballots.verdict or ballots.rows else None):
-        facts = Rows.read(None, given, len(parts.core)).but(margin=parts.facts["margin"])
+            setattr(given, name, once(_weights(sheet, column, is_survey=name != "weight")))
+    margins = [
+        sheet.numbers(c, "a score")[rows] for c in sheet.columns if is_data and c.name == "margin"
+    ]
+    with sheet.locating(ballots.rows):
+        facts, counts = Rows.read(None, given, len(parts.core)), parts.core.weights()
+        facts = facts.but(margin=pl.Series(margins[0]) if margins else parts.facts["margin"])
         for column in found["voter"]:
-            left = np.delete(np.arange(len(table)), rows if ballots.verdict else slice(None))
-            silent = column.series(is_data=options.is_written).gather(left) if len(left) else None
-            facts = replace(facts, voter_heading=column.name, silent=silent)
-        parts = parts._replace(facts=facts)
-        counts = parts.core.weights()
+            left = np.delete(np.arange(len(sheet)), rows) if ballots.judged else ()
+            facts = replace(
+                facts, voter_heading=column.name, silent=voters[left] if len(left) else None
+            )
         if given.weight is not None:
             weights = frames.weights(frames.per_row(None, given.weight, "weight", len(parts.core)))
             counts = weights if counts is None else counts * weights
         elif counts is not None and given.survey_weight is not None:
             raise RankmixError(cure("{counts} counts voters; leave out {survey_weight}"))
-        parts = _with_features(parts, table, ballots, options, np.arange(len(table))[rows])
+        parts = _with_features(parts._replace(facts=facts), sheet, options, ballots)
     if counts is not None and (counts % 1).any() and abs(counts.mean() - 1) > 0.1:
         total = number(counts.sum())
         ballots.notes.append(f"The weights sum to {total}, which counts as the size of the sample.")
-    return Rankings._from_parts(construct.weighted(parts, counts))
+    return construct.weighted(parts, counts)
+
+
+def nouns(sheet: Sheet, items: list[Column], tasks: list[Column]) -> dict[str, str]:
+    """Return what the headings call the items and the tasks, and voters who had a column each."""
+    said = [*words.tokens(sheet.corner), *(token for column in items for token in column.tokens)]
+    found = {"item": next(filter(None, map(ITEMS.get, said)), "")}
+    found["task"] = next(
+        (TASKS[t] for c in tasks if not tasks[1:] for t in c.tokens if t in TASKS), ""
+    )
+    found["voter"] = _IN_COLUMNS.get(found["item"], "") if sheet.unit == "column" else ""
+    return {role: noun for role, noun in found.items() if noun}
 
 
 def _name(column: Column) -> str:
@@ -287,116 +303,61 @@ def _name(column: Column) -> str:
     return re.sub(r"(?s)^(?:task|traits) \[(.*)\]$", r"\1", column.name)
 
 
-def _once_a_ranking(table: Table, series: pl.Series, ballots: Ballots) -> pl.Series:
-    """Refuse a fact that varies among the rows of one ranking in a long table."""
-    if ballots.rows is not None:
-        order = np.arange(len(table)) if ballots.rows.order is None else ballots.rows.order
-        if found := Grouping.of_runs(order, np.diff(ballots.rows.starts)).first_differing(series):
-            raise table.fault(
-                found[0],
-                f"gives its voter a second {series.name!r}; give each "
-                "voter one, or leave that column out"
-                + (
-                    cure(" with {weight}", weight="") if words.role(series.name) == "weight" else ""
-                ),
-            )
-    return series
-
-
-def _weights(table: Table, column: Column, *, is_survey: bool) -> pl.Series:
+def _weights(sheet: Sheet, column: Column, *, is_survey: bool) -> pl.Series:
     """Return a column of weights. A spreadsheet may have written a count as ``1,198``."""
-    texts = column.values.str.strip_chars()
-    plain = texts.str.replace_all(r"(\d)[ '’\u00a0\u202f](\d{3})", "$1$2")
-    for mark in ",.":
+    plain = column.values.str.strip_chars().str.replace_all(r"(\d)[ '’\u00a0\u202f](\d{3})", "$1$2")
+    for mark in ",." if column.typed is None else "":
         is_grouped = plain.str.contains(rf"^[1-9]\d{{0,2}}(\{mark}\d{{3}})+$")
-        are_whole = (is_grouped | plain.str.contains(r"^\d{0,3}$")).all()
-        if is_grouped.any() and are_whole and column.typed is None:
-            if "semicolon" in table.kind:
-                row = int(np.argmax(is_grouped.to_numpy()[column.codes]))
-                raise table.fault(
-                    row,
-                    f"has the weight {column.cells([row])[0]!r}, in which "
-                    f"{mark!r} could mark thousands or decimals; save the numbers without grouping",
-                )
+        if is_grouped.any() and (is_grouped | plain.str.contains(r"^\d{0,3}$")).all():
+            is_unclear = is_grouped.to_numpy()[column.codes] & ("semicolon" in sheet.kind)
+            problem = f", in which {mark!r} could mark thousands or decimals"
+            sheet.refuse(is_unclear, f"{problem}; save the numbers without grouping", column)
             plain = plain.str.replace_all(",", "")
-    values = table.numbers(Column(column.codes, pack(plain), column.name), "a weight")[column.codes]
-    with table.locating():
-        weights = frames.weights(pl.Series(values).fill_nan(None), is_survey=is_survey)
-    return pl.Series(column.title, weights)
+    values = pl.Series(
+        sheet.numbers(replace(column, packed=pack(plain)), "a weight"), nan_to_null=True
+    )
+    with sheet.locating():
+        return pl.Series(column.title, frames.weights(values, is_survey=is_survey))
 
 
 def _with_features(
-    parts: construct.Parts, table: Table, ballots: Ballots, options: Options, rows: Integers
+    parts: construct.Parts, sheet: Sheet, options: ReadOptions, ballots: Ballots
 ) -> construct.Parts:
     """Find the mark from which each of the cleaned cells came, and take its features."""
-    sources, core, long = (
-        features.specifications(options.features) | ballots.features,
-        parts.core,
-        ballots.rows,
-    )
-    if long is not None and long.shown_at is not None:
-        sources.setdefault(features.SHOWN_AT, table.name_of(long.shown_at))
-    if not sources:
+    core, runs = parts.core, ballots.runs
+    if not (sources := features.specifications(options.features)):
         return parts
-    if ballots.local:
+    if options.local:
         raise RankmixError(cure("the local item has no {features}; pass {local}", local=""))
-    owners = np.repeat(np.arange(len(rows)) if long else rows, core.lengths())
-    if ballots.features and core.feature_names == [features.SHOWN_AT]:
-        slots = core.feature_values().ravel()
-        found = [
-            np.stack(own)[slots.astype(np.int64) - 1, owners] for own in ballots.features.values()
-        ]
-        numbered = [*ballots.features, features.SHOWN_AT], np.column_stack([*found, slots]).ravel()
-        return parts._replace(core=core.with_features(numbered))
-    marks = ballots.listed()
-    keys = marks["row"].cast(pl.Int64).to_numpy() << 32 | marks["item"].to_numpy()
-    order = np.argsort(keys, kind="stable")
-    row, slot, index = (
-        marks[name].to_numpy()[order[np.searchsorted(keys[order], owners << 32 | core.codes())]]
-        for name in ("row", "slot", "index")
-    )
-
-    def numbers(entry: object) -> Floats:
-        if not isinstance(entry, str):
-            return np.full(len(table), entry, np.float64)
-        column = table.column(entry, "features")
-        return table.numbers(column, "a feature's number", options.missing)[column.codes]
-
-    def of_cells(name: str, _: object) -> Floats:
-        source = sources[name]
-        if long is not None and isinstance(source, str):
-            at = slot + long.starts[row]
-            return np.asarray(numbers(source)[at if long.order is None else long.order[at]])
-        if isinstance(source, list | tuple) and len(source) > slot.max() and long is None:
-            picked: Floats = np.column_stack([numbers(entry) for entry in source])[row, slot]
-            return picked
-        lengths = np.bincount(marks["row"], minlength=len(table)).astype(np.uint32)
-        lists = table.column(source, "features").number_lists() if isinstance(source, str) else ()
-        return np.asarray(features.in_rows(None, lengths, name, lists)[index], np.float64)
-
     cells = flat.Cells(parts.items, core.codes(), core.lengths())
-    by_item = {name: s if isinstance(s, Mapping) else None for name, s in sources.items()}
+    row = np.repeat(ballots.rows if ballots.judged else np.arange(len(core)), cells.lengths)  # type: ignore[arg-type]
+    if core.feature_names and not any(isinstance(source, str) for source in sources.values()):
+        slot = core.feature_values().ravel().astype(np.int64) - 1  # It has the order shown.
+    else:
+        marks = ballots.listed()
+        keys = marks["row"].cast(pl.Int64).to_numpy() << 32 | marks["item"].to_numpy()
+        order = np.argsort(keys, kind="stable")
+        index = order[np.searchsorted(keys[order], row << 32 | cells.codes)]
+        slot = marks["slot"].to_numpy()[index]
+
+    def numbers(entry: Any) -> Floats:
+        if not isinstance(entry, str | Column):
+            return np.broadcast_to(np.asarray(entry, np.float64), len(sheet))
+        return sheet.numbers(sheet.column(entry, "features"), "a feature's number")
+
+    def of_cells(name: str, _: object) -> Any:
+        source, is_named = sources[name], isinstance(sources[name], str | Column)
+        if runs and is_named:
+            return numbers(source)[runs[0][slot + runs[1][row]]]
+        if not runs and isinstance(source, list | tuple | np.ndarray) and len(source) > slot.max():
+            return np.concatenate([*map(numbers, source)]).take(slot * len(sheet) + row)
+        lengths = np.bincount(ballots.listed()["row"], minlength=len(sheet)).astype(np.uint32)
+        lists = sheet.column(source, "features").number_lists() if is_named else ()
+        return features.in_rows(None, lengths, name, lists)[index]
+
+    by_item = {name: own if isinstance(own, Mapping) else None for name, own in sources.items()}
     names, values = features.read(
         by_item, cells, of_cells, lambda c: flat.row_of_cell(cells.lengths, c)
     )
     both = np.hstack([values.reshape(core.n_cells, len(names)), core.feature_values()])
     return parts._replace(core=core.with_features(([*names, *core.feature_names], both.ravel())))
-
-
-def _traits(table: Table, spare: list[Column], found: Roles, ballots: Ballots) -> list[Column]:
-    """Return the columns that seem to describe the voters."""
-    voters = pl.Series(found["voter"][0].ids if found["voter"] else np.arange(len(table)))
-    n_voters = voters.n_unique()
-
-    def is_trait(column: Column) -> bool:
-        levels = len(set(column.filled))
-        is_number = column.is_numeric and not column.numbers_rows and "id" not in column.tokens
-        is_varied = is_number if levels > 12 else 2 <= levels <= n_voters / 5
-        return is_varied and pl.DataFrame({"v": voters, "t": column.ids}).n_unique() == n_voters
-
-    facts = [c for c in spare if c.name and c.role in (None, "other")]
-    if traits := [c for c in facts if not words.METADATA.search(c.name) and is_trait(c)]:
-        ballots.notes.append(
-            "No option named the traits; " + cure("{traits} takes none.", traits="")
-        )
-    return traits

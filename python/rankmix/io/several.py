@@ -1,28 +1,83 @@
-"""`read_lists`: a file for each voter, with one list running down it."""
+"""Several files: the parts of one table, a list for each voter, or rankings of many tasks."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Floats
 from rankmix.data.rankings import Rankings
 from rankmix.data.roles import ROLES
-from rankmix.errors import RankmixError, cure, either, some
-from rankmix.io import clean, subsets, words
-from rankmix.io.column import Column, pack, titles, unpack
-from rankmix.io.contents import Source, name_of, naming
+from rankmix.errors import Message, RankmixError, cure, either, quietly, some, warn
+from rankmix.io import clean, questions, roles, subsets, trec, words
+from rankmix.io.column import Column, stacked, titles, without
+from rankmix.io.contents import Contents, File, is_file, naming
 from rankmix.io.marks import Ballots, Marks
-from rankmix.io.options import ELECTIONS, Options
-from rankmix.io.reader import File, table_of
-from rankmix.io.table import Table
+from rankmix.io.options import ELECTIONS, ReadOptions
+from rankmix.io.reader import sheet_of
+from rankmix.io.reshaping import transposed
+from rankmix.io.sheet import Sheet
+from rankmix.io.writer import lists_of
+
+
+def _opened(paths: Any, options: ReadOptions) -> list[Contents]:
+    if not (paths := checks.sequence(paths, "paths", "files")):
+        raise RankmixError("paths is empty; give at least one file")
+    return [Contents(path, options) for path in paths]
+
+
+def are_parts(first: Contents, options: ReadOptions) -> bool:
+    """Tell a part of a table of contests, races or lists from one voter's list."""
+    with suppress(RankmixError), quietly():
+        if not options.is_shown and first.format != "trec":
+            sheet = sheet_of(first, options)
+            if sheet.stated or any(column.is_list for column in sheet.columns):
+                return len(sheet) > 1 or bool(sheet.stated) or first.format == "parquet"
+            if sheet.columns[1:] and [column.repeats for column in _items(sheet)] != [False]:
+                data, _ = questions.read(sheet, options.but(is_trial=True))
+                return data._has_sides or data.tasks is not None
+    return options.is_shown
+
+
+def joined(files: list[Contents], options: ReadOptions) -> Sheet:
+    """Stack tables by their headings. Dates in the files' names serve where no column has any."""
+    sheets, parts = [], dict[tuple[str, str, int], dict[int, Column]]()
+    for number, contents in enumerate(files):
+        with naming(contents.name):
+            sheets.append(sheet_of(contents, options))
+        seen: Counter[str] = Counter()
+        for column in sheets[-1].columns:
+            seen[column.name] += 1
+            parts.setdefault((column.name.lower(), column.above, seen[column.name]), {})[number] = (
+                column
+            )
+    columns, sizes = [], list(map(len, sheets))
+    for own in parts.values():
+        first = next(iter(own.values()))
+        blank = pl.Series(first.name, dtype=pl.String) if first.typed is None else first.series()
+        columns.append(
+            stacked([own.get(n) or Column.of(blank.clear(s)) for n, s in enumerate(sizes)])
+        )
+    names, file = [contents.name for contents in files], np.repeat(np.arange(len(files)), sizes)
+    dates = [re.findall(r"(\d{4})[-_]?(\d\d)[-_]?(\d\d)", Path(name).name) for name in names]
+    if all(dates):
+        columns.append(
+            Column.made("date of the file", pl.Series("-".join(d[0]) for d in dates)[file])
+        )
+    lines = np.concatenate([sheet.lines for sheet in sheets]) + (file << 32)
+    notes = [n for own in (*(c.notes for c in files), *(s.notes for s in sheets)) for n in own]
+    return replace(
+        sheets[0], columns=columns, lines=lines, files=names, notes=[*dict.fromkeys(notes)]
+    )
 
 
 def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
@@ -44,99 +99,73 @@ def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
     >>> read_lists([io.StringIO("MYC\nTP53\n"), io.StringIO("gene\nTP53\n")]).to_lists()
     [['MYC', 'TP53'], ['TP53']]
     """
-    checked, files = Options(**options), checks.sequence(paths, "paths", "files")
-    if not files:
-        raise RankmixError("paths is empty; give at least one file")
-    sources = []
-    for path in files:
-        with naming(path):
-            sources.append(Source(path, checked))
-    data = of_sources(sources, [name_of(path) for path in files], checked)
+    data = one_list_each(_opened(paths, checked := ReadOptions(**options)), checked)
     return subsets.flagged(data, checked.unlisted, "the files")
 
 
-def of_sources(sources: list[Source], files: list[str], checked: Options) -> Rankings:
+def one_list_each(files: list[Contents], options: ReadOptions) -> Rankings:
     """Read each of some opened files as one voter's list."""
     for name in (*ROLES, "column", "columns", "question"):
-        if getattr(checked, name) is not None:
+        if getattr(options, name) is not None:
             raise RankmixError(cure(f"{{{name}}} is not for a file for each voter; leave it out"))
-    lists, notes = [], []
-    for source, name in zip(sources, files, strict=True):
-        with naming(name):
-            lists.append(_list(source, checked))
-            notes += [f"{name}: " + note for note in source.notes]
-    items, ranks, orders, signs = zip(*lists, strict=True)
-    notes += _opposed(items, ranks, signs)
-    names = pl.Series(files)
-    stems = pl.Series([Path(name).stem for name in names])
-    labels, packed = _core.distinct_texts(pack(pl.concat(items)))
-    how = " or ".join(dict.fromkeys(orders))
-    ballots = Ballots(
-        [Marks.of_rows(labels, np.array([len(own) for own in items]), np.concatenate(ranks))],
-        unpack(packed),
-        lambda row: names[row],
-        [f"Read {len(files):,} files as one voter's list each, {how}.", *notes],
-        are_text=True,
-        are_scores=True,
-        unlisted="below",
-        voters=names if stems.is_duplicated().any() else stems,
-    )
-    return clean.rankings(ballots, checked)
+    lists, orders, notes, rising, falling = [], dict[str, None](), [], set[str](), set[str]()
+    for contents in files:
+        with naming(contents.name):
+            sheet, item = _list(contents, options)
+            ranks, order = _ranks(sheet, item, options)
+        lists.append(pl.DataFrame({"item": item.stripped(), "rank": ranks}))
+        orders[order], is_high = None, np.argsort(np.argsort(ranks)) < max(len(ranks) / 10, 100)
+        notes += [f"{contents.name}: " + note for note in contents.notes]
+        for change in [c for c in sheet.columns if c.is_called(f".*{words.FOLD_CHANGE}.*")][:1]:
+            rising.update(item.cells(is_high & (change.numbers > 0)))
+            falling.update(item.cells(is_high & (change.numbers < 0)))
+    if both := sorted(rising & falling):
+        notes.append(f"High in several lists, but up in some and down in others: {some(both, 30)}.")
+    names, (items, places) = [contents.name for contents in files], pl.concat(lists)
+    stems, labels = [Path(name).stem for name in names], Column.of(items)
+    marks = Marks.of_rows(labels.codes, np.array(list(map(len, lists))), places.to_numpy())
+    how = f"Read {len(files):,} files as one voter's list each, {' or '.join(orders)}."
+    ballots = Ballots([marks], labels.values, names.__getitem__, [how, *notes], unlisted="below")
+    ballots.are_text = ballots.are_scores = True
+    ballots.voters = pl.Series(stems if len(set(stems)) == len(stems) else names)
+    return clean.rankings(ballots, options)
 
 
-def is_one_list(table: Table) -> bool:
-    """Tell a table with a row for each item."""
-    named = [c for c in table.columns if c.role == "item" or not (c.name or c.is_numeric)]
-    return len(table.columns) == 1 or (len(named) == 1 and not named[0].repeats)
+def _items(sheet: Sheet) -> list[Column]:
+    named = [column for column in sheet.columns if column.role == "item"]
+    return named or [c for c in sheet.columns if not c.name and c.filled and not c.is_numeric]
 
 
-def _list(source: Source, options: Options) -> tuple[pl.Series, Floats, str, Floats]:
-    """Return a file's items, their ranks, what ordered them, and the signs of any fold changes."""
-    if source.format in (*ELECTIONS, "trec"):
-        runs = either("rankmix.io.read_tasks", "rankmix consensus") + " with runs alone"
-        advice = "use " + runs if source.format == "trec" else "read it alone"
-        raise RankmixError("it holds more than one voter's list; " + advice)
-    if source.format == "csv" and options.layout is None and (lines := _lines(source, options)):
-        return (
-            pl.Series(lines),
-            np.arange(1.0, len(lines) + 1),
-            "from the top down",
-            np.zeros(len(lines)),
-        )
-    table = table_of(source, options)
-    if len(table) == len(table.columns) == 1 and table.columns[0].is_list:
-        table = Table.of(pl.DataFrame({"item": table.columns[0].series()[0]}), table.kind, "entry")
-    item = _item(table, options)
-    items = item.stripped().alias("")
-    filled = items.filter(items != "")
-    if filled.n_unique() < 0.8 * len(filled):
+def _list(contents: Contents, options: ReadOptions) -> tuple[Sheet, Column]:
+    """Return a file as a table with a row for each item, and the column that names it."""
+    if contents.format == "trec":
+        runs = either("rankmix.io.read_tasks", "rankmix consensus")
+        raise RankmixError("it holds more than one voter's list; use " + runs + " with runs alone")
+    if contents.format == "csv" and not options.layout and (lines := _lines(contents, options)):
+        return (sheet := Sheet.of(pl.DataFrame({"item": lines}), "", "entry")), sheet.columns[0]
+    sheet = sheet_of(contents, options)
+    sheet = transposed(sheet, options)[0] if options.transpose else sheet
+    if len(sheet) == len(sheet.columns) == 1 and sheet.columns[0].is_list:
+        sheet = Sheet.of(pl.DataFrame({"item": sheet.columns[0].series()[0]}), sheet.kind, "entry")
+    if not (items := sheet.named(options.item, "item") or _items(sheet)):
         raise RankmixError(
-            f"column {item.title!r} repeats its items, so it is not one voter's list; read one "
+            "each of several files is read as one voter's list, but none of the columns "
+            f"{titles(sheet.columns, 12)} plainly holds its items; "
+            + cure("pass {item}, or read one file")
+        )
+    if len(np.unique(filled := items[0].ids[items[0].ids > 0])) < 0.8 * len(filled):
+        raise RankmixError(
+            f"column {items[0].title!r} repeats its items, so it is not one voter's list; read one "
             + cure("file at a time, or pass {task} if the files rank the items of many tasks")
         )
-    changes = [c.numbers[c.codes] for c in table.columns if c.is_called(f".*{words.FOLD_CHANGE}.*")]
-    return items, *_ranks(table, item, options), np.sign([*changes, np.zeros(len(table))][0])
+    return sheet, items[0]
 
 
-def _opposed(
-    items: Sequence[pl.Series], ranks: Sequence[Floats], signs: Sequence[Floats]
-) -> list[str]:
-    """Return a note on the items that are high in one list as rising, and in another as falling."""
-    rising, falling = set[str](), set[str]()
-    for names, own, sign in zip(items, ranks, signs, strict=True):
-        is_high = np.argsort(np.argsort(own)) < max(len(own) / 10, 100)
-        rising.update(names.filter(is_high & (sign > 0)))
-        falling.update(names.filter(is_high & (sign < 0)))
-    both = sorted(rising & falling)
-    note = f"High in several lists, but up in some and down in others: {some(both, 30)}."
-    return [note] if both else []
-
-
-def _lines(source: Source, options: Options) -> list[str]:
+def _lines(contents: Contents, options: ReadOptions) -> list[str]:
     """Return the items of a text that has one a line, or nothing if it is a table."""
-    if options.separator or re.search(rb"[\t,;|>]", source.data):
+    if options.separator or re.search(rb"[\t,;|>]", contents.data):
         return []
-    lines = [line.strip() for line in source.data.decode().splitlines()]
+    lines = [line.strip() for line in contents.data.decode().splitlines()]
     lines = [line for line in lines if line and not line.startswith("# ")]
     if not lines or (not words.role(lines[0]) and "item" in map(words.role, lines[0].split())):
         return []
@@ -147,44 +176,134 @@ def _lines(source: Source, options: Options) -> list[str]:
     return [re.sub(r'^"(.*)"$', r"\1", line) for line in lines]
 
 
-def _item(table: Table, options: Options) -> Column:
-    if options.item is not None:
-        return table.column(options.item, "item")
-    named = [column for column in table.columns if column.role == "item"]
-    named = named or [c for c in table.columns if not c.name and c.filled and not c.is_numeric]
-    if not named:
-        raise RankmixError(
-            f"each of several files is read as one voter's list, but none of the columns "
-            f"{titles(table.columns, 12)} plainly holds its items; "
-            + cure("pass {item}, or read one file")
-        )
-    return named[0]
-
-
-def _ranks(table: Table, item: Column, options: Options) -> tuple[Floats, str]:
-    numeric = [column for column in table.columns if column.is_numeric and column is not item]
-    key = next((column for column in numeric if column.role == "rank"), None)
-    if stated := options.rank or options.score:
-        key = table.column(stated, "rank" if options.rank else "score")
-
-    def numbers(column: Column) -> Floats:
-        return table.numbers(column, "a score", options.missing)[column.codes]
-
-    if key is not None:
+def _ranks(sheet: Sheet, item: Column, options: ReadOptions) -> tuple[Floats, str]:
+    """Return the rows' ranks, and what ordered them."""
+    numeric = [c for c in sheet.columns if c.is_numeric and c.name and c is not item]
+    keys = sheet.named(options.rank, "rank") or sheet.named(options.score, "score")
+    for key in keys or [column for column in numeric if column.role == "rank"]:
         is_high = options.best == "high" if options.best else options.score is not None
         order = f"by {key.title!r} ({'highest' if is_high else 'lowest'} is best)"
-        return -numbers(key) if is_high else numbers(key), order
-    measures = [column for column in numeric if column.name]
-    if measures and not any(_is_sorted(numbers(column)) for column in measures):
-        raise RankmixError(
-            f"the rows are sorted by none of {titles(measures)}; "
-            + cure("pass {rank} with a column in which low is best, or {score} where high is")
-        )
-    return np.arange(1.0, len(table) + 1), "from the top down"
+        return sheet.numbers(key, "a score", options.missing) * (-1 if is_high else 1), order
+    # The numbers must rise or fall all the way, or their sizes must, as fold changes may.
+    values = (sheet.numbers(column, "a score", options.missing) for column in numeric)
+    steps = (np.diff(own[np.isfinite(own)]) for signed in values for own in (signed, abs(signed)))
+    if numeric and not any((step >= 0).all() or (step <= 0).all() for step in steps):
+        advice = cure("pass {rank} with a column in which low is best, or {score} where high is")
+        raise RankmixError(f"the rows are sorted by none of {titles(numeric)}; " + advice)
+    return np.arange(1.0, len(sheet) + 1), "from the top down"
 
 
-def _is_sorted(values: Floats) -> bool:
-    """Tell numbers that rise or fall all the way, or whose sizes do, as fold changes may."""
-    values = values[np.isfinite(values)]
-    steps = (np.diff(values), np.diff(np.abs(values)))
-    return any((step >= 0).all() or (step <= 0).all() for step in steps)
+def read_tasks(
+    paths: File | Sequence[File],
+    *,
+    task: str | Sequence[str] | None = None,
+    voter: str | None = None,
+    ranking: str | None = None,
+    item: str | None = None,
+    rank: str | None = None,
+    score: str | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    r"""Read files in which voters rank the items of many tasks, for `fit_panel` or `consensus_by`.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        TREC runs, or tables in any layout that `read` takes. In a run the task is the topic and
+        the voter the run tag, and documents go by score, as trec_eval orders them.
+    task, voter : str, optional
+        The columns that say whose ranking of what a row is. They are found by their names. In a
+        table with no voter column, the voter is the file's name, or for one file the row's number.
+    ranking, item, rank, score : str, optional
+        The column of lists, or the columns of a table with a row for each item.
+    **options
+        `read`'s other options. Spellings are not merged unless that is asked for. What cleaning
+        drops from a ranking is reported in a warning.
+
+    Returns
+    -------
+    polars.DataFrame
+        The columns ``task``, ``voter`` and ``ranking``; with ties ``ranks``, and with weights
+        ``weight``. Contests add ``unlisted``, which holds ``"unseen"``: pass it on as the keyword.
+
+    Examples
+    --------
+    >>> import io
+    >>> read_tasks(io.StringIO("prompt,judge,ranking\np1,ann,a > b\np2,ann,d > c\n")).rows()
+    [('p1', 'ann', ['a', 'b']), ('p2', 'ann', ['d', 'c'])]
+    """
+    given = {"task": task, "voter": voter, "item": item, "rank": rank, "score": score}
+    return tasks_and_notes(paths, **{"column": ranking, **given, **options})[0]
+
+
+def tasks_and_notes(paths: File | Sequence[File], **options: Any) -> tuple[pl.DataFrame, list[str]]:
+    """Return what `read_tasks` does, and the notes on how the files were read."""
+    checked = ReadOptions(**{"merge_spellings": False, **options})
+    frames, notes = list[pl.DataFrame](), list[str]()
+    for contents in (files := _opened([paths] if is_file(paths) else paths, checked)):
+        with naming(contents.name):
+            if contents.format in ELECTIONS:
+                raise RankmixError(
+                    "it holds one task only; use " + either("rankmix.read", "rankmix fit")
+                )
+            frame, own = _tasks(contents, checked, is_alone=len(files) == 1)
+        frames, notes = [*frames, frame], [*notes, *own, *contents.notes]
+    return _stacked(frames, [contents.name for contents in files]), list(dict.fromkeys(notes))
+
+
+def has_tasks(path: File, **options: Any) -> bool:
+    """Tell whether a file is a TREC run, or a table with a column that is named like a task."""
+    contents = Contents(path, checked := ReadOptions(**options))
+    with suppress(RankmixError):
+        return bool(roles.tasks(sheet := sheet_of(contents, checked), sheet.columns, checked))
+    return False
+
+
+def _tasks(
+    contents: Contents, options: ReadOptions, *, is_alone: bool
+) -> tuple[pl.DataFrame, list[str]]:
+    if contents.format == "trec":
+        note = "Read as a TREC run, with a task for each topic and a voter for each tag."
+        return trec.lists(contents), [note]
+    columns = (sheet := sheet_of(contents, options)).columns
+    if not (
+        tasks := roles.tasks(sheet, columns, options) or [c for c in columns if c.role == "task"]
+    ):
+        problem = f"none of the columns {titles(columns, 12)} plainly names the task; "
+        raise RankmixError(problem + cure("pass {task}"))
+    ids = [c for c in columns if c.role == "voter" and c.filled and c.name.lower() != "id"]
+    voters = without(ids, tasks) if options.voter is None else sheet.named(options.voter, "voter")
+    if len(voters) > 1:
+        advice = cure("pass {voter} or another", voter=sheet.spelt(voters[0]))
+        raise RankmixError(f"{titles(voters)} could each name the voter; " + advice)
+    # Within a task, what a scored list leaves out is below it, as in a run.
+    options = options.filled(task=sheet.spelt(tasks), unlisted="below")
+    voter = sheet.spelt(sheet.complete(voters[0])) if voters else ""
+    data, ballots = questions.read(sheet, options.but(voter=voter))
+    if ballots.losses:
+        warn(f"{contents.name}: " + Message(" ").join(ballots.losses))
+    who = data.voters if is_alone or voters else Path(contents.name).stem
+    frame: dict[str, Any] = {"task": data.tasks, "voter": who, **lists_of(data)}
+    frame |= {"weight": data.weights} if (data.weights != 1).any() else {}
+    is_unseen = ballots.judged or (
+        words.is_written([c.name for c in columns]) and ballots.unlisted == "unseen"
+    )
+    return pl.DataFrame(frame | ({"unlisted": "unseen"} if is_unseen else {})), data.notes
+
+
+def _stacked(frames: list[pl.DataFrame], names: list[str]) -> pl.DataFrame:
+    """Stack the files, and tell apart voters of one name who rank one task in several."""
+    if len(frames) == 1:
+        return frames[0]
+    if any("ranks" in frame.columns for frame in frames):
+        places = pl.int_ranges(1, pl.col("ranking").list.len() + 1, dtype=pl.UInt32)
+        frames = [f if "ranks" in f.columns else f.with_columns(ranks=places) for f in frames]
+    rows = pl.concat(frames, how="diagonal_relaxed").with_columns(pl.col("^weight$").fill_null(1))
+    files = pl.Series(np.repeat(np.arange(len(frames)), list(map(len, frames))))
+    counts = pl.col("file").n_unique().over("task", "voter").max().over("voter")
+    if not (is_shared := rows.with_columns(file=files).select(counts > 1).to_series()).any():
+        return rows
+    voters, first = rows["voter"].cast(pl.String), rows["voter"].filter(is_shared)[0]
+    warn(f"several files have the voter {first!r} rank one task; their names were added to it")
+    told = voters + " (" + pl.Series(names).gather(files) + ")"
+    return rows.with_columns(voter=told.zip_with(is_shared, voters))

@@ -10,20 +10,8 @@ from typing import NamedTuple
 
 #: Cells that always mean "no mark", in lower case.
 BLANKS = frozenset(
-    {
-        "",
-        "#n/a",
-        "#null!",
-        "#num!",
-        "#ref!",
-        "#value!",
-        "<na>",
-        "\\n",
-        "skipped",
-        "undervote",
-        "under vote",
-        "undervoted",
-    }
+    {"", "#n/a", "#null!", "#num!", "#ref!", "#value!", "<na>", "\\n"}
+    | {"skipped", "undervote", "under vote", "undervoted"}
     | {"(blank)", "no vote", "no choice", "no mark", "unmarked", "left blank", "did not vote"}
     | {"not ranked", "unranked", "no answer", "no response", "no selection", "no ranking"}
 )
@@ -59,6 +47,13 @@ UNFINISHED = r"(?i)^\s*(?:dnf|ds?q|ret(?:ired)?|r|nc|otl|pu|f|ur)\s*$"
 #: Among finishing places, a reason for having none, such as OTL.
 STATUS = re.compile("[A-Z]{1,3}")
 YES, NO = ("1", "1.0", "x", "true", "yes", '="1"'), ("0", "0.0", "false", "no", '="0"', "*")
+FLAGS = dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0)
+#: How a row begins that is no voter's.
+FOOTER = re.compile(
+    r"(?i)(?:(?:grand )?totals?|sum|mean|average|valid|informal)\W*$|#\D|```|end of "
+    r"|(?:exported|generated|printed|downloaded|report generated)\b|(?:source|notes?|totals?):"
+    r"|\(?\d+ (?:rows|records)\b"
+)
 #: In a heading, a sign that voters were asked for an order.
 ASKS_FOR_ORDER = re.compile(r"(?i)rank|order|prefer|priorit|ballot|reihenfolge|class[ei]")
 #: In a heading or a worded rank, a sign that the order runs from the worst to the best.
@@ -84,6 +79,7 @@ SURVEY_WEIGHT = (
 EVENT = (
     r"(?:race|heat|event|match|game|regatta|grand prix|competition|tournament)(?: id| name| no)?"
 )
+HOME, AWAY = r"home|hosts?", r"away|visitors?|guests?"
 #: In order of preference. The first must be over dates; the others may be over numbers or labels.
 TIMES = (
     r"(?!.*\b(?:birth|born)\b)(?:.*\b(?:date|datum|fecha|datetime|gameday)\b.*|(?:.* )?time ?stamp"
@@ -135,6 +131,11 @@ _WORDED_RANK = re.compile(
     r"| ?(?:points?|pts?|stars?|punkte?|puntos?)\.?)?",
     re.IGNORECASE,
 )
+_PART = re.compile(r"(?s)(.+?)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]")
+_TOKEN = re.compile(r"[^\W\d_]+|\d+")
+_JOINT = re.compile(
+    r"(?<=[a-z])(?=[A-Z])|(?<=^[WL])(?=[A-Z][a-z])|(?i:(?<=^[wl])(?=team|score|loc$)|(?<=team)(?=id$))"
+)
 _ID = r"(?: ?(?:id|no|nr|number|name|code))?"
 _ROLES = {
     "voter": r"(?:voter|respondent|response|participant|judge|rater|ranker|annotator|assessor"
@@ -158,6 +159,7 @@ _ROLES = {
     r"|.* id",
 }
 _ROLE = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _ROLES.items()))
+compiled = lru_cache(maxsize=256)(re.compile)
 
 
 class Place(NamedTuple):
@@ -187,12 +189,7 @@ def is_blank(cell: str) -> bool:
 
 def tokens(heading: str) -> list[str]:
     """Return the words and numbers of a heading such as ``homeTeam_1``, in lower case."""
-    spaced = re.sub(
-        r"(?<=[a-z])(?=[A-Z])|(?<=^[WL])(?=[A-Z][a-z])|(?i:(?<=^[wl])(?=team|score|loc$)|(?<=team)(?=id$))",
-        " ",
-        heading,
-    )
-    return re.findall(r"[^\W\d_]+|\d+", spaced.lower())
+    return _TOKEN.findall(_JOINT.sub(" ", heading).lower())
 
 
 def entries(cells: list[str]) -> list[str]:
@@ -244,21 +241,13 @@ def holding(*, are_scores: bool, is_high: bool) -> str:
 
 def split_heading(heading: str) -> tuple[str, str]:
     """Split ``Question [part]`` or ``Question - part``. The question is empty if there is none."""
-    if heading.endswith("]") and (start := _opening_bracket(heading)) > 0:
-        return heading[:start].strip(), heading[start + 1 : -1].strip()
+    if heading.endswith("]") and (match := _PART.fullmatch(heading[:2000])):
+        return match[1].strip(), match[2].strip()
     question, dash, part = heading.partition(" - ")
     return (question.strip(), part.strip()) if dash else ("", heading)
 
 
-def _opening_bracket(heading: str) -> int:
-    depth = 0
-    for index in range(len(heading) - 1, -1, -1):
-        depth += (heading[index] == "]") - (heading[index] == "[")
-        if not depth:
-            return index
-    return 0
-
-
+@lru_cache(maxsize=1 << 12)
 def place(heading: str) -> Place | None:
     """Find the place that a heading names."""
     question, part = split_heading(" ".join(heading.split()))
@@ -289,7 +278,7 @@ def _count(word: str) -> int:
     return int(digits[0]) if digits else _COUNTS.get(word.casefold(), 0)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 15)
 def number(cell: str) -> float | None:
     """Read ``2``, ``2.0``, ``2,0``, ``2nd choice`` or ``Rank 2``. Return None for other text."""
     if len(cell) > 80:
@@ -297,7 +286,7 @@ def number(cell: str) -> float | None:
     if cell.isdecimal():
         return float(cell)
     cell = " ".join(cell.removeprefix("'").removeprefix("=").strip('"').split())
-    if re.fullmatch(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?", cell):
+    if compiled(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?").fullmatch(cell):
         value = float(cell.replace(",", "."))
         return value if math.isfinite(value) else None
     worded = _WORDED_RANK.fullmatch(cell)

@@ -5,95 +5,77 @@ from __future__ import annotations
 import io
 import re
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankmix import _core
 from rankmix.errors import RankmixError, some
-from rankmix.io import header, words
+from rankmix.io import words
 from rankmix.io.column import Column
 from rankmix.io.contents import ensure_unpacks
-from rankmix.io.options import Options
-from rankmix.io.table import Table
+from rankmix.io.header import HEAD_ROWS, Header
+from rankmix.io.options import ReadOptions
+from rankmix.io.sheet import Sheet
 
 #: Cells in the rectangle that a sheet spans, for each byte of the sheet, beyond the first million.
 _MAX_SPARSENESS = 10
+_SHARED = r"""\st\s*=\s*["']s["'][^<>]*>(?:<[^v][^<>]*>|[^<>])*?<(?:\w+:)?v>\s*\d{1,9}"""
 
 
-class Workbook:
-    """The sheets of a workbook."""
-
-    def __init__(self, data: bytes) -> None:
-        import fastexcel
-
-        with _damage():
-            (_check_sizes if data.startswith(b"PK") else _check_xls)(data)
-            self._reader = fastexcel.read_excel(data)
-            self.names: list[str] = self._reader.sheet_names
-
-    def chosen(self, sheet: str | int | None) -> list[str]:
-        """Return the sheet that `sheet` names or numbers from 1, or else all of them."""
-        if sheet is None:
-            return self.names
-        if found := [name for name in self.names if words.fold(name) == words.fold(str(sheet))]:
-            return found[:1]
-        if str(sheet) in map(str, range(1, len(self.names) + 1)):
-            return [self.names[int(sheet) - 1]]
-        raise RankmixError(f"there is no sheet {sheet!r}; they are {some(self.names, 12)}")
-
-    def table(self, name: str, options: Options) -> Table | None:
-        """Read a sheet, unless it is empty, or hidden and not asked for."""
-        with _damage():
-            sheet = self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if not sheet.width or (sheet.visible != "visible" and options.sheet is None):
-                return None
-            exact = self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
-            frame = pl.DataFrame(map(_with_all_digits, pl.DataFrame(sheet), pl.DataFrame(exact)))
-        is_filled = pl.any_horizontal(pl.all().str.strip_chars().fill_null("") != "")
-        lines = frame.select(is_filled).to_series().arg_true()
-        if lines.is_empty():
-            return None
-        frame = frame[lines].fill_null("")
-        rows = [[cell.strip() for cell in row] for row in frame.head(header.HEAD_ROWS).rows()]
-        found = header.find(rows, options)
-        columns = [Column.of(series, keep_type=False) for series in frame[found.end :]]
-        numbers = lines[found.end :].to_numpy().astype(np.uint32) + 1
-        table = Table(columns, numbers, f"sheet {name!r} of a workbook", f"sheet {name!r}, row")
-        return header.finish(table, rows, found)
-
-
-def _with_all_digits(texts: pl.Series, numbers: pl.Series) -> pl.Series:
-    """Restore the numbers that the workbook's reader rounds to 9 decimals when it gives text."""
-    is_rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    return numbers.cast(pl.String).zip_with(is_rounded, texts)
-
-
-@contextmanager
-def _damage() -> Iterator[None]:
+def cells(data: bytes, asked: str | int | None) -> dict[str, pl.DataFrame]:
+    """Return as text the sheet that is `asked` for by name or number, or all that are visible."""
     import zipfile
 
     import fastexcel
 
     faults = (zipfile.BadZipFile, zlib.error, fastexcel.FastExcelError, pl.exceptions.PolarsError)
     try:
-        yield
-    except RankmixError:
-        raise
+        (_check_zip if data.startswith(b"PK") else _check_xls)(data)
+        book, found = fastexcel.read_excel(data), {}
+        names, text = book.sheet_names, words.fold(str(asked))
+        chosen = [name for name in names if words.fold(name) == text]
+        chosen += [name for number, name in enumerate(names, 1) if str(number) == text]
+        if asked is not None and not chosen:
+            raise RankmixError(f"there is no sheet {asked!r}; they are {some(names, 12)}")
+        for name in names if asked is None else chosen[:1]:
+            texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            if texts.width and (texts.visible == "visible" or asked is not None):
+                exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
+                found[name] = pl.DataFrame(map(_exactly, pl.DataFrame(texts), pl.DataFrame(exact)))
+        return {name: frame for name, frame in found.items() if len(_filled(frame))}
     except BaseException as error:
         is_fault = isinstance(error, (*faults, EOFError, RuntimeError, ValueError, OSError))
-        if not is_fault and type(error).__name__ != "PanicException":
+        if isinstance(error, RankmixError) or not (is_fault or "Panic" in type(error).__name__):
             raise
         cause = str(error).partition("\n")[0]
-        raise RankmixError(
-            f"the workbook is damaged, cut short or locked ({cause:.100}); save it again as xlsx"
-        ) from None
+        problem = f"the workbook is damaged, cut short or locked ({cause:.100})"
+        raise RankmixError(f"{problem}; save it again as xlsx") from None
 
 
-def _check_sizes(data: bytes) -> None:
+def _exactly(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Restore the numbers that the workbook's reader rounds to 9 decimals when it gives text."""
+    is_rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(is_rounded, texts).fill_null("")
+
+
+def _filled(frame: pl.DataFrame) -> pl.Series:
+    return frame.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series().arg_true()
+
+
+def sheet(name: str, frame: pl.DataFrame, options: ReadOptions) -> Sheet:
+    """Find the table among a sheet's cells."""
+    lines = _filled(frame)
+    rows = [[cell.strip() for cell in row] for row in frame[lines[:HEAD_ROWS]].rows()]
+    header = Header(rows, options.header)
+    lines = lines[header.end :]
+    columns = [Column.of(series, keep_type=False) for series in frame[lines]]
+    kind, unit = f"sheet {name!r} of a workbook", f"sheet {name!r}, row"
+    return header.finish(Sheet(columns, lines.to_numpy() + 1, kind, unit))
+
+
+def _check_zip(data: bytes) -> None:
     """Refuse what would make the workbook's reader exhaust memory, which it cannot survive."""
     import zipfile
 
@@ -102,24 +84,19 @@ def _check_sizes(data: bytes) -> None:
         if {"xl/workbook.xml", "content.xml"}.isdisjoint(m.filename.lower() for m in members):
             raise RankmixError("it is a zip archive, but no workbook; unpack it, or save it as CSV")
         ensure_unpacks(len(data), sum(member.file_size for member in members))
-        shared, uses = [0], list[pl.Series]()
+        sizes, uses = [0], []
         for member in members:
             # One byte more is asked for, so that a member larger than declared fails its checksum.
             member.file_size += 1
-            with archive.open(member) as part:
-                if member.filename.lower() == "content.xml":
-                    _check_ods(part.read(), len(data))
-                elif "sharedstrings" in member.filename.lower():
-                    text = part.read()
-                    _check_part(io.BytesIO(text), len(text))
-                    shared = list(map(len, re.split(rb"<(?:\w+:)?si\b", text)[1:])) or shared
-                else:
-                    uses += _check_part(part, member.file_size)
+            with archive.open(member) as file:
+                part, name = file.read(member.file_size), member.filename.lower()
+            if name == "content.xml":
+                _check_ods(part, len(data))
+            if "sharedstrings" in name:
+                sizes = list(map(len, re.split(rb"<(?:\w+:)?si\b", part)[1:])) or sizes
+            uses.append(_check_xlsx(part))
     # The reader copies a shared string for each cell that names it.
-    sizes = np.array(shared, np.int64)
-    ensure_unpacks(
-        len(data), sum(int(sizes.take(own.to_numpy(), mode="clip").sum()) for own in uses)
-    )
+    ensure_unpacks(len(data), int(np.take(sizes, pl.concat(uses).to_numpy(), mode="clip").sum()))
 
 
 def _check_xls(data: bytes) -> None:
@@ -135,56 +112,40 @@ def _check_ods(content: bytes, size: int) -> None:
         found = re.match(rb"[^>]*?number-%s-repeated\s*=\s*[\"']\+?(\d{1,30})" % what, part)
         return int(found[1]) if found else 1
 
-    for sheet in re.split(rb"<table:table[\s>]", content)[1:]:
+    for table in re.split(rb"<table:table[\s>]", content)[1:]:
         down = rows = columns = text = 0
-        for row in re.split(rb"<table:table-row(?=[\s/>])", sheet)[1:]:
+        for row in re.split(rb"<table:table-row(?=[\s/>])", table)[1:]:
             across, copies = 0, repeats(row, b"rows")
             down += copies
             for cell in re.split(rb"<table:(?:covered-)?table-cell", row)[1:]:
                 across += (count := repeats(cell, b"columns"))
                 if b"office:" in cell.partition(b">")[0] or b"<text:" in cell:
                     spaces = sum(map(int, re.findall(rb"text:c\s*=\s*[\"'](\d{1,30})", cell)))
-                    rows, columns = down, max(columns, across)
-                    text += (
-                        copies * count * (len(cell.partition(b"</table:table-cell")[0]) + spaces)
-                    )
-        _check_span(rows, columns, 0, len(content))
+                    length = len(cell.partition(b"</table:table-cell")[0]) + spaces
+                    rows, columns, text = down, max(columns, across), text + copies * count * length
+        _check_span(rows * columns, 0, len(content))
         ensure_unpacks(size, text)
 
 
-def _check_part(part: IO[bytes], size: int) -> list[pl.Series]:
+def _check_xlsx(part: bytes) -> pl.Series:
     """Check a part's counts and its cells' span. Return the shared strings that they name."""
-    rows = columns = strings = 0
-    rest, uses = b"", []
-    while block := part.read(1 << 24):
-        block, _, tail = (rest + block).rpartition(b">")
-        rest = tail[-(1 << 16) :]
-        text = pl.Series([block.decode("latin-1") + ">"])
-        named = text.str.extract_all(
-            r"""\st\s*=\s*["']s["'][^<>]*>(?:<[^v][^<>]*>|[^<>])*?<(?:\w+:)?v>\s*\d{1,9}"""
-        )[0]
-        uses.append(named.str.extract(r"(\d+)$").cast(pl.Int64))
-        for tag in ("c", "row"):  # Those that hold nothing take no room.
-            text = text.str.replace_all(rf"<{tag}\s[^<>]*(?:/>|>\s*</{tag}>)", "")
-        cells = text.str.extract_all(r"""\sr\s*=\s*["'][$A-Za-z]*[$0-9]+""")[0]
-        letters = cells.str.extract(r"""["']\$?([A-Za-z]+)""").drop_nulls().unique()
-        columns = max([columns, *map(_column_number, letters)])
-        last: Any = cells.str.extract("([0-9]+)$").cast(pl.Float64).max()
-        rows = max(rows, int(min(last or 0, 1e18)))
-        counts = re.findall(rb"""uniqueCount\s*=\s*["'](\d{1,30})""", block)
-        strings = max([strings, *map(int, counts)])
-    _check_span(rows, columns, strings, size)
+    text = pl.Series([part.decode("latin-1")])
+    uses: pl.Series = text.str.extract_all(_SHARED)[0].str.extract(r"(\d+)$").cast(pl.Int64)
+    for tag in ("c", "row"):  # Those that hold nothing take no room.
+        text = text.str.replace_all(rf"<{tag}\s[^<>]*(?:/>|>\s*</{tag}>)", "")
+    names = text.str.extract_all(r"""\sr\s*=\s*["'][$A-Za-z]*[$0-9]+""")[0]
+    letters = names.str.extract(r"""["']\$?([A-Za-z]{1,12})""").drop_nulls().unique()
+    columns = [sum(ord(c) % 32 * 26**n for n, c in enumerate(own[::-1])) for own in letters]
+    rows: Any = names.str.extract("([0-9]+)$").cast(pl.Float64).max()
+    counts = map(int, re.findall(rb"""uniqueCount\s*=\s*["'](\d{1,30})""", part))
+    _check_span(min(rows or 0, 1e18) * max(columns, default=1), max(counts, default=0), len(part))
     return uses
 
 
-def _check_span(rows: int, columns: int, strings: int, size: int) -> None:
-    if rows * max(columns, 1) > 2e6 + _MAX_SPARSENESS * size or strings > size:
+def _check_span(spanned: float, strings: int, size: int) -> None:
+    if spanned > 2e6 + _MAX_SPARSENESS * size or strings > size:
         raise RankmixError(
-            f"a part of {size:,} bytes declares {max(rows * max(columns, 1), strings):,.0f} cells, "
-            "nearly all empty; delete the stray cells far from the table, or save it as CSV"
+            f"a part of {size:,} bytes declares {max(spanned, strings):,.0f} cells, nearly all "
+            "empty; delete the stray cells far from the table, or save it as CSV"
         )
-    _core.ensure_memory(64.0 * rows * columns, "the sheet")
-
-
-def _column_number(letters: str) -> int:
-    return sum((ord(c) - ord("A") + 1) * 26**n for n, c in enumerate(letters.upper()[:12][::-1]))
+    _core.ensure_memory(64.0 * spanned, "the sheet")

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, get_args
 
 import numpy as np
 import polars as pl
@@ -21,11 +21,10 @@ from rankmix._base.files import atomic
 from rankmix._base.types import Data
 from rankmix.data.rankings import Rankings, as_rankings, nest
 from rankmix.errors import RankmixError, cure, some
-from rankmix.io import labels, marks, records, totals, words
+from rankmix.io import labels, records, words
 from rankmix.io.column import Column
-from rankmix.io.options import LAYOUTS
+from rankmix.io.options import Layout
 from rankmix.io.subsets import look_like_subsets
-from rankmix.io.tasks import lists_of
 
 _PREFLIB = (".soc", ".soi", ".toc", ".toi")
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
@@ -34,12 +33,7 @@ _TYPED = (".parquet", ".pq", ".json", ".jsonl", ".ndjson")
 _MAX_WIDTH = 2000
 
 
-def write(
-    data: Data,
-    path: str | os.PathLike[str],
-    *,
-    layout: Literal["lists", "ranks", "places", "long"] | None = None,
-) -> None:
+def write(data: Data, path: str | os.PathLike[str], *, layout: Layout = None) -> None:
     """Write rankings so that `read` gives them back. The extension chooses the format.
 
     Parameters
@@ -55,7 +49,7 @@ def write(
         tables have lists.
     """
     data = as_rankings(data)
-    checks.choice(layout, "layout", (*LAYOUTS, None))
+    checks.choice(layout, "layout", get_args(Layout))
     suffix = _suffix(path, (*_SEPARATORS, *_TYPED, *_PREFLIB))
     if "" in data.items:
         raise RankmixError("an item's label is empty, and would be read as no item; name it")
@@ -89,9 +83,10 @@ def _frame(data: Rankings, layout: str | None, *, is_text: bool) -> pl.DataFrame
     width = data.n_items if data.has_ties else int(data.lengths.max())
     if layout is None and is_text and width <= _MAX_WIDTH:
         layout = "ranks" if data.has_ties else "places"
-    frame = data.to_polars().drop(
-        "ranking", "ranks", "never_listed", "unlisted", "features", strict=False
+    frame = data.to_polars().select(
+        pl.exclude("ranking", "ranks", "never_listed", "unlisted", "features")
     )
+    frame = frame.with_columns(own for own in [data._facts["margin"]] if own is not None)
     weights = frame.to_series(1)
     if (weights % 1 == 0).all() and (weights < 2**53).all():
         frame = frame.with_columns(weights.cast(pl.Int64))
@@ -120,13 +115,21 @@ def _frame(data: Rankings, layout: str | None, *, is_text: bool) -> pl.DataFrame
     return frame
 
 
+def lists_of(data: Rankings) -> dict[str, pl.Series]:
+    """Return the column ``ranking``, and with ties the column ``ranks``."""
+    columns = {"ranking": nest(data._items.series.gather(data._core.codes()), data.lengths)}
+    if (ranks := data._core.ranks()) is not None:
+        columns["ranks"] = nest(pl.Series(ranks + 1), data.lengths)
+    return columns
+
+
 def _kept_as_text(column: pl.Series) -> pl.Series:
     """Quote, as JSON does, the names that `read` would trim, or take for numbers or a footer."""
     if column.dtype != pl.String and not isinstance(column.dtype, pl.Enum | pl.Categorical):
         return column
     texts = column.cast(pl.String)
     read_back = Column.of(texts, keep_type=False).series(is_data=True)
-    is_footer = any(totals.FOOTER.match(text or "") for text in texts.tail(5))
+    is_footer = any(words.FOOTER.match(text or "") for text in texts.tail(5))
     if read_back.equals(texts, check_dtypes=True) and not is_footer:
         return texts
     quoted = [text if text is None else json.dumps(text, ensure_ascii=False) for text in texts]
@@ -135,17 +138,16 @@ def _kept_as_text(column: pl.Series) -> pl.Series:
 
 def _needs_declaring(data: Rankings) -> bool:
     """Tell whether `read` would lose or alter an item unless the file listed them all."""
-    items = data._items.series
-    if not np.bincount(data._core.codes(), minlength=len(items)).all():
+    names, are_integers = data._items.series.cast(pl.String), data._items.series.dtype.is_integer()
+    are_listed = np.bincount(data._core.codes(), minlength=len(names)).all()
+    is_fragile = (labels.tidy(names) != names) | labels.fold(names).is_duplicated()
+    if not are_listed or labels.are_integers(names) != are_integers or is_fragile.any():
         return True
-    names = items.cast(pl.String)
-    if labels.are_integers(names) != items.dtype.is_integer():
-        return True
-    folded = labels.fold(names)
-    is_fragile = (
-        (labels.tidy(names) != names) | folded.is_duplicated() | names.str.contains(r"[\n\r]")
+    return (
+        names.str.contains(r"[\n\r]").any()
+        or any(map(words.is_blank, names))
+        or bool(labels.ties(names))
     )
-    return is_fragile.any() or any(map(words.is_blank, names)) or marks.tie_parts(names) is not None
 
 
 def _places(data: Rankings) -> list[pl.Series]:
@@ -196,14 +198,10 @@ def _preflib(data: Rankings, path: Path) -> str:
     if (has_ties and asked[0] == "s") or (is_partial and asked[2] == "c"):
         raise RankmixError(f"a .{asked} file cannot hold these rankings; end the name in .{kind}")
     if (data.weights % 1).any() or data.is_survey:
-        raise RankmixError(
-            "PrefLib counts whole voters, but these weights are not counts; write CSV"
-        )
+        raise RankmixError("PrefLib counts whole voters, but these are no counts; write CSV")
     names = [str(label) for label in data.items]
     if bad := [name for name in names if name != name.strip() or len(name.splitlines()) > 1]:
-        raise RankmixError(
-            f"PrefLib cannot hold the line breaks or outer spaces of {some(bad)}; write CSV"
-        )
+        raise RankmixError(f"PrefLib would lose line breaks or spaces of {some(bad)}; write CSV")
     numbers = pl.int_range(1, data.n_items + 1, eager=True).cast(pl.String)
     orders = pl.DataFrame({"order": _joined(data, numbers, "{}"), "count": data.weights})
     orders = orders.group_by("order", maintain_order=True).agg(pl.sum("count"))
@@ -293,7 +291,7 @@ def write_trec(frame: pl.DataFrame, path: str | os.PathLike[str], tag: str = "ra
     for name in ("topic", "document", "tag"):
         if len(bad := run[name].filter(~run[name].str.contains(r"^\S+$"))):
             raise RankmixError(
-                f"the {name} {bad[0]!r} is empty or has a space, which a run cannot hold"
+                f"a run cannot hold the {name} {bad[0]!r}: it is empty or has a space"
             )
     with _created(path) as file:
         run.write_csv(file, separator=" ", include_header=False, quote_style="never")

@@ -21,8 +21,6 @@ from rankmix.analysis.groups.membership import group_traits
 from rankmix.consensus.condorcet import condorcet_winner
 from rankmix.data.ballots import stop_unevenly
 from rankmix.data.rankings import Rankings
-from rankmix.data.source import Source
-from rankmix.data.units import in_memory
 from rankmix.errors import RankmixError, quietly
 from rankmix.inference.juries import JURY
 from rankmix.io import opened, subsets
@@ -64,7 +62,8 @@ def analyze(
     ('one-population', ('tea', 1, 1, 1))
     """
     seed, bar = checks.seed(seed), Bar(progress)
-    rows, are_ballots, cautions = _opened(data, options)
+    rows, are_ballots = opened(data, **options)
+    cautions = [note for note in rows.notes if getattr(note, "code", "") == "sample-of-scan"]
     unlisted = options.get("unlisted")
     # Whatever the parts would warn of is among the cautions.
     with quietly():
@@ -80,19 +79,6 @@ def analyze(
         cautions.append(Note("not-converged"))
     cautions = [*([Note("as-subsets")] if as_subsets else []), *cautions, *found.cautions]
     return replace(found, cautions=tuple(dict.fromkeys(cautions)), as_subsets=as_subsets)
-
-
-def _opened(data: Data, options: dict[str, Any]) -> tuple[Rankings, bool, list[str]]:
-    """Return the rankings in memory, whether they are known to be ballots, and any caution."""
-    if (
-        isinstance(data, Source)
-        and not isinstance(data, Rankings)
-        and options.keys() <= {"unlisted"}
-    ):
-        rows, notes = in_memory(data)
-        return rows, False, notes
-    rows, are_ballots = opened(data, **options)
-    return rows, are_ballots, []
 
 
 def _meaning(rows: Rankings, unlisted: str) -> Rankings:

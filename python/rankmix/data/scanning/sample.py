@@ -42,7 +42,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sample:
+class Reservoir:
     """About `size` rows, or all the rows in their order if there are no more than that."""
 
     size: int
@@ -51,7 +51,7 @@ class Sample:
     floor: float = -1.0
 
     @classmethod
-    def of(cls, batch: Parts, piece: Piece, size: int, total_rows: int | None) -> Sample:
+    def of(cls, batch: Parts, piece: Piece, size: int, total_rows: int | None) -> Reservoir:
         """Sample one batch of a scan."""
         core = batch.core
         share = len(core) / total_rows if total_rows and total_rows > size else 1.0
@@ -64,17 +64,17 @@ class Sample:
         quota = min(size, int(2 * share * size) + 64)
         return cls(size, (whole.above(_highest_dropped(whole.priorities, quota)),))
 
-    def __add__(self, other: Sample) -> Sample:
+    def __add__(self, other: Reservoir) -> Reservoir:
         added = (part.above(self.floor) for part in other.parts)
-        total = Sample(self.size, (*self.parts, *(p for p in added if len(p.core))), self.floor)
+        total = Reservoir(self.size, (*self.parts, *(p for p in added if len(p.core))), self.floor)
         is_full = sum(len(part.core) for part in total.parts) > 2 * self.size
         return total._trimmed() if is_full else total
 
-    def _trimmed(self) -> Sample:
+    def _trimmed(self) -> Reservoir:
         priorities = np.concatenate([part.priorities for part in self.parts])
         floor = max(self.floor, _highest_dropped(priorities, self.size))
         parts = (part.above(floor) for part in self.parts)
-        return Sample(self.size, tuple(part for part in parts if len(part.core)), floor)
+        return Reservoir(self.size, tuple(part for part in parts if len(part.core)), floor)
 
     def rankings(self, items: Items) -> Rankings:
         """Join the rows, coded by `items`, with any ids that were read."""

@@ -27,7 +27,7 @@ from rankmix.data.scanning.files import find_files
 from rankmix.data.scanning.ids import IdSketch, IdSketches
 from rankmix.data.scanning.pieces import BATCH_CELLS, BATCH_ROWS, Piece
 from rankmix.data.scanning.reading import Reading
-from rankmix.data.scanning.sample import Sample
+from rankmix.data.scanning.sample import Reservoir
 from rankmix.data.scanning.survey import Survey
 from rankmix.data.source import Profile, Source, Summary
 from rankmix.data.tally import Tally
@@ -116,7 +116,7 @@ def scan(
     )
 
 
-class Plan(NamedTuple):
+class Batching(NamedTuple):
     """How a scan is cut. It depends on the data and `batch_size` alone, and so do the sums."""
 
     pieces: list[Piece]
@@ -150,7 +150,7 @@ class Scan(Source):
         self.passes = 0
 
     @cached_property
-    def _plan(self) -> Plan:
+    def _plan(self) -> Batching:
         sources = [source for source in map(Piece.counted, self._sources) if source.rows != 0]
         if not sources:
             raise RankmixError(construct.NO_ROWS)
@@ -162,7 +162,7 @@ class Scan(Source):
         pieces = [piece for source in sources for piece in source.cut(size)]
         is_counted = all(piece.rows is not None for piece in pieces)
         rows = sum(piece.rows or 0 for piece in pieces) if is_counted else None
-        return Plan(pieces, size, max(natural // 4, 256), rows)
+        return Batching(pieces, size, max(natural // 4, 256), rows)
 
     def _tasks(self, reading: Reading) -> Iterator[Piece]:
         """Yield what workers are given. A query is run here, since it cannot be cut beforehand."""
@@ -251,10 +251,10 @@ class Scan(Source):
         """The same rows with their voters and tasks, which take a pass if any of those repeats."""
         if not (self._ids("voter")[1] or self._ids("task")[1] or self._reading.options.time):
             return self._sample
-        of_batch = partial(Sample.of, size=self._plan.sample_size, total_rows=self._plan.rows)
+        of_batch = partial(Reservoir.of, size=self._plan.sample_size, total_rows=self._plan.rows)
         return self._to_scale(self._pass(of_batch, self._coded(has_ids=True), len(self)))
 
-    def _to_scale(self, drawn: Sample) -> Rankings:
+    def _to_scale(self, drawn: Reservoir) -> Rankings:
         sample = drawn.rankings(self._items)
         if len(sample) == len(self):
             return sample

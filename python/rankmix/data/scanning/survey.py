@@ -12,7 +12,7 @@ from rankmix import _core
 from rankmix.data.construct import Parts
 from rankmix.data.items import Items
 from rankmix.data.scanning.pieces import Piece
-from rankmix.data.scanning.sample import Sample
+from rankmix.data.scanning.sample import Reservoir
 from rankmix.data.source import Profile
 from rankmix.errors import RankmixError, cure
 
@@ -30,7 +30,7 @@ class Survey:
     #: The weight of the rows that tie all of `items`. They order a pair once there is another item.
     level: float
     pairs: _core.PairCounts | None
-    sample: Sample
+    sample: Reservoir
     #: For errors: the first source that listed an item.
     origin: str
     notes: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class Survey:
             widened = core.relabel(np.arange(len(items), dtype=np.uint32), len(items) + 1)
             level = Profile(widened).voters - profile.voters
         pairs = _core.pair_counts(core) if len(items) <= PAIR_ITEMS else None
-        sample = Sample.of(batch, piece, sample_size, total_rows)
+        sample = Reservoir.of(batch, piece, sample_size, total_rows)
         return cls(items, core.unseen, profile, level, pairs, sample, piece.name, batch.notes)
 
     def over(self, items: Items) -> Survey:

@@ -1,1 +1,1 @@
-"""The layouts of rankings in a table. Each module finds its own, and reads it as marks."""
+"""The layouts of a table. Each has a `detect`, which proposes options, and a strict `read`."""

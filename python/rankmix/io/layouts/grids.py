@@ -9,7 +9,7 @@ import numpy as np
 from rankmix._base.types import Floats
 
 #: The `fit` from which columns surely hold ranks, and the gain for which one is left out.
-SURE, GAIN = 0.75, 0.04
+GOOD, GAIN = 0.75, 0.04
 
 
 def unranked_codes(grid: Floats) -> list[float]:
@@ -69,7 +69,7 @@ def runs_upward(grid: Floats) -> bool:
     ordered = np.sort(grid)
     tied, at = np.nonzero((ordered[:, 1:] == ordered[:, :-1]) & (np.nanmax(grid) > 2))
     is_better |= len(set(tied)) >= max(8, len(grid) / 2) and (ordered[tied, at] == 1).all()
-    return bool(is_better and max(low.mean(), high.mean()) >= SURE)
+    return bool(is_better and max(low.mean(), high.mean()) >= GOOD)
 
 
 def favourites_are_highest(grid: Floats) -> bool:
@@ -83,7 +83,7 @@ def favourites_are_highest(grid: Floats) -> bool:
     numbers = grid[sizes == size][picked].reshape(-1, size).clip(max=1e9)
     appeal = np.broadcast_to(picked.mean(axis=0), picked.shape)[picked].reshape(-1, size)
     leans = ((numbers - numbers.mean(axis=1, keepdims=True)) * appeal).sum(axis=1)
-    return bool(fit(grid) >= SURE and leans.sum() > 2.5 * np.sqrt(np.square(leans).sum()) + 1e-9)
+    return bool(fit(grid) >= GOOD and leans.sum() > 2.5 * np.sqrt(np.square(leans).sum()) + 1e-9)
 
 
 def are_ticks(grid: Floats) -> bool:
@@ -91,15 +91,28 @@ def are_ticks(grid: Floats) -> bool:
     grid = grid[:, ~np.isnan(grid).all(axis=0)]
     values, has_gaps = np.unique(grid[~np.isnan(grid)]), np.isnan(grid).any(axis=1).mean() > 0.2
     is_constant = np.fmin.reduce(grid) == np.fmax.reduce(grid)
-    is_tied = (np.diff(np.sort(grid), axis=1) == 0).any(axis=1).mean() > 0.5
+    is_tied = len(values) == 2 and share_tied(grid) > 0.5
     flags = np.isin(grid, (0, 1)).all(axis=0).sum()
     are_boxes = (is_constant.all() and has_gaps) or flags >= max(2, grid.shape[1] - 1)
-    return len(values) == 1 or bool((len(values) == 2 and is_tied) or (are_boxes and len(grid) > 5))
+    return len(values) == 1 or is_tied or bool(are_boxes and len(grid) > 5)
 
 
-def are_distinct(grid: Floats) -> bool:
-    """Tell rows that hardly ever repeat a number."""
-    return bool((np.diff(np.sort(grid, axis=1), axis=1) == 0).any(axis=1).mean() < 0.05)
+def share_tied(grid: Floats) -> float:
+    """Return the share of rows that repeat a number."""
+    return float((np.diff(np.sort(grid, axis=1), axis=1) == 0).any(axis=1).mean())
+
+
+def summing_as_ranks(grid: Floats) -> slice:
+    """Return the longest run of columns in which a row's k numbers sum as 1 to k do."""
+    grid = np.pad(np.where(grid > 0, grid, 0), ((0, 0), (1, 0)))
+    sums, counts = np.cumsum(grid, axis=1), np.cumsum(grid > 0, axis=1, dtype=float)
+    for size in range(min(grid.shape[1] - 1, 60), 2, -1):
+        count: Floats = counts[:, size:] - counts[:, :-size]
+        total = sums[:, size:] - sums[:, :-size]
+        shares = (2 * total == count * (count + 1)).mean(axis=0) * (count > 1).any(axis=0)
+        if shares.max() >= GOOD:
+            return slice(shares.argmax(), shares.argmax() + size)
+    return slice(None)
 
 
 def runs_down(grid: Floats) -> bool:

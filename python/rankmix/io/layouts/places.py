@@ -1,82 +1,99 @@
-"""A column for each place, whose cells are items."""
+"""A column for each place, whose cells are items; or for each place and item, holding marks."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from functools import partial
 from itertools import groupby
 
 import numpy as np
+import polars as pl
 
 from rankmix import _core
 from rankmix.io import words
-from rankmix.io.column import Column, sampled, span, unpack
+from rankmix.io.column import (
+    Column,
+    apart,
+    levels,
+    sampled,
+    sampled_rows,
+    share_distinct,
+    span,
+    unpack,
+)
 from rankmix.io.layouts import grids
-from rankmix.io.layouts.question import Question, is_aside, sampled_rows, share_distinct, stem_above
+from rankmix.io.layouts.question import POSSIBLE, Question, Way
 from rankmix.io.marks import Ballots, Marks
-from rankmix.io.options import Options
-from rankmix.io.table import Table
+from rankmix.io.options import ReadOptions
+from rankmix.io.sheet import Sheet
 
 #: A cell of a chess crosstable: an opponent, a colour and a result.
 _GAME = re.compile(r"(?i)\d+ ?[wbs] ?[-+=10½]|[+=] ?[wb]?\d+[wb]?")
-Group = dict[Column, words.Place]
+#: The headings of boxes in Dominion's and in Hart's or Clear Ballot's cast vote records.
+_BOXES = (
+    re.compile(r"(?P<contest>)(?P<item>.+?) ?\((?P<rank>\d{1,3})\)"),
+    re.compile(
+        r"Choice_\d+_\d+:(?P<contest>[^:]*):(?P<rank>\d{1,3}):[^:]*:(?P<item>[^:]*)(?::.*)?"
+    ),
+)
+_DOWN = "looks like one voter's list, running down the column"
+_PLACES = {"layout": "places"}
+_TURNED: list[Way] = [
+    ("each column is a voter", {"transpose": True}),
+    ("each row is a voter", _PLACES),
+]
 
 
-def find(table: Table, columns: list[Column], options: Options) -> list[Question]:
+def given(columns: list[Column], title: str = "") -> Question:
+    """Return the question whose places are these columns, in order."""
+    return Question(title or columns[0].above or columns[0].name, _PLACES | {"columns": columns})
+
+
+def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
     """Return a question for each run of places."""
-    columns = [column for column in columns if not is_aside(column) and not _are_games(column)]
-    questions = []
-    for title, group in _numbered(columns):
-        if re.fullmatch(r"(?i)[vx]|col(?:umn)?", title):
-            group = _without_ids(group)
-        if question := group and _judged(table, title, _with_unnamed(table, group), options):
-            questions.append(_from_the_best(table, question, options))
-    taken = {column for question in questions for column in question.columns}
-    for run in _unnumbered(table, [column for column in columns if column not in taken]):
-        if is_sure := run[0].role in ("rank", "list"):
-            run = list(_with_unnamed(table, dict.fromkeys(run, words.Place(1, "", "number"))))
-        questions.append(_from_the_best(table, given(table, run).sure_if(is_sure), options))
-    return questions
+    games = {c: [*map(_GAME.fullmatch, c.filled[:20])] for c in columns if not c.is_aside}
+    columns, found = (
+        [c for c, own in games.items() if 2 * own.count(None) >= len(own)],
+        list[Question](),
+    )
+    for group in _numbered(columns):
+        (first, place), own = next(iter(group.items())), list(group)
+        title = place.stem or first.name
+        own = _without_ids(own) if re.fullmatch(r"(?i)[vx]|col(?:umn)?", title) else own
+        if own and (own := _with_unnamed(sheet, own, is_second=place.number == 2)):
+            found += filter(None, [_judged(sheet, given(own, title), group, options)])
+    taken = {column for question in found for column in question.columns}
+    for run in _unnumbered(sheet, [column for column in columns if column not in taken]):
+        is_named = run[0].role in ("rank", "list")
+        found.append(given(_with_unnamed(sheet, run) if is_named else run).sure_if(is_named))
+    return found if options.layout or options.columns else list(map(_from_the_best, found))
 
 
-def _are_games(column: Column) -> bool:
-    return 2 * sum(map(bool, map(_GAME.fullmatch, column.filled[:20]))) > len(column.filled[:20])
-
-
-def _from_the_best(table: Table, question: Question, options: Options) -> Question:
+def _from_the_best(question: Question) -> Question:
     """Doubt places that begin with the worst, or that are the best and the worst of many."""
-    columns, names = question.columns, table.names_of(question.columns)
-    is_low = [words.begins_with_worst(f"{c.above} {c.name}") for c in (columns[0], columns[-1])]
-    has_others = len({cell for column in columns for cell in column.filled}) > len(columns)
-    ends_with_worst = is_low[1] and has_others and words.place(columns[-1].name) is None
-    if options.layout or options.columns or not (is_low[0] or ends_with_worst):
+    first, *_, last = (columns := question.columns) * 2
+    begins, ends = (words.begins_with_worst(f"{c.above} {c.name}") for c in (first, last))
+    has_others = len(levels(columns)) > len(columns)
+    if not (begins or (ends and has_others and words.place(last.name) is None)):
         return question
-    subsets = {"layout": "places", "unlisted": "unseen"} if has_others else {"layout": "places"}
+    compared = {"columns": columns[::-1] if begins else columns, **_PLACES}
     return question.doubted(
         f"{span(columns)} hold items, but perhaps not from the best down",
-        ("only they are compared", {"columns": names[::-1] if is_low[0] else names, **subsets}),
-        ("they are the top places, in order", {"columns": names, "layout": "places"}),
+        ("only they are compared", compared | ({"unlisted": "unseen"} if has_others else {})),
+        ("they are the top places, in order", question.options),
     )
 
 
-def given(table: Table, columns: list[Column]) -> Question:
-    """Return the question whose places are these columns, in order."""
-    title = columns[0].above or columns[0].name
-    return Question(title, "places", columns, read=partial(read, table, columns))
-
-
-def _numbered(columns: list[Column]) -> list[tuple[str, Group]]:
-    """Group the columns whose headings differ only in a number."""
-    groups: dict[tuple[str, bool], list[Group]] = {}
+def _numbered(columns: list[Column]) -> list[dict[Column, words.Place]]:
+    """Group the columns whose headings differ only in a number, and order them by it."""
+    groups: dict[tuple[str, bool], list[dict[Column, words.Place]]] = {}
     for column in columns:
         if (place := words.place(column.name)) is not None:
-            stem = stem_above(column) or place.stem
-            alike = groups.setdefault((words.fold(stem), place.kind == "number"), [{}])
-            numbers = (other.number for other in alike[-1].values())
-            if len(alike[-1]) < 200 and place.number in numbers:
+            place = place._replace(stem=column.stem or place.stem)
+            alike = groups.setdefault((words.fold(place.stem), place.kind == "number"), [{}])
+            if len(alike[-1]) < 200 and any(place.number == p.number for p in alike[-1].values()):
                 alike.append({})
-            alike[-1][column] = place._replace(stem=stem)
+            alike[-1][column] = place
     found = [group for alike in groups.values() for group in alike]
     # "What is your first choice?", "And your second?"
     worded = {c: p for group in found for c, p in group.items() if p.kind != "number"}
@@ -84,189 +101,185 @@ def _numbered(columns: list[Column]) -> list[tuple[str, Group]]:
     found = [group for group in found if len(group) > 1]
     if is_choice and sorted(p.number for p in worded.values()) == list(range(1, len(worded) + 1)):
         found = [group for group in found if worded.keys().isdisjoint(group)] + [worded]
-    ordered = [dict(sorted(group.items(), key=lambda pair: pair[1].number)) for group in found]
-    return [(next(iter(g.values())).stem or next(iter(g)).name, g) for g in ordered]
+    return [dict(sorted(group.items(), key=lambda pair: pair[1].number)) for group in found]
 
 
-def _without_ids(group: Group) -> Group:
+def _without_ids(columns: list[Column]) -> list[Column]:
     """Leave out the first columns that no heading names, where they hold ids or counts."""
-    columns = list(group)
-    while len(columns) > 1:
-        first, rest = columns[0], columns[1:200]
-        shared = {cell for column in rest for cell in column.filled}
-        is_id = len(set(first.filled)) == len(first.sample) > 2
-        is_foreign = sum(cell in shared for cell in first.filled) < len(first.filled) / 2
+    while rest := columns[1:200]:
+        first, shared = columns[0], levels(rest)
+        is_id = len(first.levels) == len(first.sample) > 2 * max(len(first.levels & shared), 1)
         is_count = first.is_numeric and not any(column.is_numeric for column in rest)
-        repeats = (
-            share_distinct(sampled_rows(columns[:200])) < share_distinct(sampled_rows(rest)) - 0.15
-        )
-        if not (is_count or (is_id and is_foreign) or (first.is_numeric and repeats)):
-            break
+        if not (
+            is_id or is_count or (first.is_numeric and apart([first, *rest]) < apart(rest) - 0.15)
+        ):
+            return columns
         columns = columns[1:]
-    return {column: group[column] for column in columns if len(columns) > 1}
+    return []
 
 
-def _with_unnamed(table: Table, group: Group) -> Group:
-    """Add the places that have no number: before the second, or unnamed and after the last."""
-    last = list(group)[-1]
-    items = {cell for column in group for cell in column.filled}
-    first = next(iter(group))
-    for best in table.columns[: table.columns.index(first)][-1:]:  # "Best", then "Second best".
-        if group[first].number == 2 and not items.isdisjoint(best.filled):
-            group = {best: group[first]._replace(number=1), **group}
-    for before, column in zip([None, *table.columns], table.columns, strict=False):
-        if column in group or (column.name and not column.name.startswith("Unnamed:")):
-            continue
-        is_id = len(set(column.filled)) == len(column.sample)
-        is_shared = not is_id and not items.isdisjoint(column.filled)
-        is_next = before is last and (column.is_numeric == last.is_numeric or not column.filled)
-        if is_next or (is_shared and not column.is_numeric):
-            group[column] = group[last]._replace(number=group[last].number + 1)
-            last = column
-    return group
+def _with_unnamed(sheet: Sheet, columns: list[Column], *, is_second: bool = False) -> list[Column]:
+    """Add the places that have no number: "Best" before "Second best", or unnamed ones."""
+    items, index, own = levels(columns), sheet.columns.index(columns[0]), set(columns)
+    found = [
+        c for c in sheet.columns[index - 1 : index] if is_second and items & c.levels
+    ] + columns
+    for before, column in zip([None, *sheet.columns], sheet.columns, strict=False):
+        if column not in own and (not column.name or column.name.startswith("Unnamed:")):
+            is_shared = len(column.levels) < len(column.sample) and items & column.levels
+            is_alike = column.is_numeric == found[-1].is_numeric or not column.filled
+            if (before is found[-1] and is_alike) or (is_shared and not column.is_numeric):
+                found.append(column)
+    return found
 
 
-def _judged(table: Table, title: str, group: Group, options: Options) -> Question | None:
-    columns, place = list(group), next(iter(group.values()))
-    rows = sampled_rows(columns)
-    numbers = [p.number - place.number + 1 for p in group.values() if place.kind != "number"]
-    question = Question(title, "places", columns, read=partial(read, table, columns, numbers))
-    filled = [column for column in columns if column.filled]
-    if filled and all(column.is_numeric for column in filled):
-        return _judged_numbers(question, group, options) if len(group) > 1 else None
-    if place.kind != "number":
-        if not filled or sum(column.is_numeric for column in filled) > len(filled) / 2:
+def _judged(
+    sheet: Sheet, question: Question, group: dict[Column, words.Place], options: ReadOptions
+) -> Question | None:
+    columns, is_open = question.columns, options.layout is None
+    filled, rows = [column for column in columns if column.filled], sampled_rows(columns)
+    numeric, distinct = sum(column.is_numeric for column in filled), share_distinct(rows)
+    if filled and numeric == len(filled):
+        places = [group[column] for column in columns if column in group]
+        return _judged_numbers(question, places, options) if columns[1:] else None
+    if next(iter(group.values())).kind != "number":
+        is_scale = len(rows) > 1 and len(columns) > 2 and distinct < 0.3 and max(map(len, rows)) > 1
+        are_boxes = len({*map(tuple, rows)}) > len(columns) + 1 and not _shared(columns)
+        if not filled or numeric > len(filled) / 2:
             return None
-        is_scale = len(rows) > 1 and len(columns) > 2 and share_distinct(rows) < 0.3
-        are_boxes = len({*map(tuple, rows)}) > len(columns) + 1 and not _share_items(columns)
-        are_boxes &= all(len(set(column.filled)) == 1 for column in filled)
-        if options.layout is None and (are_boxes or (is_scale and max(map(len, rows)) > 1)):
+        if is_open and (is_scale or (are_boxes and all(len(c.levels) == 1 for c in filled))):
             doubt = f"found no rankings for certain: {span(columns)} look like boxes or a scale"
-            return question.doubted(doubt, ("they are places", {"layout": "places"}))
+            return question.doubted(doubt, ("they are places", _PLACES))
         return question.sure_if(len(columns) > 1)
-    is_mixed = 0 < sum(column.is_numeric for column in filled) < len(filled)
     has_lists = any(2 * sum(" > " in cell for cell in c.filled) > len(c.filled) for c in filled)
-    if options.layout is None and (is_mixed or has_lists):
+    shared, is_alone = _shared(columns), not sheet.has_header
+    if (is_open and (numeric or has_lists)) or distinct < 0.8 or not (shared or is_alone):
         return None
-    if share_distinct(rows) < 0.8 or not (_share_items(columns) or not table.has_header):
-        return None
-    if options.layout is None and _run_down(columns):
-        return _transposed(question)
-    if options.layout is None and not table.has_header and (lead := _describing(columns)):
-        rest = {"columns": table.names_of(columns[lead:]), "layout": "places", "voter": ""}
-        doubt = (
-            f"the cells of {span(columns[:lead])} are never further down a list, as items would be"
-        )
-        return question.doubted(
-            doubt, ("they describe it", rest), ("they are items", {"layout": "places"})
-        )
-    return question.sure_if(words.ASKS_FOR_ORDER.search(title) or not table.has_header)
+    if is_open and _run_down(columns):
+        return question.doubted(f"each of {span(columns)} {_DOWN}", *_TURNED)
+    # The first cells may describe the list, unless a few voters all put one item first.
+    lead = next((n for n, column in enumerate(columns) if column.levels & shared), 0)
+    is_chance = len(rows) < 6 or (lead == 1 == len(columns[0].levels) and len(rows) < 20)
+    are_complete = all(len(row) == len(levels(columns)) for row in rows[:3]) if lead else True
+    if is_open and is_alone and not (is_chance or are_complete):
+        rest: Way = ("they describe it", {"columns": columns[lead:], **_PLACES, "voter": ""})
+        doubt = f"the cells of {span(columns[:lead])} are never further down, as items would be"
+        return question.doubted(doubt, rest, ("they are items", _PLACES))
+    return question.sure_if(words.ASKS_FOR_ORDER.search(question.title) or is_alone)
 
 
-def _describing(columns: list[Column]) -> int:
-    """Count the first columns that share no label with another, unless all lists hold the same."""
-    counts = Counter(cell for column in columns for cell in set(column.filled))
-    lead = next((n for n, c in enumerate(columns) if any(counts[cell] > 1 for cell in c.filled)), 0)
-    is_unanimous = lead == 1 == len(set(columns[0].filled)) and len(columns[0].sample) < 20
-    are_complete = all(len(column.filled) == len(column.sample) for column in columns) and len(
-        counts
-    ) == len(columns)
-    return 0 if len(columns[0].sample) < 6 or is_unanimous or are_complete else lead
-
-
-def _judged_numbers(question: Question, group: Group, options: Options) -> Question | None:
+def _judged_numbers(
+    question: Question, places: list[words.Place], options: ReadOptions
+) -> Question | None:
     """Judge numbered columns of numbers, which may be places that hold items or the reverse."""
-    columns, (place, *_, last) = list(group), group.values()
+    columns, (first, stem, kind) = question.columns, places[0]
     if options.layout == "places":
         return question
-    cells = {cell for column in columns for cell in column.filled}
-    if options.layout or options.best or not all(re.fullmatch(r"[-\d.,]+", c) for c in cells):
+    if options.layout or options.best or re.search(r"[^-\d.,]", "".join(levels(columns))):
         return None
-    grid = sampled(columns)
-    is_blank = np.isnan(grid)
+    is_blank = np.isnan(grid := sampled(columns))
     has_gaps = (is_blank[:, :-1] & ~is_blank[:, 1:]).any(axis=1).mean() > 0.15
     rows = [[cell for cell in row if cell not in ("0", "-1")] for row in sampled_rows(columns)]
     may_be_places = not has_gaps and share_distinct(rows) >= 0.8 and not (grid % 1 > 0).any()
-    may_be_ranks = grids.fit(grid) >= grids.SURE
+    may_be_ranks = grids.fit(grid) >= grids.GOOD
     # Survey tools call the items of a new question "Choice 1" and so on.
-    is_part = bool(words.split_heading(columns[0].name)[0] or columns[0].above)
-    is_option = is_part and bool(re.search(r"(?i)choice \d", columns[0].name))
-    if place.kind == "place" and not (may_be_ranks and (is_option or not may_be_places)):
+    is_part = words.split_heading(columns[0].name)[0] or columns[0].above
+    is_option = is_part and re.search(r"(?i)choice \d", columns[0].name)
+    if kind != "number" and (
+        not may_be_ranks or (kind == "place" and may_be_places and not is_option)
+    ):
         return question
-    if not may_be_places:
-        return question if place.kind == "rank" and not may_be_ranks else None
-    is_item = words.hint(place.stem) == "item" and not re.search("(?i)answer|choice", place.stem)
-    counts_up = place.number <= 100 and last.number - place.number < len(columns)
-    are_items = is_item or columns[0].above or not counts_up
-    are_measures = place.stem and not may_be_ranks and not is_blank.any()
-    if place.kind == "number" and (are_items or are_measures):
+    is_item = words.hint(stem) == "item" and not re.search("(?i)answer|choice", stem)
+    counts_up = first <= 100 and places[-1].number - first < len(columns)
+    are_measures = stem and not may_be_ranks and not is_blank.any()
+    are_items = kind == "number" and (is_item or columns[0].above or not counts_up or are_measures)
+    if are_items or not may_be_places:
         return None
-    if not may_be_ranks and (place.kind == "rank" or is_blank.any()):
-        return question.sure_if(place.kind == "rank")
+    if not may_be_ranks and is_blank.any():
+        return question.sure_if(False)
     return question.doubted(
         f"{span(columns)} hold numbers that could be ranks or items, and rankmix never guesses",
         ("each column is an item and holds ranks", {"layout": "ranks"}),
-        ("each column is a place and holds items", {"layout": "places"}),
+        ("each column is a place and holds items", _PLACES),
     )
 
 
-def _share_items(columns: list[Column]) -> bool:
-    counts = Counter(cell for column in columns for cell in set(column.filled))
-    return any(count > 1 for count in counts.values())
+def _shared(columns: list[Column]) -> set[str]:
+    counts = Counter(cell for column in columns for cell in column.levels)
+    return {cell for cell, count in counts.items() if count > 1}
 
 
 def _run_down(columns: list[Column]) -> bool:
     """Tell whether each column, and not each row, is a ranking: they hardly repeat an item."""
-    rows = max(len(column.filled) for column in columns)
-    are_lists = all(len(set(column.filled)) > 0.9 * len(column.filled) - 0.1 for column in columns)
+    is_long = max(len(column.filled) for column in columns) > min(max(len(columns), 3), 9)
+    are_lists = all(len(column.levels) > 0.9 * len(column.filled) - 0.1 for column in columns)
     has_holes = sum(not all(c.sample[: len(c.filled)]) for c in columns) > len(columns) / 4
-    return (
-        are_lists
-        and not has_holes
-        and rows > min(max(len(columns), 3), 9)
-        and _share_items(columns)
-    )
+    return is_long and are_lists and not has_holes and bool(_shared(columns))
 
 
-def _transposed(question: Question) -> Question:
-    return question.doubted(
-        f"each of {span(question.columns)} looks like one voter's list, running down the column",
-        ("each column is a voter", {"transpose": True}),
-        ("each row is a voter", {"layout": "places"}),
-    )
-
-
-def lists_down(table: Table, columns: list[Column]) -> list[Question]:
+def detect_down(_: Sheet, columns: list[Column], __: ReadOptions) -> list[Question]:
     """Return a doubt about a table in which each column seems to be a ranking."""
     texts = [column for column in columns if column.filled and not column.is_numeric]
-    return [_transposed(given(table, texts))] if len(texts) > 1 and _run_down(texts) else []
+    if len(texts) < 2 or not _run_down(texts):
+        return []
+    return [Question(span(texts), {}, POSSIBLE, f"each of {span(texts)} {_DOWN}", _TURNED)]
 
 
-def _unnumbered(table: Table, columns: list[Column]) -> list[list[Column]]:
+def _unnumbered(sheet: Sheet, columns: list[Column]) -> list[list[Column]]:
     """Find adjacent columns of text that share their items, as gold, silver and bronze do."""
-    free = {c for c in columns if c.filled and c.role not in ("voter", "weight")}
-    free = {c for c in free if not c.is_numeric or not c.name or c.role in ("rank", "list")}
-    counts = Counter(cell for column in free for cell in set(column.filled))
-
-    def shares(column: Column) -> bool:
-        shared = sum(counts[cell] > 1 for cell in column.filled)
-        return column in free and shared >= len(column.filled) / 2
-
-    runs = [list(run) for is_shared, run in groupby(table.columns, shares) if is_shared]
-    return [
-        run
-        for run in runs
-        if len(run) > 1 and share_distinct(sampled_rows(run)) >= 0.9 and not _run_down(run)
-        if not any(words.split_heading(column.name)[0] for column in run)
-    ]
+    free = [c for c in columns if c.filled and c.role not in ("voter", "weight")]
+    free = [c for c in free if not c.is_numeric or not c.name or c.role in ("rank", "list")]
+    shared = _shared(free)
+    sharing = {c for c in free if 2 * sum(cell in shared for cell in c.filled) >= len(c.filled)}
+    runs = [list(run) for shares, run in groupby(sheet.columns, sharing.__contains__) if shares]
+    runs = [run for run in runs if not any(words.split_heading(c.name)[0] for c in run)]
+    return [run for run in runs if apart(run) >= 0.9 and not _run_down(run)]
 
 
-def read(table: Table, columns: list[Column], places: list[int] | None = None) -> Ballots:
-    """Read columns of items, which are the places from 1 unless others are given."""
+def read(sheet: Sheet, options: ReadOptions) -> Ballots:
+    """Read columns of items, which are the places from 1."""
+    columns = sheet.named(options.columns, "columns")
     codes, packed = _core.distinct_texts(b"".join(column.packed for column in columns))
     parts = np.split(codes, np.cumsum([column.packed.count(b"\0") for column in columns])[:-1])
-    numbered = zip(columns, parts, places or range(1, len(columns) + 1), strict=True)
-    marks = [Marks(column.codes, part, place=float(place)) for column, part, place in numbered]
+    marks = [Marks(c.codes, parts[n], place=n + 1.0) for n, c in enumerate(columns)]
     note = f"a column for each place, holding items: {span(columns)}"
     are_text = any(column.is_text and column.filled for column in columns)
-    return Ballots(marks, unpack(packed), table.where, [note], are_text=are_text, may_tie=True)
+    return Ballots(marks, unpack(packed), sheet.where, [note], are_text=are_text, may_tie=True)
+
+
+def detect_boxes(_: Sheet, columns: list[Column], __: ReadOptions) -> list[Question]:
+    """Return a question for each full grid of items and ranks."""
+    contests: dict[str, dict[Column, tuple[str, int]]] = {}
+    for column in columns:
+        if all(cell.lower() in words.FLAGS for cell in column.levels) and (box := _box(column)):
+            contests.setdefault(box[0], {})[column] = box[1:]
+    found = []
+    for contest, boxes in contests.items():
+        items, ranks = map(set, zip(*boxes.values(), strict=True))
+        if len(items) > 1 and {1, 2} <= ranks and len(boxes) >= 0.9 * len(items) * len(ranks):
+            found.append(Question(contest, {"layout": "boxes", "columns": list(boxes)}))
+    return found
+
+
+def _box(column: Column) -> tuple[str, str, int] | None:
+    """Return a column's contest, item and rank."""
+    for match in filter(None, (pattern.fullmatch(column.name) for pattern in _BOXES)):
+        return match["contest"] or column.above, match["item"], int(match["rank"])
+    if (place := words.worded_place(column.name)) and place.stem:
+        question, part = words.split_heading(column.name)
+        item = (question and (own := words.place(part)) and own.stem) or place.stem
+        return column.above or (question if item != place.stem else ""), item, place.number
+    place = words.worded_place(column.above)
+    return place and (place.stem, column.name, place.number)
+
+
+def read_boxes(sheet: Sheet, options: ReadOptions) -> Ballots:
+    """Read columns whose cells say whether an item was marked at a rank."""
+    columns, items, marks = sheet.named(options.columns, "columns"), dict[str, int](), []
+    for column, (_, item, rank) in zip(columns, filter(None, map(_box, columns)), strict=True):
+        sheet.parsed(column, "a mark (1 or 0)", words.FLAGS)
+        ranks = np.where(column.lowered.is_in(words.YES).to_numpy(), float(rank), np.nan)
+        labels = np.full(len(ranks), items.setdefault(item, len(items)), np.uint32)
+        marks.append(Marks(column.codes, labels, ranks=ranks))
+    note = f"a column for each item and rank, holding marks: {span(columns)}"
+    return Ballots(marks, pl.Series(list(items)), sheet.where, [note], are_items=True)

@@ -2,253 +2,214 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rankmix._base.text import counted
-from rankmix._base.types import Floats
 from rankmix.errors import RankmixError, cure, some
-from rankmix.io import marks, totals, words
-from rankmix.io.column import Column, joined, pack, sampled, span, without
+from rankmix.io import words
+from rankmix.io.column import Column, joined, levels, pack, sampled, span, without
 from rankmix.io.layouts import grids
-from rankmix.io.layouts.grids import GAIN, SURE, fit
-from rankmix.io.layouts.question import Question, Reading, is_aside, stem_above
-from rankmix.io.marks import Ballots, Marks
-from rankmix.io.options import Options
-from rankmix.io.table import Table
+from rankmix.io.layouts.grids import GAIN, GOOD, fit
+from rankmix.io.layouts.question import CERTAIN, Question, Way
+from rankmix.io.marks import Ballots, Marks, starts_of
+from rankmix.io.options import ReadOptions
+from rankmix.io.sheet import Sheet
 
 #: Among more columns than this, no search is made for those that are not items.
 _MAX_SEARCHED = 60
 _PREFIX = re.compile(r"(?i)(rank of |(?:q\d+[a-z]?|\w*?rank(?:ing)?s?\d*)(?:[_.:]+ ?| ))(?=\S)")
 _SUFFIX = re.compile(r"(?i)(?:[_. ]| - )\(?rank(?:ing)?\)?$")
 _SCORES = re.compile(r"(?i)(?<![a-z])(scores?|ratings?|rate|points|stars)(?![a-z])")
+_WORDED = re.compile(r"(?i)\d(st|nd|rd)|first|choice|rank")
+_TURNED: Way = ("each column is a voter", {"transpose": True})
 
 
-def _stem(column: Column) -> str:
-    if stem := stem_above(column) or words.split_heading(column.name)[0]:
-        return stem
-    match = _PREFIX.match(column.name) or _SUFFIX.search(column.name)
-    return match[0].strip("_.: ()-") if match else ""
+def given(columns: list[Column], title: str = "") -> Question:
+    """Return the question whose items are these columns."""
+    return Question(title or span(columns), {"layout": "ranks", "columns": columns})
+
+
+def detect_wide(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
+    """Return the question of a table that is plainly one grid of very many items, if it is."""
+    if len(columns) <= max(1000, len(sheet)):
+        return []
+    ends = [c for c in [*columns[:20], *columns[-20:]] if c.role or (c.filled and not c.is_numeric)]
+    place = words.place((grid := without(columns, ends))[len(grid) // 2].name)
+    may_be_places = place and (place.kind != "number" or not place.stem) and options.layout is None
+    if may_be_places or not joined(grid).is_plain or fit(sampled(grid)) < 1 - GAIN:
+        return []
+    return [judged(sheet, grid, options)._replace(score=CERTAIN)]
+
+
+def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
+    """Return a question for each group of columns that hold ranks."""
+    groups: dict[str, list[Column]] = {}
+    strays, found = _stray_words(columns), list[Question]()
+    for column in columns:
+        is_rank = (c in strays or words.number(c) is not None or _several(c) for c in column.levels)
+        is_nested = column.typed is not None and column.typed.dtype.is_nested()
+        if not (column.is_aside or is_nested) and (column.is_numeric or all(is_rank)):
+            match = _PREFIX.match(column.name) or _SUFFIX.search(column.name)
+            stem = column.stem or words.split_heading(column.name)[0]
+            groups.setdefault(stem or (match[0].strip("_.: ()-") if match else ""), []).append(
+                column
+            )
+    loose = set(groups.pop("", []))
+    for stem, group in groups.items():
+        if is_grid := group[1:] and levels(group):
+            found.append(judged(sheet, group, options, stem))
+        is_dashed = not group[0].above and " - " in group[0].name
+        if (len(group) == 1 or is_dashed) and not (is_grid and not found[-1].doubt):
+            loose.update(group)
+    rest = [column for column in columns if column in loose]
+    while len(group := _items_among(rest, options)) > 1 and levels(group):
+        found.append(judged(sheet, group, options))
+        rest = [] if found[-1].doubt or options.best == "high" else without(rest, group)
+    return found
 
 
 def _stray_words(columns: list[Column]) -> Counter[str]:
     """Count the words, such as "No view", in columns that hold numbers and little else."""
     found: Counter[str] = Counter()
-    for column in columns:
-        others = [cell for cell in column.filled if words.number(cell) is None]
-        if len(others) < len(column.filled) and len(set(others)) <= 2:
-            found.update(cell for cell in others if re.fullmatch(r"\D{2,}", cell))
+    for column in columns[:200]:
+        others = {cell for cell in column.levels if words.number(cell) is None}
+        if len(others) < min(len(column.levels), 3):
+            found.update(c for c in column.filled if c in others and re.fullmatch(r"\D{2,}", c))
     return found
 
 
-def _is_candidate(column: Column, strays: Counter[str]) -> bool:
-    if is_aside(column) or (column.typed is not None and column.typed.dtype.is_nested()):
-        return False
-    return column.is_numeric or all(
-        cell in strays or words.number(cell) is not None or _several(cell) for cell in column.filled
-    )
+def without_totals(columns: list[Column]) -> list[Column]:
+    """Leave out the columns of scores that number the rows, or sum or average the others."""
+    ends = [c for c in dict.fromkeys([*columns[:2], *columns[-2:]]) if len(c.filled) > 3]
+    found = [column for column in ends if len(columns) > 2 and column.numbers_rows]
+    for column in ends if len(columns) > 3 else []:
+        if len(others := [c for c in without(columns, [*found, column]) if c.role != "other"]) > 1:
+            own, sums = sampled([column])[:, 0], np.nansum(rest := sampled(others), axis=1)
+            count = np.maximum((~np.isnan(rest)).sum(axis=1), 1)
+            decimals = max(1, *(len(cell.partition(".")[2]) for cell in column.levels))
+            slack = 0.6 / 10**decimals + 1e-9 * np.nansum(abs(own)) / len(own)
+            is_total = any(np.allclose(own, x, 0, slack) for x in (sums, sums / count, count))
+            found += [column] if is_total and np.ptp(own) > 2 * slack else []
+    return without(columns, found)
 
 
-def wide(table: Table, columns: list[Column], options: Options) -> list[Question]:
-    """Return the question of a table that is plainly one grid of very many items, if it is."""
-    if len(columns) <= max(1000, len(table)) or options.layout not in (None, "ranks"):
-        return []
-    ends = [*columns[:20], *columns[-20:]]
-    grid = without(columns, [c for c in ends if c.role or (c.filled and not c.is_numeric)])
-    place = words.place(grid[len(grid) // 2].name)
-    may_be_places = place and (place.kind != "number" or not place.stem) and options.layout is None
-    if may_be_places or not joined(grid).is_plain or fit(sampled(grid)) < 1 - GAIN:
-        return []
-    return [judged(table, "", grid, options)]
-
-
-def find(table: Table, columns: list[Column], options: Options) -> list[Question]:
-    """Return a question for each group of columns that hold ranks."""
-    groups: dict[str, list[Column]] = {}
-    strays = _stray_words(columns[:200])
-    for column in (column for column in columns if _is_candidate(column, strays)):
-        groups.setdefault(_stem(column), []).append(column)
-    questions = []
-    loose = groups.pop("", [])
-    for stem, group in groups.items():
-        is_grid = len(group) > 1 and any(column.filled for column in group)
-        if is_grid:
-            questions.append(judged(table, stem, group, options))
-        is_dashed = not group[0].above and " - " in group[0].name
-        if (len(group) == 1 or is_dashed) and not (is_grid and questions[-1].evidence):
-            loose += group
-    loose.sort(key={column: index for index, column in enumerate(table.columns)}.__getitem__)
-    while len(group := _best_among(loose, options)) > 1 and any(c.filled for c in group):
-        questions.append(question := judged(table, "", group, options))
-        loose = without(loose, group)
-        if not question.evidence or options.best == "high":
-            break
-    return questions
-
-
-def _best_among(columns: list[Column], options: Options) -> list[Column]:
+def _items_among(columns: list[Column], options: ReadOptions) -> list[Column]:
     """Choose the items among columns of numbers that share no heading, such as age and an id."""
     named = [column for column in columns if column.role is None]
-    chosen = [column for column in named if column.filled]
     if len(columns) < 2 or options.best == "high":
-        return totals.without_columns(named)
+        return without_totals(named)
     grid = dict(zip(columns, sampled(columns).T, strict=True))
+    extras = [c for c in columns if c.role and c.name and len(c.levels) > 1][:20]
 
     def score(group: list[Column]) -> float:
         return fit(np.column_stack([grid[column] for column in group])) if len(group) > 1 else 0.0
 
     def with_roles(group: list[Column]) -> list[Column]:
         """Take back an item whose name, such as "weight", made it seem something else."""
-        extras = [c for c in columns if c.role and c.name and len(set(c.filled)) > 1][:20]
         for extra in [*([c] for c in extras), [c for c in extras if c.role != "voter"]]:
             wider = without(columns, without(columns, [*group, *extra]))
-            if score(wider) >= max(score(group) + GAIN, SURE):
-                group = wider
+            group = wider if score(wider) >= max(score(group) + GAIN, GOOD) else group
         return group
 
-    chosen = with_roles(chosen)
+    chosen = with_roles([column for column in named if column.filled])
     if len(chosen) > 1 and score(chosen) < 1 - GAIN and not grids.are_ticks(sampled(chosen)):
-        chosen = totals.without_columns(chosen)
-        coded = [c for c in chosen if np.isin(grid[c], (99, 999, 9999)).any()]
-        held = [c for c in chosen if not np.isnan(grid[c]).all()]
-        narrowed = [c for c in held if np.nanmedian(grid[c]) <= len(columns) or c in coded]
-        searched = _narrowed(narrowed, score)
-        narrowed = with_roles(searched if _stands_out(searched, narrowed, score) else narrowed)
-        # Ranks with ties always have a few columns that fit better, so ask for more then.
-        is_clear = len(narrowed) > 2 and len(grid[columns[0]]) >= 8 and score(narrowed) > 0.97
-        needed = SURE if is_clear or score(chosen) < SURE else np.inf
-        if score(narrowed) >= max(score(chosen) + GAIN, needed):
-            chosen = narrowed
+        chosen = without_totals(chosen)
+        small = [
+            c for c in chosen if (grid[c] <= len(columns)).sum() >= (grid[c] > len(columns)).sum()
+        ]
+        small = [c for c in chosen if c in small or np.isin(grid[c], (99, 999, 9999)).any()]
+        few = (
+            max(small, small[grids.summing_as_ranks(sampled(small[:1000]))], key=score)
+            if small
+            else []
+        )
+        while 2 < len(few) <= _MAX_SEARCHED and (now := score(few)) <= 1 - GAIN:
+            if score(fewer := max((without(few, [c]) for c in few), key=score)) < now + GAIN:
+                break
+            few = fewer
+        # A few columns may fit by chance, among others on the same short scale or among ties.
+        is_chance = score(few) <= 0.97 and any(c.levels <= levels(few) for c in without(small, few))
+        few = with_roles(small if is_chance else few)
+        is_clear = len(few) > 2 and len(columns[0].sample) >= 8 and score(few) > 0.97
+        if (is_clear or score(chosen) < GOOD) and score(few) >= max(score(chosen) + GAIN, GOOD):
+            chosen = few
     ranked = [c for c in chosen if (grid[c] > 1).any()]  # The others may be answers of yes or no.
-    if len(ranked) > 2 and score(ranked) > max(score(chosen), 1 - GAIN):
-        chosen = ranked
+    chosen = ranked if len(ranked) > 2 and score(ranked) > max(score(chosen), 1 - GAIN) else chosen
     if len(chosen) < 2:
         return chosen
     has_gaps = any(np.isnan(grid[column]).any() for column in chosen)
     inside = columns[columns.index(chosen[0]) : columns.index(chosen[-1])]
     empty = [c for c in named if not c.filled and not c.name.endswith(("?", ":"))]
-    unranked = [c for c in empty if c in inside or has_gaps or (c.numbers <= len(named)).any()]
-    kept = {*chosen, *unranked}
-    return [column for column in columns if column in kept]
-
-
-def _stands_out(
-    few: list[Column], columns: list[Column], score: Callable[[list[Column]], float]
-) -> bool:
-    """Tell ranks from a few columns that fit by chance, among others on the same short scale."""
-    scale = {cell for column in few for cell in column.filled}
-    alike = [c for c in without(columns, few) if set(c.filled) <= scale]
-    return score(few) > 0.97 or not alike
-
-
-def _narrowed(columns: list[Column], score: Callable[[list[Column]], float]) -> list[Column]:
-    """Return the run of columns that sum as ranks do, or all less those whose removal helps."""
-    best = max(columns, _summing_as_ranks(columns), key=score)
-    while 2 < len(best) <= _MAX_SEARCHED and (now := score(best)) <= 1 - GAIN:
-        fewer = max((without(best, [out]) for out in best), key=score)
-        if score(fewer) < now + GAIN:
-            break
-        best = fewer
-    return best
-
-
-def _summing_as_ranks(columns: list[Column]) -> list[Column]:
-    """Return the longest run in which a row's k numbers sum as 1 to k do."""
-    if len(columns) < 3:
-        return columns
-    grid = np.pad(sampled(columns[:1000]), ((0, 0), (1, 0)))
-    sums, counts = np.cumsum(np.where(grid > 0, grid, 0), axis=1), np.cumsum(grid > 0, 1, float)
-    for size in range(min(len(columns), _MAX_SEARCHED), 2, -1):
-        total: Floats = sums[:, size:] - sums[:, :-size]
-        count: Floats = counts[:, size:] - counts[:, :-size]
-        shares = (2 * total == count * (count + 1)).mean(axis=0) * (count > 1).any(axis=0)
-        if shares.max() >= SURE:
-            return columns[int(shares.argmax()) :][:size]
-    return columns
+    unranked = [c for c in empty if has_gaps or c in inside or (c.numbers <= len(named)).any()]
+    return without(columns, without(columns, [*chosen, *unranked]))
 
 
 def judged(
-    table: Table, title: str, columns: list[Column], options: Options, *, is_named: bool = False
+    sheet: Sheet, columns: list[Column], options: ReadOptions, title: str = "", named: bool = False
 ) -> Question:
-    """Judge columns of numbers. With `is_named`, the user has said that they are the items."""
-    question = given(table, columns, options)._replace(title=title or span(columns))
-    grid, where = sampled(columns), span(columns)
-    score, text = fit(grid), f"{title} {_common_start([column.name for column in columns])}"
-    asks_order = bool(words.ASKS_FOR_ORDER.search(text))
+    """Judge columns of numbers. They are `named` if the user has said that they are the items."""
+    question, grid, where = given(columns, title), sampled(columns), span(columns)
+    score, text = fit(grid), f"{title} {_common_start([c.name for c in columns])}"
+    is_worded = any(map(_WORDED.search, columns[0].levels))
+    asks_order = words.ASKS_FOR_ORDER.search(text)
     asks_scores = not asks_order and all(_SCORES.search(f"{title} {c.name}") for c in columns)
-    is_worded = any(re.search(r"(?i)\d(st|nd|rd)|first|choice|rank", c) for c in columns[0].filled)
     is_stated = options.best is not None or options.layout == "ranks"
     # A grid with a heading of its own is named, so that the advice does not pick another.
-    which = {"columns": table.names_of(columns)} if title else {}
-    ends: list[Reading] = [(f"{end} is best", {"best": end, **which}) for end in ("high", "low")]
-    wording = {f"{text} {columns[0].above}", *columns[0].filled, *columns[-1].filled}
-    is_upward = any(map(words.RUNS_UPWARD.search, wording)) or words.begins_with_worst(title)
-    if options.layout is None and not is_named and not options.transpose:
+    which: dict[str, Any] = {"columns": columns} if title else {}
+    ends: list[Way] = [(f"{end} is best", {"best": end, **which}) for end in ("high", "low")]
+    below = [(meaning, way | {"unlisted": "below"}) for meaning, way in ends]
+    if options.layout is None and not named and not options.transpose:
         if grids.runs_down(grid):
-            down: Reading = ("each column is a voter", {"transpose": True})
-            across: Reading = ("each row is a voter", {"layout": "ranks"})
-            return question.doubted(f"the ranks in {where} run down each column", down, across)
-        may_be_scores = score < SURE and options.voter is None
-        if may_be_scores and (board := _leaderboard(table, question, options)):
+            across = "each row is a voter", {"layout": "ranks"}
+            return question.doubted(f"the ranks in {where} run down each column", _TURNED, across)
+        if score < GOOD and options.voter is None and (board := _board(sheet, question, options)):
             return board
+    wording = {f"{text} {columns[0].above}", *columns[0].levels, *columns[-1].levels}
+    is_upward = any(map(words.RUNS_UPWARD.search, wording)) or words.begins_with_worst(title)
     are_points = not (asks_order or is_worded) and grids.favourites_are_highest(grid)
-    if options.best is None and (
-        is_upward or are_points or (score < 1 and grids.runs_upward(grid))
-    ):
-        if (score >= SURE or is_upward) and np.isnan(grid).any():
-            ends[0] = ("high is best", {"best": "high", "unlisted": "below", **which})
+    if not options.best and (is_upward or are_points or (score < 1 and grids.runs_upward(grid))):
+        high = below[0] if (score >= GOOD or is_upward) and np.isnan(grid).any() else ends[0]
         sign = "wording" if is_upward else "pattern of numbers"
-        return question.doubted(f"the {sign} in {where} suggests that the highest is best", *ends)
-    if not is_stated and not is_worded and not is_named and grids.are_ticks(grid):
-        ticks = [
-            (f"a {end} mark is a tick, above the rest", {"best": end, "unlisted": "below", **which})
-            for end in ("high", "low")[: len(np.unique(grid[grid > 0]))]
-        ]
+        doubt = f"the {sign} in {where} suggests that the highest is best"
+        return question.doubted(doubt, high, ends[1])
+    if not (is_stated or is_worded or named) and grids.are_ticks(grid):
         doubt = f"found no rankings for certain: {where} look like ticked boxes"
-        return question.doubted(doubt, *ticks)
-    if (is_worded or score >= (0.4 if asks_order else SURE)) and (is_stated or not asks_scores):
+        return question.doubted(doubt, *below[: len(np.unique(grid[grid > 0]))])
+    if (is_worded or score >= (0.4 if asks_order else GOOD)) and (is_stated or not asks_scores):
         return question.sure_if(asks_order or is_worded or (score > 0.85 and len(columns) > 2))
-    if is_stated or is_named or (score >= 0.58 and not asks_scores and grids.are_distinct(grid)):
+    are_distinct = grids.share_tied(grid) < 0.05
+    if is_stated or named or (score >= 0.58 and not asks_scores and are_distinct):
         return question.sure_if(False)
-    doubt = f"found no rankings for certain: {where} hold numbers, but not plainly ranks from 1"
-    if grids.are_distinct(grid) and all(words.place(c.name) and c.repeats for c in columns):
+    if are_distinct and all(words.place(c.name) and c.repeats for c in columns):
         ends.append(("each column is a place and holds items", {"layout": "places", **which}))
+    doubt = f"found no rankings for certain: {where} hold numbers, but not plainly ranks from 1"
     return question.doubted(doubt, *ends)
 
 
-def _leaderboard(table: Table, question: Question, options: Options) -> Question | None:
-    """Judge scores beside a column of names, which may be the items, as on a leaderboard."""
-    texts = [c for c in table.columns if not c.is_numeric and c.role in (None, "item", "other")]
+def _board(sheet: Sheet, question: Question, options: ReadOptions) -> Question | None:
+    """Doubt scores beside a column of names, which may be the items, as on a leaderboard."""
+    texts = [c for c in sheet.columns if not c.is_numeric and c.role in (None, "item", "other")]
     asides = [c for c in texts if words.METADATA.search(c.name) or "id" in c.tokens]
-    names = [c for c in texts if c.hint == "item" or c not in asides]
-    names = [c for c in names if len(set(c.filled)) > 0.9 * len(c.sample)]
+    names = [c for c in texts if c.is_varied and (c.hint == "item" or c not in asides)]
     is_headed = any(column.hint == "item" for column in names)
     if not names or (options.best and not is_headed):
         return None
-    ends = [options.best] if options.best else ["high", "low"]
-    ways: list[Reading] = [
-        ("each column is a voter", {"transpose": True}),
-        ("each row is a voter", {"voter": table.name_of(names[0])}),
-    ]
-    readings = [
-        (f"{meaning}, {end} is best", {**way, "best": end})
-        for end in ends
-        for meaning, way in (ways[:1] if is_headed and not options.best else ways)
+    turns: list[Way] = [_TURNED, ("each row is a voter", {"voter": names[0]})]
+    ways = [
+        (f"{meaning}, {end} is best", way | {"best": end})
+        for end in ([options.best] if options.best else ["high", "low"])
+        for meaning, way in turns[: 1 if is_headed and not options.best else 2]
     ]
     doubt = f"{span(question.columns)} hold scores, and {span(names[:1])} may name the items"
-    return question.doubted(doubt, *readings)
-
-
-def given(table: Table, columns: list[Column], options: Options) -> Question:
-    """Return the question whose items are these columns."""
-    read = partial(_read, table, columns, options)
-    return Question(span(columns), "ranks", columns, read=read)
+    return question.doubted(doubt, *ways)
 
 
 def item_names(columns: list[Column]) -> list[str]:
@@ -256,111 +217,104 @@ def item_names(columns: list[Column]) -> list[str]:
     names = [column.name for column in columns]
     if all(name.startswith("rank of") for name in names):
         return [name[8:] or name for name in names]
-    if all(_SUFFIX.search(name) for name in names):
+    if all(map(_SUFFIX.search, names)):
         names = [_SUFFIX.sub("", name) for name in names]
     parts = [words.split_heading(name) for name in names if name.endswith("]")]
     if len(parts) == len(names) and len({words.fold(question) for question, _ in parts}) == 1:
         return [part for _, part in parts]
     shared = _common_start(names) if len(names) > 1 else ""
-    is_qualtrics = stem_above(columns[0]) != columns[0].above
-    if dashed := re.match(r"(?s).* [-–—] ", shared):
-        cut = dashed.end()
-    elif is_qualtrics and "-" in shared:
-        cut = shared.rindex("-") + 1
-    else:
-        cut = match.end() if (match := _PREFIX.match(shared + "x")) else 0
-        cut = 0 if all(name[cut:].isdecimal() for name in names) else cut
-    return [name[cut:] or name for name in names]
+    is_qualtrics = columns[0].stem != columns[0].above
+    match = re.match(r"(?s).* [-–—] |.*-" if is_qualtrics else r"(?s).* [-–—] ", shared)
+    if not match and (match := _PREFIX.match(shared + "x")):
+        match = None if all(name[match.end() :].isdecimal() for name in names) else match
+    return [name[match.end() if match else 0 :] or name for name in names]
 
 
 def _common_start(names: list[str]) -> str:
-    low, high = min(names), max(names)
-    return low[: next((i for i, (a, b) in enumerate(zip(low, high, strict=False)) if a != b), None)]
+    return os.path.commonprefix(names)  # noqa: RUF071, as these are no paths
 
 
-def _several(cell: str) -> list[float] | None:
+def _several(cell: str) -> list[float]:
     """Read a cell such as ``1st choice, 3rd choice``, in which an item has several ranks."""
-    if words.number(cell) is not None or len(cell) > 500:
-        return None
-    ranks = [words.number(part.strip()) for part in re.split("[;,|]", cell)]
-    is_worded = any(map(str.isalpha, cell))
-    return [r for r in ranks if r is not None] if is_worded and None not in ranks else None
+    parts = re.split("[;,|]", cell) if len(cell) <= 500 and any(map(str.isalpha, cell)) else []
+    ranks = [rank for part in parts if (rank := words.number(part.strip())) is not None]
+    return ranks if 1 < len(ranks) == len(parts) and words.number(cell) is None else []
 
 
-def _marks(table: Table, column: Column, label: int, what: str, missing: set[str]) -> Marks:
-    if not re.search(rb"[a-z] ?[;,|]", column.packed):
-        ranks = table.numbers(column, what, missing)
-        return Marks(column.codes, np.full(len(ranks), label, np.uint32), ranks=ranks)
-    several = [_several(cell.strip()) for cell in column.values]
-    single = column.values.set(pl.Series([ranks is not None for ranks in several]), "")
-    numbers = table.numbers(Column(column.codes, pack(single), column.name), what, missing)
-    lists = [ranks or [number] for ranks, number in zip(several, numbers, strict=True)]
-    starts = marks.starts_of(np.array([len(ranks) for ranks in lists]))
-    return Marks(column.codes, np.full(starts[-1], label, np.uint32), starts, np.concatenate(lists))
-
-
-def _all_marks(table: Table, columns: list[Column], what: str, missing: set[str]) -> list[Marks]:
-    """Read the columns. Many short ones are read as one, unless a cell needs a closer look."""
-    if len(columns) > max(len(table), 100):
-        whole, labels = joined(columns), np.arange(len(columns), dtype=np.uint32)
+def _marks(sheet: Sheet, columns: list[Column], what: str, missing: set[str]) -> list[Marks]:
+    if len(columns) > max(len(sheet), 100):
+        # Many short columns are read as one, unless a cell needs a closer look.
         with suppress(RankmixError, IndexError):
-            ranks = table.numbers(whole, what, missing)[whole.codes]
-            lengths = np.full(len(table), len(columns))
-            return [Marks.of_rows(np.tile(labels, len(table)), lengths, ranks)]
-    return [_marks(table, column, label, what, missing) for label, column in enumerate(columns)]
+            ranks = sheet.numbers(joined(columns), what, missing)
+            labels = np.tile(np.arange(len(columns), dtype=np.uint32), len(sheet))
+            return [Marks.of_rows(labels, np.full(len(sheet), len(columns)), ranks)]
+    found = []
+    for label, column in enumerate(columns):
+        several = re.search(rb"[a-z] ?[;,|]", column.packed) and [*map(_several, column.lowered)]
+        if several:
+            single = column.values.set(pl.Series(map(bool, several)), "")
+            column = replace(column, packed=pack(single))
+        ranks, starts = sheet.parsed(column, what, missing), None
+        if several:
+            lists = [own or [rank] for own, rank in zip(several, ranks, strict=True)]
+            ranks, starts = np.concatenate(lists), starts_of(np.array([*map(len, lists)]))
+        found.append(Marks(column.codes, np.full(len(ranks), label, np.uint32), starts, ranks))
+    return found
 
 
-def _read(table: Table, columns: list[Column], options: Options) -> Ballots:
-    names = item_names(columns)
+def read(sheet: Sheet, options: ReadOptions) -> Ballots:
+    """Read columns of ranks or of scores."""
+    columns, is_high = sheet.named(options.columns, "columns"), options.best == "high"
+    names, grid = item_names(columns), sampled(columns)
     if "" in names:
-        number = table.name_of(columns[names.index("")])
+        number = sheet.spelt(columns[names.index("")])
         raise RankmixError(f"column {number} has no heading; " + cure("name it, or pass {columns}"))
-    grid, is_high = sampled(columns), options.best == "high"
     # A word is no rank if it comes again, and the other ranks of its rows run on from 1.
-    cells = np.array([column.sample for column in columns[:200]], object).T
-    strays = [
-        word
-        for word, count in _stray_words(columns[:200]).items()
-        if words.NO_NUMBER.fullmatch(word)
-        or words.NO_OPINION.fullmatch(word)
-        or (count > 1 and fit(grid[(cells == word).any(axis=1)]) >= SURE)
-    ]
-    missing = {*options.missing, *map(str.lower, strays)}
-    read = _all_marks(table, columns, "a score" if options.best else "a rank", missing)
+    cells, strays = np.array([column.sample for column in columns[:200]], object).T, []
+    for word, count in _stray_words(columns).items():
+        is_known = words.NO_NUMBER.fullmatch(word) or words.NO_OPINION.fullmatch(word)
+        strays += [word] * bool(
+            is_known or (count > 1 and fit(grid[(cells == word).any(1)]) >= GOOD)
+        )
+    marks = _marks(
+        sheet, columns, "a score" if options.best else "a rank", {*map(str.lower, strays)}
+    )
     are_scores = is_high or bool(((grid % 1 > 0) | (grid > len(columns))).any() and fit(grid) < 0.4)
     holding = words.holding(are_scores=are_scores, is_high=is_high)
     notes = [f"a column for each item, holding {holding}: {span(columns)}"]
     unknown = [word for word in strays if words.NO_OPINION.fullmatch(word)]
     if others := [word for word in strays if word not in unknown]:
         notes.append(f"Read {some(others)} as not ranked.")
-    shift, unranked = not are_scores and grids.from_zero(grid), 0
-    codes = set() if are_scores else set(grids.unranked_codes(grid))
-    for own in read:
-        assert own.ranks is not None
-        if not are_scores:
-            codes.update(own.ranks[np.isfinite(own.ranks) & (own.ranks + shift <= 0)].tolist())
-        if (is_code := np.isin(own.ranks, list(codes))).any():
-            unranked += int(own.weights()[is_code].sum())
-            own.ranks[is_code] = np.nan
-        np.add(-own.ranks if is_high else own.ranks, shift, out=own.ranks)
+    shift, codes = not are_scores and grids.from_zero(grid), grids.unranked_codes(grid)
+    unranked: Counter[int] = Counter()
+    for number, own in enumerate(marks):
+        ranks = own.places()
+        is_code = (
+            (np.isin(ranks, codes) | (ranks + shift <= 0)) & np.isfinite(ranks) & (not are_scores)
+        )
+        for code in np.unique(ranks[is_code]):
+            unranked[int(code)] += own.weights()[ranks == code].sum()
+        ranks = np.where(is_code, np.nan, -ranks if is_high else ranks + shift)
+        marks[number] = own._replace(ranks=ranks)
     if unranked:
-        shown = some([int(code) for code in sorted(codes)])
-        notes.append(f"Read {shown} as not ranked: {counted(unranked, 'cell')}.")
-    labels = pl.Series(names, dtype=pl.String)
-    ballots = Ballots(read, labels, table.where, notes, are_items=True, are_scores=are_scores)
-    if unknown and options.unlisted is None and len(read) == len(columns):
-        ballots.unlisted = "unseen"
+        notes.append(
+            f"Read {some(sorted(unranked))} as not ranked: {counted(unranked.total(), 'cell')}."
+        )
+    ballots = Ballots(
+        marks, pl.Series(names), sheet.where, notes, are_items=True, are_scores=are_scores
+    )
+    if unknown and options.unlisted is None and len(marks) == len(columns):
+        ballots.unlisted, is_answered = "unseen", ballots.per_row(np.ones(len(names), np.bool_)) > 0
         notes.append(f"Read {some(unknown)} as saying nothing of the item: it is unseen.")
-        is_answered = ballots.per_row(np.ones(len(labels), np.bool_)) > 0
-        for index, (own, column) in enumerate(zip(read, columns, strict=True)):
-            if own.starts is None and own.ranks is not None and not are_scores:
+        for number, own in enumerate(marks):
+            if own.starts is None and not are_scores:
                 # An item that was only left blank is still below the ranked ones.
-                ranks = own.ranks[own.values]
-                is_blank = (
-                    np.isnan(ranks) & is_answered & ~column.stripped().is_in(unknown).to_numpy()
+                ranks, is_unknown = (
+                    own.places()[own.values],
+                    columns[number].stripped().is_in(unknown),
                 )
-                ranks = np.where(is_blank, np.inf, ranks)
-                read[index] = Marks(
-                    np.arange(len(table), dtype=np.uint32), own.labels[own.values], ranks=ranks
+                ranks[np.isnan(ranks) & is_answered & ~is_unknown.to_numpy()] = np.inf
+                marks[number] = Marks.of_rows(
+                    own.labels[own.values], np.ones(len(ranks), int), ranks
                 )
     return ballots

@@ -10,7 +10,7 @@ import polars as pl
 
 from rankmix._base.text import counted, listed, number, ordering, percent, shortened
 from rankmix.errors import either
-from rankmix.io.layouts.sides import LOCAL
+from rankmix.io.layouts.shown import LOCAL
 from rankmix.models.worth.people.preferences import AgainstLocal, Shares, WhoSuitsWhom
 from rankmix.models.worth.ratings.result import Ratings
 from rankmix.models.worth.traits.tree import TraitTree

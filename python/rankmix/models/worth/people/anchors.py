@@ -13,7 +13,7 @@ from rankmix.data import frames
 from rankmix.data.rankings import Rankings
 from rankmix.errors import RankmixError, RowError, cure
 from rankmix.io import opened
-from rankmix.io.layouts.sides import LOCAL
+from rankmix.io.layouts.shown import LOCAL
 from rankmix.models.worth.people.voters import beside, places_of
 from rankmix.models.worth.ratings.forecast import outcomes
 
