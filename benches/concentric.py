@@ -24,7 +24,7 @@ def experts_genes():
     return lambda: rx.ConcentricMallows.fit(fresh(data)).has_experts
 
 
-@row("Concentric fit of 10⁵ top-10 lists of 1,000 items, θ = 0.9 and 0.003", limit=12)
+@row("Concentric fit of 10⁵ top-10 lists of 1,000 items, θ = 0.9 and 0.003", limit=8)
 def concentric_many_items():
     truth = rx.ConcentricMallows(range(1000), [0.9, 0.003], [0.4, 0.6])
     data = truth.sample(10**5, k=10, seed=0)
@@ -32,7 +32,7 @@ def concentric_many_items():
     return lambda: rx.ConcentricMallows.fit(fresh(data))
 
 
-@row("The verdict on 64,081 Irish ballots", limit=70, slow=True)
+@row("The verdict on 64,081 Irish ballots", limit=30, slow=True)
 def verdict_meath():
     data = rx.read(DATA / "classic" / "meath_2002.csv")
     assert decide(data).kind == "groups"

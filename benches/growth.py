@@ -16,6 +16,7 @@ import rankmix as rx
 from harness import best_time, fresh, print_table, timed_with_memory
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import respondents
 from panels import simulate
 
 SIZES = ("voters", "items", "length", "tasks")
@@ -64,11 +65,53 @@ def subsets(voters, items, length):
     return rx.Rankings.from_lists(frame, voter="voter", unlisted="unseen")
 
 
+@cache
+def dated_contests(voters, items):
+    """Return 20 contests from each judge, over 100 days."""
+    frame = subsets(voters, items, 2).to_polars().select("voter", "ranking")
+    days = np.arange(len(frame)) * 100 // len(frame)
+    return rx.Rankings.from_lists(frame, unlisted="unseen", time=days)
+
+
+@cache
+def screens(voters, items):
+    """Return 8 best-worst screens from each respondent, with a trait."""
+    rng = np.random.default_rng(0)
+    traits = respondents.noise_traits(rng, voters).select("region")
+    return respondents.screens(rng, respondents.tastes(rng, voters, items), traits=traits)
+
+
+def sizes_alone(**sizes):
+    return sizes
+
+
+def tournament(sizes):
+    """Find the best item, with a budget of as many votes as there are voters."""
+    rng = np.random.default_rng(0)
+    worths = rng.normal(size=sizes["items"])
+
+    def judge(a, b):
+        return a if worths[a] - worths[b] > rng.logistic() else b
+
+    return rx.tournament(range(sizes["items"]), judge, budget=sizes["voters"])
+
+
+def design(sizes):
+    return rx.design(range(sizes["items"]), size=sizes["length"], rows=8, voters=sizes["voters"])
+
+
+def forecast(data):
+    items = data.items
+    return rx.rate(data).predict(pl.DataFrame({"a": items[1:], "b": items[:-1]}), a="a", b="b")
+
+
 LISTS = poll, {"voters": 2000, "items": 50, "length": 5}
 MANY_LISTS = poll, {"voters": 10**5, "items": 100, "length": 10}
 COMPLETE = poll, {"voters": 500, "items": 10}
 SHORT = poll, {"voters": 500, "items": 5}
 SUBSETS = subsets, {"voters": 200, "items": 50, "length": 3}
+DATED = dated_contests, {"voters": 200, "items": 20}
+SCREENS = screens, {"voters": 100, "items": 8}
 PANEL = {"voters": 3, "items": 5, "tasks": 200}
 
 
@@ -108,6 +151,18 @@ def jobs():
     yield "`fit_panel`", panel, PANEL, partial(rx.fit_panel, **columns)
     by_task = partial(rx.consensus_by, by="task", ranking="ranking")
     yield "`consensus_by`", panel, PANEL | {"tasks": 10**4}, by_task
+    yield "`rate`", *SUBSETS, rx.rate
+    yield "`rate` over time, and `predict`", *DATED, forecast
+    yield "`backtest`", *DATED, rx.backtest
+    yield "`audit`", tasks_of_a_crowd, PANEL, rx.audit
+    yield "`rate`, and `scores`", *SCREENS, lambda data: rx.rate(data).scores()
+    yield "`rate`, and `shares`", *SCREENS, lambda data: rx.rate(data).shares()
+    yield "`rate`, and `turf`", *SCREENS, lambda data: rx.rate(data).turf(3)
+    yield "`trait_tree`", *SCREENS, rx.trait_tree
+    yield "`standing`", *SUBSETS, rx.standing
+    yield "`next_pairs`", *SUBSETS, partial(rx.next_pairs, n=100)
+    yield "`design`", sizes_alone, {"voters": 100, "items": 40, "length": 3}, design
+    yield "`tournament`", sizes_alone, {"voters": 300, "items": 10}, tournament
     yield "`analyze` of lists", *LISTS, lambda data: rx.analyze(data)
     yield "`analyze` of judges", *SUBSETS, lambda data: rx.analyze(data)
     yield "`analyze` of tasks", tasks_of_a_crowd, PANEL, lambda data: rx.analyze(data)

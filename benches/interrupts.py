@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+import growth
 import rankmix as rx
 
 
@@ -52,6 +53,21 @@ def jobs():
     yield "bootstrap", partial(rx.Mallows.fit(noise(30, 50_000)).bootstrap, 10**6)
     yield "plan_voters", partial(rx.plan_voters, rx.Mallows(range(60), 0.005), top=20)
     yield "rank_marginals", rx.Mallows(range(9000), 0.001).rank_marginals
+    contests, people = growth.dated_contests(5000, 300), growth.screens(3000, 30)
+    yield "rate", partial(rx.rate, growth.subsets(5000, 500, 3))
+    yield "rate over time", partial(rx.rate, contests)
+    yield "backtest", partial(rx.backtest, contests)
+    yield "audit", partial(rx.audit, growth.tasks_of_a_crowd(voters=20, items=10, tasks=2000))
+    yield "standing", partial(rx.standing, growth.subsets(10_000, 3000, 2))
+    yield "next_pairs", partial(rx.next_pairs, growth.subsets(10_000, 3000, 2), 100_000)
+    yield "design", partial(growth.design, {"voters": 20_000, "items": 300, "length": 5})
+    yield "tournament", partial(growth.tournament, {"voters": 10**6, "items": 3000})
+    yield "trait_tree", partial(rx.trait_tree, people)
+    ratings = rx.rate(people)
+    yield "scores", ratings.scores
+    yield "shares", ratings.shares
+    yield "turf", partial(ratings.turf, 10)
+    yield "analyze", partial(rx.analyze, noise(120, 20_000))
 
 
 def main():

@@ -23,7 +23,7 @@ def sampling(model):
     return sample
 
 
-@row("Sample 10⁶ lists", limit=0.6)
+@row("Sample 10⁶ lists", limit=0.5)
 def sample():
     return sampling(rx.Mallows(LABELS, 0.2))
 
@@ -41,7 +41,7 @@ def mean_distances():
     return lambda: rx.mean_distances(fresh(data))
 
 
-@row("Concentric fit of 10⁶ lists of strings", against="polars' sum of their places", limit=1.2)
+@row("Concentric fit of 10⁶ lists of strings", against="polars' sum of their places", limit=0.8)
 def concentric_fit():
     frame = MIXTURE.sample(M, k=K, seed=0).to_polars().select("ranking")
     places = frame.lazy().with_columns(place=pl.int_ranges(pl.col("ranking").list.len()))

@@ -50,7 +50,7 @@ def million_contests():
     return beside_evalica(pd.Series)
 
 
-@row("The same, where evalica is handed Python lists", against="evalica")
+@row("The same, where evalica is handed Python lists", against="evalica", limit=1 / 20)
 def million_contests_in_lists():
     return beside_evalica(list)
 

@@ -41,6 +41,12 @@ def recursive_inversion_fit():
     return fitting(rx.RecursiveInversion, complete_rankings())
 
 
+@row("Recursive inversion fit, 500 rankings of 100", limit=150)
+def recursive_inversion_many_items():
+    data = rx.ConcentricMallows(range(100), [0.12, 0.02], [0.4, 0.6]).sample(500, seed=0)
+    return lambda: rx.RecursiveInversion.fit(fresh(data))
+
+
 @row("GCNS fit, 5,000 rankings of 10", limit=150)
 def gcns_fit():
     return fitting(rx.GeneralizedNoisySort, complete_rankings())
@@ -51,7 +57,7 @@ def gcns_fit_by_mcmc():
     return fitting(rx.GeneralizedNoisySort, pairwise_model(30).sample(5000, seed=0))
 
 
-@row("GCNS fit by MCMC, 200 top-10 lists of 35")
+@row("GCNS fit by MCMC, 200 top-10 lists of 35", limit=100)
 def gcns_fit_short_lists():
     return fitting(rx.GeneralizedNoisySort, rx.Mallows(range(35), 0.2).sample(200, k=10, seed=0))
 

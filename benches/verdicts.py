@@ -1,7 +1,7 @@
 """How often the verdict is right on laws that rankmix does not fit: the table of docs/verdicts.md.
 
 Run `python benches/verdicts.py [TRIALS]`. Each voter orders the items by a utility plus noise.
-Every trial has its own number of items and length of list.
+Every trial has its own number of items and length of list. The largest size gets half the trials.
 """
 
 import sys
@@ -73,11 +73,15 @@ def unequal_noise(rng, m, n):
     return spaced(rng, n) + noise[:, None] * rng.normal(size=(m, n))
 
 
-def two_tastes(rng, m, n):
+def two_tastes(rng, m, n, noise=0.7):
     one, other = spaced(rng, n), spaced(rng, n)
     other -= one * np.mean(one * other)
     tastes = np.where(rng.random((m, 1)) < rng.uniform(0.3, 0.5), one, other / other.std())
-    return tastes + 0.7 * rng.normal(size=(m, n))
+    return tastes + noise * rng.normal(size=(m, n))
+
+
+def overlapping_tastes(rng, m, n):
+    return two_tastes(rng, m, n, noise=1.0)
 
 
 def three_tastes(rng, m, n):
@@ -104,6 +108,7 @@ LAWS = {
     unequal_noise: "experts",
     experts_on_the_order_shown: "experts",
     two_tastes: "groups",
+    overlapping_tastes: "groups",
     three_tastes: "groups",
     opposite_camps: "groups",
     pure_noise: "no-agreement",
@@ -126,9 +131,10 @@ def main(trials=10):
     for law, right in LAWS.items():
         cells = []
         for voters in VOTERS:
-            kinds = Counter(decide(draw(law, voters, trial)).kind for trial in range(trials))
-            score = f"{kinds.pop(right, 0)} of {trials}"
-            cells.append(", ".join([score, *(f"{count} {kind}" for kind, count in kinds.items())]))
+            count = trials // 2 if voters == VOTERS[-1] else trials
+            kinds = Counter(decide(draw(law, voters, trial)).kind for trial in range(count))
+            score = f"{kinds.pop(right, 0)} of {count}"
+            cells.append(", ".join([score, *(f"{times} {kind}" for kind, times in kinds.items())]))
         name = law.__name__.replace("_", " ").capitalize()
         print(f"| {name} | {right} | {' | '.join(cells)} |", flush=True)
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -60,6 +61,45 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(job):
             print(rx.borda(rx.Mallows([2, 1], 3).sample(10**5)).ordering)
     """
     assert output_of(script) == "[2, 1]\n"
+
+
+@posix
+def test_ctrl_c_passes_through_rating_and_collecting():
+    script = f"""
+        import signal, sys
+        sys.path.append({str(Path(__file__).parent)!r})
+        import respondents
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        rng = np.random.default_rng(0)
+        regions = respondents.noise_traits(rng, 25).select("region")
+        people = respondents.screens(rng, respondents.tastes(rng, 25, 6), traits=regions)
+        pairs = [rng.permutation(9)[:2].tolist() for _ in range(900)]
+        ids = dict(voter=np.arange(900) % 5, time=np.arange(900) // 9)
+        votes = rx.Rankings.from_lists(pairs, unlisted="unseen", **ids)
+        for job in (
+            lambda: rx.rate(votes),
+            lambda: rx.backtest(votes, periods=2),
+            lambda: rx.audit(votes),
+            lambda: rx.standing(votes),
+            lambda: rx.next_pairs(votes, 100),
+            lambda: rx.design(range(50), size=4, rows=4, voters=20),
+            lambda: rx.tournament(range(8), max, workers=2),
+            lambda: rx.rate(people).shares(),
+            lambda: rx.rate(people).turf(3),
+            lambda: rx.trait_tree(people),
+        ):
+            job()
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.05, 1.0)
+                while True:
+                    job()
+            # polars turns an interrupt within one of its conversions into a TypeError.
+            except (KeyboardInterrupt, TypeError):
+                signal.alarm(0)
+                print(end=".")
+        print(rx.rate([[2, 1]] * 9).order["item"].to_list())
+    """
+    assert output_of(script) == "." * 10 + "[2, 1]\n"
 
 
 def parallel_job(seed):

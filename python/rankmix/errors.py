@@ -90,9 +90,16 @@ def either(python: str, shell: str, **options: object) -> Message:
     return Message(Cure(python, shell, options))
 
 
+#: How the running command words a cure, whose flags it may lack.
+wording_of_cures: ContextVar[Callable[[Cure], str]] = ContextVar(
+    "wording_of_cures", default=lambda cure: cure.shell
+)
+
+
 def for_shell(text: str) -> str:
     """Spell a message's cures as the command's flags. Any other text stays as it is."""
-    return "".join(getattr(part, "shell", part) for part in Message(text).parts)
+    word = wording_of_cures.get()
+    return "".join(word(part) if isinstance(part, Cure) else part for part in Message(text).parts)
 
 
 #: Whether a page that is being written was asked for by the command.

@@ -2,10 +2,11 @@
 //!
 //! Divided by the weight of the others, this is δ of Collas & Irurozki (2021, Eq. 5).
 
+use crate::numeric::lanes::each;
 use crate::rankings::pairs::PairCounts;
 use crate::rankings::{Rankings, Unlisted};
 use crate::runtime::error::{Result, require};
-use crate::runtime::parallel;
+use crate::runtime::{parallel, simd};
 
 /// `Σ N[j][i]` over the pairs (i before j) that each row orders: O(k²) a row.
 ///
@@ -17,6 +18,9 @@ pub fn total_distances(data: &Rankings, pairs: &PairCounts) -> Result<Vec<f64>> 
         (n, data.unlisted()) == (pairs.n_items(), pairs.unlisted()),
         "the pair counts are of other data"
     );
+    if n <= 512 && 2 * data.flat_items().len() > n * data.len() {
+        return by_item(data, &pairs.to_dense()?);
+    }
     let all_named: f64 = pairs.named().iter().sum();
     let column_sum = |i: usize| {
         let mut sum = all_named - pairs.named()[i];
@@ -44,6 +48,38 @@ pub fn total_distances(data: &Rankings, pairs: &PairCounts) -> Result<Vec<f64>> 
                 }
             }
             *total = total.max(0.0);
+        }
+        Ok(())
+    })
+}
+
+/// The same sums for lists that hold most of the items: every pair, for several rows side by side.
+fn by_item(data: &Rankings, counts: &[f64]) -> Result<Vec<f64>> {
+    const ROWS: usize = 32;
+    let n = data.n_items();
+    let unlisted = if data.unlisted() == Unlisted::Below { f64::INFINITY } else { f64::NAN };
+    data.map_blocks(|rows, output: &mut [f64]| {
+        let mut ranks = vec![[unlisted; ROWS]; n];
+        for (first, totals) in rows.step_by(ROWS).zip(output.chunks_mut(ROWS)) {
+            ranks.fill([unlisted; ROWS]);
+            for (lane, row) in (first..first + totals.len()).map(|row| data.row(row)).enumerate() {
+                for (place, &item) in row.items.iter().enumerate() {
+                    ranks[item as usize][lane] = row.rank(place) as f64;
+                }
+            }
+            let sums = simd::dispatch(
+                #[inline(always)]
+                || {
+                    let mut sums = [0.0; ROWS];
+                    for (own, counts) in ranks.iter().zip(counts.chunks(n)) {
+                        for (other, &count) in ranks.iter().zip(counts) {
+                            sums = each(|l| sums[l] + if other[l] < own[l] { count } else { 0.0 });
+                        }
+                    }
+                    sums
+                },
+            );
+            totals.copy_from_slice(&sums[..totals.len()]);
         }
         Ok(())
     })

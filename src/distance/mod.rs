@@ -42,6 +42,15 @@ impl<'a> Ruler<'a> {
                 inverted += u64::from((seen >> place).count_ones());
                 seen |= 1 << place;
             }
+        } else if self.places.len() <= 128 {
+            let (mut seen, mut ahead) = (0_u128, 0_u128);
+            for (at, &item) in row.items.iter().enumerate() {
+                let place = self.places[item as usize] % 128;
+                ahead = if row.rank(at) == at { seen } else { ahead };
+                place_sum += u64::from(place);
+                inverted += u64::from((ahead >> place).count_ones());
+                seen |= 1 << place;
+            }
         } else {
             self.values.clear();
             self.values.extend(row.items.iter().map(|&item| self.places[item as usize]));

@@ -7,6 +7,7 @@ pub mod gibbs;
 pub mod lanes;
 pub mod linear;
 pub mod mixing;
+pub mod pairwise;
 pub mod permutation;
 
 /// Turns log-weights into probabilities in place, and returns the log of their sum.

@@ -123,8 +123,17 @@ impl Rankings {
                 index.push(slot);
             }
         }
-        let mut sorted: Vec<u32> = (0..first_rows.len() as u32).collect();
-        sorted.sort_unstable_by_key(|&slot| key(first_rows[slot as usize]));
+        // The leading items as one number settle most comparisons, with no look at the rows.
+        let bits = self.n_items.max(1).ilog2() as usize + 1;
+        let head = |row: usize| {
+            let code =
+                |place| self.row(row).items.get(place).map_or(0, |&item| u64::from(item) + 1);
+            (0..64 / bits).fold(0, |head, place| head << bits | code(place))
+        };
+        let mut heads = Vec::from_iter(first_rows.iter().map(|&row| head(row)).zip(0_u32..));
+        let whole = |slot: u32| key(first_rows[slot as usize]);
+        heads.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| whole(a.1).cmp(&whole(b.1))));
+        let sorted = Vec::from_iter(heads.iter().map(|&(_, slot)| slot));
         let places = permutation::places(&sorted, sorted.len())?;
         index.iter_mut().for_each(|slot| *slot = places[*slot] as usize);
         let (rows, weights): (Vec<_>, _) =

@@ -6,6 +6,7 @@ import pytest
 
 import rankmix as rx
 from public_data import ROOT, needs_data
+from rankmix import cli
 from rankmix.analysis.verdict import decide
 
 SHOWN = ["price", "speed", "looks", "noise", "range", "size", "brand"]
@@ -155,3 +156,51 @@ def test_no_fit_names_experts_among_ballots(tmp_path):
     assert (fit.has_experts, fit.voters["p_expert"].max()) == (False, 0)
     for summary in (fit.summary(), rx.analyze(ballots).summary().partition("each other")[2]):
         assert "expert" not in summary.lower()
+
+
+def test_untouched_lists_make_no_experts_and_sway_no_fit_of_the_command(tmp_path, capsys):
+    utilities = noise(400) + 0.6 * (np.arange(7) == 3)
+    utilities[:40] = -np.arange(7)
+    lists = np.take(SHOWN, np.argsort(-utilities)).tolist()
+    assert not rx.ConcentricMallows.fit(lists).has_experts
+    with pytest.warns(rx.RankmixWarning, match="very same"):
+        assert not rx.separate(lists).any()
+    merged = rx.expert_borda(lists)
+    assert (merged.ordering[0], codes(merged.notes)) == ("noise", ["same-list", "no-experts"])
+    rx.write(lists, path := tmp_path / "poll.csv")
+    for flags, first in (([], "noise"), (["--keep-untouched"], "price")):
+        with pytest.raises(SystemExit):
+            cli.main(["fit", str(path), *flags])
+        assert f"first: {first} >" in capsys.readouterr().out
+
+
+def test_experts_settle_no_pair_that_they_were_picked_for():
+    counts = {"abcd": 29, "acbd": 20, "dcba": 5, "bcad": 3, "dbca": 3, "dcab": 2, "dacb": 2}
+    counts |= dict.fromkeys(["cbad", "cabd", "badc", "abdc", "adbc", "dbac"], 1)
+    found = rx.analyze([list(order) for order, count in counts.items() for _ in range(count)])
+    assert found.verdict == "experts"
+    assert found.order.rows()[1:3] == [("b", 2, 2, 3), ("c", 3, 2, 3)]
+
+
+def test_a_favourite_whose_lead_varies_is_not_divisive():
+    utilities = 0.5 * noise(500) + TASTE
+    utilities[:, 0] += 3 + 2.5 * noise(500, 1)[:, 0]
+    assert "divisive-item" not in codes(decide(poll(utilities)).notes)
+
+
+def test_a_frame_keeps_its_counts_and_its_judges_in_any_call():
+    lists = [list("abc"), list("bac"), list("bca")]
+    frame = pl.DataFrame({"judge": ["x", "y", "y"], "count": [50, 3, 4], "ranking": lists})
+    assert rx.borda(frame).ordering[0] == rx.analyze(frame).order["item"][0] == "a"
+    assert rx.Mallows.fit(frame).voters["voter"].to_list() == ["x", "y", "y"]
+
+
+def test_whole_weights_beside_addresses_are_a_surveys():
+    frame = (
+        poll(noise(300))
+        .to_ranks()
+        .with_columns(
+            email=pl.format("{}@example.org", pl.int_range(300)), Weight=pl.int_range(300) % 50 + 1
+        )
+    )
+    assert rx.analyze(frame).verdict == "no-agreement"

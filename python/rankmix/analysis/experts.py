@@ -16,6 +16,7 @@ from rankmix.data.rankings import Rankings, as_rankings
 from rankmix.errors import Message, RankmixError, quietly, warn
 from rankmix.models.mallows.concentric import split
 from rankmix.models.mallows.concentric.model import ConcentricMallows
+from rankmix.models.mallows.concentric.untouched import untouched_in
 from rankmix.models.mixture.rivals import SEED
 from rankmix.models.mixture.trial import Trial, may_be_a_camp
 from rankmix.models.mixture.voter_rows import VoterRows
@@ -29,14 +30,24 @@ def separate(data: Data, method: Method = "likelihood", *, seed: int = 0) -> Mas
     ``"likelihood"`` fits `ConcentricMallows`, and marks nobody unless that fit ``has_experts``.
     ``"2-means"`` and ``"single-linkage"`` cut the voters in two by `mean_distances`, as Collas &
     Irurozki (2021) do, whether or not there are two kinds. No method marks one camp of a divided
-    poll, or any ballot: it marks nobody, and a warning says why.
+    poll, or any ballot: it marks nobody, and a warning says why. Lists that were left as shown are
+    set aside first, with a warning.
 
     Examples
     --------
     >>> separate([list("abcd"), list("abcd"), list("abdc"), list("dcba")], "2-means")
     array([ True,  True,  True, False])
     """
-    return _separated(as_rankings(data), method, seed)[0]
+    rows, aside = _without_untouched(given := as_rankings(data))
+    for note in aside:
+        warn(note)
+    is_kept: Mask = (rows.weights > 0) | (given.weights == 0)
+    return _separated(rows, method, seed)[0] & is_kept
+
+
+def _without_untouched(data: Rankings) -> tuple[Rankings, tuple[Note, ...]]:
+    found = untouched_in(data)
+    return (data, ()) if found is None else (found.others(), (found.note(),))
 
 
 def _separated(rows: Rankings, method: Method, seed: int) -> tuple[Mask, tuple[Note, ...]]:
@@ -76,7 +87,8 @@ def expert_borda(
     """Order the top `k` by the experts' Borda scores, and the rest by everyone's.
 
     Everyone's scores also break the experts' ties. With no experts this is `borda`, and says so.
-    So it is for ballots and for divided voters, with the warning of `separate`.
+    So it is for ballots and for divided voters, with the warning of `separate`. Unless the experts
+    are given, lists that were left as shown are set aside.
 
     Parameters
     ----------
@@ -90,16 +102,17 @@ def expert_borda(
     rows = as_rankings(data)
     k = rows._profile.longest if k is None else checks.list_length(k, rows.n_items)
     if isinstance(experts, str):
+        rows, aside = _without_untouched(rows)
         mask, doubts = _separated(rows, experts, seed)  # type: ignore[arg-type]
     else:
-        mask, doubts = _mask(experts, len(rows)), ()
+        mask, doubts, aside = _mask(experts, len(rows)), (), ()
     chosen = split.only(rows, mask & rows._core.informative())
     if not chosen._core.total_weight:
-        return replace(borda(rows, tail=tail), notes=doubts or (Note("no-experts"),))
+        return replace(borda(rows, tail=tail), notes=(*aside, *(doubts or [Note("no-experts")])))
     order, theirs, everyone = split.expert_order(rows, chosen, k, tail)
     note = Note("follows-experts", k=k, voters=chosen._core.total_weight)
     figures = {"expert_mean_place": theirs, "mean_place": everyone}
-    return Consensus._of("expert Borda", rows, order, figures, notes=(note,))
+    return Consensus._of("expert Borda", rows, order, figures, notes=(*aside, note))
 
 
 def _mask(experts: object, rows: int) -> Mask:

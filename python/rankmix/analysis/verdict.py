@@ -6,13 +6,12 @@ docs/verdicts.md states the rule, and how often it is right on data from other m
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from rankmix._base import checks
 from rankmix._base.notes import Note
 from rankmix.analysis.groups.agreement import Agreement, agreement
-from rankmix.data.ballots import is_a_vote
 from rankmix.data.rankings import Rankings
 from rankmix.data.units import one_row_a_voter
 from rankmix.errors import quietly
@@ -21,7 +20,7 @@ from rankmix.fitting.replicates import Progress
 from rankmix.models.mallows.concentric.evidence import respondents
 from rankmix.models.mallows.concentric.fit import ConcentricFit
 from rankmix.models.mallows.concentric.model import ConcentricMallows
-from rankmix.models.mallows.concentric.untouched import Untouched, left_as_shown, same_list
+from rankmix.models.mallows.concentric.untouched import Untouched, untouched_in
 from rankmix.models.mixture.differences import contrast, memberships
 from rankmix.models.mixture.fit import MixtureFit
 from rankmix.models.mixture.rivals import LEAST_GAIN, MARGIN, SEED, Case, graded
@@ -74,8 +73,7 @@ def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -
     Agreement comes last, because two opposite camps have none on balance. The `seed` steers only
     the fit of one population: no verdict depends on it.
     """
-    # A ballot counts however it was filled in.
-    untouched = None if is_a_vote(data) else left_as_shown(data) or same_list(data)
+    untouched = untouched_in(data)
     data, aside = (data, []) if untouched is None else (untouched.others(), [untouched.note()])
     trial, stages = Trial(data), iter(range(1, _STAGES + 1))
 
@@ -144,7 +142,10 @@ def _experts(trial: Trial, judged: ConcentricFit | None) -> tuple[Case, Fit[Any]
     """Return the case for experts who matter, and where it holds, their fit to all of the data."""
     case = Case.FAILS
     if judged is not None and judged._gain >= LEAST_GAIN * trial.voters.total:
-        fit = ConcentricMallows.fit(trial.data, seed=SEED)
+        if trial.is_whole:
+            fit = replace(judged, data=trial.data)
+        else:
+            fit = ConcentricMallows.fit(trial.data, seed=SEED)
         if fit._evidence == "near":
             case = Case.NEAR
         elif fit._has_closer_voters:

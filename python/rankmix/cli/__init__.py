@@ -6,6 +6,8 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextvars import copy_context
+from functools import partial
 from typing import Annotated, NoReturn
 
 import typer
@@ -13,6 +15,7 @@ from polars.exceptions import PolarsError
 
 from rankmix import RankmixError, RankmixWarning, __version__
 from rankmix.cli import (
+    advice,
     analyze,
     audit,
     collect,
@@ -30,7 +33,7 @@ from rankmix.cli import (
 )
 from rankmix.cli.options import Command, examples, option
 from rankmix.cli.replacing import forcible
-from rankmix.errors import for_shell
+from rankmix.errors import for_shell, wording_of_cures
 
 FAILED, INTERRUPTED = 1, 130
 
@@ -80,6 +83,12 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command on `arguments`, or on those of the process, and exit."""
+    copy_context().run(_run, sys.argv[1:] if arguments is None else arguments)
+    sys.exit(0)
+
+
+def _run(arguments: Sequence[str]) -> None:
+    wording_of_cures.set(partial(advice.spelt, app, next(iter(arguments), "")))
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -102,7 +111,6 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.exit(FAILED)
     except (OSError, PolarsError) as error:
         _fail(str(error).partition("\n")[0])
-    sys.exit(0)
 
 
 def _fail(message: str) -> NoReturn:

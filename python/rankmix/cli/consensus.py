@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from typing import Annotated, Any
@@ -22,6 +23,7 @@ from rankmix.consensus.groups import MergedTasks, reciprocal_rank_fusion
 from rankmix.data.rows import Grouping
 from rankmix.errors import some
 from rankmix.fitting.findings import DataRead
+from rankmix.models.mallows.concentric.untouched import untouched_in
 
 EXAMPLES = options.examples(
     "rankmix consensus ballots.csv",
@@ -139,6 +141,8 @@ def _of_all(
                 found = reciprocal_rank_fusion(data)
             case Method.RRA:
                 found = rx.rra(data)
+    if method is not Method.EXPERT_BORDA and (untouched := untouched_in(data)):
+        found = replace(found, notes=(*found.notes, untouched.note(is_set_aside=False)))
     findings, facts = [*found._findings(_rows_shown()), DataRead(data)], inputs.facts(data)
     return outputs.Result.of(
         findings, found.table, inputs.note_lines(data), method=method.value, data=facts

@@ -15,6 +15,7 @@ from rankmix.cli import inputs, options, outputs, terminal, variants
 from rankmix.cli.options import option
 from rankmix.fitting.draws import Draws
 from rankmix.models.catalog import CATALOG, lookup
+from rankmix.models.mallows.concentric.untouched import untouched_in
 
 MODELS = options.examples(
     *textwrap.wrap(", ".join(CATALOG), 74, break_on_hyphens=False), heading="Models"
@@ -97,6 +98,9 @@ def fit(
     ] = None,
     scale: Annotated[str | None, option("Of a leaderboard: log or elo.", metavar="NAME")] = None,
     break_ties: options.BreakTies = False,
+    keep_untouched: Annotated[
+        bool, option("Count the lists that were left as shown.", "--keep-untouched")
+    ] = False,
     stream: options.Stream = None,
     seed: options.Seed = 0,
     reading: dict[str, Any],
@@ -142,6 +146,8 @@ def fit(
     obstacle = next((flag for flag, is_given in needs_rows.items() if is_given), None)
     batches = inputs.stream_of(files, reading, stream, obstacle)
     data: Any = None if batches else inputs.read(files, reading)
+    if not keep_untouched and (untouched := untouched_in(data)):
+        data = data._with(untouched.others()._core, untouched.note())
     with terminal.progress("Fitting") as advance:
         data = batches.scan(reading, advance) if batches else data
         data = data.break_ties(seed) if break_ties else data

@@ -62,6 +62,31 @@ def from_lists(source: object, column: str | None, options: Options) -> Parts:
     return finish(cells, frame, options)
 
 
+def from_any(source: object) -> Parts:
+    """Take lists that came with no options."""
+    table = frames.to_polars(source)
+    options = _roles_in(table) if isinstance(table, pl.DataFrame) else Options()
+    return from_lists(source if table is None else table, None, options)
+
+
+def _roles_in(frame: pl.DataFrame) -> Options:
+    """Take the counts, weights and judges that `rankmix.read` would find beside a frame's lists."""
+    if frame.width < 2 or set(frame.columns) <= {"ranking", *own_columns(frame.schema)}:
+        return Options()
+    from rankmix.io.reader import find_columns
+
+    try:
+        found = find_columns(frame.head(1_000)) or {}
+    except RankmixError:
+        found = {}
+    voter = found.get("voter")
+    return Options(
+        voter=voter if voter and frame[voter].is_duplicated().any() else None,
+        weight=found.get("weight"),
+        survey_weight=found.get("survey_weight"),
+    )
+
+
 def own_columns(schema: Mapping[str, pl.DataType]) -> list[str]:
     """Return the columns beside ``ranking`` that mean what `Rankings.to_polars` means by them."""
     plain = ["voter", "weight", "survey_weight", "task", "unlisted"]

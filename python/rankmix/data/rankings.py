@@ -21,7 +21,6 @@ from rankmix.data.constructors import Constructors
 from rankmix.data.flat import row_of_cell
 from rankmix.data.items import MISSING, Items
 from rankmix.data.nouns import Nouns
-from rankmix.data.options import Options
 from rankmix.data.roles import ROLES
 from rankmix.data.rows import Rows
 from rankmix.data.source import Profile, Source, Summary
@@ -422,7 +421,7 @@ def as_source(data: Data, items: Items | None = None) -> Source:
     """
     if isinstance(data, Source):
         return data
-    parts = construct.from_lists(data, None, Options())
+    parts = construct.from_any(data)
     if items is not None and not len(parts.items):
         core = parts.core.relabel(np.empty(0, np.uint32), len(items))
         parts = parts._replace(core=core, items=items)

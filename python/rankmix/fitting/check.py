@@ -148,7 +148,7 @@ def _pattern(source: Source, seed: int) -> tuple[Rankings, bool]:
 
 def _refit(fit: Fit[Any], sample: Rankings, seed: int) -> Model:
     """Fit again. Stopping short of the optimum only adds to a sample's misfit, so it is allowed."""
-    model: Model = fit._refit(Clusters.by(sample, "row").rows, seed).model
+    model: Model = fit._refit_alike(Clusters.by(sample, "row").rows, seed)
     return model
 
 
@@ -170,17 +170,22 @@ class _Comparison:
         #: The upper ends of the bins of distance.
         self.edges: Floats = np.unique(np.floor(np.quantile(distances[1], quantiles)))
         self.bins = [np.searchsorted(self.edges, own) for own in distances]
-        codes = np.full(sample.n_items, MISSING, np.uint32)
-        codes[items] = np.arange(len(items))
-        self.kept = [rows.relabel(codes, len(items)) for rows in self.rows]
+        #: The rows whose pairs are counted, and where the `items` are among theirs.
+        self.kept, self.kept_items = self.rows, items
+        if sample.n_items > 3 * _ITEMS:
+            codes = np.full(sample.n_items, MISSING, np.uint32)
+            codes[items] = self.kept_items = np.arange(len(items), dtype=np.uint32)
+            self.kept = [rows.relabel(codes, len(items)) for rows in self.rows]
 
     def _tally(self, side: int, weights: Floats) -> list[Floats]:
         """Count each kind in the sample (side 0) or in a mean copy, with a weight for each row."""
-        own = np.tile(weights / self.copies, self.copies) if side else weights
-        pairs = _core.pair_counts(self.kept[side].with_weights(own)).dense().ravel()
+        copies = self.copies if side else 1
+        own = None if (weights == 1).all() else np.tile(weights, copies)
+        pairs = _core.pair_counts(self.kept[side].with_weights(own)).dense()
         firsts = self.rows[side].with_weights(own).place_counts(1)[self.items, 0]
-        bins = np.bincount(self.bins[side], own, len(self.edges) + 1).astype(np.float64)
-        return [pairs, firsts, bins]
+        bins = np.bincount(self.bins[side], own, len(self.edges) + 1)
+        among = pairs[np.ix_(self.kept_items, self.kept_items)].ravel()
+        return [counts / copies for counts in (among, firsts, bins)]
 
     def shares(self) -> list[_Shares]:
         """Return the shares of each kind. Of subsets, they are among the rows that could count."""

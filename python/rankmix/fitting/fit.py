@@ -116,6 +116,10 @@ class Fit(Presented, Generic[M_co]):
         """Repeat the fit on other data."""
         return type(self.model).fit(data, **{**self.options, "seed": seed})
 
+    def _refit_alike(self, data: Rankings, seed: int) -> M_co:
+        """Fit data that this fit's own model drew, or could have: the optimum lies near it."""
+        return self._refit(data, seed).model
+
     def _at_uniform(self) -> dict[str, float]:
         """Return the value under pure noise of each parameter that measures agreement."""
         if len(self.model._centres()) > 1:

@@ -170,7 +170,11 @@ class Model(ABC):
         rows = as_rankings(data, self._items)
         profile = rows._profile
         k = len(self._items) if rows.unlisted == "unseen" else profile.longest
-        drawn = self._sample(len(rows), k, checks.seed(seed)).shaped_like(rows._core)
+        drawn, core = self._sample(len(rows), k, checks.seed(seed)), rows._core
+        if profile.shortest == k and not (core.has_ties or drawn.has_ties or core.feature_names):
+            drawn = drawn.with_weights(core.weights()).with_unseen(core.unseen)
+        else:
+            drawn = drawn.shaped_like(core)
         return Rankings._wrap(drawn, self._items, rows._facts)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -44,11 +44,13 @@ def maximise(
     *,
     steps: int,
     project: Callable[[Floats], Floats],
+    sure_span: float = 0.0,
 ) -> Optimum:
     """Take up to `steps` steps, none of which lowers the objective.
 
     `evaluate` is told whether a step may follow, since the last point needs no information matrix.
-    `project` takes out of a step the directions along which the objective is flat.
+    `project` takes out of a step the directions along which the objective is flat. A last
+    Newton step that spans less than `sure_span` is known to gain, so its gain is only predicted.
     """
     here = evaluate(start, True)
     history, converged = [here.objective], False
@@ -60,8 +62,10 @@ def maximise(
         if converged := slope <= TOLERANCE * size:
             break
         # Newton's quadratic is off by less than slope * reach: if that is nothing, save a pass.
-        if is_newton and reach < 1e-3 and slope * reach <= ROUNDING * size:
-            return Optimum(here.parameters + step, True, (*history, here.objective + slope / 2))
+        is_top = reach < 1e-3 and slope * reach <= ROUNDING * size
+        if is_newton and (is_top or (not left and step.max() - step.min() < sure_span)):
+            predicted = here.objective + slope / 2
+            return Optimum(here.parameters + step, bool(is_top), (*history, predicted))
         # Far from the optimum the curvature can vanish, and send a step anywhere.
         length = min(1.0, (10.0 + np.ptp(here.parameters)) / reach)
         while True:

@@ -27,6 +27,7 @@ from rankmix.io.sheet import Sheet
 
 #: The voters of a table that has such an item in each row, and a column for each of them.
 _IN_COLUMNS = {"model": "benchmark", "gene": "study"}
+_PERSON = r"(?:recipient )?e ?mail(?: address)?|(?:full |user ?)?name"
 _DECIMAL = re.compile(r"0,\d+|\d+,(?!\d{3}$)0*[1-9]\d*")
 
 
@@ -119,7 +120,8 @@ def with_weight(
         # A fraction counts nobody, and a weight beside an id is that one person's.
         voter = sheet.named(options.voter, "voter")
         is_fraction = (weight.numbers % 1 > 0).any() or any(map(_DECIMAL.fullmatch, weight.levels))
-        is_personal = voter and re.search(words.WEIGHT, weight.name) and len(weight.levels) > 1
+        has_ids = voter or any(c.is_called(_PERSON) and not c.repeats for c in free)
+        is_personal = has_ids and re.search(words.WEIGHT, weight.name) and len(weight.levels) > 1
         is_survey = is_fraction or is_personal or weight.is_called(words.SURVEY_WEIGHT)
         varies = (
             is_survey and voter and keyed([*voter, weight]).n_unique() > keyed(voter).n_unique()

@@ -52,7 +52,7 @@ impl<'a> Walk<'a> {
 
     fn is_unvisited(&self, item: u32) -> bool {
         let at = self.index[item as usize];
-        at < self.by_lead.len() && self.skip[at] == at
+        (at < self.by_lead.len()) & (self.skip[at] == at)
     }
 
     fn has_arc(&self, from: u32, to: u32) -> bool {
@@ -75,15 +75,20 @@ impl<'a> Walk<'a> {
 
     fn enter(&mut self, item: u32) -> Frame {
         self.skip[self.index[item as usize]] += 1;
-        let (mut partners, lead) = (Vec::new(), self.pairs.lead(item as usize));
+        let (lead, mut count) = (self.pairs.lead(item as usize), 0);
+        let mut partners = vec![0; self.pairs.n_partners(item as usize)];
         self.pairs.for_each_partner(item as usize, |other, ahead, behind| {
             // The margin is at hand here, where `has_arc` would search two rows for it.
             let margin = (lead - self.pairs.lead(other)) + (ahead - behind);
-            let is_won = self.sign * (ahead - behind) > 0.0 && self.sign * margin > 0.0;
-            if is_won && self.is_unvisited(other as u32) {
-                partners.push(other as u32);
-            }
+            let is_won = (self.sign * (ahead - behind) > 0.0) & (self.sign * margin > 0.0);
+            // With no branch, which would be as hard to predict as the majorities.
+            partners[count] = other as u32;
+            count += usize::from(is_won & self.is_unvisited(other as u32));
         });
+        partners.truncate(count);
+        if partners.capacity() > 256 {
+            partners.shrink_to_fit();
+        }
         (item, partners, 0)
     }
 

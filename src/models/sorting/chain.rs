@@ -1,5 +1,7 @@
 //! One Markov chain over orderings, and its moves.
 
+use std::array::from_fn;
+
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -9,6 +11,8 @@ use crate::numeric::lanes::{self, LANES, Lanes};
 use crate::runtime::error::Result;
 use crate::runtime::random::Generator;
 use crate::runtime::{parallel, simd};
+
+const TILE: usize = 4;
 
 /// What a sweep consists of. Each kind costs O(n³), or O(n²) for local moves under a flat law.
 #[derive(Clone, Copy)]
@@ -33,8 +37,12 @@ pub struct Chain<'a> {
     /// The moves tried, and those of them that changed the ordering.
     pub tried: u64,
     pub accepted: u64,
-    /// `w(g + 1) − w(g)`: what a pair gains when an item comes between them.
-    stretches: Vec<f64>,
+    /// `w(g + 1) − w(g)`, what a pair gains when an item comes between them, for the pairs of two
+    /// runs of `TILE` places that are 0, 1, … runs apart.
+    stretches: Vec<[[f64; TILE]; TILE]>,
+    /// The scores, with a row and a column of zeros for the item that pads an ordering.
+    padded: Vec<f64>,
+    partners: Vec<[f64; 2]>,
     /// `w(g)` at index n + g, and at index n − g; zero elsewhere.
     after: Vec<f64>,
     before: Vec<f64>,
@@ -47,6 +55,11 @@ impl<'a> Chain<'a> {
     pub fn new(law: &'a Distribution, rng: Generator) -> Self {
         let n = law.n;
         let gap = |g: Option<usize>| g.and_then(|g| law.gaps.get(g)).copied().unwrap_or(0.0);
+        let stretch = |a: usize, b: usize| {
+            if a < b { gap(Some(b - a + 1)) - gap(Some(b - a)) } else { 0.0 }
+        };
+        let tile = |apart: usize| from_fn(|r| from_fn(|c| stretch(r, apart * TILE + c)));
+        let rows = law.scores.chunks(n).flat_map(|row| row.iter().copied().chain([0.0]));
         Self {
             law,
             rng,
@@ -55,7 +68,9 @@ impl<'a> Chain<'a> {
             beta: 1.0,
             tried: 0,
             accepted: 0,
-            stretches: law.gaps.windows(2).map(|pair| pair[1] - pair[0]).collect(),
+            stretches: (0..n.div_ceil(TILE)).map(tile).collect(),
+            padded: rows.chain(vec![0.0; n + 1]).collect(),
+            partners: Vec::new(),
             after: (0..2 * n + LANES).map(|at| gap(at.checked_sub(n))).collect(),
             before: (0..2 * n + LANES).map(|at| gap(n.checked_sub(at))).collect(),
             slots: Vec::new(),
@@ -153,18 +168,18 @@ impl<'a> Chain<'a> {
     /// Adds to each slot the score of the pairs that the item itself would be in.
     #[inline(always)]
     fn score_own_pairs(&mut self, item: u32) {
-        let (law, own) = (self.law, self.law.row(item));
-        let window = |gaps: &[f64], at: usize| *gaps[at..].first_chunk().unwrap_or(&[0.0; LANES]);
+        let (law, own, n) = (self.law, self.law.row(item), self.law.n);
+        // A place's score with the item if that comes after it, and then if before.
+        self.partners.clear();
+        let scores = |&other: &u32| [law.row(other)[item as usize], own[other as usize]];
+        self.partners.extend(self.ordering.iter().map(scores));
         for (first, slots) in (self.fixed..).step_by(LANES).zip(&mut self.slots) {
             let (mut from_above, mut from_below) = ([0.0; LANES], [0.0; LANES]);
-            for (place, &other) in self.ordering.iter().enumerate().take(first + LANES - 1) {
-                let gaps = window(&self.after, law.n + first - place);
-                let score = law.scores[other as usize * law.n + item as usize];
-                lanes::add_scaled(&mut from_above, score, &gaps);
-            }
-            for (place, &other) in (first..).zip(&self.ordering[first..]) {
-                let gaps = window(&self.before, law.n + first - place - 1);
-                lanes::add_scaled(&mut from_below, own[other as usize], &gaps);
+            let after = self.after[..n + first + LANES].windows(LANES).rev();
+            let before = self.before[..n + first + LANES - 1].windows(LANES).rev();
+            for (([above, below], after), before) in self.partners.iter().zip(after).zip(before) {
+                from_above = lanes::each(|lane| from_above[lane] + above * after[lane]);
+                from_below = lanes::each(|lane| from_below[lane] + below * before[lane]);
             }
             *slots = lanes::each(|lane| from_above[lane] + from_below[lane]);
         }
@@ -172,20 +187,29 @@ impl<'a> Chain<'a> {
 
     /// Sets each step to what the other pairs gain as the slot moves down past that place: the pairs
     /// that start there come to span the slot, and those that end there cease to.
+    ///
+    /// The pairs go in square tiles, so that no sum waits for the one before.
     #[inline(always)]
     fn score_stretched_pairs(&mut self) {
+        let (n, len) = (self.law.n, self.ordering.len());
+        self.ordering.resize(len.next_multiple_of(TILE), n as u32);
         self.steps.resize(self.ordering.len(), 0.0);
-        for (a, &item) in self.ordering.iter().enumerate() {
-            let (row, first) = (self.law.row(item), self.fixed.max(a + 1));
-            let later = self.ordering[first..].iter().zip(&self.stretches[first - a..]);
-            let mut started = 0.0;
-            for (step, (&other, stretch)) in self.steps[first..].iter_mut().zip(later) {
-                let gain = stretch * row[other as usize];
-                started += gain;
-                *step -= gain;
+        let (items, steps) = (self.ordering.as_chunks::<TILE>().0, self.steps.as_chunks_mut().0);
+        for (a, earlier) in items.iter().enumerate() {
+            let rows = earlier.map(|item| &self.padded[item as usize * (n + 1)..][..n + 1]);
+            let (first, mut started) = (a.max(self.fixed / TILE), [[0.0; TILE]; TILE]);
+            let tiles = items[first..].iter().zip(&self.stretches[first - a..]);
+            for (ended, (later, stretches)) in steps[first..].iter_mut().zip(tiles) {
+                for r in 0..TILE {
+                    let gains: [f64; TILE] =
+                        lanes::each(|c| stretches[r][c] * rows[r][later[c] as usize]);
+                    started[r] = lanes::each(|c| started[r][c] + gains[c]);
+                    *ended = lanes::each::<TILE>(|c| ended[c] - gains[c]);
+                }
             }
-            self.steps[a] += started;
+            steps[a] = lanes::each(|r| steps[a][r] + started[r].iter().sum::<f64>());
         }
+        self.ordering.truncate(len);
     }
 
     /// An affinity scores an ordering and its reverse alike, and no local move joins the two.
@@ -207,10 +231,11 @@ impl<'a> Chain<'a> {
         let score = |first: u32, second: u32| law.row(first)[second as usize];
         let mut gain = law.gaps[1] * (score(y, x) - score(x, y));
         if !law.is_flat {
-            for (&above, stretch) in self.ordering[..a].iter().rev().zip(&self.stretches[1..]) {
+            let stretches = law.gaps[1..].windows(2).map(|pair| pair[1] - pair[0]);
+            for (&above, stretch) in self.ordering[..a].iter().rev().zip(stretches.clone()) {
                 gain += stretch * (score(above, x) - score(above, y));
             }
-            for (&below, stretch) in self.ordering[a + 2..].iter().zip(&self.stretches[1..]) {
+            for (&below, stretch) in self.ordering[a + 2..].iter().zip(stretches) {
                 gain += stretch * (score(y, below) - score(x, below));
             }
         }

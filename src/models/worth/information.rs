@@ -4,9 +4,10 @@
 //! items are in the choice set. Each row of the matrix sums to 0, which gives the diagonal.
 
 use super::stages::{Stages, Worths};
+use crate::numeric::pairwise::Waiting;
 use crate::rankings::Rankings;
 use crate::runtime::error::Result;
-use crate::runtime::{memory, parallel};
+use crate::runtime::{memory, parallel, simd};
 
 /// Its sums hold G's entries for pairs, in either order, and then a band for each item and one for
 /// all: entry r of a band is a term shared by every partner from rank r down.
@@ -15,13 +16,27 @@ pub struct Information<'a> {
     plain: &'a [f64],
     /// Weights are scaled to sum to 1, which keeps every product in range.
     total_weight: f64,
+    /// Whether the lists hold so many of the items that it is quicker to visit every pair.
+    is_dense: bool,
+    /// About how many steps a list takes.
+    pub cost: usize,
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    /// `Σ 1/D²` up to each place.
+    through: Vec<f64>,
+    waiting: Waiting,
 }
 
 impl<'a> Information<'a> {
     /// `None` if the worths are too far apart to square.
     pub fn new(worths: &'a Worths<'a>, data: &Rankings) -> Option<Self> {
         let total_weight = data.total_weight().max(f64::MIN_POSITIVE);
-        Some(Self { worths, plain: worths.plain.as_ref()?, total_weight })
+        let (n, k) = (data.n_items(), data.flat_items().len() / data.len().max(1) + 1);
+        let is_dense = n <= (4 * k).min(512);
+        let cost = if is_dense { n * n / 16 } else { k * k / 2 };
+        Some(Self { worths, plain: worths.plain.as_ref()?, total_weight, is_dense, cost })
     }
 
     /// The number of items, and the length of a band.
@@ -34,24 +49,32 @@ impl<'a> Information<'a> {
         n * n + (n + 1) * width
     }
 
-    /// Adds a list that `stages` has walked. `through` is left with `Σ 1/D²` up to each place.
+    /// Adds a list that `stages` has walked. The last of a run must be followed by `flush`.
     #[inline(always)]
     pub fn add(
         &self,
         stages: &Stages,
         items: &[u32],
         weight: f64,
-        through: &mut Vec<f64>,
+        scratch: &mut Scratch,
         sums: &mut [f64],
     ) {
         let ((n, width), share) = (self.shape(), weight / self.total_weight);
         let (pairs, bands) = sums.split_at_mut(n * n);
-        let mut all = 0.0;
+        let (mut all, through) = (0.0, &mut scratch.through);
         through.clear();
         through.extend(items.iter().zip(&stages.stages).map(|(&item, stage)| {
             all += share * (stage.chosen / self.plain[item as usize]).powi(2);
             all
         }));
+        if self.is_dense {
+            let by_item = scratch.waiting.push(n, share, stages.tail.map_or(0.0, |_| all));
+            items.iter().zip(&*through).for_each(|(&item, &sum)| by_item[item as usize] = sum);
+            if scratch.waiting.is_full() {
+                self.flush(scratch, pairs);
+            }
+            return;
+        }
         let Some(tail) = stages.tail else {
             for (place, (&item, &so_far)) in items.iter().zip(&*through).enumerate() {
                 let row = &mut pairs[item as usize * n..][..n];
@@ -70,6 +93,17 @@ impl<'a> Information<'a> {
                 let other = in_band(later);
                 row[later as usize] += (1.0 - other) * so_far + own * (other * all - further);
             }
+        }
+    }
+
+    /// Two items share the stages up to the first that takes either, so G gains the lesser sum.
+    pub fn flush(&self, scratch: &mut Scratch, sums: &mut [f64]) {
+        if self.is_dense {
+            let lesser = |_, own: f64, other: f64| if other < own { other } else { own };
+            simd::dispatch(
+                #[inline(always)]
+                || scratch.waiting.add_to(sums, self.plain.len(), |i| i, lesser),
+            );
         }
     }
 

@@ -24,7 +24,9 @@ mod stages;
 mod terms;
 mod unordered;
 
-use information::Information;
+use std::ops::Range;
+
+use information::{Information, Scratch};
 pub use law::{Coefficients, Ties};
 pub use redraw::redraw;
 pub use sample::sample;
@@ -55,6 +57,16 @@ pub fn log_probs(data: &Rankings, log_worth: &[f64]) -> Result<Vec<f64>> {
     })
 }
 
+const SUMMING: &str = "summing over the items of a Plackett-Luce model";
+
+/// For a sum of `size` figures, to which a row adds in about `cost` steps.
+fn cuts(data: &Rankings, size: usize, cost: usize) -> Cuts {
+    let per_block = parallel::rows_per_task(cost);
+    let tasks = ((1 << 25) / size.max(1)).clamp(1, 64);
+    let per_task = per_block.max(16 * size / cost.max(1)).max(data.len().div_ceil(tasks));
+    Cuts { rows: data.len(), per_task, per_block }
+}
+
 /// Sums `size` figures over the rows of positive weight. `add(row, scratch, sums)` takes
 /// about `cost` steps.
 fn accumulate<S: Default>(
@@ -63,12 +75,7 @@ fn accumulate<S: Default>(
     cost: usize,
     add: impl Fn(usize, &mut S, &mut [f64]) -> Result<()> + Sync,
 ) -> Result<Vec<f64>> {
-    let per_block = parallel::rows_per_task(cost);
-    let tasks = ((1 << 25) / size.max(1)).clamp(1, 64);
-    let per_task = per_block.max(16 * size / cost.max(1)).max(data.len().div_ceil(tasks));
-    let cuts = Cuts { rows: data.len(), per_task, per_block };
-    let what = "summing over the items of a Plackett-Luce model";
-    tables::sum(cuts, size, what, |rows, scratch, sums| {
+    tables::sum(cuts(data, size, cost), size, SUMMING, |rows, scratch, sums| {
         for row in rows {
             if data.weight(row) > 0.0 {
                 add(row, scratch, sums)?;
@@ -93,18 +100,23 @@ pub fn slope(data: &Rankings, log_worth: &[f64], with_information: bool) -> Resu
     let (worths, n) = (worths_for(data, log_worth)?, data.n_items());
     let information = Information::new(&worths, data).filter(|_| with_information);
     let (first, k) = (2 * n + worths.depth() + 2, data.flat_items().len() / data.len().max(1) + 1);
-    let (second, pairs) = information.as_ref().map_or((0, 0), |matrix| (matrix.size(), k * k / 2));
-    let add = |row: usize, scratch: &mut (Stages, Vec<f64>), sums: &mut [f64]| {
-        let (items, weight) = (data.row(row).items, data.weight(row));
-        let ((stages, through), (sums, matrix_sums)) = (scratch, sums.split_at_mut(first));
-        sums[2 * n] += weight * stages.walk(&worths, items);
-        add_gradient(&worths, stages, items, weight, sums);
-        if let Some(matrix) = &information {
-            matrix.add(stages, items, weight, through, matrix_sums);
+    let (second, pairs) =
+        information.as_ref().map_or((0, 0), |matrix| (matrix.size(), matrix.cost));
+    let add = |rows: Range<usize>, scratch: &mut (Stages, Scratch), sums: &mut [f64]| {
+        let ((stages, scratch), (sums, matrix_sums)) = (scratch, sums.split_at_mut(first));
+        for row in rows.filter(|&row| data.weight(row) > 0.0) {
+            let (items, weight) = (data.row(row).items, data.weight(row));
+            sums[2 * n] += weight * stages.walk(&worths, items);
+            add_gradient(&worths, stages, items, weight, sums);
+            if let Some(matrix) = &information {
+                matrix.add(stages, items, weight, scratch, matrix_sums);
+            }
         }
+        information.iter().for_each(|matrix| matrix.flush(scratch, matrix_sums));
         Ok(())
     };
-    let mut sums = accumulate(data, first + second, 16 * k + pairs, add)?;
+    let size = first + second;
+    let mut sums = tables::sum(cuts(data, size, 16 * k + pairs), size, SUMMING, add)?;
     let (sums, matrix_sums) = sums.split_at_mut(first);
     let (by_item, rest) = sums.split_at_mut(2 * n);
     worths.spread(&mut rest[1..], |item, lost| {

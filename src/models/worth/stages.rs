@@ -181,12 +181,16 @@ impl Stages {
         if !worths.has_tails() || items.len() == worths.log.len() {
             return;
         }
-        self.is_listed.clear();
-        self.is_listed.resize(items.len() + 1, false);
-        for &item in items {
-            self.is_listed[worths.rank(item).min(items.len())] = true;
+        let near = items.iter().fold(0_u64, |near, &item| near | 1 << worths.rank(item).min(63));
+        let mut rank = near.trailing_ones() as usize;
+        if rank >= 63 {
+            self.is_listed.clear();
+            self.is_listed.resize(items.len() + 1, false);
+            for &item in items {
+                self.is_listed[worths.rank(item).min(items.len())] = true;
+            }
+            rank = self.is_listed.iter().position(|&listed| !listed).unwrap_or(items.len());
         }
-        let rank = self.is_listed.iter().position(|&listed| !listed).unwrap_or(items.len());
         let listed: f64 = items.iter().map(|&item| worths.share_below(item, rank)).sum();
         self.tail = Some(Tail { rank, relative_sum: worths.relative_sum(rank) - listed });
     }

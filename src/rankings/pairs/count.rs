@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Entry, Inside, WHAT};
+use crate::numeric::pairwise::Waiting;
 use crate::rankings::{Rankings, Row, Unlisted};
 use crate::runtime::error::Result;
 use crate::runtime::tables::{self, Cuts};
@@ -24,15 +25,17 @@ pub(super) fn count_dense(data: &Rankings, pairs: f64) -> Result<(Vec<f64>, Insi
         .max(1.0);
     let per_task = data.len().div_ceil(tasks as usize);
     let cuts = Cuts { rows: data.len(), per_task, per_block: data.rows_per_task() };
-    let mut table = tables::sum(cuts, (n + 1) * n, WHAT, |rows, (), table| {
+    let is_plain = data.weights().is_none() && !data.has_ties() && data.len() >= 64;
+    let is_long = n <= 256 && data.len() >= 8 && 5 * data.flat_items().len() >= 2 * n * data.len();
+    let counts_ties = data.unlisted() == Unlisted::Below || !data.has_ties();
+    let mut table = tables::sum(cuts, (n + 1) * n, WHAT, |rows, waiting, table| {
         // Row n is `named`. The rest is transposed while counting, so that writes stay in one row.
         let (behind, named) = table.split_at_mut(n * n);
         match n {
-            _ if data.weights().is_some() || data.has_ties() || rows.len() < 64 => {
-                add_rows(data, rows, behind, named)?
-            }
-            0..=32 => add_plain_rows::<32>(data, rows, behind, named),
-            33..=64 => add_plain_rows::<64>(data, rows, behind, named),
+            0..=32 if is_plain => add_plain_rows::<32>(data, rows, behind, named),
+            33..=64 if is_plain => add_plain_rows::<64>(data, rows, behind, named),
+            65..=128 if is_plain && is_long => add_plain_rows::<128>(data, rows, behind, named),
+            1.. if is_long && counts_ties => add_long_rows(data, rows, waiting, behind, named),
             _ => add_rows(data, rows, behind, named)?,
         }
         Ok(())
@@ -78,6 +81,34 @@ fn add_rows(
         }
     }
     Ok(())
+}
+
+/// Rows that list many of the items, ties counting each way. `named` is the diagonal, so that it
+/// rounds as the count of a unanimous pair does.
+fn add_long_rows(
+    data: &Rankings,
+    rows: Range<usize>,
+    waiting: &mut Waiting,
+    behind: &mut [f64],
+    named: &mut [f64],
+) {
+    let n = named.len();
+    simd::dispatch(
+        #[inline(always)]
+        || {
+            for index in rows.clone() {
+                let (row, ranks) = (data.row(index), waiting.push(n, data.weight(index), f64::NAN));
+                for (place, &item) in row.items.iter().enumerate() {
+                    ranks[item as usize] = row.rank(place) as f64;
+                }
+                if waiting.is_full() || index + 1 == rows.end {
+                    let count = |weight, own, other| if other <= own { weight } else { 0.0 };
+                    waiting.add_to(behind, n, |_| n, count);
+                }
+            }
+        },
+    );
+    named.iter_mut().zip(behind.iter().step_by(n + 1)).for_each(|(named, &own)| *named = own);
 }
 
 /// Untied rows of weight 1 over at most `N` items: one vector addition a place, not one scalar a pair.

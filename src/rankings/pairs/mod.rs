@@ -164,6 +164,14 @@ impl PairCounts {
         if self.unlisted == Unlisted::Below { self.named[item] } else { 0.0 }
     }
 
+    /// How many calls `for_each_partner` makes.
+    pub fn n_partners(&self, item: usize) -> usize {
+        match &self.inside {
+            Inside::Dense(_) => self.n_items(),
+            Inside::Sparse(rows) => rows[item].len(),
+        }
+    }
+
     /// Calls `visit(j, inside[item][j], inside[j][item])` for every `j` that may share a list with `item`.
     #[inline(always)]
     pub fn for_each_partner(&self, item: usize, mut visit: impl FnMut(usize, f64, f64)) {

@@ -18,6 +18,7 @@ from rankmix.analysis.analyze.dealt import are_dealt
 from rankmix.analysis.analyze.result import LEVEL, Analysis, Condorcet
 from rankmix.analysis.groups.compare import compare_groups
 from rankmix.analysis.groups.membership import group_traits
+from rankmix.analysis.verdict import decide
 from rankmix.consensus.condorcet import condorcet_winner
 from rankmix.data.ballots import stop_unevenly
 from rankmix.data.rankings import Rankings
@@ -113,14 +114,17 @@ def _answered(data: Rankings, are_ballots: bool, seed: int, bar: Bar) -> Analysi
             return people.with_people(found, ratings, plain, seed)
     if _are_gene_lists(data, ordered.sum()):
         return genes.of_gene_lists(data, seed, bar)
-    found = lists.of_lists(data, seed, bar.part(0, 90), are_ballots=are_ballots)
+    verdict = decide(data, seed=seed, progress=bar.part(0, 55))
     is_table = data._profile.shortest == data.n_items > voters >= JURY
-    is_rated = data._are_subsets or (is_table and found.verdict == "one-population")
-    if found.verdict == "groups" or not is_rated:
-        return found
-    return rated.of_ratings(
-        data, ratings or rate_rows(data, "auto", LEVEL, seed, bar.part(90, 100))
+    is_rated = data._are_subsets or (is_table and verdict.kind == "one-population")
+    if verdict.kind == "groups" or not is_rated:
+        return lists.of_lists(verdict, seed, bar.part(55, 100), are_ballots=are_ballots)
+    if (untouched := verdict.untouched) is not None:
+        data, ratings = untouched.others(), None
+    found = rated.of_ratings(
+        data, ratings or rate_rows(data, "auto", LEVEL, seed, bar.part(55, 100))
     )
+    return replace(found, cautions=(untouched.note(), *found.cautions)) if untouched else found
 
 
 def _are_gene_lists(data: Rankings, count: float) -> bool:

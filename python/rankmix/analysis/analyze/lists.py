@@ -13,7 +13,7 @@ from rankmix.analysis.analyze import answers, orders
 from rankmix.analysis.analyze.answers import SIGNIFICANCE, without_order
 from rankmix.analysis.analyze.group_orders import group_orders
 from rankmix.analysis.analyze.result import AgreementTest, Analysis, ExpertChances, Kind, Places
-from rankmix.analysis.verdict import Conclusion, decide
+from rankmix.analysis.verdict import Conclusion
 from rankmix.data.rankings import Rankings
 from rankmix.inference.juries import within_the_votes
 from rankmix.models.mixture.findings import Experts
@@ -22,14 +22,13 @@ from rankmix.models.mixture.findings import Experts
 FEW_EXPERTS = 3.5
 
 
-def of_lists(data: Rankings, seed: int, bar: Bar, *, are_ballots: bool = False) -> Analysis:
-    """Ask whether the voters are groups, experts and others, one population, or noise."""
-    verdict = decide(data, seed=seed, progress=bar.part(0, 60))
-    found = _answer(verdict, seed, bar.part(60, 100), are_ballots or data._are_ballots)
+def of_lists(verdict: Conclusion, seed: int, bar: Bar, *, are_ballots: bool = False) -> Analysis:
+    """Give the order that goes with a verdict of groups, experts, one population, or noise."""
+    found = _answer(verdict, seed, bar, are_ballots)
     found = replace(found, cautions=(*verdict.notes, *found.cautions))
     if (untouched := verdict.untouched) is None:
         return found
-    chances = pl.DataFrame([data.voters, pl.Series("p_untouched", untouched.chances())])
+    chances = pl.DataFrame([untouched.data.voters, pl.Series("p_untouched", untouched.chances())])
     each = chances.group_by("voter").mean()
     voters = found.voters.join(each, "voter", "left", nulls_equal=True, maintain_order="left")
     if "p_expert" in voters.columns:
@@ -46,7 +45,7 @@ def _answer(found: Conclusion, seed: int, bar: Bar, are_ballots: bool) -> Analys
         return _with_order(found.kind, orders.of_one_population(data, seed, bar), fit, test)
     if found.kind == "groups":
         return _of_groups(data, fit, seed, bar)
-    if not are_ballots:
+    if not (are_ballots or data._are_ballots):
         return _of_experts(data, fit, seed, bar)
     answer = without_order(data, "lists", test, fit=fit)
     if found.agreement.p_value <= SIGNIFICANCE:

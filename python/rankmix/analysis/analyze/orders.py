@@ -15,7 +15,7 @@ from rankmix.data.rankings import Rankings
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.fit import Fit
 from rankmix.fitting.replicates import Progress
-from rankmix.inference.juries import JURY
+from rankmix.inference.juries import JURY, widened
 from rankmix.models.mallows.model import Mallows
 from rankmix.models.worth.covariance import MAX_ERROR_ITEMS
 from rankmix.models.worth.model import PlackettLuce
@@ -72,12 +72,16 @@ def by_counting(data: Rankings, seed: int, shares: Floats | None = None) -> Plac
 def of_experts(data: Rankings, seed: int, chances: Floats) -> Places:
     """Count the likely experts if they stand clearly apart, and else all the voters.
 
-    Doubtful or few experts were picked for following one order, and would only confirm it.
+    Doubtful or few experts were picked for following one order, and would only confirm it. Even
+    clear ones confirm its close pairs, so each interval holds that of all the voters too.
     """
-    experts = data.weights @ chances
+    experts, everyone = data.weights @ chances, by_counting(data, seed)
     if experts < JURY or data.weights @ chances**2 < DISTINCT * experts:
-        return by_counting(data, seed)
-    return replace(by_counting(data, seed, chances), is_of_experts=True)
+        return everyone
+    found = by_counting(data, seed, chances)
+    ends = found.table.select("item").join(everyone.table, "item", maintain_order="left")
+    table = widened(found.table, ends["place_low"].to_numpy(), ends["place_high"].to_numpy())
+    return replace(found, table=table, is_of_experts=True)
 
 
 def of_one_population(data: Rankings, seed: int, progress: Progress) -> Places:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from rankmix._base.notes import Note
 from rankmix._base.progress import Bar
@@ -54,6 +55,10 @@ def with_people(found: Analysis, ratings: Ratings, plain: Analysis, seed: int) -
     if found is plain or not _segments_predict_better(ratings, found.groups.height, seed):
         found = replace(plain, _evidence=(RatedItems(ratings),))
     table = voters.beside(ratings.scores(), found.voters.drop("voter"))
+    if "p_random" in table.columns:
+        # Tastes of one's own stray from the ratings as guesses do, but they are consistent.
+        cleared = pl.col("p_random") * pl.col("may_guess").fill_null(value=True)
+        table = table.with_columns(cleared).drop("may_guess")
     unsettled = [] if scores.converged else [Note("tastes-unsettled", r_hat=scores.r_hat)]
     evidence, cautions = (Shares(ratings), *found._evidence), (*found.cautions, *unsettled)
     return replace(found, voters=table, cautions=cautions, _evidence=evidence)

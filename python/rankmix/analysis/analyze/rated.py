@@ -12,6 +12,7 @@ from rankmix.analysis.analyze.answers import voter_names
 from rankmix.analysis.analyze.result import LEVEL, PLACES, Analysis, Method
 from rankmix.analysis.audit.judges import audit
 from rankmix.analysis.audit.result import AuditedJudges
+from rankmix.analysis.verdict import decide
 from rankmix.data.rankings import Rankings
 from rankmix.models.judges.crowd.fit import fit_crowd, kinds_of_voters
 from rankmix.models.judges.crowd.result import CrowdOrder, RatedJudges
@@ -65,8 +66,11 @@ def with_camps(found: Analysis, seed: int, bar: Bar) -> Analysis:
     spreads = dict(found.fit.spreads.rows())
     if spreads.get("voter", 0.0) < TASTES * spreads["item"]:
         return found
-    camps = lists.of_lists(found.data, seed, bar)
-    if camps.verdict != "groups" or camps.voters["p_group"].to_numpy().mean() < DISTINCT:
+    verdict = decide(found.data, seed=seed, progress=bar.part(0, 60))
+    if verdict.kind != "groups":
+        return found
+    camps = lists.of_lists(verdict, seed, bar.part(60, 100))
+    if camps.voters["p_group"].to_numpy().mean() < DISTINCT:
         return found
     evidence = (camps._group_orders, RatedItems(found.fit))
     return replace(camps, order=found.order, cautions=found.cautions, _evidence=evidence)

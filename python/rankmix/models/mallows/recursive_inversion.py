@@ -24,7 +24,7 @@ Tree: TypeAlias = "Label | tuple[Tree, Tree, float]"
 MAX_DEPTH = 200
 #: Up to this many items, a fit tries every tree over every order.
 EXACT_ITEMS = 14
-#: The steps that a local search may take, where an order of n items costs about n⁴.
+#: The steps that a local search may take, where an order of n items costs about 40 n³ + n⁴ / 5.
 SEARCH_BUDGET = 3e10
 
 

@@ -14,6 +14,7 @@ from functools import cache
 import numpy as np
 
 from rankmix._base.types import Floats, Integers, Label
+from rankmix.consensus.borda import win_shares
 from rankmix.fitting.em import MANY_ITEMS
 from rankmix.models.mixture.rivals import Case, graded
 from rankmix.models.mixture.search import from_shares
@@ -27,14 +28,16 @@ _NORMAL = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 #: The climb ends when a step gains less than this a voter. No log-worth moves further in one.
 _STEPS, _TOLERANCE, _STRIDE, _RIDGE = 12, 5e-4, 2.0, 0.05
 #: Groups must gain this much in log-likelihood, and more for each voter. The large gain is asked
-#: of groups whose members vary too, and of groups that differ on one item alone.
-_MARGIN, _SMALL_GAIN, _LARGE_GAIN = 2.0, 0.001, 0.025
+#: of groups whose members vary too, and a middling one of groups that differ on one item alone.
+_MARGIN, _SMALL_GAIN, _ONE_ITEM_GAIN, _LARGE_GAIN = 2.0, 0.001, 0.01, 0.025
 #: That is so if the other items' squared gaps sum to less than this share of that item's.
 _ONE_ITEM = 0.35
 #: A direction that spreads further leaves nobody in the middle: to fit, it has become two camps.
 _STRETCH = 2.5
 #: An item is divisive if its utility spreads this many times as far as a typical item's.
 _DIVISIVE, _CANDIDATES = 1.45, 3
+#: It also wins half of its pairs, to within this: all may agree on an item whose lead varies.
+_DISPUTED = 0.4
 #: The variance of a Plackett-Luce voter's own noise.
 _NOISE = np.pi**2 / 6
 
@@ -148,11 +151,12 @@ def stand_apart(voters: VoterRows, shares: Floats, value: float, pooled: Placket
     # An item that one group never lists has no finite worth there.
     gaps = np.clip(first - second - np.median(first - second), -6.0, 6.0)
     line, stretch = _spectrum(voters, pooled, gaps * np.sqrt(weights[0] * weights[1]))
-    gain = max(value, of_points) - line.log_likelihood(_NORMAL)
     # Two worths mend the shape of one item's law a little, even where its utility is normal.
     farthest = np.abs(gaps).argmax()
     is_one_item = np.delete(gaps, farthest).var() * len(gaps) < _ONE_ITEM * gaps[farthest] ** 2
-    needed = _MARGIN + (_LARGE_GAIN if is_one_item else _SMALL_GAIN) * voters.total
+    # Groups of another family gain too by how well it suits the other items.
+    gain = (of_points if is_one_item else max(value, of_points)) - line.log_likelihood(_NORMAL)
+    needed = _MARGIN + (_ONE_ITEM_GAIN if is_one_item else _SMALL_GAIN) * voters.total
     found = graded(gain, -_MARGIN if stretch > _STRETCH else needed, needed / 2)
     if found is Case.HOLDS:
         return found
@@ -192,5 +196,7 @@ def divisive_items(voters: VoterRows, model: PlackettLuce) -> list[Label]:
     least = _DIVISIVE * spread(ranked[n // 2])[0]
     found = [(*spread(item), item) for item in ranked[: min(_CANDIDATES, n // 3)]]
     needed = _MARGIN + np.log(n) + 0.01 * voters.total
+    is_disputed = np.abs(win_shares(voters.rows) - 0.5) < _DISPUTED
     items = [item for own, gain, item in sorted(found)[::-1] if own > least and gain > needed]
+    items = [item for item in items if is_disputed[item]]
     return model._items.labels(np.array(items, np.uint32))

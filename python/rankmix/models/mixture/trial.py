@@ -88,6 +88,12 @@ class Trial:
         """Those on whom everything is judged."""
         return some_voters(self.data, JUDGED_ROWS).with_narrow_ties(SEED)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether those are all the voters, as they answered."""
+        is_small = isinstance(self.data, Rankings) and len(self.data) <= JUDGED_ROWS
+        return is_small and not self.voters.had_ties
+
     @cached_property
     def rivals(self) -> Rivals:
         """The simple populations."""

@@ -18,6 +18,9 @@ from rankmix.models.worth.law import Coefficients
 NEWTON_ITEMS, NEWTON_ITEMS_IN_SCAN = 150, 1_000
 #: With Davidson's ties, the information in a row of more items costs more than it saves.
 NEWTON_WIDTH = 40
+#: Without ties, the curvature grows by at most e^s along a step whose log-worths span s (Bach
+#: 2010). So a Newton step gains if e^s - 1 - s < s², which holds up to 1.79.
+SURE_SPAN = 1.5
 
 
 class Maximum(NamedTuple):
@@ -68,7 +71,10 @@ def ascend(
         objective = at.log_likelihood - dot(pull, scaled) / 2
         return Point(scaled, objective, at.gradient / units - pull, information)
 
-    top = maximise(evaluate, vector * units, steps=steps, project=partial(_centred, n))
+    is_plain = start.is_plain and isinstance(data, Rankings) and not data.has_ties
+    sure = SURE_SPAN if steps == 1 and is_plain else 0.0
+    centred = partial(_centred, n)
+    top = maximise(evaluate, vector * units, steps=steps, project=centred, sure_span=sure)
     law = start.at(vector := top.parameters / units)
     log_likelihood = top.history[-1] + dot(ridge(law, penalty, spreads) * vector, vector) / 2
     return Maximum(law, log_likelihood, top.converged, top.history)

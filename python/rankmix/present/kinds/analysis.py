@@ -83,8 +83,8 @@ def _verdict(found: Analysis) -> str:
             )
         case "no-agreement":
             return (
-                "No agreement: answers given at random would agree as much, so there is no order "
-                "to report, and no winner."
+                "No agreement: answers given at random would agree as much, so no winner is "
+                "named, and the order shown could be chance."
             )
         case "groups":
             return (

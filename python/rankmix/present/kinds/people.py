@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from rankmix._base.text import counted, listed, number, ordering, percent, shortened
-from rankmix.errors import either
+from rankmix.analysis.groups.compare import GroupComparison
 from rankmix.io.layouts.shown import LOCAL
 from rankmix.models.worth.people.preferences import AgainstLocal, Shares, WhoSuitsWhom
 from rankmix.models.worth.ratings.result import Ratings
@@ -53,8 +53,7 @@ def _about_people(ratings: Ratings) -> Iterator[str]:
     flags = ratings.scores()["may_guess"]
     yield (
         f"Of {counted(len(flags), 'respondent')}, {int(flags.sum()):,} answered no more "
-        "consistently than a guesser might. They are kept, and marked in "
-        + either(".scores().", "the file that --voters writes.")
+        "consistently than a guesser might. They are kept; the table of voters has each one's rlh."
     )
 
 
@@ -133,15 +132,19 @@ def _mattering(ratings: Ratings) -> list[str]:
     return ratings.traits.filter("matters").sort("p_value", maintain_order=True)["trait"].to_list()
 
 
-def _verdict(ratings: Ratings) -> str:
+def _verdict(ratings: Ratings, found: Findings) -> str:
+    if found.get(GroupComparison):
+        # Its tests chose these traits, and are the ones to quote.
+        return f"Which {ratings._nouns.item} suits whom depends on {listed(_mattering(ratings))}."
+
     def named(tests: pl.DataFrame, last: str) -> str:
         rows = tests.sort("p_value", maintain_order=True)["trait", "p_adjusted"].rows()
         said = (f"{name} (p {f'= {p:.2g}' if p >= 0.001 else '< 0.001'})" for name, p in rows)
         return listed(list(said), last)
 
     tests = ratings.traits
-    found, rest = named(tests.filter("matters"), "and"), named(tests.filter(matters=False), "or")
-    said = [f"Which {ratings._nouns.item} suits whom depends on {found}."] if found else []
+    some, rest = named(tests.filter("matters"), "and"), named(tests.filter(matters=False), "or")
+    said = [f"Which {ratings._nouns.item} suits whom depends on {some}."] if some else []
     return " ".join([*said, *([f"No sign that it depends on {rest}."] if rest else [])])
 
 
@@ -169,9 +172,9 @@ def _suits(ratings: Ratings, trait: str) -> str:
 
 
 @lines.register
-def _trait_lines(found: WhoSuitsWhom, _: Findings) -> list[str]:
+def _trait_lines(found: WhoSuitsWhom, others: Findings) -> list[str]:
     said = [f"  {_suits(found.ratings, trait)}" for trait in _mattering(found.ratings)]
-    return ["", _verdict(found.ratings), *said, ""]
+    return ["", _verdict(found.ratings, others), *said, ""]
 
 
 @fields.register
@@ -181,7 +184,7 @@ def _trait_fields(found: WhoSuitsWhom, _: Findings) -> dict[str, Any]:
 
 
 @sections.register
-def _trait_sections(found: WhoSuitsWhom, _: Findings) -> list[Part]:
+def _trait_sections(found: WhoSuitsWhom, others: Findings) -> list[Part]:
     ratings = found.ratings
     pictures = [
         Picture.of(
@@ -190,7 +193,9 @@ def _trait_sections(found: WhoSuitsWhom, _: Findings) -> list[Part]:
         for name in _mattering(ratings)[:LEVELS]
     ]
     return [
-        Section("suits", _verdict(ratings), pictures, f"Which {ratings._nouns.item} suits whom?")
+        Section(
+            "suits", _verdict(ratings, others), pictures, f"Which {ratings._nouns.item} suits whom?"
+        )
     ]
 
 

@@ -13,7 +13,7 @@ _NAMED = 5
 def no_consensus() -> str:
     return (
         "There is no consensus: the voters agree no more than chance could explain, so the data "
-        "shows no order, and nobody can be told from a random voter."
+        "settles no order, and nobody can be told from a random voter."
     )
 
 

@@ -7,24 +7,25 @@ from rankmix._base.types import Label
 from rankmix.errors import either
 
 
+def _fate(is_set_aside: bool) -> str:
+    if is_set_aside:
+        return "They are taken as no answer."
+    return "They count here; " + either("rankmix.analyze", "rankmix analyze") + " sets them aside."
+
+
 def left_as_shown(share: float, order: Sequence[Label], is_set_aside: bool) -> str:
     which = f" ({ordering(order, 4)})" if order else ""
-    said = (
+    return (
         f"About {percent(share)} of the lists were left as shown{which}: far more keep that exact "
         "order than the lists near it explain. "
-    )
-    if is_set_aside:
-        return said + "They are taken as no answer."
-    where = either("rankmix.analyze", "rankmix analyze")
-    return said + "This model counts them; " + where + " sets them aside."
+    ) + _fate(is_set_aside)
 
 
-def same_list(share: float, order: Sequence[Label]) -> str:
+def same_list(share: float, order: Sequence[Label], is_set_aside: bool) -> str:
     return (
         f"About {percent(share)} of the lists are the very same ({ordering(order, 4)}), with "
-        "hardly any near it, as when a list is left as shown, or copied. They are taken as no "
-        "answer."
-    )
+        "hardly any near it, as when a list is left as shown, or copied. "
+    ) + _fate(is_set_aside)
 
 
 def fit_follows_untouched() -> str:

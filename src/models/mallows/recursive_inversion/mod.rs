@@ -6,6 +6,7 @@
 //! place is one walk from the root to a leaf, and a top-k list has an exact law in O(k · depth).
 
 mod node;
+mod screen;
 pub mod search;
 
 use rand::RngExt;

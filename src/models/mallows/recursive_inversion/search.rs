@@ -8,11 +8,12 @@ use rand::RngExt;
 
 use super::Tree;
 use super::node::{self, Node, accumulate_profile};
+use super::screen::{Curve, Grid};
 use crate::numeric::permutation;
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
 use crate::runtime::random::{self, Generator};
-use crate::runtime::{memory, parallel};
+use crate::runtime::{memory, parallel, simd};
 
 /// Orders tried side by side in a round of the local search.
 const ROUND: usize = 16;
@@ -135,8 +136,9 @@ impl Summary {
         Ok(profiles)
     }
 
-    /// The best tree whose nodes are intervals of `order`, either child first, and its score. O(n⁴).
-    fn best_over(&self, order: &[u32]) -> Result<(f64, Tree)> {
+    /// The best tree whose nodes are intervals of `order`, either child first, and its score. O(n³),
+    /// and O(n) more for each split that the `grid` cannot rule out.
+    fn best_over(&self, order: &[u32], grid: &Grid) -> Result<(f64, Tree)> {
         let (n, width) = (self.n, self.n + 1);
         let profiles = self.interval_profiles(order)?;
         let profile = |i: usize, j: usize| &profiles[i][(j - i) * (j - i + 1) / 2..][..j - i];
@@ -144,18 +146,34 @@ impl Summary {
         let (mut best, mut scratch) = (vec![Best::default(); width * width], Vec::new());
         // At `[i][m]`: the inversions, each way, between `i..m` and `m..j`, for the current j.
         let mut between = vec![[0.0; 2]; width * width];
-        for j in 2..=n {
+        // Those of the intervals that end at 1, 2, …, each by its start.
+        let mut curves: Vec<Curve> = Vec::new();
+        memory::ensure((n * width / 2 * size_of::<Curve>()) as f64, "a search of trees")?;
+        curves.reserve_exact(n * width / 2);
+        let (mut points, mut highs) = (vec![0; width * width], vec![0.0; width]);
+        for j in 1..=n {
             parallel::check()?;
+            simd::dispatch(
+                #[inline(always)]
+                || (0..j).for_each(|i| curves.push(grid.curve(profile(i, j)))),
+            );
+            let curve = |i: usize, j: usize| &curves[j * (j - 1) / 2 + i];
             let mut with_last = vec![[0.0; 2]; j];
             for i in (0..j - 1).rev() {
-                let top = Best::of((i + 1..j).map(|m| {
+                let below = |m: usize| best[i * width + m].score + best[m * width + j].score;
+                let mut floor = f64::NEG_INFINITY;
+                for m in i + 1..j {
                     let (last, sums) = (&mut with_last[m], &mut between[i * width + m]);
                     *last = [last[0] + win(j - 1, i), last[1] + win(i, j - 1)];
                     *sums = [sums[0] + last[0], sums[1] + last[1]];
-                    let children = [profile(i, m), profile(m, j)];
-                    let node = node::fit(*sums, profile(i, j), children, &mut scratch);
-                    let below = best[i * width + m].score + best[m * width + j].score;
-                    Best { score: node.score + below, node, split: m }
+                    let (sets, at) = ([curve(i, j), curve(i, m), curve(m, j)], i * width + m);
+                    let [low, high] = grid.score(sums[0].min(sums[1]), sets, &mut points[at]);
+                    (floor, highs[m]) = (floor.max(low + below(m)), high + below(m));
+                }
+                let top = Best::of((i + 1..j).filter(|&m| highs[m] >= floor).map(|m| {
+                    let (sums, children) = (between[i * width + m], [profile(i, m), profile(m, j)]);
+                    let node = node::fit(sums, profile(i, j), children, &mut scratch);
+                    Best { score: node.score + below(m), node, split: m }
                 }));
                 best[i * width + j] = top;
             }
@@ -197,11 +215,13 @@ impl Summary {
     /// spent. Returns the tree, and whether it was the former.
     pub fn search(&self, start: &[u32], budget: f64, seed: u64) -> Result<(Tree, bool)> {
         let n = self.n as f64;
-        let cost = n.powi(4) + self.listed.len() as f64 * n * n / 2.0;
-        let ((mut score, mut tree), mut failures) = (self.best_over(start)?, 0);
+        let grid = Grid::new(self.n);
+        let cost = 40.0 * n.powi(3) + n.powi(4) / 5.0 + self.listed.len() as f64 * n * n / 2.0;
+        let ((mut score, mut tree), mut failures) = (self.best_over(start, &grid)?, 0);
         for round in 0..(budget / cost) as usize / ROUND {
             let attempt = |index| {
-                self.best_over(&neighbour(&tree, &mut random::stream(seed, round * ROUND + index)))
+                let mut rng = random::stream(seed, round * ROUND + index);
+                self.best_over(&neighbour(&tree, &mut rng), &grid)
             };
             failures += ROUND;
             for found in parallel::map(0..ROUND, attempt)? {

@@ -13,7 +13,6 @@ from rankmix import _core
 from rankmix._base.caching import cached_property
 from rankmix._base.notes import Note
 from rankmix._base.types import Mask
-from rankmix.data.ballots import is_a_vote
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import quietly
@@ -21,14 +20,15 @@ from rankmix.fitting.em import MANY_ITEMS
 from rankmix.fitting.findings import Cautions
 from rankmix.fitting.fit import Fit
 from rankmix.models.mallows.concentric import evidence
-from rankmix.models.mallows.concentric.untouched import Untouched, left_as_shown
+from rankmix.models.mallows.concentric.search import ConcentricPoint, settled
+from rankmix.models.mallows.concentric.untouched import Untouched, untouched_in
 from rankmix.models.mixture.findings import Component, Evidence, Experts
 from rankmix.models.mixture.fit import MixtureFit
 from rankmix.models.mixture.rivals import SEED
 from rankmix.models.mixture.trial import Division, Trial, may_be_a_camp
 
 if TYPE_CHECKING:
-    from rankmix.models.mallows.concentric.model import ConcentricMallows  # noqa: F401
+    from rankmix.models.mallows.concentric.model import ConcentricMallows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,8 +138,7 @@ class ConcentricFit(Fit["ConcentricMallows"]):
 
     @cached_property
     def _untouched(self) -> Untouched | None:
-        data = self.data
-        return left_as_shown(data) if isinstance(data, Rankings) and not is_a_vote(data) else None
+        return untouched_in(self.data)
 
     @cached_property
     def _trial(self) -> Trial:
@@ -174,6 +173,14 @@ class ConcentricFit(Fit["ConcentricMallows"]):
             "distance": _core.distances(model._align(rows)._core, model._order),
             "p_expert": p_expert,
         }
+
+    def _refit_alike(self, data: Rankings, seed: int) -> ConcentricMallows:
+        if self.split is not None:
+            return super()._refit_alike(data, seed)
+        model = self.model
+        start = ConcentricPoint(model._order_in(data._items), model.thetas, model.weights)
+        order, thetas, weights, _ = settled(data._core, start)
+        return type(model)(data._items.labels(order), thetas, weights)
 
     def _at_uniform(self) -> dict[str, float]:
         return {} if self._has_closer_voters else super()._at_uniform()

@@ -225,6 +225,12 @@ class ConcentricSearch:
         return points
 
 
+def settled(rows: _core.Rankings, start: ConcentricPoint) -> ConcentricPoint:
+    """Return the optimum that `start` climbs to."""
+    step = partial(_step, rows, moves=1, rounds=_SCALE_ROUNDS)
+    return climb([Run(start)], step, max_steps=_MAX_STEPS)[0].state
+
+
 def _step(
     rows: _core.Rankings, points: list[ConcentricPoint], *, moves: int, rounds: int
 ) -> list[tuple[ConcentricPoint, float]]:
@@ -264,19 +270,20 @@ def _every_swap_loses(
     # What a voter's log-probability loses if they agree on the pair, and gains if they do not.
     loss, gain = (np.abs(np.log((shares * np.exp(s * thetas)).sum(axis=1))) for s in (-1, 1))
 
-    def sides(pairs: _core.PairCounts) -> tuple[Floats, Floats]:
-        counts = pairs.dense()
-        return counts[order[:-1], order[1:]], counts[order[1:], order[:-1]]
-
-    (pro, contra), (lost, _), (_, gained), squares = (
-        sides(_core.pair_counts(sample.with_weights(np.asarray(sample.weights()) * values)))
-        for values in (1.0, loss, gain, gain**2)
+    # From 0, and the greatest of all for an unlisted item.
+    ranks = sample.rank_table()[:, order] - np.uint32(1)
+    values = np.array([np.ones(len(loss)), loss, gain, gain**2]) * sample.weights()
+    (pro, lost, _, squares), (contra, _, gained, more) = (
+        np.einsum("vr,rg->vg", values, side.astype(np.float64))
+        for side in (ranks[:, :-1] < ranks[:, 1:], ranks[:, :-1] > ranks[:, 1:])
     )
+    counts = whole.dense()
+    margin = counts[order[:-1], order[1:]] - counts[order[1:], order[:-1]]
     slope = (lost + gained) / np.maximum(pro + contra, 1e-300)
-    margin = np.subtract(*sides(whole)) * sample.total_weight / whole.total_weight
+    margin *= sample.total_weight / whole.total_weight
     estimate = lost - gained + slope * (margin - (pro - contra))
     # No voter's loss exceeds their gain, so this overstates the variance.
-    variance = np.add(*squares) - slope * (lost + gained)
+    variance = squares + more - slope * (lost + gained)
     return bool((estimate > _SURE_ERRORS * np.sqrt(np.maximum(variance, 0.0))).all())
 
 

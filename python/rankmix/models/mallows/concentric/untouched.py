@@ -13,8 +13,10 @@ import numpy as np
 from rankmix import _core
 from rankmix._base.notes import Note
 from rankmix._base.types import Codes, Floats, Mask
+from rankmix.data.ballots import is_a_vote
 from rankmix.data.features import SHOWN_AT
 from rankmix.data.rankings import Rankings
+from rankmix.data.source import Source
 from rankmix.data.tally import Tally
 from rankmix.fitting.em import MANY_ITEMS
 
@@ -61,18 +63,25 @@ class Untouched:
         share = self.excess / self.data._core.total_weight
         (order,) = self.data._take(np.flatnonzero(self.rows)[:1]).to_lists()
         if not self.is_as_shown:
-            return Note("same-list", share=share, order=order)
+            return Note("same-list", share=share, order=order, is_set_aside=is_set_aside)
         order = [] if SHOWN_AT in self.data._core.feature_names else order
         return Note("left-as-shown", share=share, order=order, is_set_aside=is_set_aside)
 
 
-def left_as_shown(data: Rankings) -> Untouched | None:
+def untouched_in(data: Source) -> Untouched | None:
+    """Find the lists that were left as shown. A ballot counts however it was filled in."""
+    if not isinstance(data, Rankings) or is_a_vote(data):
+        return None
+    return _left_as_shown(data) or _same_list(data)
+
+
+def _left_as_shown(data: Rankings) -> Untouched | None:
     """Look for a spike at each row's ``shown_at``, or else at the order of the items."""
     lists = _by_slot(data) if SHOWN_AT in data._core.feature_names else _by_item(data)
     return None if lists is None else _spike(data, lists, np.arange(lists.n_items, dtype=np.uint32))
 
 
-def same_list(data: Rankings) -> Untouched | None:
+def _same_list(data: Rankings) -> Untouched | None:
     """Where the items are merely sorted, look for a spike that the other voters do not lean to."""
     lists = _by_item(data)
     if lists is None or _depth(lists) < data.n_items - 1 or data._items.sorted()[0] != data._items:
