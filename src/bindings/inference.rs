@@ -1,11 +1,14 @@
 //! Inverses of precision matrices, and ranges of places.
 
+use std::sync::Arc;
+
 use numpy::{
     IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 
 use super::{Matrix, Vector, elements, matrix, run};
+use crate::inference::iterative::{Root, System};
 use crate::inference::sparse::{Elimination, Pattern};
 use crate::inference::{dense, places};
 use crate::runtime::error::require;
@@ -14,6 +17,12 @@ type Floats<'py> = PyReadonlyArray1<'py, f64>;
 type Codes<'py> = PyReadonlyArray1<'py, u32>;
 type Table<'py> = PyReadonlyArray2<'py, f64>;
 
+fn pattern(starts: &Codes, rows: &Codes) -> Pattern {
+    let (starts, rows) = (elements(starts).into_owned(), elements(rows).into_owned());
+    let n = starts.len().saturating_sub(1);
+    Pattern::new_checked(n, n, starts, None, rows)
+}
+
 #[pyclass(frozen, name = "Elimination", module = "rankmix._core")]
 struct PyElimination(Elimination);
 
@@ -21,11 +30,13 @@ struct PyElimination(Elimination);
 impl PyElimination {
     #[staticmethod]
     fn within(py: Python<'_>, most: f64, starts: Codes, rows: Codes) -> PyResult<Option<Self>> {
-        let (starts, rows) = (elements(&starts).into_owned(), elements(&rows).into_owned());
-        let n = starts.len().saturating_sub(1);
-        let found =
-            run(py, || Elimination::new(Pattern::new_checked(n, n, starts, None, rows), most))?;
-        Ok(found.map(Self))
+        let pattern = pattern(&starts, &rows);
+        Ok(run(py, || Elimination::new(pattern, most))?.map(Self))
+    }
+
+    #[getter]
+    fn work(&self) -> f64 {
+        self.0.work
     }
 
     fn factor<'py>(&self, values: Floats<'py>) -> PyResult<Option<Vector<'py, f64>>> {
@@ -43,6 +54,46 @@ impl PyElimination {
     fn selected_inverse<'py>(&self, factor: Floats<'py>) -> PyResult<Vector<'py, f64>> {
         let (py, factor) = (factor.py(), elements(&factor));
         Ok(run(py, || self.0.selected_inverse(&factor))?.into_pyarray(py))
+    }
+}
+
+#[pyclass(frozen, name = "Root", module = "rankmix._core")]
+pub struct PyRoot(pub Arc<Root>);
+
+#[pymethods]
+impl PyRoot {
+    fn squares<'py>(&self, py: Python<'py>) -> Vector<'py, f64> {
+        self.0.squares.clone().into_pyarray(py)
+    }
+}
+
+#[pyclass(frozen, name = "System", module = "rankmix._core")]
+struct PySystem(System);
+
+#[pymethods]
+impl PySystem {
+    #[new]
+    fn new(
+        starts: Codes,
+        rows: Codes,
+        values: Floats,
+        roots: Vec<PyRef<PyRoot>>,
+    ) -> PyResult<Self> {
+        let (pattern, values) = (pattern(&starts, &rows), elements(&values));
+        let roots = roots.iter().map(|root| root.0.clone()).collect();
+        run(starts.py(), || System::new(&pattern, &values, roots)).map(Self)
+    }
+
+    /// Each row of `sides` is a right-hand side.
+    fn solve<'py>(&self, sides: Table<'py>, share: f64) -> PyResult<Matrix<'py, f64>> {
+        let mut solved = elements(&sides).into_owned();
+        run(sides.py(), || self.0.solve(&mut solved, share))?;
+        matrix(sides.py(), solved, sides.shape()[0], sides.shape()[1])
+    }
+
+    fn inverse<'py>(&self, py: Python<'py>) -> PyResult<(Vector<'py, f64>, Vector<'py, f64>)> {
+        let (variances, entries) = run(py, || Ok(self.0.inverse()))?;
+        Ok((variances.into_pyarray(py), entries.into_pyarray(py)))
     }
 }
 
@@ -76,6 +127,8 @@ fn place_ranges<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyElimination>()?;
+    module.add_class::<PyRoot>()?;
+    module.add_class::<PySystem>()?;
     module.add_function(wrap_pyfunction!(product, module)?)?;
     module.add_function(wrap_pyfunction!(invert, module)?)?;
     module.add_function(wrap_pyfunction!(place_ranges, module)?)

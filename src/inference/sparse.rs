@@ -1,7 +1,11 @@
 //! Sparse Cholesky factors, by faer, and the entries of the inverse that lie on their pattern.
 
+use std::ops::Range;
+
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::BlockStructure::{
+    Rectangular, StrictTriangularUpper, TriangularLower, TriangularUpper,
+};
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::sparse::linalg::SupernodalThreshold;
@@ -11,13 +15,22 @@ use faer::sparse::linalg::cholesky::{
     factorize_symbolic_cholesky,
 };
 use faer::sparse::{SparseColMatRef, SymbolicSparseColMat};
-use faer::{Accum, Conj, Mat, MatMut, Par, Side};
+use faer::{Accum, Conj, Mat, MatMut, MatRef, Par, Side};
 
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel};
 
 /// The upper triangle of a symmetric matrix, by columns, whose rows ascend to the diagonal.
 pub type Pattern = SymbolicSparseColMat<u32>;
+
+/// The operations in a task, and those that a supernode costs however small it is.
+const TASK_WORK: f64 = 1e6;
+const OVERHEAD: usize = 4_000;
+/// The most columns of a supernode that one task takes.
+const PANEL: usize = 96;
+
+/// A supernode, and some of its columns.
+type Panel = (usize, Range<usize>);
 
 /// An order of elimination for a pattern, and the shape of the factor that it gives.
 pub struct Elimination {
@@ -27,6 +40,10 @@ pub struct Elimination {
     owners: Vec<u32>,
     /// Where each entry of the pattern lies among the factor's values.
     positions: Vec<u32>,
+    /// By depth in the elimination tree. The inverse at one depth needs only those before it.
+    levels: Vec<Vec<Panel>>,
+    /// The floating-point operations of a factorisation.
+    pub work: f64,
 }
 
 fn supernodes(symbolic: &SymbolicCholesky<u32>) -> Option<&SymbolicSupernodalCholesky<u32>> {
@@ -41,6 +58,23 @@ fn shape(nodes: &SymbolicSupernodalCholesky<u32>, node: usize) -> (usize, usize,
     let start = nodes.supernode_begin()[node] as usize;
     let width = nodes.supernode_end()[node] as usize - start;
     (start, width, nodes.supernode(node).pattern(), nodes.col_ptr_for_val()[node] as usize)
+}
+
+type Operand<'a> = (MatRef<'a, f64>, BlockStructure);
+
+fn add_product(into: (MatMut<f64>, BlockStructure), sign: f64, a: Operand, b: Operand) {
+    triangular::matmul(into.0, into.1, Accum::Add, a.0, a.1, b.0, b.1, sign, Par::Seq);
+}
+
+/// Writes what a supernode's inverse owes to no other: `L_CC⁻ᵀ L_CC⁻¹`, and below it `L_RC L_CC⁻¹`.
+fn begin(factor: MatRef<f64>, block: MatMut<f64>) {
+    let width = factor.ncols();
+    let ((corner, rest), (top, y)) = (factor.split_at_row(width), block.split_at_row_mut(width));
+    let mut root = Mat::zeros(width, width);
+    invert_lower_triangular(root.as_mut(), corner, Par::Seq);
+    let lower = (root.as_ref(), TriangularLower);
+    add_product((y, Rectangular), 1.0, (rest, Rectangular), lower);
+    add_product((top, TriangularLower), 1.0, (root.transpose(), TriangularUpper), lower);
 }
 
 impl Elimination {
@@ -76,7 +110,16 @@ impl Elimination {
                 (first + (j - start) * (width + below.len()) + i) as u32
             }));
         }
-        Ok(Some(Self { pattern, symbolic, owners, positions }))
+        let (mut depths, mut levels) = (vec![0; nodes.n_supernodes()], Vec::<Vec<_>>::new());
+        for node in (0..nodes.n_supernodes()).rev() {
+            if let (_, width, [parent, ..], _) = shape(nodes, node) {
+                depths[node] = depths[owners[*parent as usize] as usize] + 1;
+                levels.resize(levels.len().max(depths[node]), Vec::new());
+                let panels = parallel::ranges(width, width.div_ceil(width.div_ceil(PANEL)));
+                levels[depths[node] - 1].extend(panels.map(|columns| (node, columns)));
+            }
+        }
+        Ok(Some(Self { pattern, symbolic, owners, positions, levels, work }))
     }
 
     /// The factor of the matrix with these values on the pattern, if it is positive definite.
@@ -104,7 +147,8 @@ impl Elimination {
             factor.len() == self.symbolic.len_val() && sides.len().is_multiple_of(n),
             "the factor and the right-hand sides do not fit the pattern"
         );
-        parallel::fill(sides, 32 * n, |_, block| {
+        let together = (sides.len() / n).div_ceil(2).min(32);
+        parallel::fill(sides, together * n, |_, block| {
             let count = block.len() / n;
             let needs = self.symbolic.solve_in_place_scratch::<f64>(count, Par::Seq);
             LltRef::new(&self.symbolic, factor).solve_in_place_with_conj(
@@ -123,70 +167,74 @@ impl Elimination {
     /// From the last supernode back, with its columns C, the rows R below it and `Y = L_RC L_CC⁻¹`:
     /// `Z_RC = −Z_RR Y` and `Z_CC = L_CC⁻ᵀ L_CC⁻¹ − Yᵀ Z_RC`. All of `Z_RR` is known by then.
     pub fn selected_inverse(&self, factor: &[f64]) -> Result<Vec<f64>> {
-        use BlockStructure::{Rectangular, StrictTriangularUpper, TriangularLower};
         require!(factor.len() == self.symbolic.len_val(), "the factor does not fit the pattern");
         let nodes = supernodes(&self.symbolic).expect("checked when it was built");
         let mut inverse = memory::zeros(factor.len(), 1, "an inverse matrix")?;
-        let (mut known, mut at) = (Vec::new(), Vec::new());
-        for node in (0..nodes.n_supernodes()).rev() {
-            parallel::check_every(16, node)?;
-            let (_, width, below, first) = shape(nodes, node);
-            let height = below.len();
-            known.resize(known.len().max(height * height), 0.0);
-            self.gather(below, &inverse, &mut at, &mut known);
-            let known =
-                MatMut::from_column_major_slice_mut(&mut known[..height * height], height, height);
-            let own = SupernodalLltRef::new(nodes, factor).supernode(node).val();
-            let (corner, rest) = own.split_at_row(width);
-            let (mut root, mut y) = (Mat::zeros(width, width), Mat::zeros(height, width));
-            invert_lower_triangular(root.as_mut(), corner, Par::Seq);
-            matmul(&mut y, Accum::Replace, rest, &root, 1.0, Par::Seq);
-            let block = &mut inverse[first..][..(width + height) * width];
-            let block = MatMut::from_column_major_slice_mut(block, width + height, width);
-            let (mut top, mut bottom) = block.split_at_row_mut(width);
-            let halves = [
-                (known.as_ref(), TriangularLower),
-                (known.as_ref().transpose(), StrictTriangularUpper),
-            ];
-            for (half, structure) in halves {
-                let (into, add) = (bottom.as_mut(), Accum::Add);
-                triangular::matmul(
-                    into,
-                    Rectangular,
-                    add,
-                    half,
-                    structure,
-                    y.as_ref(),
-                    Rectangular,
-                    -1.0,
-                    Par::Seq,
-                );
+        let runs = parallel::ranges_by_cost(nodes.n_supernodes(), TASK_WORK, |node| {
+            let (_, width, below, _) = shape(nodes, node);
+            (width * width * (width + below.len()) + OVERHEAD) as f64
+        });
+        let first = |node: usize| nodes.col_ptr_for_val()[node] as usize;
+        let parts =
+            parallel::split(&mut inverse, runs.iter().map(|r| first(r.end) - first(r.start)));
+        parallel::map(runs.into_iter().zip(parts), |(run, part)| {
+            for node in run.clone() {
+                let own = SupernodalLltRef::new(nodes, factor).supernode(node).val();
+                let block =
+                    &mut part[first(node) - first(run.start)..][..own.nrows() * own.ncols()];
+                begin(own, MatMut::from_column_major_slice_mut(block, own.nrows(), own.ncols()));
             }
-            let products = [
-                (
-                    root.transpose(),
-                    BlockStructure::TriangularUpper,
-                    root.as_ref(),
-                    TriangularLower,
-                    1.0,
-                ),
-                (y.transpose(), Rectangular, bottom.as_ref(), Rectangular, -1.0),
-            ];
-            for (a, of_a, b, of_b, sign) in products {
-                triangular::matmul(
-                    top.as_mut(),
-                    TriangularLower,
-                    Accum::Add,
-                    a,
-                    of_a,
-                    b,
-                    of_b,
-                    sign,
-                    Par::Seq,
-                );
+            Ok(())
+        })?;
+        for level in &self.levels {
+            let runs = parallel::ranges_by_cost(level.len(), TASK_WORK, |index| {
+                let (node, columns) = &level[index];
+                (shape(nodes, *node).2.len().pow(2) * columns.len() + OVERHEAD) as f64
+            });
+            let found = parallel::map(runs, |run| {
+                let mut scratch = Default::default();
+                let finish = |(node, columns): &Panel| {
+                    self.finish(*node, columns.clone(), &inverse, &mut scratch)
+                };
+                Ok(level[run].iter().map(finish).collect::<Vec<_>>())
+            })?;
+            for (start, values) in found.into_iter().flatten() {
+                inverse[start..][..values.len()].copy_from_slice(&values);
             }
         }
         Ok(self.positions.iter().map(|&position| inverse[position as usize]).collect())
+    }
+
+    /// Returns where some columns of a supernode begin, and the inverse's values in them.
+    fn finish(
+        &self,
+        node: usize,
+        columns: Range<usize>,
+        inverse: &[f64],
+        (at, known): &mut (Vec<usize>, Vec<f64>),
+    ) -> (usize, Vec<f64>) {
+        let nodes = supernodes(&self.symbolic).expect("checked when it was built");
+        let (_, width, below, first) = shape(nodes, node);
+        let (height, rows) = (below.len(), width + below.len());
+        known.resize(known.len().max(height * height), 0.0);
+        self.gather(below, inverse, at, known);
+        let known = MatRef::from_column_major_slice(&known[..height * height], height, height);
+        let own = &inverse[first..][..rows * width];
+        let y = MatRef::from_column_major_slice(own, rows, width).get(width.., columns.start..);
+        let mut values = own[columns.start * rows..columns.end * rows].to_vec();
+        let block = MatMut::from_column_major_slice_mut(&mut values, rows, columns.len());
+        let (top, mut bottom) = block.split_at_row_mut(width);
+        let of_panel = (y.subcols(0, columns.len()), Rectangular);
+        bottom.fill(0.0);
+        for half in [(known, TriangularLower), (known.transpose(), StrictTriangularUpper)] {
+            add_product((bottom.as_mut(), Rectangular), -1.0, half, of_panel);
+        }
+        let (corner, rest) = top.get_mut(columns.start.., ..).split_at_row_mut(columns.len());
+        let (own, later) = y.transpose().split_at_row(columns.len());
+        let bottom = (bottom.as_ref(), Rectangular);
+        add_product((corner, TriangularLower), -1.0, (own, Rectangular), bottom);
+        add_product((rest, Rectangular), -1.0, (later, Rectangular), bottom);
+        (first + columns.start * rows, values)
     }
 
     /// Copies the lower triangle of the inverse's block at `rows` into `known`, by columns.

@@ -14,13 +14,13 @@ def law(size=150, fixed=None):
     matrix = root.T @ root + np.eye(size)
     columns, rows = np.nonzero(np.tril(matrix))
     starts = np.searchsorted(columns, np.arange(size + 1)).astype(np.uint32)
-    pattern = precision.Pattern(starts, rows.astype(np.uint32), np.arange(size) % 7)
+    pattern = precision.Pattern(starts, rows.astype(np.uint32))
     covariance = np.linalg.inv(matrix)
     if fixed is not None:
         covariance -= np.outer(covariance @ fixed, covariance @ fixed) / (
             fixed @ covariance @ fixed
         )
-    return pattern.normal(matrix[rows, columns], fixed), covariance
+    return precision.Information(pattern, matrix[rows, columns]).normal(fixed), covariance
 
 
 @pytest.mark.parametrize("fixed", [None, np.arange(150.0) % 3])
@@ -37,8 +37,29 @@ def test_conjugate_gradients_stand_in_for_a_factor(monkeypatch):
     normal, covariance = law(fixed=np.arange(150.0) % 3)
     assert not normal.is_exact
     assert normal.covariance(np.arange(20)) == pytest.approx(covariance[:20, :20], abs=1e-4)
-    trace = normal.trace(np.arange(150), None, np.ones(150))
+    (trace,) = normal.traces([precision.Contrasts(np.arange(150), None, 1.0)])
     assert trace == pytest.approx(covariance.trace(), rel=0.1)
+
+
+def test_wide_supernodes_are_inverted_by_panels():
+    rng, blocks = np.random.default_rng(0), np.arange(900) // 220
+    root = rng.normal(size=(900, 900)) * (np.abs(blocks[:, None] - blocks - 0.5) < 1)
+    matrix = root.T @ root + 50 * np.eye(900)
+    columns, rows = np.nonzero(np.tril(matrix))
+    starts = np.searchsorted(columns, np.arange(901)).astype(np.uint32)
+    pattern = precision.Pattern(starts, rows.astype(np.uint32))
+    entries = precision.Information(pattern, matrix[rows, columns]).normal().entries
+    np.testing.assert_allclose(entries, np.linalg.inv(matrix)[rows, columns], atol=1e-12)
+
+
+def test_chains_get_their_exact_covariance_without_a_factor(monkeypatch):
+    monkeypatch.setattr(precision, "MOST_WORK", 0.0)
+    order = np.random.default_rng(0).permutation(40).reshape(4, 10)
+    links = np.c_[order[:, 1:].ravel(), order[:, :-1].ravel()]
+    pattern, matrix = precision.Pattern.of(40, links), np.diag(np.linspace(2.1, 3.0, 40))
+    matrix[tuple(links.T)] = matrix[tuple(links.T[::-1])] = -1.0
+    normal = precision.Information(pattern, matrix[pattern.rows, pattern.columns]).normal()
+    assert normal.entries == pytest.approx(np.linalg.inv(matrix)[pattern.rows, pattern.columns])
 
 
 def test_the_chance_of_being_first_is_the_normal_laws():

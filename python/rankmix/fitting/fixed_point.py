@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
@@ -13,6 +15,11 @@ from rankmix._base.types import Floats
 MAX_STEPS = 2000
 #: A jump is worked out from this many steps, once they are shorter than `NEAR`.
 MEMORY, NEAR = 8, 0.1
+
+
+def _dot(a: Floats, b: Floats) -> float:
+    """BLAS is avoided, as its sums depend on its number of threads."""
+    return float(np.einsum("i,i", a, b))
 
 
 def fixed_point(
@@ -29,27 +36,28 @@ def fixed_point(
     state is the mix of recent ones whose residuals cancel best (Walker & Ni 2011). A jump against
     the step would head for a point that repels, such as all scores being 0, and is refused.
     """
-    history: list[tuple[Floats, Floats]] = []
+    moves, changes = deque[Floats](maxlen=MEMORY), deque[Floats](maxlen=MEMORY)
+    last: tuple[Floats, Floats] | None = None
     for _ in range(steps):
         image = step(state)
         residual, state = image - state, image
         if (size := float(np.abs(residual).max())) < tolerance:
             return state, True
         bar(math.log(size) / math.log(tolerance))
-        if history and np.square(residual).sum() > 2 * np.square(history[-1][1]).sum():
-            history = []
-        history = [*history[-MEMORY:], (image, residual)]
-        if len(history) > 1 and size < near:
-            moves, changes = np.diff(history, axis=0).swapaxes(0, 1)
-            # BLAS is avoided, as its sums depend on its number of threads.
-            gram, overlaps = (
-                np.einsum("ai,bi", changes, changes),
-                np.einsum("ai,i", changes, residual),
-            )
-            jump = -np.einsum("a,ai", np.linalg.lstsq(gram, overlaps, rcond=1e-10)[0], moves)
+        if last is None or _dot(residual, residual) > 2 * _dot(last[1], last[1]):
+            moves.clear()
+            changes.clear()
+        else:
+            moves.append(image - last[0])
+            changes.append(residual - last[1])
+        last = image, residual
+        if changes and size < near:
+            gram = [[_dot(a, b) for b in changes] for a in changes]
+            mix = np.linalg.lstsq(gram, [_dot(a, residual) for a in changes], rcond=1e-10)[0]
+            jump = -reduce(np.add, map(np.multiply, mix, moves))
             jump /= max(1.0, np.abs(jump).max() / max(1.0, NEAR * np.abs(image).max()))
-            if ((jump + residual) * residual).sum() > 0:
+            if _dot(jump + residual, residual) > 0:
                 state = image + jump
             else:
-                history = []
+                last = None
     return image, False

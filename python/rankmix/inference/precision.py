@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from rankmix.errors import RankmixError
 
 #: The most operations, and the most entries of the matrix, for which it is factored.
 MOST_WORK, MOST_ENTRIES = 8e9, 4_000_000
-#: Without a factor, up to this many parameters get their exact covariance, a solve for each.
-MOST_SOLVES = 300
-#: Conjugate gradients stop once the residual is this share of the right-hand side.
-RESIDUAL, MAX_STEPS = 1e-4, 2_000
+#: Conjugate gradients stop once this share of the right-hand side is left. A guess takes no step.
+GUESS, ROUGH, FINE = 1.0, 3e-3, 1e-4
+#: A factor gives a covariance matrix of this many parameters. Up to the next number it does so if
+#: their variances are this many times what they would be with all the others known.
+FEW, MANY, ENTANGLED = 500, 3_000, 2.0
+#: The entries that all the solves for a covariance may read in one step, and the fewest solves.
+BUDGET, FEWEST_SOLVES = 3e7, 4
 #: Right-hand sides that are solved together.
 BLOCK = 16
 
@@ -29,8 +33,15 @@ class Pattern:
 
     starts: Codes
     rows: Codes
-    #: A label for each parameter. Those with one label tend to move together.
-    families: Integers
+
+    @classmethod
+    def of(cls, size: int, links: Array) -> Pattern:
+        """Take the diagonal, and the distinct pairs in the rows of `links`."""
+        own, links = np.arange(size), links.astype(np.int64)
+        keys = np.append(own << 32 | own, links.max(axis=1) << 32 | links.min(axis=1))
+        keys.sort(kind="stable")
+        starts = np.append(0, np.bincount(keys >> 32).cumsum())
+        return cls(starts.astype(np.uint32), keys.astype(np.uint32))
 
     @cached_property
     def columns(self) -> Codes:
@@ -48,48 +59,79 @@ class Pattern:
 
     def find(self, first: Array, second: Array) -> Integers:
         """Return the index of each pair's entry, or −1 if it has none."""
+        if len(self.rows) == len(self.diagonal):
+            return np.where(first == second, first, -1)
         keys = np.maximum(first, second).astype(np.int64) << 32 | np.minimum(first, second)
         found = np.searchsorted(self._keys, keys)
         return np.where(self._keys[found] == keys, found, -1)
 
     @cached_property
-    def _elimination(self) -> _core.Elimination | None:
+    def elimination(self) -> _core.Elimination | None:
+        """The plan of a Cholesky factor, unless that would take too long."""
         if len(self.rows) > MOST_ENTRIES:
             return None
         return _core.Elimination.within(MOST_WORK, self.starts, self.rows)
 
-    @cached_property
-    def _within(self) -> tuple[Integers, Pattern]:
-        """The entries that join members of one family, and their pattern."""
-        kept = np.flatnonzero(self.families[self.rows] == self.families[self.columns])
-        own = Pattern(
-            np.searchsorted(kept, self.starts).astype(np.uint32), self.rows[kept], kept[:0]
-        )
-        if len(kept) > len(self.diagonal):
-            vars(own)["_elimination"] = _core.Elimination.within(np.inf, own.starts, own.rows)
-        return kept, own
 
-    def normal(self, precision: Floats, fixed: Floats | None = None) -> Normal:
-        """Return the law with these entries, given the sum of the parameters times `fixed`."""
-        kind = _Iterated if self._elimination is None else _Factored
-        return kind(self, precision, fixed)
+class Information(NamedTuple):
+    """A matrix: `values` on a pattern and, off its diagonal, RᵀR for each R of `roots`."""
+
+    pattern: Pattern
+    values: Floats
+    roots: Sequence[_core.Root] = ()
+    #: About how many entries the roots have.
+    cost: float = 0.0
+
+    def normal(self, fixed: Floats | None = None) -> Normal:
+        """Return the law with this precision, given the sum of the parameters times `fixed`."""
+        kind = _Iterated if self.roots or self.pattern.elimination is None else _Factored
+        return kind(self, fixed)
+
+
+class Contrasts(NamedTuple):
+    """The values ``x[plus] − x[minus]``, each with a weight."""
+
+    plus: Integers | slice
+    minus: Integers | None
+    weights: Floats | float
+
+    def of(self, x: Floats) -> Floats:
+        """Return the values in each row of `x`, times the roots of their weights."""
+        values = x[..., self.plus] - (0.0 if self.minus is None else x[..., self.minus])
+        return np.asarray(values * np.sqrt(self.weights))
+
+    def add(self, values: Floats, to: Floats) -> None:
+        """Apply the transpose of `of`."""
+        values = values * np.sqrt(self.weights)
+        to[..., self.plus] += values
+        if self.minus is not None:
+            to[..., self.minus] -= values
+
+
+def signs(*shape: int) -> Floats:
+    """Return random signs, which are the same in every call."""
+    return np.random.default_rng(0).integers(2, size=shape, dtype=np.int8) * 2.0 - 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Normal(ABC):
-    """See `Pattern.normal`."""
+    """See `Information.normal`."""
 
-    pattern: Pattern
-    precision: Floats
+    precision: Information
     fixed: Floats | None
 
     @property
+    def pattern(self) -> Pattern:
+        """Where `entries` are."""
+        return self.precision.pattern
+
+    @property
     def is_exact(self) -> bool:
-        """Whether `entries` and `trace` are exact."""
+        """Whether `entries` and `traces` are exact."""
         return isinstance(self, _Factored)
 
     @abstractmethod
-    def _solve(self, sides: Floats) -> Floats: ...
+    def _solve(self, sides: Floats, share: float) -> Floats: ...
 
     @property
     @abstractmethod
@@ -97,47 +139,67 @@ class Normal(ABC):
         """The covariance on the pattern."""
 
     @abstractmethod
-    def trace(self, plus: Integers, minus: Integers | None, weights: Floats) -> float:
-        """Return the weighted sum of the variances of ``x[plus] − x[minus]``."""
+    def traces(self, parts: Sequence[Contrasts]) -> Floats:
+        """Return the weighted sum of the variances in each part."""
+
+    def between(self, first: Array, second: Array, entries: Floats | None = None) -> Floats:
+        """Return the `entries` of pairs of parameters, or 0 for those that are off the pattern."""
+        found = self.pattern.find(first, second)
+        return np.where(found < 0, 0.0, (self.entries if entries is None else entries)[found])
 
     @cached_property
-    def _lost(self) -> Floats:
-        """The vector whose square the fixed sum takes from the covariance."""
-        if self.fixed is None:
-            return np.zeros(len(self.pattern.diagonal))
-        (solved,) = self._solve(self.fixed[None])
-        return np.asarray(solved / np.sqrt((solved * self.fixed).sum()))
+    def _lost(self) -> dict[float, Floats]:
+        """By the share that a solve leaves, the vector whose square the fixed sum takes away."""
+        return {}
 
-    def solve(self, sides: Floats) -> Floats:
+    def solve(self, sides: Floats, share: float = FINE) -> Floats:
         """Multiply each row of `sides` by the covariance."""
-        solved = self._solve(sides)
-        if self.fixed is not None:
-            solved -= np.einsum("kp,p->k", sides, self._lost)[:, None] * self._lost
+        share = FINE if self.is_exact else share
+        if self.fixed is None:
+            return self._solve(sides, share)
+        if share in self._lost:
+            solved = self._solve(sides, share)
+        else:
+            solved = self._solve(np.vstack([sides, self.fixed]), share)
+            solved, own = solved[:-1], solved[-1]
+            self._lost[share] = own / np.sqrt(np.einsum("p,p", own, self.fixed))
+        for row, size in zip(solved, np.einsum("kp,p->k", sides, self._lost[share]), strict=True):
+            row -= size * self._lost[share]
         return solved
 
-    def covariance(self, parameters: Integers) -> Floats:
-        """Return the covariance matrix of some parameters, or their variances if they are many."""
-        count, size = len(parameters), len(self.pattern.diagonal)
-        if not self.is_exact and count > MOST_SOLVES:
-            variances = self.entries[self.pattern.diagonal[parameters]]
-            return np.asarray(variances * self.trace(parameters, None, 1 / variances) / count)
-        matrix, step = np.empty((count, count)), max(BLOCK, 2**22 // size)
-        for start in range(0, count, step):
-            sides = np.zeros((len(own := parameters[start : start + step]), size))
-            sides[np.arange(len(own)), own] = 1.0
-            matrix[start : start + step] = self.solve(sides)[:, parameters]
+    def covariance(self, parameters: Integers, centred: int = 0) -> Floats:
+        """Return the covariance matrix of some parameters, or their variances if they are many.
+
+        The variances of the first `centred` are then about their mean.
+        """
+        if (variances := self._variances(parameters, centred)) is not None:
+            return variances
+        matrix = self._through(np.eye(len(parameters)), parameters, FINE)
         return (matrix + matrix.T) / 2
+
+    @abstractmethod
+    def _variances(self, parameters: Integers, centred: int) -> Floats | None:
+        """Return the variances, unless the whole matrix is worth its cost."""
+
+    def _through(self, given: Floats, parameters: Integers, share: float) -> Floats:
+        """Replace each row by its product with the covariance of some parameters."""
+        step = max(2**22 // (size := len(self.pattern.diagonal)), 2)
+        for rows in np.split(given, range(step, len(given), step)):
+            sides = np.zeros((len(rows), size))
+            sides[:, parameters] = rows
+            rows[:] = self.solve(sides, share)[:, parameters]
+        return given
 
 
 class _Factored(Normal):
     @cached_property
     def _factor(self) -> tuple[_core.Elimination, Floats]:
-        elimination = self.pattern._elimination
-        if elimination is None or (factor := elimination.factor(self.precision)) is None:
+        elimination = self.pattern.elimination
+        if elimination is None or (factor := elimination.factor(self.precision.values)) is None:
             raise RankmixError("the rows' weights differ too widely for a float; rescale them")
         return elimination, factor
 
-    def _solve(self, sides: Floats) -> Floats:
+    def _solve(self, sides: Floats, share: float) -> Floats:
         elimination, factor = self._factor
         return elimination.solve(factor, sides)
 
@@ -146,83 +208,69 @@ class _Factored(Normal):
         elimination, factor = self._factor
         entries = elimination.selected_inverse(factor)
         if self.fixed is not None:
-            entries -= self._lost[self.pattern.rows] * self._lost[self.pattern.columns]
+            self.solve(np.empty((0, len(self.fixed))))
+            entries -= self._lost[FINE][self.pattern.rows] * self._lost[FINE][self.pattern.columns]
         return entries
 
-    def trace(self, plus: Integers, minus: Integers | None, weights: Floats) -> float:
-        entries, own = self.entries, self.pattern.diagonal
-        variances = entries[own[plus]]
-        if minus is not None:
-            variances += entries[own[minus]] - 2 * entries[self.pattern.find(plus, minus)]
-        return float((weights * variances).sum())
+    def _variances(self, parameters: Integers, centred: int) -> Floats | None:
+        if centred <= FEW:
+            return None
+        shares, own = (np.arange(len(parameters)) < centred) / centred, self.pattern.diagonal[parameters]
+        (with_mean,) = self._through(shares[None].copy(), parameters, FINE)
+        variances = self.entries[own] + (shares > 0) * ((shares * with_mean).sum() - 2 * with_mean)
+        is_entangled = (variances * self.precision.values[own])[:centred].mean() > ENTANGLED
+        return None if is_entangled and centred <= MANY else variances
+
+    def traces(self, parts: Sequence[Contrasts]) -> Floats:
+        found, own = [], self.entries[self.pattern.diagonal]
+        for plus, minus, weights in parts:
+            variances = own[plus]
+            if minus is not None:
+                shared = self.between(np.arange(len(own))[plus], minus)
+                variances = variances + own[minus] - 2 * shared
+            found.append((weights * variances).sum())
+        return np.array(found)
 
 
 class _Iterated(Normal):
-    """Conjugate gradients, preconditioned by each family's own block, and by a step for each."""
-
     @cached_property
-    def _blocks(self) -> _Factored | None:
-        """The law of each family given the others, or None if that is the diagonal."""
-        kept, own = self.pattern._within
-        return _Factored(own, self.precision[kept], None) if len(kept) > len(own.diagonal) else None
+    def _system(self) -> _core.System:
+        pattern, values, roots, _ = self.precision
+        return _core.System(pattern.starts, pattern.rows, values, list(roots))
 
-    @cached_property
-    def _matrix(self) -> Any:
-        from scipy.sparse import csr_array
-
-        halved, pattern = self.precision.copy(), self.pattern
-        halved[pattern.diagonal] /= 2
-        return csr_array((halved, pattern.rows.view(np.int32), pattern.starts.view(np.int32)))
-
-    @cached_property
-    def _families(self) -> tuple[Any, Floats | None]:
-        """The members of each family, and the inverse of the families' precision."""
-        from scipy.sparse import csr_array
-
-        families, size = self.pattern.families, len(self.pattern.families)
-        members = csr_array((np.ones(size), families, np.arange(size + 1)))
-        if members.shape[1] > 4 * MOST_SOLVES:
-            return members, None
-        half = (members.T @ (self._matrix @ members)).toarray()
-        return members, _core.invert(half + half.T)
-
-    def _solve(self, sides: Floats) -> Floats:
-        blocks = (sides[start : start + BLOCK].T.copy() for start in range(0, len(sides), BLOCK))
-        return np.concatenate([self._conjugate_gradients(block).T for block in blocks])
-
-    def _conjugate_gradients(self, residual: Floats) -> Floats:
-        (members, coarse), lower = self._families, self._matrix
-        scales = 1 / self.precision[self.pattern.diagonal, None]
-        solved, direction = np.zeros_like(residual), np.zeros_like(residual)
-        first = last = np.full(residual.shape[1], np.inf)
-        for step in range(MAX_STEPS):
-            blocks = self._blocks
-            guess = residual * scales if blocks is None else blocks.solve(residual.T.copy()).T
-            if coarse is not None:
-                guess += members @ _core.product(coarse, members.T @ residual)
-            size = np.einsum("pk,pk->k", guess, residual) + 1e-300
-            first = first if step else size
-            if (size <= RESIDUAL**2 * first + 1e-300).all():
-                break
-            direction, last = guess + size / last * direction, size
-            image = lower @ direction + lower.T @ direction
-            length = size / (np.einsum("pk,pk->k", direction, image) + 1e-300)
-            solved += length * direction
-            residual -= length * image
-        return solved
+    def _solve(self, sides: Floats, share: float) -> Floats:
+        return self._system.solve(sides, share)
 
     @cached_property
     def entries(self) -> Floats:
-        """Each family's covariance given all the others, and none between families."""
-        entries, kept = np.zeros(len(self.precision)), self.pattern._within[0]
-        entries[kept] = 1 / self.precision[kept] if self._blocks is None else self._blocks.entries
+        """The covariance of each parameter, or chain of them in time, given all the others."""
+        variances, entries = self._system.inverse()
+        entries[self.pattern.diagonal] = variances
         return entries
 
-    def trace(self, plus: Integers, minus: Integers | None, weights: Floats) -> float:
-        """Hutchinson's (1990) estimate, from fixed random signs."""
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (2, len(plus))) * np.sqrt(weights)
-        sides = np.zeros((2, len(self.pattern.diagonal)))
-        sides[:, plus] = signs
-        if minus is not None:
-            sides[:, minus] -= signs
-        return float((self.solve(sides) * sides).sum() / 2)
+    def _variances(self, parameters: Integers, centred: int) -> Floats | None:
+        """Each solve serves many, with signs that cancel their covariances (Bekas et al. 2007)."""
+        solves = max(int(BUDGET / (self.precision.cost + len(self.pattern.rows))), FEWEST_SOLVES)
+        if (count := len(parameters)) <= solves:
+            return None
+        least, own, solves = self.between(parameters, parameters), np.arange(count), min(solves, 64)
+        probes, drawn = np.zeros((solves, count)), signs(count) / np.sqrt(least)
+        probes[own % solves, own] = drawn
+
+        def centre(values: Floats) -> Floats:
+            values[:, :centred] -= values[:, :centred].sum(axis=1, keepdims=True) / max(centred, 1)
+            return values
+
+        found = centre(self._through(centre(probes), parameters, ROUGH))[own % solves, own] / drawn
+        return np.asarray(np.maximum(found, least / 2))
+
+    def traces(self, parts: Sequence[Contrasts]) -> Floats:
+        """Hutchinson's (1990) estimates. The more values there are, the fewer probes they need."""
+        ends = np.cumsum([len(self.pattern.diagonal[part.plus]) for part in parts])
+        count = int(np.clip(2e4 // ends[-1], 1, 8))
+        sides, drawn = np.zeros((count, len(self.pattern.diagonal))), signs(count, ends[-1])
+        pairs = list(zip(parts, np.split(drawn, ends[:-1], axis=1), strict=True))
+        for part, own in pairs:
+            part.add(own, sides)
+        solved = self.solve(sides, ROUGH)
+        return np.array([(own * part.of(solved)).sum() / count for part, own in pairs])

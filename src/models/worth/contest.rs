@@ -11,10 +11,10 @@ use crate::rankings::Rankings;
 #[derive(Default)]
 pub struct Contest {
     pub log_prob: f64,
-    gradient: [f64; 2],
+    pub gradient: [f64; 2],
     /// The information's diagonal, and the entry off it.
-    variances: [f64; 2],
-    covariance: f64,
+    pub variances: [f64; 2],
+    pub covariance: f64,
 }
 
 impl Coefficients<'_> {

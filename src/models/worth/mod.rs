@@ -13,7 +13,6 @@ pub mod design;
 pub mod elo;
 mod information;
 mod law;
-mod layout;
 pub mod people;
 mod precedence;
 pub mod reach;

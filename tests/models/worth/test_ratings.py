@@ -54,19 +54,41 @@ def test_the_derivatives_are_those_of_the_likelihood(ties, unlisted):
     data = rx.Rankings.from_ranks(ranks, unlisted=unlisted, **ids)
     likelihood = fit._likelihood(Sample.of(data, ()), Design(data, ties, (), True))
     x, blur = rng.normal(0, 0.5, likelihood.size), rng.random(len(likelihood.sample.rows))
-    steps, pattern = 1e-5 * np.eye(likelihood.size), likelihood.pattern
-    _, gradient, information = likelihood.derivatives(x, blur, 0.8)
-    values = [
-        likelihood.value(x + h, blur, 0.8) - likelihood.value(x - h, blur, 0.8) for h in steps
-    ]
-    assert gradient == pytest.approx(np.array(values) / 2e-5, abs=1e-5)
-    slopes = (
-        np.array([gradient - likelihood.derivatives(x + h, blur, 0.8)[1] for h in steps]) / 1e-5
-    )
+    _check_derivatives(likelihood, x, blur)
+
+
+def test_the_derivatives_of_contests_are_those_of_the_likelihood():
+    data = arena(0, items=5, rows=300, judges=4, tasks=3, tie_odds=0.7).rankings()
+    design, rng = Design(data, "davidson", ("first",), True), np.random.default_rng(0)
+    likelihood = fit._likelihood(Sample.of(data, design.features), design)
+    assert len(likelihood.terms) == 8
+    likelihood = likelihood.but(margins=rng.random((300, 2)))
+    _check_derivatives(likelihood, rng.normal(0, 0.5, likelihood.size), rng.random(300))
+
+
+def _check_derivatives(likelihood, x, blur):
+    steps, gradient = 1e-5 * np.eye(likelihood.size), likelihood.gradient(x, blur, x)[1]
+    ups, downs = ([likelihood.gradient(x + s * h, blur, x) for h in steps] for s in (1, -1))
+    values = [(up[0] - down[0]) / 2e-5 for up, down in zip(ups, downs, strict=True)]
+    assert gradient == pytest.approx(values, abs=1e-5)
+    slopes = np.array([gradient - up[1] for up in ups]) / 1e-5
+    pattern, information, *_ = likelihood.information(x, blur)
     # Gauss-Newton leaves out the curvature of the product of a sharpness and a worth.
     is_linear = (pattern.rows >= 5) | (pattern.columns < likelihood.parameters("sharpness")[0])
     expected = slopes[pattern.rows, pattern.columns]
     assert information[is_linear] == pytest.approx(expected[is_linear], abs=2e-3)
+
+    # The root of the information, which conjugate gradients use, gives the same solutions.
+    information[pattern.diagonal] += 1.0
+    exact = precision.Information(pattern, information).normal()
+    vars(likelihood)["_full"] = None
+    thin = likelihood.information(x, blur)
+    thin.values[:] += 1.0
+    assert thin.normal().solve(x[None], 1e-9) == pytest.approx(exact.solve(x[None]), abs=1e-5)
+    variances = np.abs(x)
+    diagonal = np.where(pattern.rows == pattern.columns, variances[pattern.rows], 0.0)
+    for a, b in zip(*(likelihood.doubts(x, blur, own) for own in (variances, diagonal)), strict=True):
+        assert a == pytest.approx(b)
 
 
 @pytest.mark.parametrize("name", LAWS)

@@ -4,6 +4,7 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntyped
 use pyo3::prelude::*;
 
 use super::law::ties;
+use crate::bindings::inference::PyRoot;
 use crate::bindings::{PyRankings, Vector, elements, run};
 use crate::models::worth::design::{self, Design, Point, Slots};
 use crate::runtime::error::Result;
@@ -11,52 +12,65 @@ use crate::runtime::error::Result;
 #[pyclass(frozen, name = "SparseDesign", module = "rankmix._core")]
 struct PyDesign(Design);
 
-/// The parameters, each row's variance, and the share of decided rows.
+type Floats<'py> = PyReadonlyArray1<'py, f64>;
+type Codes<'py> = PyReadonlyArray1<'py, u32>;
+
+/// The fields of a `Point`.
 #[derive(FromPyObject)]
-struct Given<'py>(PyReadonlyArray1<'py, f64>, PyReadonlyArray1<'py, f64>, f64);
+struct Given<'py>(Floats<'py>, Floats<'py>, Floats<'py>, Floats<'py>);
 
 impl Given<'_> {
     fn run<T: Send>(&self, kernel: impl FnOnce(&Point) -> Result<T> + Send) -> PyResult<T> {
-        let (parameters, variances) = (elements(&self.0), elements(&self.1));
-        let point = Point { parameters: &parameters, variances: &variances, decided: self.2 };
-        run(self.0.py(), || kernel(&point))
+        let [parameters, variances, decided, margins] =
+            &[&self.0, &self.1, &self.2, &self.3].map(elements);
+        run(self.0.py(), || kernel(&Point { parameters, variances, decided, margins }))
     }
 }
 
-type Codes<'py> = PyReadonlyArray1<'py, u32>;
-
 #[pymethods]
 impl PyDesign {
+    /// `voters` has each row's own odds of a tie and its sharpness, and `matrix` the number of
+    /// parameters, the pairs that priors link, and the most entries to lay out.
     #[new]
     fn new(
         data: &PyRankings,
-        law: (String, Vec<usize>, Codes<'_>),
+        law: (String, Vec<usize>, Vec<u32>),
         slots: (PyReadonlyArray2<'_, u32>, PyReadonlyArray2<'_, f64>, usize),
-        sharpness: Codes<'_>,
-        size: usize,
-        links: PyReadonlyArray2<'_, u32>,
+        voters: (Codes<'_>, Codes<'_>),
+        matrix: (usize, PyReadonlyArray2<'_, u32>, usize),
     ) -> PyResult<Self> {
-        let (py, per_cell, worths) = (links.py(), slots.0.shape()[1], slots.2);
-        let (parameters, coefficients) = (&elements(&slots.0), &elements(&slots.1));
-        let (odds, sharpness, links) = (elements(&law.2), &elements(&sharpness), elements(&links));
-        let slots = Slots { parameters, coefficients, per_cell, worths, ties: &odds, sharpness };
-        let law = (ties(&law.0), law.1.clone());
-        run(py, || Design::new(data.0.clone(), law, slots, size, &links)).map(Self)
+        let (py, links) = (matrix.1.py(), elements(&matrix.1));
+        let slots = Slots {
+            parameters: elements(&slots.0).into_owned(),
+            coefficients: elements(&slots.1).into_owned(),
+            per_cell: slots.0.shape()[1],
+            worths: slots.2,
+            ties: law.2,
+            own_ties: elements(&voters.0).into_owned(),
+            sharpness: elements(&voters.1).into_owned(),
+        };
+        let (law, matrix) = ((ties(&law.0), law.1), (matrix.0, &*links, matrix.2));
+        run(py, || Design::new(data.0.clone(), law, slots, matrix)).map(Self)
     }
 
     /// Where each column of the information's upper triangle starts, and the entries' rows.
-    fn pattern<'py>(&self, py: Python<'py>) -> (Vector<'py, u32>, Vector<'py, u32>) {
-        let (starts, rows) = self.0.layout.pattern();
+    fn pattern<'py>(&self, py: Python<'py>) -> Option<(Vector<'py, u32>, Vector<'py, u32>)> {
+        let (starts, rows) = self.0.layout.as_ref()?.pattern();
         let starts = PyArray1::from_iter(py, starts.iter().map(|&start| start as u32));
-        (starts, PyArray1::from_slice(py, rows))
+        Some((starts, PyArray1::from_slice(py, rows)))
     }
 
-    fn log_likelihood(&self, point: Given<'_>) -> PyResult<f64> {
-        point.run(|point| self.0.log_likelihood(point))
+    fn gradient<'py>(&self, point: Given<'py>) -> PyResult<Vector<'py, f64>> {
+        Ok(point.run(|point| self.0.gradient(point))?.into_pyarray(point.0.py()))
     }
 
-    fn derivatives<'py>(&self, point: Given<'py>) -> PyResult<Vector<'py, f64>> {
-        Ok(point.run(|point| self.0.derivatives(point))?.into_pyarray(point.0.py()))
+    fn information<'py>(&self, point: Given<'py>) -> PyResult<Option<Vector<'py, f64>>> {
+        let Some(layout) = &self.0.layout else { return Ok(None) };
+        Ok(Some(point.run(|point| self.0.information(layout, point))?.into_pyarray(point.0.py())))
+    }
+
+    fn root(&self, point: Given<'_>, share: f64) -> PyResult<PyRoot> {
+        Ok(PyRoot(point.run(|point| self.0.root(point, share))?.into()))
     }
 
     fn doubts<'py>(

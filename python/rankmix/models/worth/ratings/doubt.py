@@ -8,6 +8,7 @@ import numpy as np
 
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Floats, Integers
+from rankmix.inference.precision import GUESS, ROUGH
 from rankmix.models.worth.ratings.solve import Solver
 
 #: An item helps to fix the origin in full unless its variance is this many times the median.
@@ -17,6 +18,8 @@ FEWEST_DEGREES = 2.0
 PLAINLY = 2.5
 #: A variance that few sets of worths exceed, and the level at which a learned one is rejected.
 WIDE, MISFIT = 9.0, 0.002
+#: So many items can show any misfit, so the variance must also be this many times that learned.
+HIDDEN = 2.0
 #: The level at which gaps are smaller than chance leaves them, and the fewest that can show it.
 SWISS, FEWEST_GAPS = 0.01, 8
 
@@ -51,7 +54,7 @@ class Doubt:
     @cached_property
     def _given_spreads(self) -> Floats:
         """The covariance matrix if the priors' variances were known, or else its diagonal."""
-        return self.solver.posterior.covariance(self.head)
+        return self.solver.posterior.covariance(self.head, self._n)
 
     @cached_property
     def _degrees(self) -> tuple[float, float]:
@@ -61,7 +64,7 @@ class Doubt:
         """
         solver, contrast = self.solver, np.zeros(len(self.solver.x))
         contrast[self.head[: self._n]] = self.means[: self._n] * self.present
-        (moves,) = solver.posterior.solve(contrast[None])
+        (moves,) = solver.posterior.solve(contrast[None], ROUGH)
         slopes = np.einsum("ap,p->a", solver.pulls(moves) - solver.pulls(0 * moves), moves)
 
         def degrees(variance: float, slopes: Floats) -> float:
@@ -85,7 +88,7 @@ class Doubt:
         or it would widen every other item's interval.
         """
         solver, n = self.solver, self._n
-        moves = solver.posterior.solve(solver.pulls(solver.x))[:, self.head]
+        moves = solver.posterior.solve(solver.pulls(solver.x), GUESS)[:, self.head]
         through = np.linalg.solve(solver.information, moves)
         unseen = self.unseen * (np.arange(len(self.head)) < n)
         if self._given_spreads.ndim == 1:
@@ -99,12 +102,10 @@ class Doubt:
 
     def without_effects(self) -> Floats:
         """Return about the worths that a fit with no effects would give."""
-        n, matrix = self._n, self._given_spreads
-        if matrix.ndim == 1:
-            return self.means[:n]
-        return np.asarray(
-            self.means[:n] - matrix[:n, n:] @ np.linalg.solve(matrix[n:, n:], self.means[n:])
-        )
+        n, sides = self._n, np.zeros((len(self.head) - self._n, len(self.solver.x)))
+        sides[range(len(sides)), self.head[n:]] = 1.0
+        columns = self.solver.posterior.solve(sides, ROUGH)[:, self.head].T
+        return np.asarray(self.means[:n] - columns[:n] @ np.linalg.solve(columns[n:], self.means[n:]))
 
     @cached_property
     def _directions(self) -> tuple[Floats, Floats]:
@@ -168,10 +169,9 @@ class Doubt:
         if not len(own):
             return 0.0, 0.0
         x[own] = x[likelihood.parameters("voter")] = 0.0
-        _, gradient, information = likelihood.derivatives(
-            x, self.solver.blur, likelihood.decided(x)
-        )
-        margin = PLAINLY * np.sqrt(information[likelihood.pattern.diagonal[own]] * voters.copies)
+        gradient = likelihood.gradient(x, self.solver.blur, x)[1]
+        pattern, values, *_ = likelihood.information(x, self.solver.blur)
+        margin = PLAINLY * np.sqrt(values[pattern.diagonal[own]] * voters.copies)
         following, reversing = np.array([gradient[own], -gradient[own]]) > margin
         return float(voters.copies[following].sum()), float(voters.copies[reversing].sum())
 
@@ -184,7 +184,8 @@ class Doubt:
         (information, gradient), weights = self._directions, self._alike
         if self._is_swiss or self._tail(weights, self.solver.variances["item"]) > MISFIT:
             return 0.0
-        return float(weights @ (gradient**2 - information) / (weights @ information**2))
+        found = float(weights @ (gradient**2 - information) / (weights @ information**2))
+        return found if found > HIDDEN * self.solver.variances["item"] else 0.0
 
 
 def _centred(matrix: Floats, shares: Floats) -> Floats:

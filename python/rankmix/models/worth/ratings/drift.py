@@ -39,11 +39,7 @@ def with_jumps(solver: Solver) -> Likelihood | None:
     worths, drift, *rest = (term := likelihood.terms[0]).priors
     assert drift.minus is not None
     ends, prior = np.array([drift.plus, drift.minus]), solver.variances["time"] / drift.weights
-    left = np.einsum(
-        "ab,abp->p",
-        [[1, -1], [-1, 1]],
-        posterior.entries[likelihood.pattern.find(ends[:, None], ends)],
-    )
+    left = np.einsum("ab,abp->p", [[1, -1], [-1, 1]], posterior.between(ends[:, None], ends))
     sizes = np.abs(drift.values(solver.x)) / np.sqrt(np.maximum(prior - left, 1e-6 * prior))
     is_jump = (sizes > max(-ndtri(JUMPS / 2 / len(sizes)), NEAR * sizes.max())) & (prior < JUMP / 2)
     if not is_jump.any() or is_jump.all():

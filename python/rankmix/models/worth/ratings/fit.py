@@ -24,14 +24,14 @@ from rankmix.models.worth.ratings.drift import Knots, with_jumps
 from rankmix.models.worth.ratings.effects import chosen_effects
 from rankmix.models.worth.ratings.likelihood import Likelihood, PooledLikelihood
 from rankmix.models.worth.ratings.result import SIGNIFICANCE, Ratings
-from rankmix.models.worth.ratings.sample import Sample
+from rankmix.models.worth.ratings.sample import Sample, distinct
 from rankmix.models.worth.ratings.solve import Solver
 from rankmix.models.worth.ratings.teams import Teams
 from rankmix.models.worth.traits.fit import with_named, with_traits
 
 #: A search ends when a round moves nothing by the last of these. The others are earlier looks at
 #: whether there is an order, which end in a yes only for a p-value under `PLAIN`.
-TOLERANCES, PLAIN = (1.5, 0.3, 0.03), 1e-12
+TOLERANCES, PLAIN = (1.5, 0.3, 0.05), 1e-12
 #: The level of the test of an order that only the sharper voters show.
 STRICT = 1e-4
 #: The level of the test that the worths move with time, and the most searches for jumps.
@@ -155,6 +155,8 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Doubt, float]:
     for tolerance in TOLERANCES[0 if solver.held else -1 :]:
         solver.run(tolerance, bar.part(0, 30 if solver.held else 90))
         if hidden := (equal := Doubt(copy(solver))).hidden_variance():
+            if tolerance == TOLERANCES[0]:
+                continue
             solver.floors = {"item": LOOSENED * hidden}
             solver.run(tolerance, bar.part(30, 30))
             equal = Doubt(copy(solver))
@@ -175,7 +177,7 @@ def _least_drift(still: Doubt) -> float:
     """Return a drift over the whole history that the rows could barely show."""
     posterior = still.solver.posterior
     own = posterior.pattern.diagonal[still.solver.likelihood.parameters("item")]
-    return 3 / float(np.median(posterior.precision[own]))
+    return 3 / float(np.median(posterior.precision.values[own]))
 
 
 def _test_of_drift(still: Doubt, knots: Knots) -> tuple[float, float]:
@@ -228,18 +230,19 @@ def _likelihood(sample: Sample, design: Design) -> Likelihood:
     ):
         return PooledLikelihood(sample, law, [terms.worths(sample, pooled=True), terms.ties(law)])
     voters, tasks = sample.voters, sample.tasks
-    if tasks is not None and len(np.unique(tasks.index << 32 | voters.index)) == len(tasks) == len(
-        voters
-    ):
-        tasks = None
+    if tasks is not None and len(tasks) == len(voters):
+        pairs, _ = distinct(tasks.index << 32 | voters.index)
+        tasks = None if len(pairs) == len(tasks) else tasks
     # Rows with times and no voters are events, such as races. Nobody's sharpness is in them.
     are_events = rows.by_voter is None and sample.data.times is not None
     found = [
         terms.worths(sample),
         terms.ties(law),
-        terms.effects(sample, design.spreads),
+        effects := terms.effects(sample, design.spreads),
         None if tasks is None else terms.deviations("task", sample, tasks),
         None if rows.by_voter is None else terms.deviations("voter", sample, voters),
+        None if rows.by_voter is None else terms.own_ties(sample, law),
+        None if rows.by_voter is None else terms.own_effects(sample, effects),
         None if are_events else terms.sharpness(sample),
     ]
     is_whole = sample.rows.unseen or sample.data._profile.shortest == sample.rows.n_items
@@ -269,7 +272,7 @@ def _notes(doubt: Doubt, p_value: float) -> Iterator[Note]:
     for name, ids in named.items():
         if ids is not None and likelihood.get(name) is None:
             yield Note("too-sparse", term=name)
-    if likelihood.margins:
+    if likelihood.margins is not None:
         yield Note("margins")
     if not solver.posterior.is_exact:
         yield Note("approximate-ratings")

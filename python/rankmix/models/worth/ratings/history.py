@@ -91,7 +91,7 @@ def _variances(knots: Knots, solver: Solver) -> tuple[Floats, Floats]:
     posterior, own, at, count = solver.posterior, knots.parameter, knots.at, len(knots.grid)
     later = np.arange(len(own)) + ~knots.is_last
     pairs = np.array([np.arange(len(own)), later])
-    found = posterior.entries[posterior.pattern.find(own, own[pairs])]
+    found = posterior.between(own, own[pairs])
     if not posterior.is_exact:
         return found[0], found[1]
     around, shares = knots.around(knots.sample.item, knots.sample.per_cell(knots.times))

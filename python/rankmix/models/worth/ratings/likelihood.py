@@ -12,12 +12,17 @@ import numpy as np
 from rankmix import _core
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Array, Floats, Integers
-from rankmix.inference.precision import Pattern
+from rankmix.inference.precision import MOST_ENTRIES, Information, Pattern
 from rankmix.models.worth.law import Coefficients
-from rankmix.models.worth.ratings.margins import Margins
+from rankmix.models.worth.ratings.margins import implied_leads
 from rankmix.models.worth.ratings.priors import Prior
 from rankmix.models.worth.ratings.sample import Sample
-from rankmix.models.worth.ratings.terms import Term
+from rankmix.models.worth.ratings.terms import OWN_EFFECTS, OWN_TIES, Term
+
+#: Tastes and luck on tasks join each other in a factor. None is tried if each has this many.
+MOST_CROSSED = 10_000
+#: A step takes as long as this many of a factor's operations, for each entry of the root.
+STEP = 1_200
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +34,8 @@ class Likelihood:
     terms: Sequence[Term]
     #: The share of each row that is read from its last place up, as the choice of the worst.
     backward: float = 0.0
-    margins: Margins | None = None
+    #: For each contest, the lead that its margin implies, and the precision of that.
+    margins: Floats | None = None
 
     @cached_property
     def _starts(self) -> dict[str, int]:
@@ -55,14 +61,33 @@ class Likelihood:
         return [prior.shifted(self._starts[t.name]) for t in self.terms for prior in t.priors]
 
     @cached_property
-    def pattern(self) -> Pattern:
-        """The pairs of parameters that meet in a row, or in a prior."""
-        kinds = np.repeat(np.arange(len(self.terms)), [len(term) for term in self.terms])
-        keys = kinds << 32 | np.concatenate([term.items for term in self.terms])
-        return Pattern(*self._entries(), np.unique(keys, return_inverse=True)[1])
+    def _links(self) -> Array:
+        """The pairs of parameters that a prior joins."""
+        links = [np.c_[p.plus, p.minus] for p in self.priors if p.minus is not None]
+        return np.concatenate([np.empty((0, 2)), *links]).astype(np.uint32)
 
-    def _entries(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._designs[0][1].pattern()
+    @cached_property
+    def _thin(self) -> Pattern:
+        """The entries of the priors, which are all that conjugate gradients need stored."""
+        return Pattern.of(self.size, self._links)
+
+    @cached_property
+    def _full(self) -> Pattern | None:
+        """The pairs of parameters that meet in a row or in a prior, if they can be factored."""
+        entries = self._designs[0][1].pattern()
+        return None if entries is None or (full := Pattern(*entries)).elimination is None else full
+
+    @cached_property
+    def _cost(self) -> float:
+        """About how many entries the root of the information has."""
+        slots = sum(term.slots.shape[1] for term in self.terms if term.slots is not None)
+        return float(np.square(self.sample.widths).sum() * (slots + 1) / 2)
+
+    @cached_property
+    def steps(self) -> int:
+        """How many steps in the parameters are worth taking with one factor."""
+        plan = None if self._full is None else self._full.elimination
+        return 1 if plan is None else int(np.clip(plan.work / (STEP * self._cost), 1, 3))
 
     @cached_property
     def _designs(self) -> list[tuple[float, _core.SparseDesign]]:
@@ -78,34 +103,38 @@ class Likelihood:
         coefficients = np.hstack([np.broadcast_to(t.coefficients, own.shape) for t, own in filled])
         owners = [term for term, own in filled for _ in range(own.shape[1])]
         if teams := self.sample.teams:
-            is_shared = np.array([term.name == "effects" for term in owners])
+            is_shared = np.array([term.name in ("effects", OWN_EFFECTS) for term in owners])
             slots, coefficients = teams.summed(self.sample.contests, slots, coefficients, is_shared)
         return slots, coefficients, sum(t.is_worth for t in owners) * slots.shape[1] // len(owners)
 
     def _design(self, is_backward: bool) -> _core.SparseDesign:
         (slots, coefficients, worths), rows = self.cells, self.sample.contests
-        sharpness = self.parameters("sharpness").astype(np.uint32)
-        links = [np.c_[p.plus, p.minus] for p in self.priors if p.minus is not None]
         if is_backward:
             rows, cells = self.sample.backward
             slots, coefficients = slots[cells], -coefficients[cells]
+        ties, sharpness = (self._by_row(name).astype(np.uint32) for name in (OWN_TIES, "sharpness"))
+        crossed = min(len(self.get(name) or ()) for name in ("task", "voter"))
         return _core.SparseDesign(
             rows,
-            (self.law.ties, self.law.tie_sizes, self.parameters("ties").astype(np.uint32)),
+            (self.law.ties, self.law.tie_sizes, self.parameters("ties").tolist()),
             (slots, coefficients, worths),
-            sharpness[self.sample.voters.index] if len(sharpness) else sharpness,
-            self.size,
-            np.concatenate([np.empty((0, 2)), *links]).astype(np.uint32),
+            (ties, sharpness),
+            (self.size, self._links, MOST_ENTRIES if crossed <= MOST_CROSSED else 0),
         )
+
+    def _by_row(self, name: str) -> Integers:
+        """Return each row's parameter in a term that has one for each voter, or none."""
+        own = self.parameters(name)
+        return own[self.sample.voters.index] if len(own) else own
 
     def refined(self, x: Floats, blur: Floats) -> Likelihood:
         """Read races from their winners alone if that fits better, or add margins if they tell."""
-        margins = Margins.of(self, x)
+        margins = implied_leads(self, x)
         if margins is None and not self.backward:
             return self
         designs = self._designs
         if self.backward:
-            fits = [own.log_likelihood((x, blur, self.decided(x))) for _, own in designs]
+            fits = [own.gradient(self._point(x, blur))[-1] for _, own in designs]
             designs = [(1.0, designs[0][1])] if fits[0] > fits[1] else designs
         if margins is None and designs is self._designs:
             return self
@@ -116,54 +145,66 @@ class Likelihood:
     def but(self, **changes: Any) -> Likelihood:
         """Make changes that leave the cells and the pattern as they are."""
         found = replace(self, **changes)
-        vars(found).update(_designs=self._designs, pattern=self.pattern)
+        vars(found).update(_designs=self._designs, _full=self._full)
         return found
 
-    def _mean(self, of: Callable[[_core.SparseDesign], Floats]) -> Floats:
+    def _mean(self, of: Callable[[_core.SparseDesign], Any]) -> Any:
         return reduce(
             np.add, (share * of(own) if share < 1 else of(own) for share, own in self._designs)
         )
 
-    def decided(self, x: Floats) -> float:
-        """Return the share of contests between equals that are no tie."""
+    def decided(self, x: Floats) -> Floats:
+        """Return the share of contests between equals that are no tie: by voter, or for all."""
         log_odds = x[self._starts["ties"]] if 2 in self.law.tie_sizes else -np.inf
-        return float(2 / (2 + np.exp(min(log_odds, 300.0))))
+        own = x[self.parameters(OWN_TIES)] if self.get(OWN_TIES) else np.zeros(1)
+        return np.asarray(2 / (2 + np.exp(np.minimum(log_odds + own, 300.0))))
 
-    def value(self, x: Floats, blur: Floats, decided: float) -> float:
-        """Return the log-likelihood."""
-        value = sum(share * own.log_likelihood((x, blur, decided)) for share, own in self._designs)
-        return value + (self.margins.derivatives(x)[0] if self.margins else 0.0)
+    def _point(self, x: Floats, blur: Floats, start: Floats | None = None) -> _core._Point:
+        decided = self.decided(x if start is None else start)
+        decided = decided[self.sample.voters.index] if len(decided) > 1 else decided
+        return x, blur, decided, np.empty(0) if self.margins is None else self.margins.ravel()
 
-    def derivatives(self, x: Floats, blur: Floats, decided: float) -> tuple[float, Floats, Floats]:
-        """Return the log-likelihood, its gradient, and the information on the pattern."""
-        sums = self._mean(lambda own: own.derivatives((x, blur, decided)))
-        if self.margins:
-            value, gradient = self.margins.derivatives(x)
-            sums += np.r_[self.margins.information, gradient, value]
-        return float(sums[-1]), sums[-1 - self.size : -1], sums[: -1 - self.size]
+    def gradient(self, x: Floats, blur: Floats, start: Floats) -> tuple[float, Floats]:
+        """Return the log-likelihood and its gradient, with the blur counting as at `start`."""
+        sums = self._mean(lambda own: own.gradient(self._point(x, blur, start)))
+        return float(sums[-1]), sums[:-1]
+
+    def information(self, x: Floats, blur: Floats) -> Information:
+        """Return the information: to factor if that is feasible, and else by its root."""
+        point = self._point(x, blur)
+        if self._full is not None:
+            return Information(self._full, self._mean(lambda own: own.information(point)))
+        roots = [own.root(point, share) for share, own in self._designs]
+        values = np.zeros(len(self._thin.rows))
+        values[self._thin.diagonal] = reduce(np.add, (root.squares() for root in roots))
+        return Information(self._thin, values, roots, self._cost)
 
     def doubts(self, x: Floats, blur: Floats, covariance: Floats) -> tuple[Floats, Floats]:
-        """Return the rows' blur under a covariance, and what that takes from the gradient."""
-        sums = self._mean(lambda own: own.doubts((x, blur, self.decided(x)), covariance))
+        """Return the rows' blur under a covariance or variances, and the gradient's loss by it."""
+        sums = self._mean(lambda own: own.doubts(self._point(x, blur), covariance))
         return sums[: len(blur)], sums[len(blur) :]
 
 
 class PooledLikelihood(Likelihood):
     """Worths and ties alone, by the kernels that never visit a top-k list's unlisted items."""
 
-    def _entries(self) -> tuple[np.ndarray, np.ndarray]:
+    steps = 1
+
+    @cached_property
+    def _triangle(self) -> Pattern:
         starts = np.cumsum(np.arange(self.size + 1)).astype(np.uint32)
-        return starts, np.tril_indices(self.size)[1].astype(np.uint32)
+        return Pattern(starts, np.tril_indices(self.size)[1].astype(np.uint32))
 
-    def value(self, x: Floats, blur: Floats, decided: float) -> float:
-        """Return the log-likelihood."""
-        return self.law.at(x).derivatives(self.sample.rows, full=False).log_likelihood
+    def gradient(self, x: Floats, blur: Floats, start: Floats) -> tuple[float, Floats]:
+        """Return the log-likelihood and its gradient."""
+        at = self.law.at(x).derivatives(self.sample.rows, full=False)
+        return at.log_likelihood, at.gradient
 
-    def derivatives(self, x: Floats, blur: Floats, decided: float) -> tuple[float, Floats, Floats]:
-        """Return the log-likelihood, its gradient, and the information on the pattern."""
-        at = self.law.at(x).derivatives(self.sample.rows, full=True)
-        matrix = at.curvature if at.curvature.ndim == 2 else np.diag(at.curvature)
-        return at.log_likelihood, at.gradient, matrix[self.pattern.columns, self.pattern.rows]
+    def information(self, x: Floats, blur: Floats) -> Information:
+        """Return the information."""
+        own, pattern = self.law.at(x).derivatives(self.sample.rows, full=True).curvature, self._triangle
+        matrix = own if own.ndim == 2 else np.diag(own)
+        return Information(pattern, matrix[pattern.columns, pattern.rows])
 
     def doubts(self, x: Floats, blur: Floats, covariance: Floats) -> tuple[Floats, Floats]:
         """Return no doubts: so many rows leave little about the worths that matter in them."""

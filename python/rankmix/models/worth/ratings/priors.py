@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rankmix._base.caching import cached_property
 from rankmix._base.types import Floats, Integers
-from rankmix.inference.precision import Normal, Pattern
+from rankmix.inference.precision import Contrasts, Information
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,35 +32,44 @@ class Prior:
         minus = None if self.minus is None else self.minus + start
         return replace(self, plus=self.plus + start, minus=minus)
 
-    def _per_value(self, values: Floats | float) -> Floats:
-        return np.broadcast_to(values, len(self.plus))
+    @cached_property
+    def _at(self) -> Integers | slice:
+        """`plus`, as a slice if it is one, which is several times faster."""
+        is_run = len(self.plus) and (np.diff(self.plus) == 1).all()
+        return slice(self.plus[0], self.plus[-1] + 1) if is_run else self.plus
+
+    @cached_property
+    def _scales(self) -> Floats | float:
+        return self.weights * self.copies
+
+    @cached_property
+    def count(self) -> float:
+        """How many values the prior is on, with their copies."""
+        return float(np.broadcast_to(self.copies, len(self.plus)).sum())
+
+    def contrasts(self, variance: float) -> Contrasts:
+        """Return the values, weighted so that their variances under the prior sum to `count`."""
+        return Contrasts(self._at, self.minus, self._scales * self.copies / variance)
 
     def values(self, x: Floats) -> Floats:
         """Return what the prior is on."""
-        return x[self.plus] - (0.0 if self.minus is None else x[self.minus]) - self.mean
+        return x[self._at] - (self.mean if self.minus is None else x[self.minus] + self.mean)
 
     def squares(self, x: Floats) -> float:
         """Return twice the penalty, at a variance of 1."""
-        return float((self.weights * self.copies * self.values(x) ** 2).sum())
+        return float((self._scales * self.values(x) ** 2).sum())
 
-    def pull(self, x: Floats) -> Floats:
-        """Return the penalty's gradient, at a variance of 1."""
-        pull, own = np.zeros(len(x)), self.weights * self.copies * self.values(x)
-        pull[self.plus] = own
+    def add_pull(self, gradient: Floats, x: Floats, variance: float) -> None:
+        """Add the penalty's gradient."""
+        own = self.values(x) * (self._scales / variance)
+        gradient[self._at] += own
         if self.minus is not None:
-            pull[self.minus] -= own
-        return pull
+            gradient[self.minus] -= own
 
-    def add_precision(self, precision: Floats, pattern: Pattern, variance: float) -> None:
+    def add_precision(self, information: Information, variance: float) -> None:
         """Add the penalty's second derivatives."""
-        own = self.weights * self.copies / variance
-        precision[pattern.diagonal[self.plus]] += own
+        pattern, values, own = information.pattern, information.values, self._scales / variance
+        values[pattern.diagonal[self._at]] += own
         if self.minus is not None:
-            precision[pattern.diagonal[self.minus]] += own
-            precision[pattern.find(self.plus, self.minus)] -= own
-
-    def determined(self, posterior: Normal, variance: float) -> float:
-        """Count the values that the data fixes: each by the share of its variance that is gone."""
-        copies = self._per_value(self.copies)
-        left = posterior.trace(self.plus, self.minus, copies**2 * self.weights) / variance
-        return max(float(copies.sum()) - left, 0.0)
+            values[pattern.diagonal[self.minus]] += own
+            values[pattern.find(self.plus, self.minus)] -= own

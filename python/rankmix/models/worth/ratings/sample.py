@@ -15,6 +15,14 @@ from rankmix.data.units import is_evidence
 from rankmix.models.worth.ratings.teams import Teams
 
 
+def distinct(keys: Integers) -> tuple[Integers, Integers]:
+    """Return the distinct keys, which are not negative, and each key's index among them."""
+    if keys.max(initial=0) > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    is_used = np.bincount(keys) > 0
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys]
+
+
 @dataclass(frozen=True, eq=False)
 class Units:
     """The voters of the rows, or their tasks."""
@@ -27,8 +35,11 @@ class Units:
     @classmethod
     def of(cls, groups: Integers, weights: Floats | None = None) -> Units:
         """Take the groups that have rows. Each stands for the weight of its first row, or for 1."""
-        _, firsts, index = np.unique(groups, return_index=True, return_inverse=True)
-        return cls(index, np.ones(len(firsts)) if weights is None else weights[firsts])
+        own, index = distinct(groups)
+        copies = np.ones(len(own))
+        if weights is not None:
+            copies[index[::-1]] = weights[::-1]
+        return cls(index, copies)
 
     def __len__(self) -> int:
         return len(self.copies)

@@ -7,16 +7,16 @@ solves MacKay's (1992) equation, squares = variance × determined values, by the
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from rankmix._base.progress import Bar
 from rankmix._base.types import Floats
 from rankmix.fitting.fixed_point import fixed_point
-from rankmix.inference.precision import Normal
+from rankmix.inference.precision import GUESS, ROUGH, Normal, signs
 from rankmix.models.worth.ratings.likelihood import Likelihood
 from rankmix.models.worth.ratings.priors import Prior
 
@@ -33,8 +33,13 @@ LONGEST_STEP, LEAP = 1.5, 8.0
 NEAR = 0.5
 #: The share of each round's move that is taken, for so many rounds. Whole ones can overshoot.
 ATTEMPTS = ((1.0, 25), (0.5, 75), (0.25, 200))
+#: A round takes no more steps in the parameters after one that is shorter than this.
+SETTLED = 0.1
 #: The vectors of random signs in the test of a variance.
 PROBES = 16
+
+
+_State = tuple[Floats, dict[str, float], Floats]
 
 
 def barrier(sharpness: Floats) -> tuple[Floats, Floats]:
@@ -61,8 +66,9 @@ class Solver:
     posterior: Normal = field(init=False)
     #: The information in the logs of the learned variances.
     information: Floats = field(init=False)
-    #: The mean and the variances that go with the posterior, which the search then moves on from.
-    _settled: tuple[Floats, dict[str, float]] = field(init=False)
+    #: The state that goes with the posterior, and the one that the search would go on from.
+    _settled: _State = field(init=False)
+    _next: _State | None = None
     _lost: Floats | float = 0.0
 
     @classmethod
@@ -79,6 +85,7 @@ class Solver:
 
     def release(self) -> None:
         """Learn the variances that were held."""
+        self._resume()
         priors = self.likelihood.priors
         self.variances = self.variances | {
             prior.name: prior.variance for prior in priors if prior.name in self.held
@@ -95,22 +102,21 @@ class Solver:
 
         def step(share: float, state: Floats) -> Floats:
             self._unpack(state)
-            state = self._packed()
+            state = self._packed() if share < 1 else state
             self._round()
-            return state + share * (self._packed() - state)
+            return state + share * (self._packed() - state) if share < 1 else self._packed()
 
+        self._resume()
         for share, rounds in ATTEMPTS:
-            search = (
-                partial(step, share),
-                self._packed(),
-                share * tolerance,
-                bar,
-                rounds,
-                share * NEAR,
-            )
-            if converged := fixed_point(*search)[1]:
+            search = partial(step, share), self._packed(), share * tolerance, bar, rounds
+            if converged := fixed_point(*search, share * NEAR)[1]:
                 break
-        self.converged, (self.x, self.variances) = converged, self._settled
+        self.converged, self._next = converged, (self.x, self.variances, self.blur)
+        self.x, self.variances, self.blur = self._settled
+
+    def _resume(self) -> None:
+        if self._next is not None:
+            (self.x, self.variances, self.blur), self._next = self._next, None
 
     def _packed(self) -> Floats:
         """Return the state, on scales on which a move of a large value counts in proportion."""
@@ -158,32 +164,48 @@ class Solver:
         return self.likelihood.sample.voters.copies[: len(self.likelihood.parameters("sharpness"))]
 
     def _round(self) -> None:
-        likelihood, pattern, x = self.likelihood, self.likelihood.pattern, self.x
-        decided, own = likelihood.decided(x), likelihood.parameters("sharpness")
-        value, gradient, precision = likelihood.derivatives(x, self.blur, decided)
+        likelihood, x, own = self.likelihood, self.x, self.likelihood.parameters("sharpness")
+        vars(self).pop("posterior", None)
+        information, fixed = likelihood.information(x, self.blur), None
         for prior in likelihood.priors:
-            gradient -= prior.pull(x) / self.variances[prior.name]
-            prior.add_precision(precision, pattern, self.variances[prior.name])
-        fixed = None
+            prior.add_precision(information, self.variances[prior.name])
         if len(own):
-            (slope, curvature), fixed = barrier(x[own]), np.zeros(len(x))
-            gradient[own] += self._copies * slope
-            precision[pattern.diagonal[own]] += self._copies * curvature
+            information.values[information.pattern.diagonal[own]] += self._copies * barrier(x[own])[1]
+            fixed = np.zeros(len(x))
             fixed[own] = self._copies
-        self.posterior = pattern.normal(precision, fixed)
-        blur, self._lost = likelihood.doubts(x, self.blur, self.per_person())
-        (step,) = self.posterior.solve((gradient - self._lost)[None])
-        step /= max(np.abs(step).max() / LEAP, 1.0)
-        before = value - self._penalty(x)
+        self.posterior = posterior = information.normal(fixed)
+        known = self.per_person()
+        known = known if posterior.is_exact else known[posterior.pattern.diagonal]
+        self.blur, self._lost = likelihood.doubts(x, self.blur, known)
+        for _ in range(likelihood.steps):
+            if self._step() < SETTLED:
+                break
+        self._settled = self.x, self.variances, self.blur
+        self._learn()
+        self.rounds += 1
+
+    def _step(self) -> float:
+        """Move the parameters by the posterior's precision, and return how far."""
+        likelihood, x, own = self.likelihood, self.x, self.likelihood.parameters("sharpness")
+        value, gradient = likelihood.gradient(x, self.blur, x)
+        for prior in likelihood.priors:
+            prior.add_pull(gradient, x, -self.variances[prior.name])
+        gradient[own] += self._copies * barrier(x[own])[0]
+        (step,) = self.posterior.solve((gradient - self._lost)[None], ROUGH)
+        step /= max((size := np.abs(step).max()) / LEAP, 1.0)
+        before = value - self._penalty(x) if size > 0.5 else 0.0
         while np.abs(step).max() > 0.5:
             there = self._moved(step)
-            if likelihood.value(there, self.blur, decided) - self._penalty(there) >= before:
+            if likelihood.gradient(there, self.blur, x)[0] - self._penalty(there) >= before:
                 break
             step /= 2
         self.x = self._moved(step)
-        self.blur, self._settled = blur, (self.x, self.variances)
-        self._learn()
-        self.rounds += 1
+        return float(size)
+
+    def _determined(self, priors: Sequence[Prior]) -> Floats:
+        """Count the values that the data fixes: each by the share of its variance that is gone."""
+        left = self.posterior.traces([own.contrasts(self.variances[own.name]) for own in priors])
+        return np.maximum([prior.count for prior in priors] - left, 0.0)
 
     def test(self, name: str) -> tuple[float, float]:
         """Return the p-value of a prior's variance being 0, and its estimate, from a small one.
@@ -193,59 +215,53 @@ class Solver:
         from scipy.special import chdtrc
 
         prior = next(prior for prior in self.likelihood.priors if prior.name == name)
-        variance, roots = self.variances[name], np.sqrt(prior.weights)
-        self.held = self.held | {name}
+        variance, self.held = self.variances[name], self.held | {name}
         self._round()
-        self.x = self._settled[0]
+        self.x, contrasts = self._settled[0], prior.contrasts(variance)
 
         def determined(values: Floats) -> Floats:
             sides = np.zeros((len(values), len(self.x)))
-            sides[:, prior.plus] = roots * values
-            if prior.minus is not None:
-                sides[:, prior.minus] -= roots * values
-            left = np.array([prior.values(row) for row in self.posterior.solve(sides)])
-            return np.asarray(values - roots * left / variance)
+            contrasts.add(values, sides)
+            return values - contrasts.of(self.posterior.solve(sides))
 
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (PROBES, len(prior.plus)))
-        once = determined(signs)
-        weighted, total = once - determined(once), (signs * once).sum() / PROBES
-        mean = (signs * weighted).sum() / PROBES
+        probes = PROBES if self.posterior.is_exact else PROBES // 4
+        once = determined(drawn := signs(probes, len(prior.plus)))
+        weighted, total = once - determined(once), (drawn * once).sum() / probes
+        mean = (drawn * weighted).sum() / probes
         if min(mean, total) < 1e-6:
             return 1.0, 0.0
-        degrees = mean**2 / np.square(weighted).sum() * PROBES
-        share = (once * weighted).sum() / PROBES / mean
+        degrees = mean**2 / np.square(weighted).sum() * probes
+        share = (once * weighted).sum() / probes / mean
         if self.posterior.is_exact:
-            mean *= max(prior.determined(self.posterior, variance), 1e-9) / total
+            mean *= max(self._determined([prior])[0], 1e-9) / total
         ratio = prior.squares(self.x) / variance / mean
         estimate = max(ratio - 1, 0.0) * variance * max(1 / max(share, 1e-3) - 1, 0.0)
         return float(chdtrc(degrees, ratio * degrees)), estimate
 
     def per_person(self) -> Floats:
         """Return the covariance as it is for one of the people whom a parameter stands for."""
-        pattern, scales = self.likelihood.pattern, np.ones(len(self.x))
+        pattern, entries = self.posterior.pattern, self.posterior.entries
+        if (self.likelihood.sample.voters.copies == 1).all():
+            return entries
+        scales = np.ones(len(self.x))
         for prior in self.likelihood.priors:
             scales[prior.plus] = np.sqrt(prior.copies)
-        entries = self.posterior.entries
-        return (
-            entries
-            if (scales == 1).all()
-            else entries * scales[pattern.rows] * scales[pattern.columns]
-        )
+        return entries * scales[pattern.rows] * scales[pattern.columns]
 
     def pulls(self, x: Floats) -> Floats:
         """Return the gradient of each learned prior's penalty."""
-        return np.array([prior.pull(x) / self.variances[prior.name] for prior in self.learned])
+        pulls = np.zeros((len(self.learned), len(x)))
+        for pull, prior in zip(pulls, self.learned, strict=True):
+            prior.add_pull(pull, x, self.variances[prior.name])
+        return pulls
 
     def _learn(self) -> None:
         priors, pulls = self.learned, self.pulls(self.x)
         variances = np.array([self.variances[prior.name] for prior in priors])
         squares = np.array([prior.squares(self.x) + prior.variance for prior in priors]) / variances
         # The made-up observation counts as one. The fixed mean of the sharpnesses does not.
-        counts: Any = [
-            prior.determined(self.posterior, variance) + (prior.name != "sharpness")
-            for prior, variance in zip(priors, variances, strict=True)
-        ]
-        counts, moves = counts + variances / LARGE, self.posterior.solve(pulls)
+        counts = (determined := self._determined(priors)) + [prior.name != "sharpness" for prior in priors]
+        counts, moves = counts + variances / LARGE, self.posterior.solve(pulls, GUESS)
         self.information = (
             np.diag(squares + variances / LARGE) - np.einsum("ap,bp", pulls, moves)
         ) / 2
@@ -257,4 +273,8 @@ class Solver:
         )
         steps = steps.clip(-LONGEST_STEP, LONGEST_STEP).clip(down, up)
         self._set_variances(np.log(variances) + steps)
+        # The blur is mostly the doubt that is left in these terms, and follows their variances.
+        left = 1 - determined / [prior.count for prior in priors]
+        if (parts := variances * left * [p.name in ("task", "voter") for p in priors]).any():
+            self.blur = self.blur * np.exp(parts @ (left * steps) / parts.sum())
         self.x = self._moved(np.einsum("a,ap", -np.expm1(-np.abs(steps)) * np.sign(steps), moves))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ from rankmix.models.worth.ratings.forecast import Forecast
 from rankmix.models.worth.ratings.result import SIGNIFICANCE, Ratings, with_interval
 from rankmix.models.worth.ratings.sample import Sample, Units
 from rankmix.models.worth.ratings.solve import Solver, barrier
+from rankmix.models.worth.ratings.terms import OWN_EFFECTS, OWN_TIES
 
 
 def ratings(
@@ -73,12 +75,14 @@ def ratings(
     names = pl.Series(design.features, dtype=pl.String)
     effects = pl.DataFrame({"name": names, "estimate": means[n:], "standard_error": errors[n:]})
     spreads = {prior.name: solver.variances[prior.name] ** 0.5 for prior in solver.learned}
+    spreads.pop(OWN_TIES, None)
+    leans = np.append(np.zeros(n), [spreads.pop(f"{OWN_EFFECTS} {i}", 0) for i in range(len(names))])
+    of_new_voter = np.square(leans * scales)
     if knots is not None:
         spreads["time"] = spreads.get("time", 0.0) / knots.span**0.5
     if "item" in solver.floors:
         spreads["item"] = float(np.mean(means[:m] ** 2 + variances[:m]) ** 0.5)
-    law, odds = solver.likelihood.law, solver.x[solver.likelihood.parameters("ties")]
-    tie_odds = float(np.exp(odds[0])) if 2 in law.tie_sizes else 0.0
+    tie_odds = float(2 / solver.likelihood.decided(solver.x).mean() - 2)
     worth_variances = np.empty(n)
     worth_variances[order] = variances[:n]
     units, cells = {}, {}
@@ -102,7 +106,7 @@ def ratings(
         _nouns=given._nouns,
         _counts=None if sample.teams else plain_counts(data),
         _forecast=Forecast(
-            covariance,
+            covariance + (np.diag(of_new_voter) if covariance.ndim == 2 else of_new_voter),
             tie_odds,
             float(doubt.means[0] - solver.x[0]),
             sample.teams.separator if sample.teams else None,
@@ -142,14 +146,11 @@ def _by_unit(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return a row for each voter or task, and one for each item that has a parameter for it."""
     solver, groups = doubt.solver, Grouping.of(ids)
-    likelihood, x, entries = solver.likelihood, solver.x, solver.per_person()
+    likelihood, x = solver.likelihood, solver.x
     sample: Sample = likelihood.sample
     unit = np.full(groups.size, -1) if units is None else sample.unit_of(groups, units)
 
-    def covariance(first: Integers, second: Integers) -> Floats:
-        found = likelihood.pattern.find(first, second)
-        return np.where(found < 0, 0.0, entries[found])
-
+    covariance = partial(solver.posterior.between, entries=solver.per_person())
     is_sharp = name == "voter" and "sharpness" in (prior.name for prior in solver.learned)
     betas = likelihood.parameters("sharpness")
     trust, error = np.ones(groups.size), np.full(groups.size, np.nan)

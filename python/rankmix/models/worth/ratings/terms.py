@@ -9,7 +9,7 @@ import numpy as np
 from rankmix._base.types import Array, Floats, Integers
 from rankmix.models.worth.law import Coefficients
 from rankmix.models.worth.ratings.priors import Prior
-from rankmix.models.worth.ratings.sample import Sample, Units
+from rankmix.models.worth.ratings.sample import Sample, Units, distinct
 
 #: The prior variance of an effect, for a feature that varies by 1, and of the log-odds of a tie.
 EFFECT, TIE = 4.0, 100.0
@@ -20,6 +20,8 @@ MOST_OF_ITEMS, MOST_OF_OTHERS = 400.0, 9.0
 FEWEST_SHARED, LEAST_SHARED = 5, 0.1
 #: Sharpness needs this many voters, and a typical choice must come from one who made this many.
 FEWEST_VOTERS, FEWEST_CHOICES = 3, 4
+#: The names of what each voter adds to the log-odds of a tie, and to each effect.
+OWN_TIES, OWN_EFFECTS = "own ties", "own effects"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,7 @@ def deviations(name: str, sample: Sample, units: Units) -> Term | None:
     None if too few rows share such a parameter to tell it from the noise of one row.
     """
     n = sample.rows.n_items
-    keys, slots = np.unique(sample.per_cell(units.index) * n + sample.item, return_inverse=True)
+    keys, slots = distinct(sample.per_cell(units.index) * n + sample.item)
     rows = np.bincount(slots, sample.per_cell(sample.weights / units.copies[units.index]))
     shared = (rows * np.maximum(rows - 1, 0)).sum() / 2
     if len(units) < 2 or shared < max(FEWEST_SHARED, LEAST_SHARED * len(keys)):
@@ -82,14 +84,44 @@ def deviations(name: str, sample: Sample, units: Units) -> Term | None:
     return Term(name, (prior,), items, slots[:, None], units=owners)
 
 
-def sharpness(sample: Sample) -> Term | None:
-    """Give each voter a factor on the worths, or None if they choose too seldom to show one."""
+def _are_busy(sample: Sample) -> bool:
+    """Say whether there are several voters, and they choose often enough to show their ways."""
     voters = sample.voters
     stages = np.minimum(sample.rows.lengths(), sample.widths - 1) * sample.weights
     totals = np.bincount(voters.index, stages)
-    typical = np.average(totals / voters.copies, weights=totals)
-    if voters.copies.sum() < FEWEST_VOTERS or len(voters) < 2 or typical < FEWEST_CHOICES:
-        return None
+    return len(voters) > 1 and np.average(totals / voters.copies, weights=totals) >= FEWEST_CHOICES
+
+
+def _of_voters(name: str, voters: Units, mean: float) -> Term:
     own = np.arange(len(voters))
-    prior = Prior("sharpness", own, 0.1, MOST_OF_OTHERS, mean=1.0, copies=voters.copies)
-    return Term("sharpness", (prior,), np.zeros_like(own), units=own)
+    prior = Prior(name, own, 0.1, MOST_OF_OTHERS, mean=mean, copies=voters.copies)
+    return Term(name, (prior,), np.zeros_like(own), units=own)
+
+
+def sharpness(sample: Sample) -> Term | None:
+    """Give each voter a factor on the worths, or None if they choose too seldom to show one."""
+    is_shown = sample.voters.copies.sum() >= FEWEST_VOTERS and _are_busy(sample)
+    return _of_voters("sharpness", sample.voters, 1.0) if is_shown else None
+
+
+def own_ties(sample: Sample, law: Coefficients) -> Term | None:
+    """Give each judge of contests their own log-odds of a tie, about those of all.
+
+    Without it, one who often calls ties would be taken to see small gaps between the items.
+    """
+    is_shown = 2 in law.tie_sizes and sample.widths.max() == 2 and _are_busy(sample)
+    return _of_voters(OWN_TIES, sample.voters, 0.0) if is_shown else None
+
+
+def own_effects(sample: Sample, shared: Term) -> Term | None:
+    """Give each judge their own lean to the first side, or to any other feature, about the effect."""
+    voters, count = sample.voters, len(shared)
+    if not count or not _are_busy(sample):
+        return None
+    own = np.arange(count * len(voters)).reshape(count, -1)
+    priors = tuple(
+        Prior(f"{OWN_EFFECTS} {index}", row, 0.02, MOST_OF_OTHERS, copies=voters.copies)
+        for index, row in enumerate(own)
+    )
+    slots = own.T[sample.per_cell(voters.index)]
+    return Term(OWN_EFFECTS, priors, np.zeros(own.size, np.int64), slots, shared.coefficients)

@@ -54,7 +54,7 @@ class Pulls:
         # A voter's own terms would soak up their pull, so they are averaged over.
         x[before.parameters("voter")], x[before.parameters("sharpness")] = 0.0, 1.0
         blur = np.full_like(solver.blur, 2 * solver.variances.get("voter", 0.0))
-        gradient = likelihood.derivatives(x, blur, likelihood.decided(x))[1]
+        gradient = likelihood.gradient(x, blur, x)[1]
         gradients.flat[keys] = gradient[before.size :]
         exposures = np.bincount(cells, sample.per_cell(sample.weights), gradients.size)
         copies = np.ones(shape[0]) if sample.data.is_survey else sample.voters.copies

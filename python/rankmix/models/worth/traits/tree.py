@@ -199,7 +199,7 @@ def _gain(pooled: Solver, is_left: Mask, is_held: Mask) -> float:
         model = replace(likelihood, sample=known, terms=[*likelihood.terms, *more])
         solver = Solver.start(model)
         solver.run(0.05, Bar(None))
-        return replace(model, sample=held).value(solver.x, 0 * solver.blur, 1.0)
+        return replace(model, sample=held).gradient(solver.x, 0 * solver.blur, solver.x)[0]
 
     return held_out(term_of(sample, Coding.of(sides), sides)) - held_out()
 

@@ -1,7 +1,7 @@
 //! Where each row's parameters meet in a sparse symmetric matrix.
 
 use crate::rankings::MISSING;
-use crate::runtime::error::{Result, require};
+use crate::runtime::error::Result;
 use crate::runtime::{memory, parallel};
 
 /// Lists, end to end, and where each starts.
@@ -42,10 +42,10 @@ impl Lists {
 }
 
 pub struct Layout {
-    /// Each row's distinct parameters, ascending.
-    parameters: Lists,
-    /// For each of a row's entries, its index among those, or `MISSING`.
-    entries: Lists,
+    /// How many distinct parameters each row has.
+    counts: Vec<u32>,
+    /// For each of a row's entries, its index among those, in ascending order.
+    indices: Lists,
     /// For each pair of a row's parameters, by columns of the upper triangle, its index in `pattern`.
     positions: Lists,
     /// The upper triangle of the matrix, by columns.
@@ -53,33 +53,30 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `entries(row)` are parameters under `size`, or `MISSING`. `links` are further pairs.
-    pub fn new<I: Iterator<Item = u32>>(
+    /// `entries` lists a row's parameters, and `links` are further pairs. All are under `size`.
+    /// `None` if the pattern would have more than `most` entries.
+    pub fn new(
         size: usize,
         rows: usize,
-        entries: impl Fn(usize) -> I,
+        entries: impl Fn(usize, &mut Vec<u32>),
         links: &[u32],
-    ) -> Result<Self> {
-        let (mut parameters, mut indices, mut own) = (Lists::new(), Lists::new(), Vec::new());
+        most: usize,
+    ) -> Result<Option<Self>> {
+        let (mut parameters, mut indices, mut counts) = (Lists::new(), Lists::new(), Vec::new());
+        let (mut given, mut own) = (Vec::new(), Vec::new());
         let (mut starts, mut at) = (vec![0], vec![0; size]);
         for row in 0..rows {
             parallel::check_every(1024, row)?;
-            own.clear();
-            own.extend(entries(row).filter(|&parameter| parameter != MISSING));
+            entries(row, &mut given);
+            own.clone_from(&given);
             own.sort_unstable();
             own.dedup();
-            require!(
-                own.last().is_none_or(|&last| (last as usize) < size),
-                "a parameter is out of range"
-            );
             (0..).zip(&own).for_each(|(index, &parameter)| at[parameter as usize] = index);
-            indices.push(
-                entries(row).map(|parameter| *at.get(parameter as usize).unwrap_or(&MISSING)),
-            );
+            indices.push(given.iter().map(|&parameter| at[parameter as usize]));
             parameters.push(own.iter().copied());
+            counts.push(own.len() as u32);
             starts.push(starts[row] + own.len() * (own.len() + 1) / 2);
         }
-        require!(links.iter().all(|&end| (end as usize) < size), "a link is out of range");
         links
             .chunks_exact(2)
             .for_each(|ends| parameters.push([ends[0].min(ends[1]), ends[0].max(ends[1])]));
@@ -102,7 +99,9 @@ impl Layout {
             }
             own.sort_unstable();
             let first = pattern.values.len();
-            require!(first + own.len() < i32::MAX as usize, "the model has too many parameters");
+            if first + own.len() > most {
+                return Ok(None);
+            }
             (first as u32..).zip(&own).for_each(|(position, &other)| at[other as usize] = position);
             pattern.push(own.iter().copied());
             for &row in
@@ -115,20 +114,11 @@ impl Layout {
                     .for_each(|(position, &other)| *position = at[other as usize]);
             }
         }
-        Ok(Self { parameters, entries: indices, positions, pattern })
-    }
-
-    /// The number of parameters.
-    pub fn size(&self) -> usize {
-        self.pattern.starts.len() - 1
+        Ok(Some(Self { counts, indices, positions, pattern }))
     }
 
     pub fn n_entries(&self) -> usize {
         self.pattern.values.len()
-    }
-
-    pub fn mean_pairs(&self) -> usize {
-        self.positions.values.len() / self.positions.starts.len()
     }
 
     /// Where each column of the upper triangle starts, and the entries' rows.
@@ -137,13 +127,13 @@ impl Layout {
     }
 
     #[inline(always)]
-    pub fn parameters(&self, row: usize) -> &[u32] {
-        self.parameters.get(row)
+    pub fn count(&self, row: usize) -> usize {
+        self.counts[row] as usize
     }
 
     #[inline(always)]
-    pub fn entries(&self, row: usize) -> &[u32] {
-        self.entries.get(row)
+    pub fn indices(&self, row: usize) -> &[u32] {
+        self.indices.get(row)
     }
 
     #[inline(always)]
