@@ -1,6 +1,6 @@
 """What 500 human votes gain from many votes by models: `ratings.by("voter")` beside PPI++.
 
-`python benches/calibrated.py [TRIALS]` keeps 500 random human votes and all the models' votes. Each
+`python benches/calibrated.py [TRIALS [SET]]` keeps 500 random human votes and all the models' votes. Each
 method's error is measured against its own fit to all the human votes.
 """
 
@@ -107,5 +107,5 @@ def measure(name, trials):
 
 
 if __name__ == "__main__":
-    for name in ("arena", "llmfao"):
+    for name in sys.argv[2:] or ("arena", "llmfao"):
         measure(name, int(sys.argv[1]) if sys.argv[1:] else 20)

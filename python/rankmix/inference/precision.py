@@ -215,7 +215,10 @@ class _Factored(Normal):
     def _variances(self, parameters: Integers, centred: int) -> Floats | None:
         if centred <= FEW:
             return None
-        shares, own = (np.arange(len(parameters)) < centred) / centred, self.pattern.diagonal[parameters]
+        shares, own = (
+            (np.arange(len(parameters)) < centred) / centred,
+            self.pattern.diagonal[parameters],
+        )
         (with_mean,) = self._through(shares[None].copy(), parameters, FINE)
         variances = self.entries[own] + (shares > 0) * ((shares * with_mean).sum() - 2 * with_mean)
         is_entangled = (variances * self.precision.values[own])[:centred].mean() > ENTANGLED

@@ -87,7 +87,9 @@ def _check_derivatives(likelihood, x, blur):
     assert thin.normal().solve(x[None], 1e-9) == pytest.approx(exact.solve(x[None]), abs=1e-5)
     variances = np.abs(x)
     diagonal = np.where(pattern.rows == pattern.columns, variances[pattern.rows], 0.0)
-    for a, b in zip(*(likelihood.doubts(x, blur, own) for own in (variances, diagonal)), strict=True):
+    for a, b in zip(
+        *(likelihood.doubts(x, blur, own) for own in (variances, diagonal)), strict=True
+    ):
         assert a == pytest.approx(b)
 
 
@@ -354,6 +356,17 @@ def test_real_files_get_the_right_leaders(name, leaders, is_clear):
     assert set(order["item"].head(len(leaders))) == leaders
     assert (order["place_high"][0] == 1) == is_clear
     assert (order["place_low"] < order["place_high"]).mean() >= 4 / 6
+
+
+@pytest.mark.parametrize("size", [{}, {"items": 40, "rounds": 7}])
+def test_luck_under_swiss_pairing_is_no_order(size):
+    fits = [rx.rate(swiss(seed, **size).rankings()) for seed in range(6)]
+    assert not any(fit.has_order for fit in fits)
+    assert any("paired-by-results" in codes(fit) for fit in fits)
+
+
+def test_a_long_swiss_tournament_shows_skill():
+    assert rx.rate(swiss(0, rounds=60, spread=1.5).rankings()).has_order
 
 
 def test_pairing_by_results_is_not_taken_for_a_ladder():

@@ -14,6 +14,14 @@ def no_order(p_value: float) -> str:
     )
 
 
+def paired_by_results() -> str:
+    return (
+        "Rivals are more evenly matched than chance would leave them, as when a Swiss tournament "
+        "pairs equal scores. Luck alone then builds a ladder, and these rows cannot tell it from "
+        "skill. Some pairs drawn at random would."
+    )
+
+
 def reversing_voters(following: float, reversing: float) -> str:
     return (
         f"Against {counted(round(following), 'voter')} who plainly follow this order, "

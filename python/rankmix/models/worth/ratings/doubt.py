@@ -105,7 +105,9 @@ class Doubt:
         n, sides = self._n, np.zeros((len(self.head) - self._n, len(self.solver.x)))
         sides[range(len(sides)), self.head[n:]] = 1.0
         columns = self.solver.posterior.solve(sides, ROUGH)[:, self.head].T
-        return np.asarray(self.means[:n] - columns[:n] @ np.linalg.solve(columns[n:], self.means[n:]))
+        return np.asarray(
+            self.means[:n] - columns[:n] @ np.linalg.solve(columns[n:], self.means[n:])
+        )
 
     @cached_property
     def _directions(self) -> tuple[Floats, Floats]:
@@ -139,12 +141,25 @@ class Doubt:
 
         Net wins would not do: where near rivals meet, every item wins about half of its rows.
         """
-        if "item" in self.solver.floors:
-            return self._tail(self._alike, 0.0)
-        return self._tail(1 / (self._directions[0] + 1 / self.solver.variances["item"]), 0.0)
+        weights = 1 / (self._directions[0] + 1 / self.solver.variances["item"])
+        p_value = self._tail(self._alike if "item" in self.solver.floors else weights, 0.0)
+        if not self.is_swiss:
+            return p_value
+        # However the pairs were chosen, luck gives a Bayes factor of k at most once in k times.
+        return max(p_value, float(np.exp(-max(self._log_bayes_factor, 0.0))))
+
+    @property
+    def _log_bayes_factor(self) -> float:
+        """Laplace's approximation, for the worths against equal items."""
+        solver, own = self.solver, self.head[: self._n]
+        level, variance = solver.x.copy(), solver.variances["item"]
+        level[own] = 0.0
+        fits = [solver.likelihood.gradient(x, 0 * solver.blur, x)[0] for x in (solver.x, level)]
+        costs = solver.x[own] ** 2 / variance + np.log1p(variance * self._directions[0])
+        return fits[0] - fits[1] - float(costs.sum()) / 2
 
     @cached_property
-    def _is_swiss(self) -> bool:
+    def is_swiss(self) -> bool:
         """Whether the results so far chose the pairs, which makes a ladder of luck alone.
 
         It shows in gaps between rivals that are smaller than chance would leave.
@@ -154,7 +169,8 @@ class Doubt:
         information, gradient = self._directions
         is_gap = information >= max(np.quantile(information, 0.2), 1e-9)
         sizes = gradient[is_gap] ** 2 / information[is_gap]
-        return len(sizes) >= FEWEST_GAPS and bool(chdtr(len(sizes), sizes.sum()) < SWISS)
+        are_pairs = int(self.solver.likelihood.sample.widths.max()) == 2
+        return are_pairs and len(sizes) >= FEWEST_GAPS and bool(chdtr(len(sizes), sizes.sum()) < SWISS)
 
     @property
     def _alike(self) -> Floats:
@@ -182,7 +198,7 @@ class Doubt:
         learned variance is then that of those gaps, and would flatten the ladder.
         """
         (information, gradient), weights = self._directions, self._alike
-        if self._is_swiss or self._tail(weights, self.solver.variances["item"]) > MISFIT:
+        if self.is_swiss or self._tail(weights, self.solver.variances["item"]) > MISFIT:
             return 0.0
         found = float(weights @ (gradient**2 - information) / (weights @ information**2))
         return found if found > HIDDEN * self.solver.variances["item"] else 0.0

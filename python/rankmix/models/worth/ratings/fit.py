@@ -259,6 +259,8 @@ def _notes(doubt: Doubt, p_value: float) -> Iterator[Note]:
         yield Note("not-converged")
     if p_value > SIGNIFICANCE:
         yield Note("no-order", p_value=p_value)
+        if doubt.is_swiss:
+            yield Note("paired-by-results")
     # In one population too some go against the order, but more lie between.
     elif following and reversing > max(REVERSING * following, voters - following - reversing):
         yield Note("reversing-voters", following=following, reversing=reversing)

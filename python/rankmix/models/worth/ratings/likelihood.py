@@ -202,7 +202,10 @@ class PooledLikelihood(Likelihood):
 
     def information(self, x: Floats, blur: Floats) -> Information:
         """Return the information."""
-        own, pattern = self.law.at(x).derivatives(self.sample.rows, full=True).curvature, self._triangle
+        own, pattern = (
+            self.law.at(x).derivatives(self.sample.rows, full=True).curvature,
+            self._triangle,
+        )
         matrix = own if own.ndim == 2 else np.diag(own)
         return Information(pattern, matrix[pattern.columns, pattern.rows])
 

@@ -170,19 +170,31 @@ class Solver:
         for prior in likelihood.priors:
             prior.add_precision(information, self.variances[prior.name])
         if len(own):
-            information.values[information.pattern.diagonal[own]] += self._copies * barrier(x[own])[1]
+            information.values[information.pattern.diagonal[own]] += (
+                self._copies * barrier(x[own])[1]
+            )
             fixed = np.zeros(len(x))
             fixed[own] = self._copies
-        self.posterior = posterior = information.normal(fixed)
-        known = self.per_person()
-        known = known if posterior.is_exact else known[posterior.pattern.diagonal]
-        self.blur, self._lost = likelihood.doubts(x, self.blur, known)
+        self.posterior = information.normal(fixed)
+        determined = self._determined(self.learned)
+        self._doubt(dict(zip((prior.name for prior in self.learned), determined, strict=True)))
         for _ in range(likelihood.steps):
             if self._step() < SETTLED:
                 break
         self._settled = self.x, self.variances, self.blur
-        self._learn()
+        self._learn(determined)
         self.rounds += 1
+
+    def _doubt(self, determined: dict[str, float]) -> None:
+        """Find the rows' blur under the posterior, and what the gradient loses by its doubt."""
+        posterior, known = self.posterior, self.per_person()
+        known = known if posterior.is_exact else known[posterior.pattern.diagonal]
+        self.blur, self._lost = self.likelihood.doubts(self.x, self.blur, known)
+        if not posterior.is_exact and "sharpness" in determined:
+            # Variances alone overstate the loss, since tastes take up a change in sharpness. Along
+            # the worths, the exact loss is the number of sharpnesses that the data fixes.
+            along, own = self._lost * self.x, self.likelihood.parameters("sharpness")
+            self._lost *= min(determined["sharpness"] / max(along.sum() - along[own].sum(), 1e-9), 1)
 
     def _step(self) -> float:
         """Move the parameters by the posterior's precision, and return how far."""
@@ -255,12 +267,14 @@ class Solver:
             prior.add_pull(pull, x, self.variances[prior.name])
         return pulls
 
-    def _learn(self) -> None:
+    def _learn(self, determined: Floats) -> None:
         priors, pulls = self.learned, self.pulls(self.x)
         variances = np.array([self.variances[prior.name] for prior in priors])
         squares = np.array([prior.squares(self.x) + prior.variance for prior in priors]) / variances
         # The made-up observation counts as one. The fixed mean of the sharpnesses does not.
-        counts = (determined := self._determined(priors)) + [prior.name != "sharpness" for prior in priors]
+        counts = determined + [
+            prior.name != "sharpness" for prior in priors
+        ]
         counts, moves = counts + variances / LARGE, self.posterior.solve(pulls, GUESS)
         self.information = (
             np.diag(squares + variances / LARGE) - np.einsum("ap,bp", pulls, moves)

@@ -76,7 +76,9 @@ def ratings(
     effects = pl.DataFrame({"name": names, "estimate": means[n:], "standard_error": errors[n:]})
     spreads = {prior.name: solver.variances[prior.name] ** 0.5 for prior in solver.learned}
     spreads.pop(OWN_TIES, None)
-    leans = np.append(np.zeros(n), [spreads.pop(f"{OWN_EFFECTS} {i}", 0) for i in range(len(names))])
+    leans = np.append(
+        np.zeros(n), [spreads.pop(f"{OWN_EFFECTS} {i}", 0) for i in range(len(names))]
+    )
     of_new_voter = np.square(leans * scales)
     if knots is not None:
         spreads["time"] = spreads.get("time", 0.0) / knots.span**0.5

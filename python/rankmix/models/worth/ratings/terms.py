@@ -89,7 +89,8 @@ def _are_busy(sample: Sample) -> bool:
     voters = sample.voters
     stages = np.minimum(sample.rows.lengths(), sample.widths - 1) * sample.weights
     totals = np.bincount(voters.index, stages)
-    return len(voters) > 1 and np.average(totals / voters.copies, weights=totals) >= FEWEST_CHOICES
+    typical = float(np.average(totals / voters.copies, weights=totals))
+    return len(voters) > 1 and typical >= FEWEST_CHOICES
 
 
 def _of_voters(name: str, voters: Units, mean: float) -> Term:
@@ -114,7 +115,7 @@ def own_ties(sample: Sample, law: Coefficients) -> Term | None:
 
 
 def own_effects(sample: Sample, shared: Term) -> Term | None:
-    """Give each judge their own lean to the first side, or to any other feature, about the effect."""
+    """Give each judge their own lean to each feature, such as the first side, about its effect."""
     voters, count = sample.voters, len(shared)
     if not count or not _are_busy(sample):
         return None
