@@ -1,7 +1,7 @@
 """What 500 human votes gain from many votes by models: `ratings.by("voter")` beside PPI++.
 
-`python benches/calibrated.py [TRIALS [SET]]` keeps 500 random human votes and all the models' votes. Each
-method's error is measured against its own fit to all the human votes.
+`python benches/calibrated.py [TRIALS [SET]]` keeps 500 random human votes and all the models'.
+Each method's error is measured against its own fit to all the human votes.
 """
 
 import sys

@@ -99,6 +99,10 @@ class Source(ABC):
         """Whether the weights are a survey's, and not counts of voters."""
         return False
 
+    def _merged(self) -> Source:
+        """Return all the rows in memory if they fit, with equal ones as a count; else itself."""
+        return self
+
     def describe(self) -> str:
         """Say what the data is, as in "64,081 voters, 14 items, top-k lists of 1 to 14"."""
         low, high = self._profile.shortest, self._profile.longest

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,7 @@ from arenas import CARELESS, LAWS, arena, held, ladder, swiss
 from crowds import pairs_wrong
 from public_data import ROOT, needs_data
 from rankmix.cli import main
+from rankmix.data.scanning import merging, scan
 from rankmix.inference import precision
 from rankmix.models.worth.design import Design
 from rankmix.models.worth.ratings import fit
@@ -259,6 +262,20 @@ def test_a_model_too_large_to_factor_says_so_and_agrees(full, monkeypatch):
     assert (ours["standard_error"] / exact["standard_error"]).is_between(0.85, 1.15).all()
 
 
+def test_a_scan_is_rated_by_all_its_rows(full, tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "FEWEST_CELLS", 500)
+    FULL.frame.write_parquet(path := tmp_path / "votes.parquet", row_group_size=250)
+    roles = {"a": "a", "b": "b", "winner": "winner", "voter": "voter", "task": "task"}
+    scanned = rx.rate(rx.scan(path, batch_size=250, **roles))
+    assert len(scanned.data) < FULL.frame.height
+    assert_frame_equal(scanned.items, full.items, abs_tol=2e-3)
+    assert_frame_equal(scanned.voters, full.voters, abs_tol=5e-3)
+    assert "sample-of-scan" not in codes(scanned)
+    monkeypatch.setattr(merging, "MOST_CELLS", 500)
+    monkeypatch.setattr(scan, "BATCH_ROWS", 1024)
+    assert "sample-of-scan" in codes(rx.rate(rx.scan(path, **roles)))
+
+
 def test_a_voters_own_ratings_hold_their_tastes():
     rng, covered = np.random.default_rng(0), []
     for _ in range(4):
@@ -302,10 +319,19 @@ def test_a_newcomer_gets_the_prior_and_neutral_ground_no_advantage(full):
         full.predict(fixtures, a="x", b="y", features={"size": (1, 2)})
 
 
+@pytest.mark.parametrize(("name", "chance"), [("judges", 0.326100804), ("league", 0.142577741)])
+def test_ratings_that_an_earlier_release_saved_still_predict(name, chance):
+    ratings = rx.load(Path(__file__).parents[2] / "saved_models" / "ratings_1" / f"{name}.json")
+    assert ratings.predict({"a": [0], "b": [1]}, a="a", b="b")["p_a"][0] == pytest.approx(chance)
+    assert ratings.by("voter" if name == "judges" else "time").height == 12
+
+
 def test_saved_and_pickled_ratings_are_whole(full, tmp_path):
     full.save(tmp_path / "ratings.json")
     for again in (rx.load(tmp_path / "ratings.json"), pickle.loads(pickle.dumps(full))):
-        assert (again, again.summary(), codes(again)) == (full, full.summary(), codes(full))
+        assert (again, codes(again)) == (full, codes(full))
+        # Who beats whom is counted from the rows, which a file does not hold.
+        assert again.summary() == (full if again.data else replace(full, data=None)).summary()
         assert again.by("voter").equals(full.by("voter"))
         assert again.predict(FULL.frame, a="a", b="b").equals(
             full.predict(FULL.frame, a="a", b="b")

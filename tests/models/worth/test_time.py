@@ -147,7 +147,7 @@ def test_a_backtest_scores_what_predict_gives():
     scores = dict(tested.scores["method", "log_loss"].rows())
     assert (scores["rankmix"], tested.n_rows) == (pytest.approx(np.mean(losses), abs=0.002), 300)
     assert max(scores["rankmix"], scores["elo"]) < scores["static"]
-    assert "Over the last 3 periods (300 rows)" in tested.summary()
+    assert "Over the last 3 periods (300 comparisons)" in tested.summary()
 
 
 def test_elo_follows_its_definition():

@@ -25,6 +25,7 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.scanning import running
 from rankmix.data.scanning.files import find_files
 from rankmix.data.scanning.ids import IdSketch, IdSketches
+from rankmix.data.scanning.merging import MergedRows, TooVariedError
 from rankmix.data.scanning.pieces import BATCH_CELLS, BATCH_ROWS, Piece
 from rankmix.data.scanning.reading import Reading
 from rankmix.data.scanning.sample import Reservoir
@@ -59,8 +60,9 @@ def scan(
 ) -> Scan:
     """Open rankings that are larger than memory. Nothing is read until a result needs it.
 
-    `pairwise`, `borda`, `kemeny`, and the Mallows, concentric and Plackett-Luce fits take a scan
-    wherever they take `Rankings`. To score each row, use the ``pl.col(...).ranking`` expressions.
+    `rate`, `pairwise`, `borda`, `kemeny`, and the Mallows, concentric and Plackett-Luce fits take a
+    scan wherever they take `Rankings`. To score each row, use the ``pl.col(...).ranking``
+    expressions.
 
     Parameters
     ----------
@@ -253,6 +255,14 @@ class Scan(Source):
             return self._sample
         of_batch = partial(Reservoir.of, size=self._plan.sample_size, total_rows=self._plan.rows)
         return self._to_scale(self._pass(of_batch, self._coded(has_ids=True), len(self)))
+
+    def _merged(self) -> Source:
+        unused = tuple(unit for unit in ("voter", "task") if not self._ids(unit)[1])
+        try:
+            core, facts = self._fold_rows(partial(MergedRows.of, unused)).whole()
+        except TooVariedError:
+            return self
+        return Rankings._wrap(core, self._items, facts, self._notes)
 
     def _to_scale(self, drawn: Reservoir) -> Rankings:
         sample = drawn.rankings(self._items)

@@ -170,7 +170,9 @@ class Doubt:
         is_gap = information >= max(np.quantile(information, 0.2), 1e-9)
         sizes = gradient[is_gap] ** 2 / information[is_gap]
         are_pairs = int(self.solver.likelihood.sample.widths.max()) == 2
-        return are_pairs and len(sizes) >= FEWEST_GAPS and bool(chdtr(len(sizes), sizes.sum()) < SWISS)
+        return (
+            are_pairs and len(sizes) >= FEWEST_GAPS and bool(chdtr(len(sizes), sizes.sum()) < SWISS)
+        )
 
     @property
     def _alike(self) -> Floats:

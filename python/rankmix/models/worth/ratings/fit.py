@@ -14,6 +14,7 @@ from rankmix._base.notes import Note
 from rankmix._base.progress import Bar
 from rankmix._base.types import Data
 from rankmix.data.rankings import Rankings
+from rankmix.data.source import Source
 from rankmix.data.units import is_evidence
 from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting.draws import checked_level
@@ -69,7 +70,7 @@ def rate(
 
     Parameters
     ----------
-    data : path, frame, Rankings, or lists
+    data : path, frame, Rankings, a scan, or lists
         Pairs, subsets, top-k lists or best-worst screens, with any ties and weights.
     effects : "auto" or list of str
         The features to adjust for, and ``"first"`` for being shown first or playing at home.
@@ -97,7 +98,7 @@ def rate(
     ('tea', 1, 1, 1)
     """
     level, seed, bar = checked_level(level), checks.seed(seed), Bar(progress)
-    rows, names = with_named(data, traits, options)
+    rows, names = with_named(data._merged() if isinstance(data, Source) else data, traits, options)
     ratings = rate_rows(rows, effects, level, seed, bar, start=start, teams=teams, traits=names)
     if not ratings.converged:
         warn(Note("not-converged"))
@@ -255,6 +256,7 @@ def _notes(doubt: Doubt, p_value: float) -> Iterator[Note]:
     solver, (following, reversing) = doubt.solver, doubt.sides
     likelihood, data = solver.likelihood, solver.likelihood.sample.data
     voters = likelihood.sample.voters.copies.sum()
+    yield from (n for n in data.notes if isinstance(n, Note) and n.code == "sample-of-scan")
     if not solver.converged:
         yield Note("not-converged")
     if p_value > SIGNIFICANCE:

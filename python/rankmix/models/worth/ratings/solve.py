@@ -194,7 +194,9 @@ class Solver:
             # Variances alone overstate the loss, since tastes take up a change in sharpness. Along
             # the worths, the exact loss is the number of sharpnesses that the data fixes.
             along, own = self._lost * self.x, self.likelihood.parameters("sharpness")
-            self._lost *= min(determined["sharpness"] / max(along.sum() - along[own].sum(), 1e-9), 1)
+            self._lost *= min(
+                determined["sharpness"] / max(along.sum() - along[own].sum(), 1e-9), 1
+            )
 
     def _step(self) -> float:
         """Move the parameters by the posterior's precision, and return how far."""
@@ -272,9 +274,7 @@ class Solver:
         variances = np.array([self.variances[prior.name] for prior in priors])
         squares = np.array([prior.squares(self.x) + prior.variance for prior in priors]) / variances
         # The made-up observation counts as one. The fixed mean of the sharpnesses does not.
-        counts = determined + [
-            prior.name != "sharpness" for prior in priors
-        ]
+        counts = determined + [prior.name != "sharpness" for prior in priors]
         counts, moves = counts + variances / LARGE, self.posterior.solve(pulls, GUESS)
         self.information = (
             np.diag(squares + variances / LARGE) - np.einsum("ap,bp", pulls, moves)

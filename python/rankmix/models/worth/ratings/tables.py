@@ -161,11 +161,12 @@ def _by_unit(
         error = np.sqrt(
             np.where(unit < 0, solver.variances["sharpness"], covariance(betas, betas)[unit])
         )
+    counts = None if sample.data.is_survey or not groups.repeats else sample.data.weights
     table = {
         name: ids.gather(groups.firsts),
         "trust": trust,
         "standard_error": pl.Series(error, nan_to_null=True),
-        "n_rows": np.bincount(groups.index),
+        "n_rows": np.bincount(groups.index, counts).round().astype(np.int64),
     }
     units_table = _with_trust_interval(
         pl.DataFrame(table), solver.variances.get("sharpness", 1.0), level
