@@ -60,7 +60,7 @@ def jobs():
     yield "audit", partial(rx.audit, growth.tasks_of_a_crowd(voters=20, items=10, tasks=2000))
     yield "standing", partial(rx.standing, growth.subsets(10_000, 3000, 2))
     yield "next_pairs", partial(rx.next_pairs, growth.subsets(10_000, 3000, 2), 100_000)
-    yield "design", partial(growth.design, {"voters": 20_000, "items": 300, "length": 5})
+    yield "design", partial(growth.design, {"voters": 4000, "items": 300, "length": 5})
     yield "tournament", partial(growth.tournament, {"voters": 10**6, "items": 3000})
     yield "trait_tree", partial(rx.trait_tree, people)
     ratings = rx.rate(people)

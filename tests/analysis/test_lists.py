@@ -167,6 +167,7 @@ def test_untouched_lists_make_no_experts_and_sway_no_fit_of_the_command(tmp_path
         assert not rx.separate(lists).any()
     merged = rx.expert_borda(lists)
     assert (merged.ordering[0], codes(merged.notes)) == ("noise", ["same-list", "no-experts"])
+    assert rx.analyze(lists, keep_untouched=True).data.weights.sum() == 400
     rx.write(lists, path := tmp_path / "poll.csv")
     for flags, first in (([], "noise"), (["--keep-untouched"], "price")):
         with pytest.raises(SystemExit):

@@ -68,6 +68,7 @@ FOLLOWED = [
     "rate wide.csv --a x --b y --winner won --time '' --teams + --save r.json",
     "predict r.json wide.csv --item x --event day",
     "groups wide.csv --column x --traits y --permutations 9",
+    "fit ties.csv --keep-untouched",
     "audit contests.csv --gold-judge 0",
     "crowd slots.csv --per-task",
     "crowd camps.csv --gold gold.csv",

@@ -67,13 +67,15 @@ class Conclusion:
     untouched: Untouched | None = None
 
 
-def decide(data: Rankings, *, seed: int = 0, progress: Progress | None = None) -> Conclusion:
+def decide(
+    data: Rankings, *, seed: int = 0, progress: Progress | None = None, keep_untouched: bool = False
+) -> Conclusion:
     """Ask in turn for groups, for experts, and for any agreement at all.
 
     Agreement comes last, because two opposite camps have none on balance. The `seed` steers only
     the fit of one population: no verdict depends on it.
     """
-    untouched = untouched_in(data)
+    untouched = None if keep_untouched else untouched_in(data)
     data, aside = (data, []) if untouched is None else (untouched.others(), [untouched.note()])
     trial, stages = Trial(data), iter(range(1, _STAGES + 1))
 
@@ -153,8 +155,8 @@ def _experts(trial: Trial, judged: ConcentricFit | None) -> tuple[Case, Fit[Any]
             is_faint = fit._evidence == "simulated" and fit.model.weights[0] < _LEAST_EXPERTS
             case = Case.FAILS if is_faint else graded(fit.bic_gain, _STRONG, _STRONG)
             if case is Case.HOLDS:
-                # Groups and smooth tastes are ruled out already.
-                vars(fit)["_division"] = Division()
+                # Groups, smooth tastes and untouched lists are dealt with already.
+                vars(fit).update(_division=Division(), _untouched=None)
                 return case, fit
     if unequal := trial.rivals.lose_to(trial.unequal_noise):
         # With their own ties: a voter who uses few ratings is no more careless for that.

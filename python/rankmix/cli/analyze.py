@@ -26,6 +26,7 @@ def analyze(
     out: options.Out = None,
     as_json: options.Json = False,
     title: options.Title = None,
+    keep_untouched: options.KeepUntouched = False,
     seed: options.Seed = 0,
     reading: dict[str, Any],
 ) -> None:
@@ -38,7 +39,9 @@ def analyze(
     if title and not report:
         raise typer.BadParameter("--title is for the report; add --report FILE")
     with terminal.progress("Analyzing") as advance:
-        found = rx.analyze(paths, seed=seed, progress=advance, **reading)
+        found = rx.analyze(
+            paths, seed=seed, keep_untouched=keep_untouched, progress=advance, **reading
+        )
     notes, facts = inputs.note_lines(found.data), inputs.facts(found.data)
     table = present.with_counts(found.order, found.data)
     result = outputs.Result.of(found._findings(), table, notes, data=facts)

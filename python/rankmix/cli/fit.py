@@ -98,9 +98,7 @@ def fit(
     ] = None,
     scale: Annotated[str | None, option("Of a leaderboard: log or elo.", metavar="NAME")] = None,
     break_ties: options.BreakTies = False,
-    keep_untouched: Annotated[
-        bool, option("Count the lists that were left as shown.", "--keep-untouched")
-    ] = False,
+    keep_untouched: options.KeepUntouched = False,
     stream: options.Stream = None,
     seed: options.Seed = 0,
     reading: dict[str, Any],

@@ -49,6 +49,9 @@ Stream = Annotated[
 BreakTies = Annotated[
     bool, typer.Option("--break-ties", help="Order ties at random, for models that take none.")
 ]
+KeepUntouched = Annotated[
+    bool, typer.Option("--keep-untouched", help="Count lists that seem to be left as shown.")
+]
 Threads = Annotated[
     int | None, typer.Option(metavar="N", min=1, max=1024, help="Use at most N threads.")
 ]

@@ -35,6 +35,7 @@ def analyze(
     data: Data,
     *,
     seed: int = 0,
+    keep_untouched: bool = False,
     progress: Callable[[int, int], object] | None = None,
     **options: Any,
 ) -> Analysis:
@@ -49,6 +50,8 @@ def analyze(
     data : path, frame, Rankings, a scan, or lists
     seed : int
         Fixes everything that is random.
+    keep_untouched : bool
+        Whether to count lists that seem to have been left as shown.
     progress : callable, optional
         Called now and then with the work done and its total.
     **options
@@ -70,7 +73,7 @@ def analyze(
     with quietly():
         as_subsets = unlisted is None and are_dealt(rows)
         rows = _meaning(rows, "unseen" if as_subsets else unlisted or rows.unlisted)
-        found = _answered(rows, are_ballots, seed, bar.part(0, 90))
+        found = _answered(rows, are_ballots, keep_untouched, seed, bar.part(0, 90))
         if found.method == "lists" and not rows._are_subsets and rows._facts.by_voter is None:
             found = _with_condorcet(found, are_ballots)
         if found.method != "nothing" and rows.traits is not None:
@@ -90,7 +93,9 @@ def _meaning(rows: Rankings, unlisted: str) -> Rankings:
     return settled
 
 
-def _answered(data: Rankings, are_ballots: bool, seed: int, bar: Bar) -> Analysis:
+def _answered(
+    data: Rankings, are_ballots: bool, keep_untouched: bool, seed: int, bar: Bar
+) -> Analysis:
     ordered = data._core.informative() * data.weights
     ids = data._facts.by_voter
     voters = ordered.sum() if ids is None else len(np.unique(ids.index[ordered > 0]))
@@ -114,7 +119,7 @@ def _answered(data: Rankings, are_ballots: bool, seed: int, bar: Bar) -> Analysi
             return people.with_people(found, ratings, plain, seed)
     if _are_gene_lists(data, ordered.sum()):
         return genes.of_gene_lists(data, seed, bar)
-    verdict = decide(data, seed=seed, progress=bar.part(0, 55))
+    verdict = decide(data, seed=seed, progress=bar.part(0, 55), keep_untouched=keep_untouched)
     is_table = data._profile.shortest == data.n_items > voters >= JURY
     is_rated = data._are_subsets or (is_table and verdict.kind == "one-population")
     if verdict.kind == "groups" or not is_rated:

@@ -9,7 +9,8 @@ from rankmix.errors import either
 
 def _fate(is_set_aside: bool) -> str:
     if is_set_aside:
-        return "They are taken as no answer."
+        keep = either("analyze with keep_untouched=True", "--keep-untouched", keep_untouched=True)
+        return "They are taken as no answer; if that order was meant, use " + keep + "."
     return "They count here; " + either("rankmix.analyze", "rankmix analyze") + " sets them aside."
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from rankmix import _core
 from rankmix._base.caching import cached_property
 from rankmix._base.notes import Note
-from rankmix._base.types import Mask
+from rankmix._base.types import Codes, Mask
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.errors import quietly
@@ -174,13 +174,25 @@ class ConcentricFit(Fit["ConcentricMallows"]):
             "p_expert": p_expert,
         }
 
+    def _refit(self, data: Rankings, seed: int) -> Fit[ConcentricMallows]:
+        """Strong experts are in every resample too, and need no search for other consensuses."""
+        if self.split is not None or self._evidence != "strong" or self._doubts:
+            return super()._refit(data, seed)
+        # Borda's order comes first, so that this fit's own does not settle the resample's ties.
+        return self._climbed(data, data._pairs.borda(), self.model._order_in(data._items))
+
     def _refit_alike(self, data: Rankings, seed: int) -> ConcentricMallows:
         if self.split is not None:
             return super()._refit_alike(data, seed)
-        model = self.model
-        start = ConcentricPoint(model._order_in(data._items), model.thetas, model.weights)
-        order, thetas, weights, _ = settled(data._core, start)
-        return type(model)(data._items.labels(order), thetas, weights)
+        return self._climbed(data, self.model._order_in(data._items)).model
+
+    def _climbed(self, data: Rankings, *orders: Codes) -> Fit[ConcentricMallows]:
+        """Climb on other data from this fit's scales, about each of these orders."""
+        own = self.model
+        run = settled(data._core, [ConcentricPoint(o, own.thetas, own.weights) for o in orders])
+        order, thetas, weights, converged = run.state
+        model = type(own)(data._items.labels(order), thetas, weights)
+        return Fit(model, data, run.objective, run.converged and converged, self.options)
 
     def _at_uniform(self) -> dict[str, float]:
         return {} if self._has_closer_voters else super()._at_uniform()

@@ -225,10 +225,12 @@ class ConcentricSearch:
         return points
 
 
-def settled(rows: _core.Rankings, start: ConcentricPoint) -> ConcentricPoint:
-    """Return the optimum that `start` climbs to."""
+def settled(rows: _core.Rankings, starts: list[ConcentricPoint]) -> Run[ConcentricPoint]:
+    """Return the best optimum that the `starts` climb to, and of equal ones the first."""
     step = partial(_step, rows, moves=1, rounds=_SCALE_ROUNDS)
-    return climb([Run(start)], step, max_steps=_MAX_STEPS)[0].state
+    runs = [Run(start) for start in starts]
+    best = climb(runs, step, max_steps=_MAX_STEPS)[0].objective
+    return next(run for run in runs if not run.objective < best - 1e-9 * abs(best))
 
 
 def _step(
