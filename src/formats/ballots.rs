@@ -89,11 +89,30 @@ struct Cleaner<'a> {
     order: Vec<(u32, usize)>,
     /// The item at each rank from 1. Blanks go to 0.
     places: [u32; 64],
+    /// Where every value is one mark: each column's rows, and the `Settled` mark of each value.
+    settled: &'a [(&'a [u32], Vec<Settled>)],
+}
+
+/// A mark's item, and its place: from 1, 0 for no mark, or 63 unless a plain ballot could hold it.
+type Settled = (u32, u32);
+
+#[inline(always)]
+fn settle(item: u32, rank: f64) -> Settled {
+    let place = rank as i32 & 63;
+    let is_plain = (rank == f64::from(place)) & (place > 0) & (item < DROPPED);
+    let is_mark = (item != MISSING) & !rank.is_nan();
+    (item, u32::from(is_mark) * if is_plain { place as u32 } else { 63 })
 }
 
 impl<'a> Cleaner<'a> {
-    fn new(columns: &'a [Marks<'a>], items: &'a [u32], rules: Rules) -> Self {
-        Self { columns, items, rules, marks: vec![], kept: vec![], order: vec![], places: [0; 64] }
+    fn new(
+        columns: &'a [Marks<'a>],
+        items: &'a [u32],
+        rules: Rules,
+        settled: &'a [(&'a [u32], Vec<Settled>)],
+    ) -> Self {
+        let (marks, kept, order) = (vec![], vec![], vec![]);
+        Self { columns, items, rules, marks, kept, order, places: [0; 64], settled }
     }
 
     /// Settles the usual ballot, whose distinct items have the ranks 1, 2, 3 in some order, without
@@ -107,20 +126,21 @@ impl<'a> Cleaner<'a> {
             let list = &labels[starts[value] as usize..starts[value + 1] as usize];
             return self.copy_if_plain(list, output);
         }
-        let (mut ranks, mut items, mut count, mut is_plain) = (0_u64, 0_u128, 0, true);
-        for column in self.columns {
-            column.for_each(row, |label, rank| {
-                let item = self.items[label];
-                let is_mark = (item != MISSING) & !rank.is_nan();
-                let place = (rank as i32 & 63) * i32::from(is_mark);
-                is_plain &= !is_mark | ((rank == f64::from(place)) & (item < DROPPED));
-                ranks |= u64::from(is_mark) << place;
-                items |= u128::from(is_mark) << (item % 128);
-                count += usize::from(is_mark);
-                self.places[place as usize & 63] = item;
-            });
+        let (mut ranks, mut items, mut count) = (0_u64, 0_u128, 0);
+        let mut add = |(item, place): Settled| {
+            ranks |= 1 << place;
+            items |= u128::from(place > 0) << (item % 128);
+            count += usize::from(place > 0);
+            self.places[place as usize & 63] = item;
+        };
+        if self.settled.is_empty() {
+            for column in self.columns {
+                column.for_each(row, |label, rank| add(settle(self.items[label], rank)));
+            }
+        } else {
+            self.settled.iter().for_each(|(values, marks)| add(marks[values[row] as usize]));
         }
-        if !is_plain || count >= 63 || ranks != (2 << count) - 2 {
+        if count >= 63 || ranks | 1 != (2 << count) - 1 {
             return None;
         }
         output[..count].copy_from_slice(&self.places[1..=count]);
@@ -201,6 +221,14 @@ pub fn rankings(
             && items.iter().all(|&item| (item as usize) < n_items || item >= DROPPED),
         "a mark's code is out of range"
     );
+    let are_single = columns.iter().all(|column| column.starts.is_none());
+    let settled: Vec<_> = (columns.iter().filter(|_| are_single))
+        .map(|column| {
+            let rank = |mark: usize| column.ranks.map_or(column.place, |ranks| ranks[mark]);
+            let marks = column.labels.iter().enumerate();
+            (column.values, marks.map(|(at, &own)| settle(items[own as usize], rank(at))).collect())
+        })
+        .collect();
     let count = |rows: Range<usize>| columns.iter().map(|c| c.count(rows.clone())).sum::<usize>();
     let cost = (count(0..rows) / rows.max(1)).max(columns.len());
     let blocks: Vec<_> = parallel::ranges(rows, parallel::rows_per_task(cost)).collect();
@@ -213,7 +241,7 @@ pub fn rankings(
         .zip(parallel::split(&mut lengths, sizes()))
         .zip(parallel::split(&mut found, sizes()));
     let used = parallel::map(blocks.iter().zip(outputs), |(rows, ((listed, lengths), found))| {
-        let (mut cleaner, mut used) = (Cleaner::new(columns, items, rules), 0);
+        let (mut cleaner, mut used) = (Cleaner::new(columns, items, rules, &settled), 0);
         for ((row, length), found) in rows.clone().zip(lengths).zip(found) {
             let output = &mut listed[used..];
             *length = cleaner.write_if_plain(row, output).unwrap_or_else(|| {
@@ -228,7 +256,7 @@ pub fn rankings(
     if rules.overvotes == Overvotes::Tie && found.iter().any(|found| found & TIES != 0) {
         drop(listed);
         let tied = Rankings::from_writer(n_items, rows, cost, |rows, writer| {
-            let mut cleaner = Cleaner::new(columns, items, rules);
+            let mut cleaner = Cleaner::new(columns, items, rules, &settled);
             for row in rows {
                 cleaner.clean(row);
                 writer.push(cleaner.kept.iter().copied());

@@ -38,6 +38,8 @@ struct Column {
 }
 
 const IN_FILE: u32 = 1 << 31;
+/// Bytes that are tried as regular rows at a time. They and their cells' places stay in the cache.
+const STRETCH: usize = 1 << 14;
 
 impl Column {
     #[inline(always)]
@@ -82,8 +84,15 @@ impl Reader<'_> {
         let max_cells = max_cells(end.saturating_sub(start));
         let mut block = Block { at: start, max_cells, ..Block::default() };
         let (mut unquoted, mut checked_cells) = (Vec::new(), 1 << 22);
+        let (mut ends, mut irregular_until) = (Vec::new(), 0);
         while block.at < end && block.lines.len() < max_rows && block.fault.is_none() {
-            self.row(&mut block, &mut unquoted);
+            let stretch = end.min(block.at + STRETCH);
+            let is_tried = block.lines.len() > 512 && max_rows == usize::MAX;
+            if !is_tried || block.at < irregular_until {
+                self.row(&mut block, &mut unquoted);
+            } else if !self.regular_rows(&mut block, stretch, &mut ends) {
+                irregular_until = stretch;
+            }
             let rows = block.lines.len();
             if rows == 512 {
                 for column in &mut block.columns {
@@ -102,6 +111,49 @@ impl Reader<'_> {
             }
         }
         Ok(block)
+    }
+
+    /// Does what `row` would up to `stop`, a column at a time, if no row there has a quote, an empty
+    /// first cell, or another width or line ending than the rest. Otherwise it reads nothing.
+    fn regular_rows(&self, block: &mut Block, stop: usize, ends: &mut Vec<u32>) -> bool {
+        let (data, start, width) = (self.data, block.at, block.columns.len());
+        let Some(last) = data[start..stop].iter().rposition(|&byte| byte == b'\n') else {
+            return false;
+        };
+        let text = &data[start..=start + last];
+        let count = |wanted: u8| -> usize {
+            let hits =
+                |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(byte == wanted)).sum::<u8>();
+            text.chunks(128).map(|chunk| usize::from(hits(chunk))).sum()
+        };
+        if self.separator == b' ' || count(b'"') > 0 {
+            return false;
+        }
+        // Each cell lies between one of these places and the next.
+        ends.clear();
+        ends.push(start as u32 - 1);
+        texts::for_each_place(text, [self.separator, b'\n'], |at| ends.push((start + at) as u32));
+        let (rows, returns) = (count(b'\n'), count(b'\r'));
+        let each_row = || ends.windows(width + 1).step_by(width);
+        let is_regular = |row: &[u32]| {
+            let (first, end) = (row[0] as usize + 1, row[width] as usize);
+            let is_filled = data[first] > b' ' && data[first] != self.separator;
+            is_filled && data[end] == b'\n' && (returns == 0 || data[end - 1] == b'\r')
+        };
+        let is_even = ends.len() == rows * width + 1 && (returns == 0 || returns == rows);
+        if !(is_even && each_row().all(is_regular)) {
+            return false;
+        }
+        for (index, column) in block.columns.iter_mut().enumerate() {
+            let cut = usize::from(returns > 0 && index + 1 == width);
+            for row in each_row() {
+                column.push(data, row[index] as usize + 1..row[index + 1] as usize - cut);
+            }
+        }
+        block.lines.extend(block.line..block.line + rows as u32);
+        block.widths.resize(block.lines.len(), width as u32);
+        (block.at, block.line) = (start + text.len(), block.line + rows as u32);
+        true
     }
 
     #[inline(always)]

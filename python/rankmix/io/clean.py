@@ -19,6 +19,8 @@ _SKIPS, _TIES, _OVERVOTES, _REPEATS = 1, 2, 4, 8
 _PASSED, _ENDS = "that rank was passed over", "the ranking ends there"
 _AT_SKIPS = {"close": "later choices moved up", "stop": _ENDS}
 _AT_SKIPS["stop-at-two"] = "the ranking ends at two in a row"
+#: The run of skipped ranks at which a rule ends a ballot.
+_STOPS = {"stop": 1, "stop-at-two": 2}
 _AT_OVERVOTES = {"tie": _PASSED, "skip": _PASSED, "stop": _ENDS}
 #: For each: its option, what it is, and what each rule does about it.
 _FINDINGS = {
@@ -39,9 +41,7 @@ def rankings(ballots: Ballots, options: ReadOptions) -> Rankings:
 def parts(ballots: Ballots, options: ReadOptions) -> construct.Parts:
     """Clean the ballots, and count in their notes all that this changed."""
     items = labels.resolve(ballots, options)
-    stop = (
-        np.inf if ballots.are_scores else {"stop": 1, "stop-at-two": 2}.get(options.skipped, np.inf)
-    )
+    stop = np.inf if ballots.are_scores else _STOPS.get(options.skipped, np.inf)
     marks, rule = ballots.columns, str(options.overvotes)
     core, found = _core.clean_ballots(marks, ballots.codes, len(items), stop, rule)
     for bit, (option, what, outcomes) in _FINDINGS.items():

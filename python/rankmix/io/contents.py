@@ -34,11 +34,7 @@ _EXTENSIONS = {
     **{f".{name}": name for name in ("json", "jsonl", "parquet", "blt", "trec", "abif", "pgn")},
     **{".ndjson": "jsonl", ".pq": "parquet", ".cvotes": "cef"},
 }
-_MAGIC = {
-    "xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "spss": rb"\$FL[23]@\(#\)",
-    "parquet": rb"PAR1\x15",
-}
+_MAGIC = {"xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0", "spss": rb"\$FL[23]@", "parquet": rb"PAR1\x15"}
 #: How each format begins, for files whose name does not tell.
 _OPENINGS = {
     "preflib": rb"(?:#.*\n){0,40}# *(?:NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+):"

@@ -13,6 +13,7 @@ from rankmix._base.types import Codes
 from rankmix.errors import RankmixError
 from rankmix.io import words
 from rankmix.io.column import Column, joined
+from rankmix.io.contents import Contents
 from rankmix.io.header import HEAD_ROWS, Header
 from rankmix.io.options import ReadOptions
 from rankmix.io.sheet import Sheet
@@ -25,9 +26,9 @@ _KINDS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "CSV with ba
 _KINDS |= {" ": "text with spaces between cells", _NONE: "text with one cell a line"}
 
 
-def read(text: bytes, options: ReadOptions) -> Sheet:
+def read(contents: Contents, options: ReadOptions) -> Sheet:
     """Read delimited text, whatever its separator and wherever its header."""
-    separator = options.separator or ("\t" if options.format == "tsv" else None)
+    text, separator = contents.data, options.separator or {"tsv": "\t"}.get(contents.format)
     if hint := re.match(rb'"?sep=([^\r\n"\x80-\xff])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):
         separator, text = separator or hint[1].decode(), text[hint.end() :]
     separator = separator or _separator(text)
@@ -54,9 +55,7 @@ def read(text: bytes, options: ReadOptions) -> Sheet:
         carries_on = words.role(last) in ("rank", "list") or words.place(last)
         if not carries_on or is_long.mean() < 0.2 or are_spaced or beyond[0].is_numeric:
             if not options.skip_odd_rows or is_long.mean() > 0.25:
-                advice = (
-                    f"put quotes around any cell that holds {separator!r}, or name every column"
-                )
+                advice = f"quote any cell that holds {separator!r}, or name every column"
                 sheet.refuse(is_long, f"has more cells than the header's {width}; {advice}")
             note = f"Left out {counted(is_long.sum(), 'odd row')}, with too many cells."
             sheet = sheet.but(columns=sheet.columns[:width]).take(~is_long, note)

@@ -40,9 +40,7 @@ class Export(NamedTuple):
             except _MALFORMED:
                 problem = f"record {index + 1:,} is not like {self.name}"
                 raise RankmixError(f"{problem}; mend it, or remove it") from None
-        if (
-            self.answers is _argilla and asked is None
-        ):  # Ticked labels are lists too, of any length.
+        if self.answers is _argilla and asked is None:  # Ticked labels are lists of any length.
             sizes = {q: {len(a["items ranked"]) for _, a in own} for q, own in found.items()}
             found = {question: own for question, own in found.items() if len(sizes[question]) == 1}
         if not (names := list(found)):
@@ -143,10 +141,7 @@ def _argilla(record: Record) -> Iterator[Record]:
         for answer in answers if isinstance(answers, list) else ():
             value = answer.get("value") if isinstance(answer, dict) and "user_id" in answer else []
             if value and isinstance(value, list) and answer.get("status") not in _UNSENT:
-                about = {
-                    "judge": answer["user_id"],
-                    "question": question.removesuffix(".responses"),
-                }
+                about = {"judge": answer["user_id"], "question": question.split(".responses")[0]}
                 if isinstance(value[0], str):
                     yield _ranked(value, **about)
                 elif "rank" in value[0]:

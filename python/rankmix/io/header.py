@@ -11,7 +11,8 @@ import numpy as np
 from rankmix._base.text import counted
 from rankmix.errors import RankmixError
 from rankmix.io import words
-from rankmix.io.column import Column, sampled
+from rankmix.io.column import Column
+from rankmix.io.samples import sampled
 from rankmix.io.sheet import Sheet, ensure_filled
 
 #: Rows that are looked at, and how far down among them the header may be.
@@ -84,9 +85,8 @@ class Header:
             else:
                 known += bool((words.role(cell) and cell[-1] != ":") or words.worded_place(cell))
         is_lone = known == len(cells) == 1 and words.role(cells[0][1]) in ("rank", "list")
-        return (known >= 2 or is_lone) and not (
-            index and (not below or self._over_numbers(index)[1])
-        )
+        is_row = index and (known >= 2 or is_lone) and (not below or self._over_numbers(index)[1])
+        return (known >= 2 or is_lone) and not is_row
 
     def _recurs(self, index: int, first: int = 0) -> bool:
         """Tell whether much of what a row holds comes again below, as items and ranks do."""
@@ -104,13 +104,8 @@ class Header:
         boxes = [other[1:200] for other in below[:59]]
         has_gaps = sum(any(b and not a for a, b in pairwise(other)) for other in boxes) > 1
         heads_boxes = has_gaps and all(len({*own} - {""}) <= 1 for own in zip(*boxes, strict=True))
-        if (
-            heads_contests
-            or heads_ids
-            or heads_square
-            or heads_boxes
-            or self._over_numbers(index)[0]
-        ):
+        heads_numbers = self._over_numbers(index)[0]
+        if heads_numbers or heads_contests or heads_ids or heads_square or heads_boxes:
             return False
         if filled == [str(number) for number in range(len(filled))]:
             is_ranking = bool(row[0]) and self._is_numeric(index, len(filled) - 1)
@@ -122,10 +117,8 @@ class Header:
 
     def _is_lower(self, index: int) -> bool:
         """Tell a further row of the header from the first voter."""
-        (upper, row, *below), (texts, has_number) = (
-            self.rows[index - 1 :],
-            self._over_numbers(index),
-        )
+        upper, row, *below = self.rows[index - 1 :]
+        texts, has_number = self._over_numbers(index)
         cells = [(j, cell) for j, cell in enumerate(row[:500]) if not words.is_blank(cell)]
         fresh = [(j, cell) for j, cell in cells if all(other[j] != cell for other in below)]
         lacks_id = upper[0] and not row[0] and all(other[0] for other in below)

@@ -176,9 +176,8 @@ class _Labels:
 
     def set_markers_aside(self) -> None:
         names, per_row = self.names, self.ballots.per_row
-        is_blank, likely, is_over = map(
-            self.among, (words.BLANKS, words.LIKELY_BLANKS, words.OVERVOTES)
-        )
+        is_blank, likely = self.among(words.BLANKS), self.among(words.LIKELY_BLANKS)
+        is_over, is_joined = self.among(words.OVERVOTES), names.str.contains("_").to_numpy()
         is_blank |= self.folded.is_in(list(self.options.missing)).to_numpy()
         if are_integers(names.filter(~is_blank & ~likely & ~is_over)):
             for label in np.flatnonzero(self.among(_PADDING)):
@@ -187,22 +186,17 @@ class _Labels:
         is_marked = names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
         is_coded = is_marked.to_numpy() & ~self.is_exact
         if not self.options.is_written and is_coded.sum() <= min(4, len(names) / 2):
-            is_blank |= self.among(words.CODED_BLANKS) & (
-                is_coded | names.str.contains("_").to_numpy()
-            )
+            is_blank |= self.among(words.CODED_BLANKS) & (is_coded | is_joined)
             for label in np.flatnonzero(is_coded & ~is_blank & ~is_over):
                 is_blank[label] = (per_row(label) > 1).sum() > 0.2 * (per_row(label) > 0).sum()
         for label in np.flatnonzero(likely & ~is_blank):
             is_blank[label] = not self.is_ranked_like_an_item(int(label), is_blank | likely)
-        self.codes[is_over | (self.among(("over",)) & (self.folded != "over").to_numpy())] = (
-            OVERVOTE
-        )
+        is_over |= self.among(("over",)) & (self.folded != "over").to_numpy()
+        self.codes[is_over] = OVERVOTE
         self.codes[is_blank] = MISSING
         self.note(is_blank & (names != "").to_numpy(), "Read {labels} as blank: {marks}.")
         advice = cure("; if it means no answer, pass it in {missing}.")
-        self.note(
-            likely & ~is_blank, "Read {labels} as an item, since it is ranked like one", advice
-        )
+        self.note(likely & ~is_blank, "Read {labels} as an item, as it is ranked like one", advice)
 
     def is_ranked_like_an_item(self, label: int, is_marker: Mask) -> bool:
         """Tell Namibia from a gap: an item is never twice in a row, and is often not last."""
@@ -257,9 +251,8 @@ class _Labels:
     def match(self, declared: Items, is_item: Mask) -> Codes:
         """Find each label among the declared items: exactly, or else by its folded spelling."""
         known, are_numbers = declared.series.cast(pl.String), declared.series.dtype.is_integer()
-        codes = _index_in(
-            known, self.names.str.replace(r"\.0+$", "") if are_numbers else self.names
-        )
+        names = self.names.str.replace(r"\.0+$", "") if are_numbers else self.names
+        codes = _index_in(known, names)
         if self.options.merge_spellings and (codes[is_item] == MISSING).any():
             keys = fold(tidy(known))
             loose = _index_in(keys.set(keys.is_duplicated(), None), self.folded)
@@ -267,9 +260,7 @@ class _Labels:
             self.note(is_loose, "Matched {marks} to items spelt a little otherwise: {labels}.")
             codes = np.where(is_loose, loose, codes)
         problem = f", which is not among the {len(known):,} declared items"
-        advice = f" (such as {some(declared.labels()[:1])}); " + cure(
-            "add it to {items}, or mend it"
-        )
+        advice = f" (such as {some(known[:1].to_list())}); " + cure("add it to {items}, or mend it")
         self.refuse(is_item & (codes == MISSING), "lists", problem + advice)
         return np.where(is_item, codes, self.codes)
 

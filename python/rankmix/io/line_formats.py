@@ -38,9 +38,7 @@ def read_blt(contents: Contents) -> Ballots:
     stream = stream.with_columns(ends=(word == "0") & ~is_first, last=is_last)
     if not stream["last"][2:].any():
         line = lines["line"][-1] if len(lines) else 1
-        raise RankmixError(
-            f"line {line} is the last, but no '0' has ended the ballots; {CUT_SHORT}"
-        )
+        raise RankmixError(f"line {line} is the last, but no '0' ends the ballots; {CUT_SHORT}")
     end = stream["last"][2:].arg_true()[0] + 2
     count = whole(stream["word"][0], stream["line"][0], "the number of candidates", len(data))
     rest = lines.filter(pl.col("line") >= stream["line"][end])["text"].to_list()
@@ -55,9 +53,8 @@ def read_blt(contents: Contents) -> Ballots:
     numbers = {nick: number for number, nick in enumerate(nicks, 1)}
     numbers |= {str(number): number for number in range(1, count + 1)} | {"-": -1}
     body, notes = _weighted(body.filter(~is_option), list(numbers))
-    ballots = name(
-        orders(body, "BLT", r"^(\S+)(.*) 0$", "13 1 4 2 0", " ="), names[:count], numbers
-    )
+    ballots = orders(body, "BLT", r"^(\S+)(.*) 0$", "13 1 4 2 0", " =")
+    ballots = name(ballots, names[:count], numbers)
     ballots.notes += notes
     out = [n for option in options if option[0] == "withdrawn" for n in option[1:]]
     out += [option[0][1:] for option in options if option[0].startswith("-")]
@@ -158,9 +155,7 @@ def read_cef(contents: Contents) -> Ballots:
     given = lines["text"].str.extract_groups(r"^#/\s*([^:]*?)\s*:([^#]*)").struct.unnest()
     said = {key.lower(): value.strip() for key, value in given.drop_nulls().rows()}
     body = lines.with_columns(text.str.replace("#.*", "").str.replace(r"^.*\|\|", ""))
-    count, weight = (
-        text.str.extract(rf"\{sign}\s*(\d+)").cast(float).fill_null(1) for sign in "*^"
-    )
+    count, weight = (text.str.extract(rf"\{s}\s*(\d+)").cast(float).fill_null(1) for s in "*^")
     count = count * weight if said.get("weight allowed", "").lower() == "true" else count
     order = text.str.replace(r"(?:[*^]\s*\d+\s*)*$", "").str.replace("/EMPTY_RANKING/", "")
     body = body.filter(text != "").with_columns(text=pl.format("{}:{}", count, order))

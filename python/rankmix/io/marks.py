@@ -120,9 +120,8 @@ class Ballots:
             row, index = marks.each()
             is_list = len(self.columns) == 1 and marks.starts is not None
             slot = np.arange(len(row)) - np.searchsorted(row, row) if is_list else row * 0 + column
-            frame = pl.DataFrame(
-                {"row": row, "slot": slot, "item": self.codes[marks.labels[index]]}
-            )
+            items = self.codes[marks.labels[index]]
+            frame = pl.DataFrame({"row": row, "slot": slot, "item": items})
             frames.append(frame.filter(~np.isnan(marks.places()[index])))
         listed = pl.concat(frames).filter(pl.col("item") < DROPPED)
         return listed.sort("row", maintain_order=True).with_row_index()

@@ -156,11 +156,8 @@ class ReadOptions(Options):
         return changed
 
 
-_CHOICES = {
-    name: get_args(kind)
-    for name, kind in get_type_hints(ReadOptions).items()
-    if "Literal" in str(kind)
-}
+_HINTS = get_type_hints(ReadOptions)
+_CHOICES = {name: get_args(kind) for name, kind in _HINTS.items() if "Literal" in str(kind)}
 _CHOICES |= {"format": (*FORMATS, None), "unlisted": ("below", "unseen", None)}
 
 

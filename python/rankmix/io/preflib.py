@@ -60,9 +60,8 @@ def orders(body: pl.DataFrame, kind: str, pattern: str, example: str, syntax: st
 def name(ballots: Ballots, names: list[str], numbers: dict[str, int]) -> Ballots:
     """Give names to the ids, which `numbers` gives their number from 1, or -1 for a skip."""
     (read,), ids = ballots.columns, ballots.labels
-    found = np.array([numbers.get(re.sub(r"^\+?0*(?=\d)", "", text), 0) for text in ids])[
-        read.labels
-    ]
+    plain = [re.sub(r"^\+?0*(?=\d)", "", text) for text in ids]
+    found = np.array([numbers.get(text, 0) for text in plain])[read.labels]
     if (is_bad := (found == 0) | (found > len(names))).any():
         rows, index = read.each()
         bad = is_bad[index].argmax()
@@ -71,9 +70,8 @@ def name(ballots: Ballots, names: list[str], numbers: dict[str, int]) -> Ballots
             f"but the items are numbered {some(list(numbers))}; mend it"
         )
     ranks = np.where(found < 0, np.nan, read.places()) if (found < 0).any() else read.ranks
-    ballots.columns = [
-        read._replace(labels=np.maximum(found - 1, 0).astype(np.uint32), ranks=ranks)
-    ]
+    codes = np.maximum(found - 1, 0).astype(np.uint32)
+    ballots.columns = [read._replace(labels=codes, ranks=ranks)]
     # These formats escape no formulas, so an apostrophe that seems to must survive its removal.
     labels = pl.Series(names, dtype=pl.String).str.replace(f"^('{words.FORMULA})", "'$1")
     numbered = pl.Series([f"{own} ({number})".lstrip() for number, own in enumerate(names, 1)])
@@ -164,6 +162,5 @@ def _check_type(ballots: Ballots, kind: str) -> None:
     ):
         if kind in kinds and len(bad):
             advice = f"mend the line, or make the type {wider}"
-            raise RankmixError(
-                f"{ballots.where(bad[0])} {problem}, but DATA TYPE is {kind}; {advice}"
-            )
+            where = ballots.where(bad[0])
+            raise RankmixError(f"{where} {problem}, but DATA TYPE is {kind}; {advice}")

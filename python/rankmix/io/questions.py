@@ -18,12 +18,13 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.roles import ROLES
 from rankmix.errors import Message, RankmixError, cure, either, for_shell, quietly
 from rankmix.io import clean, roles, words
-from rankmix.io.column import Column, sampled, titles, without
+from rankmix.io.column import Column, titles, without
 from rankmix.io.layouts import grids, lists, long, places, ranks, shown, sides, verdicts
 from rankmix.io.layouts.question import CERTAIN, LIKELY, POSSIBLE, SURE, Question, Way
 from rankmix.io.marks import Ballots
 from rankmix.io.options import VERDICTS, ReadOptions
 from rankmix.io.reshaping import reshaped
+from rankmix.io.samples import sampled
 from rankmix.io.sheet import OddRowError, Sheet
 
 #: Each detector; the layouts that it serves, where "best" is that option alone; and the score of an
@@ -56,30 +57,19 @@ def find(sheet: Sheet, options: ReadOptions) -> list[Question]:
         return verdicts.detect(sheet, free, options)
     if options.columns is not None:
         return [_given(sheet, sheet.named(options.columns, "columns"), options)]
+    asked = options.layout or (options.best and "best")
     for detect, layouts, needless in _DETECTORS:
-        if (options.layout or (options.best and "best")) in layouts and all(
-            q.score < needless for q in found
-        ):
-            claims = [
-                q for q in found if not q.doubt or q.options.get("layout") in ("places", "shown")
-            ]
+        if asked in layouts and all(question.score < needless for question in found):
+            claims = [q for q in found if not q.doubt or q.layout in ("places", "shown")]
             claimed = [column for q in claims if needless == CERTAIN for column in q.columns]
             found += detect(sheet, without(free, claimed), options)
-    if (
-        not found
-        and options.layout in ("places", "ranks")
-        and (plain := [c for c in free if not c.role])
-    ):
+    if not found and asked in ("places", "ranks") and (plain := [c for c in free if not c.role]):
         return [_given(sheet, plain, options)]
     # What is only likely may be a part of what the whole table possibly is.
     contested = {column for q in found if q.score == POSSIBLE for column in q.columns}
     found = [q for q in found if q.score != LIKELY or contested.isdisjoint(q.columns)]
     at = {column: index for index, column in enumerate(sheet.columns)}
-    in_columns = {
-        id(q): at[q.columns[0]]
-        for q in found
-        if q.options.get("layout") not in (None, "shown", "long")
-    }
+    in_columns = {id(q): at[q.columns[0]] for q in found if q.layout not in (None, "shown", "long")}
     return sorted(found, key=lambda question: (-question.score, in_columns.get(id(question), -1)))
 
 
@@ -102,7 +92,7 @@ def choose(sheet: Sheet, questions: list[Question], options: ReadOptions) -> Que
         raise RankmixError("found no rankings in " + _general(sheet))
     asked = options.question
     best, *others = questions if asked is None else _matching(questions, asked)
-    if best.doubt and (asked is None or best.options.get("layout") != "lists"):
+    if best.doubt and (asked is None or best.layout != "lists"):
         _refuse(sheet, options, best.doubt, best.ways)
     if (level := [best, *(other for other in others if other.score == best.score)])[1:]:
         doubt = f"there are {len(level)} ranking questions, {_listed(questions, level)}"
@@ -113,15 +103,12 @@ def choose(sheet: Sheet, questions: list[Question], options: ReadOptions) -> Que
 
 def _matching(questions: list[Question], asked: str | int) -> list[Question]:
     text = words.fold(str(asked))
+    headings = [words.fold(" ".join(f"{c.above} {c.name}" for c in q.columns)) for q in questions]
     found = (
         [question for question in questions if words.fold(question.title) == text]
         or [question for number, question in enumerate(questions, 1) if str(number) == text]
         or [question for question in questions if text in words.fold(question.title)]
-        or [
-            q
-            for q in questions
-            if any(text in words.fold(f"{c.above} {c.name}") for c in q.columns)
-        ]
+        or [question for question, own in zip(questions, headings, strict=True) if text in own]
     )
     if not found:
         listed = _listed(questions, questions)
@@ -146,11 +133,8 @@ def _refuse(sheet: Sheet, options: ReadOptions, doubt: str, ways: Sequence[Way])
     """Try each way, and offer those in which many rows order something and few lose marks."""
     offers, meanings, faults = [], [], []
     for meaning, way in [] if options.is_trial else ways[: len(_NTH)]:
-        lone = {
-            k: v[0]
-            for k, v in way.items()
-            if isinstance(v, list) and len(v) == 1 and k != "columns"
-        }
+        lone = {k: v[0] for k, v in way.items() if isinstance(v, list) and not v[1:]}
+        lone.pop("columns", None)
         changes = {name: sheet.spelt(value) for name, value in (way | lone).items()}
         try:
             with quietly():
@@ -199,9 +183,7 @@ def _without_odd_rows(
             return _read(sheet.take(~np.isin(sheet.lines, lines), note), options)
         except OddRowError as error:
             lines.append(error.line)
-    raise RankmixError(
-        first + f". There are too many such rows to leave out: over {len(lines) - 1}"
-    )
+    raise RankmixError(first + f". Over {len(lines) - 1} such rows are too many to leave out")
 
 
 def _read(sheet: Sheet, options: ReadOptions) -> tuple[Rankings, Ballots]:
@@ -232,16 +214,12 @@ def _run(
     """Read the columns that the options name, and find the roles of the rest."""
     slots = shown.slots_of(sheet, options)
     # A "price_a" beside "item_a" is about that item, and another question is no trait.
-    tags, asked = set().union(*verdicts.tags(slots)), {c for q in others for c in q.columns}
-    aside = [
-        c for c in sheet.columns if (c in asked or (tags and tags & {*c.tokens})) and not c.role
-    ]
+    tags, asked = set().union(*sides.tags(slots)), {c for q in others for c in q.columns}
+    aside = [c for c in sheet.columns if c in asked or (tags and tags & {*c.tokens})]
+    aside = [column for column in aside if column.role is None]
     options = roles.with_ids(sheet, roles.spare(sheet, options, used + aside), options)
-    apart = (
-        sheet.named(options.item, "item")
-        if options.layout == "long"
-        else slots[: 2 * options.merge_spellings]
-    )
+    apart = slots[:2] if options.merge_spellings else []
+    apart = sheet.named(options.item, "item") if options.layout == "long" else apart
     for voter in sheet.named(options.voter, "voter") if apart and not options.is_written else []:
         voter, notes = roles.one_spelling(voter, [*sheet.named(options.task, "task"), *apart])
         sheet, options = sheet.but(*notes), options.but(voter=voter)
@@ -250,9 +228,8 @@ def _run(
     parts = ballots.judged or clean.parts(ballots, options)
     if options.features is None and slots[1:] and not options.local:
         has_order = any(getattr(options, name) for name in VERDICTS)
-        options = options.but(
-            features=sides.features(sheet.columns, slots, ballots, has_order=has_order)
-        )
+        features = sides.features(sheet.columns, slots, ballots, has_order=has_order)
+        options = options.but(features=features)
     used = used + ballots.used + sheet.named(options.row, "row")
     finders = [roles.with_weight, *[roles.with_time] * (not options.is_written)]
     for finder in [*finders, *[roles.with_traits] * bool(options.finds_traits or options.local)]:
@@ -262,9 +239,8 @@ def _run(
     clauses = [f"Read as {kind}, with {ballots.notes[0]}"]
     found = roles.stated(sheet, options)
     starts = {name: role.clause for name, role in ROLES.items()}
-    starts |= (
-        {"features": "the order shown is"} if [*(options.features or ())] == [SHOWN_AT] else {}
-    )
+    if list(options.features or ()) == [SHOWN_AT]:
+        starts["features"] = "the order shown is"
     clauses += [f"{starts[role]} in {titles(own)}" for role, own in found.items() if own]
     unused = [c for c in roles.spare(sheet, options, used) if c.name not in _ABOUT_ITEMS]
     clauses += [f"not used: {titles(unused)}"] if unused and not options.is_written else []
@@ -277,18 +253,14 @@ def _run(
 def _check_traits(sheet: Sheet, options: ReadOptions) -> None:
     """Refuse a trait that is one of the items in a grid of ranks."""
     traits = [column for column in sheet.named(options.traits, "traits") if column.is_numeric]
-    for question in (
-        ranks.detect(sheet, sheet.columns, options) if traits and options.is_open else []
-    ):
+    is_checked = traits and options.is_open
+    for question in ranks.detect(sheet, sheet.columns, options) if is_checked else []:
         rest = without(grid := question.columns, traits)
         is_part = question.score == SURE and 1 < len(rest) < len(grid)
         if is_part and grids.fit(sampled(grid)) > grids.fit(sampled(rest)) + grids.GAIN:
-            problem = (
-                f"column {without(grid, rest)[0].title!r} holds an item's ranks, and is no trait"
-            )
-            raise RankmixError(
-                f"{problem}; choose among {titles(without(sheet.columns, grid), 12)}"
-            )
+            item, spare = without(grid, rest)[0].title, titles(without(sheet.columns, grid), 12)
+            problem = f"column {item!r} holds an item's ranks, and is no trait"
+            raise RankmixError(f"{problem}; choose among {spare}")
 
 
 def as_written(sheet: Sheet, options: ReadOptions) -> ReadOptions:

@@ -74,9 +74,8 @@ def _best_sheet(contents: Contents, options: ReadOptions) -> Sheet:
         try:
             sheets[name], scores[name] = workbook.sheet(name, cells, options), -2
             proposals = questions.find(*reshaped(sheets[name], options)) if len(found) > 1 else []
-            scores[name] = max(
-                (0 if q.doubt else min(q.score, SURE) for q in proposals), default=-1
-            )
+            own = [0 if question.doubt else min(question.score, SURE) for question in proposals]
+            scores[name] = max(own, default=-1)
         except RankmixError as fault:
             faults.append(fault)
     if not sheets:
@@ -90,17 +89,13 @@ def _best_sheet(contents: Contents, options: ReadOptions) -> Sheet:
 
 #: The readers of the formats that are tables.
 _SHEETS: dict[str, Callable[[Contents, ReadOptions], Sheet]] = {
-    **dict.fromkeys(
-        ("csv", "tsv"), lambda contents, options: delimited.read(contents.data, options)
-    ),
+    **dict.fromkeys(("csv", "tsv"), delimited.read),
     **dict.fromkeys(("json", "jsonl"), records.read_json),
     **dict.fromkeys(("frame", "parquet"), records.read_frame),
-    **{
-        "xlsx": _best_sheet,
-        "spss": records.read_spss,
-        "pgn": line_formats.read_pgn,
-        "trec": trec.sheet,
-    },
+    "xlsx": _best_sheet,
+    "spss": records.read_spss,
+    "pgn": line_formats.read_pgn,
+    "trec": trec.sheet,
 }
 
 
@@ -132,10 +127,8 @@ def find_columns(frame: pl.DataFrame, **options: Any) -> dict[str, str | None] |
         return None
     checked = roles.with_ids(sheet, roles.spare(sheet, checked, question.columns), checked)
     checked = roles.with_weight(sheet, roles.spare(sheet, checked, question.columns), checked, None)
-    found, names = (
-        roles.stated(sheet, checked),
-        dict(zip(sheet.columns, frame.columns, strict=True)),
-    )
+    found = roles.stated(sheet, checked)
+    names = dict(zip(sheet.columns, frame.columns, strict=True))
     used = {"column": question.columns, "voter": found["voter"], "weight": found["weight"]}
     used |= {role: found[role] for role in ("task", "survey_weight") if found[role]}
     return {role: names[columns[0]] if columns else None for role, columns in used.items()}
@@ -153,9 +146,8 @@ def read_table(path: File, **options: Any) -> pl.DataFrame:
         if contents.format in _BALLOTS:
             return understood([contents], checked)[0].to_polars()
         # With a layout stated, the records of a known tool stay as they are.
-        sheet = sheet_of(
-            contents, checked.filled(layout="lists") if contents.format != "xlsx" else checked
-        )
+        as_stored = checked if contents.format == "xlsx" else checked.filled(layout="lists")
+        sheet = sheet_of(contents, as_stored)
         sheet = transposed(sheet, checked)[0] if checked.transpose else sheet
     for number, column in enumerate(sheet.columns, 1):
         name = re.sub(f"^'(?={words.FORMULA})", "", column.name) or f"column {number}"

@@ -151,11 +151,8 @@ def _records(document: Any, depth: int = 0) -> list[Any]:
         return [document] if is_one_list and ">" not in str(document[0]) else document
     if not isinstance(document, dict) or not document or depth > _MAX_DEPTH:
         raise RankmixError("the JSON holds no table; give a list of rankings or of records")
-    values, names, rows = (
-        list(document.values()),
-        document.get("columns", 0),
-        document.get("data", 0),
-    )
+    values = list(document.values())
+    names, rows = document.get("columns", 0), document.get("data", 0)
     is_split = isinstance(names, list) and isinstance(rows, list)
     if is_split and all(isinstance(row, list) and len(row) == len(names) for row in rows):
         return [dict(zip(map(str, names), row, strict=True)) for row in rows]
@@ -181,11 +178,8 @@ def _records(document: Any, depth: int = 0) -> list[Any]:
 
 
 def _holds_rows(value: Any) -> bool:
-    return isinstance(value, list) and {type(row) for row in value} in (
-        {list},
-        {dict},
-        {list, dict},
-    )
+    rows = value if isinstance(value, list) else []
+    return bool(rows) and all(isinstance(row, list | dict) for row in rows)
 
 
 def _are_ranks(lists: list[list[Any]]) -> bool:

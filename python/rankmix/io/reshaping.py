@@ -14,28 +14,16 @@ from rankmix.data.features import SHOWN_AT
 from rankmix.data.rows import Grouping
 from rankmix.errors import RankmixError, cure
 from rankmix.io import roles, words
-from rankmix.io.column import (
-    Column,
-    apart,
-    joined,
-    keyed,
-    levels,
-    sampled,
-    span,
-    stacked,
-    titles,
-    without,
-)
+from rankmix.io.column import Column, joined, keyed, span, stacked, titles, without
 from rankmix.io.layouts import grids, ranks, verdicts
 from rankmix.io.options import ReadOptions
+from rankmix.io.samples import apart, levels, sampled
 from rankmix.io.sheet import MAX_COLUMNS, Sheet
 
 Reshaped = tuple[Sheet, ReadOptions]
 #: The headings of `rankmix.design`, and the words for the two ends of one of its screens.
-_PLAN, _ENDS = (
-    ("voter", "row", "position", "item"),
-    {"best": 1, "most": 1, "worst": -1, "least": -1},
-)
+_PLAN = ("voter", "row", "position", "item")
+_ENDS = {"best": 1, "most": 1, "worst": -1, "least": -1}
 #: Qualtrics' codes for previews, generated tests and spam.
 _TRIALS = ["1", "2", "8", "9", "12", "17"]
 
@@ -62,9 +50,8 @@ def transposed(sheet: Sheet, options: ReadOptions) -> Reshaped:
         raise RankmixError(f"at most {MAX_COLUMNS:,} rows can be transposed; use the long layout")
     picked = [column for column in sheet.columns if column.name in (options.columns or ())]
     picked = picked if len(picked) == len(options.columns or ()) else []
-    rest = sheet.columns[
-        sheet.columns[0].role in ("rank", "other") and sheet.columns[0].is_numeric :
-    ]
+    has_index = sheet.columns[0].role in ("rank", "other") and sheet.columns[0].is_numeric
+    rest = sheet.columns[has_index:]
     texts = [column for column in rest if column.filled and not column.is_numeric]
     label = next((c for c in rest if c.hint == "item"), texts[0] if texts else None)
     voters, names = picked or rest, [f"place {place + 1}" for place in range(len(sheet))]
@@ -75,10 +62,8 @@ def transposed(sheet: Sheet, options: ReadOptions) -> Reshaped:
         raise RankmixError(cure("found no column of a voter; name them with {columns}"))
     rows = zip(names, *(column.cells(slice(None)) for column in voters), strict=True)
     codes, missing = np.arange(1, len(voters) + 1, dtype=np.uint32), options.missing
-    items = [
-        Column(codes, "\0".join(["", *own, ""]).encode(), name, missing=missing)
-        for name, *own in rows
-    ]
+    cells = [(name, "\0".join(["", *own, ""]).encode()) for name, *own in rows]
+    items = [Column(codes, packed, name, missing=missing) for name, packed in cells]
     ids = Column.of(pl.Series("voter", [column.name for column in voters], pl.String))
     lines = np.array([sheet.columns.index(column) + 1 for column in voters])
     notes = [*sheet.notes, f"The voters are {span(voters)}."]
@@ -93,9 +78,8 @@ def _without_trials(sheet: Sheet) -> Sheet:
     heads = {(c.above or c.name).replace(" ", "").lower(): c for c in sheet.columns[:30]}
     if (status := heads.get("status")) is None:
         return sheet
-    is_coded = status.lowered.is_in(_TRIALS) & bool(
-        {"responseid", "distributionchannel"} & {*heads}
-    )
+    is_qualtrics = not heads.keys().isdisjoint(("responseid", "distributionchannel"))
+    is_coded = status.lowered.is_in(_TRIALS) & is_qualtrics
     is_worded = status.lowered.str.contains("^(?:survey preview|survey test|spam$)")
     is_trial = (is_coded | is_worded).to_numpy()[status.codes]
     what = f"{counted(is_trial.sum(), 'row')} that {status.title!r} marks as tests"
@@ -140,11 +124,8 @@ def _answers(sheet: Sheet, columns: list[Column], screen: Integers, *, are_ticks
     if are_ticks or {*key.lowered} & {*_ENDS}:
         for column in columns:
             name, valid = column.name.lower(), "1 or x" if are_ticks else "'best' or 'worst'"
-            known = (
-                {k: v * _ENDS[name] for k, v in (words.FLAGS | {name: 1}).items()}
-                if are_ticks
-                else _ENDS
-            )
+            ticks = {word: tick * _ENDS.get(name, 0) for word, tick in words.FLAGS.items()}
+            known = ticks | {name: _ENDS[name]} if are_ticks else _ENDS
             ends += column.meaning({**known, "": 0})
             sheet.refuse(np.isnan(ends), f"; write {valid}, or nothing", column)
     elif set(np.nan_to_num(numbers := sheet.numbers(key, f"a {key.hint}"))) - {0} == {-1, 1}:
@@ -196,7 +177,7 @@ def _screens(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
         worst = list(filter(words.begins_with_worst, said := levels(own)))
         if own[2:] and len(said) == 2 and len(worst) == 1 and apart(own) == 1:
             scores = np.array(
-                [(c.ids != 0) * np.where(c.stripped() == worst[0], -1, 1) for c in own]
+                [(c.ids != 0) - 2 * c.stripped().is_in(worst).to_numpy() for c in own]
             )
             rows, rest = np.flatnonzero(scores.any(axis=0)), without(rest, own)
             for name, score in zip(ranks.item_names(own), scores[:, rows], strict=True):
@@ -221,23 +202,17 @@ def _maic(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     cells = joined(sheet.columns[4:]).stripped().reshape((len(sheet), -1)).arr.to_list()
     genes = cells.list.eval(pl.element().filter(pl.element() != "")).alias("genes")
     steps = sheet.columns[2].meaning({"ranked": 1}) == 1
-    places = [
-        np.arange(size) * step + 1 for size, step in zip(genes.list.len(), steps, strict=True)
-    ]
-    made = [
-        replace(sheet.columns[1], name="study"),
-        *map(Column.of, (genes, pl.Series("places", places))),
-    ]
+    places = [np.arange(n) * step + 1 for n, step in zip(genes.list.len(), steps, strict=True)]
+    study = replace(sheet.columns[1], name="study")
+    made = [study, Column.of(genes), Column.of(pl.Series("places", places))]
     listed = sheet.but(columns=made, kind="MAIC's input", has_header=True)
     return listed, options.filled(voter="study").asking(item="genes", rank="places")
 
 
 def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:
     """Give each judge's verdict a row. The table's row is the task, unless a column names one."""
-    judges, tasks = (
-        sheet.named(options.judges, "judges"),
-        roles.tasks(sheet, sheet.columns, options),
-    )
+    judges = sheet.named(options.judges, "judges")
+    tasks = roles.tasks(sheet, sheet.columns, options)
     if not judges or options.b is None or options.winner is not None or options.voter:
         raise RankmixError(cure("{judges} needs {a} and {b}, and no {winner} or {voter}"))
     number = Column.of(pl.int_range(1, len(sheet) + 1, eager=True).alias("row of the table"))
@@ -248,24 +223,19 @@ def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:
         # Beside each of a crowd's votes, a model's one verdict on the pair is often written again.
         count = keyed([*(tasks or [number]), *sides, judge]).n_unique()
         if is_copied := count == firsts.sum() <= len(sheet) - 20:
-            notes.append(
-                f"{judge.title!r} has one verdict on each of {count:,} pairs; it counts once."
-            )
+            what = f"{judge.title!r} has one verdict on each of {count:,} pairs"
+            notes.append(f"{what}; it counts once.")
         kept.append(np.flatnonzero(firsts | (not is_copied)))
     rest = [c for c in without(sheet.columns, [*judges, *sides]) if c.role != "voter"]
     rest += [] if tasks or options.task is not None else [number]
     long = sheet.but(*notes, columns=[*sides, *rest]).take(np.concatenate(kept))
     names = np.repeat([judge.name for judge in judges], list(map(len, kept)))
     said = stacked([judge.take(rows) for judge, rows in zip(judges, kept, strict=True)])
-    made = [
-        Column.of(pl.Series("judge's column", names)),
-        replace(said, name="verdict of the judge"),
-    ]
+    made = [Column.made("judge's column", names), replace(said, name="verdict of the judge")]
     long.columns += made
     named = dict(zip(("a", "b", "voter", "winner"), [*long.columns[:2], *made], strict=True))
-    return long, options.but(
-        judges=None, **named, task=number.name if number in rest else options.task
-    )
+    task = number.name if number in rest else options.task
+    return long, options.but(judges=None, **named, task=task)
 
 
 def _items(sheet: Sheet, options: ReadOptions) -> Column | None:
@@ -305,9 +275,8 @@ def _benchmarks(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read scores as high for good where a heading says so, and all the others rise with it."""
     is_board = len(sheet) >= 10 and _items(sheet, options)
     scores = [c for c in sheet.columns if is_board and c.is_numeric and c.role is None]
-    is_high, is_low = (
-        any(c.is_called(own) for c in scores) for own in (words.HIGH_IS_BEST, words.LOW_IS_BEST)
-    )
+    is_high = any(column.is_called(words.HIGH_IS_BEST) for column in scores)
+    is_low = any(column.is_called(words.LOW_IS_BEST) for column in scores)
     if len(scores) < 2 or not is_high or is_low:
         return None
     places = pl.DataFrame(sampled(scores), orient="row").fill_nan(None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -70,18 +71,14 @@ def one_spelling(voter: Column, apart: list[Column]) -> tuple[Column, list[str]]
     if voter.is_plain:
         return voter, []
     texts = pl.DataFrame({"name": voter.values.str.strip_chars()})
-    texts = texts.with_columns(
-        key=labels.fold(texts["name"].str.replace_all("[._]", " ")).str.strip_chars()
-    )
+    spaced = texts["name"].str.replace_all("[._]", " ")
+    texts = texts.with_columns(key=labels.fold(spaced).str.strip_chars())
     if texts["key"].n_unique() == texts["name"].n_unique():
         return voter, []
     rows, name = texts[voter.codes].with_columns(of=keyed(apart)), pl.col("name")
-    are_two = pl.col("key").is_in(
-        rows.filter(name.n_unique().over("key", "of") > 1)["key"].implode()
-    )
-    texts = texts.with_columns(
-        usual=pl.when(are_two).then(name).otherwise(name.first().over("key"))
-    )
+    two = rows.filter(name.n_unique().over("key", "of") > 1)["key"].implode()
+    usual = pl.when(pl.col("key").is_in(two)).then(name).otherwise(name.first().over("key"))
+    texts = texts.with_columns(usual=usual)
     if (changed := texts[voter.codes].filter(name != pl.col("usual"))).is_empty():
         return voter, []
     (old, _, new), count = changed.row(0), counted(len(changed), "row")
@@ -93,17 +90,15 @@ def with_weight(
     sheet: Sheet, free: list[Column], options: ReadOptions, ballots: Ballots | None
 ) -> ReadOptions:
     """Name the column of counts or of a survey's weights, where the options do not."""
-    if options.weight is not None or not (
-        options.survey_weight is None
-        or (isinstance(options.survey_weight, str) and not options.survey_weight)
-    ):
+    is_open = isinstance(options.survey_weight, str | None) and not options.survey_weight
+    if options.weight is not None or not is_open:
         return options
     for column in free if not sheet.has_header and options.voter is None else []:
         numbers = [words.number(cell) or 0 for cell in column.filled]
         if column.is_numeric and numbers != sorted(set(numbers)):
             advice = cure("pass {weight} or {voter}", weight=column.name, voter=column.name)
             raise RankmixError(
-                f"{column.title} has no heading, and could hold counts or ids; " + advice
+                f"{column.title} has no heading, and may be counts or ids; " + advice
             )
     named = [column for column in free if column.role == "weight"]
     for column in (c for c in free if not named and re.search(words.WEIGHT, c.name)):
@@ -113,9 +108,7 @@ def with_weight(
     named = [column for column in named if not ballots or _counts_voters(sheet, column, ballots)]
     if named[1:]:
         advice = cure("pass {weight} with one of them, or '' for none")
-        raise RankmixError(
-            f"{span(named)} could each say how many voters a row stands for; " + advice
-        )
+        raise RankmixError(f"{span(named)} could each count a row's voters; " + advice)
     for weight in named:
         # A fraction counts nobody, and a weight beside an id is that one person's.
         voter = sheet.named(options.voter, "voter")
@@ -123,9 +116,8 @@ def with_weight(
         has_ids = voter or any(c.is_called(_PERSON) and not c.repeats for c in free)
         is_personal = has_ids and re.search(words.WEIGHT, weight.name) and len(weight.levels) > 1
         is_survey = is_fraction or is_personal or weight.is_called(words.SURVEY_WEIGHT)
-        varies = (
-            is_survey and voter and keyed([*voter, weight]).n_unique() > keyed(voter).n_unique()
-        )
+        has_ids = is_survey and voter
+        varies = has_ids and keyed([*voter, weight]).n_unique() > keyed(voter).n_unique()
         is_survey = is_survey and not (varies or options.counts or options.survey_weight == "")
         return options.but(**{"survey_weight" if is_survey else "weight": weight})
     return options
@@ -139,9 +131,8 @@ def _counts_voters(sheet: Sheet, column: Column, ballots: Ballots) -> bool:
     steps, other = np.diff(numbers), None
     is_rising = len(numbers) >= 8 and (steps > 0).all() and not ballots.judged
     # A table of counts would have merged equal lists.
-    repeats = (
-        is_rising and ballots.listed().group_by("row").agg("item")["item"].is_duplicated().any()
-    )
+    lists = ballots.listed().group_by("row").agg("item")["item"] if is_rising else pl.Series()
+    repeats = lists.n_unique() < len(lists)
     is_length = numbers[:5000] == ballots.per_row(ballots.codes < DROPPED, 5000)
     if repeats or (np.ptp(numbers[:1000]) > 0 and ((steps == 1).all() or column.numbers_rows)):
         other = "the rows' numbers"
@@ -199,22 +190,17 @@ def with_traits(
     """Name the columns that seem to describe the voters."""
     voter, traits = sheet.named(options.voter, "voter"), []
     are_contests = ballots.judged and len(ballots.columns) == 2
-    if options.traits is not None or not (
-        voter or not (are_contests or sheet.named(options.task, "task"))
-    ):
+    is_of_people = voter or not (are_contests or sheet.named(options.task, "task"))
+    if options.traits is not None or not is_of_people:
         return options
-    free = [
-        c
-        for c in free
-        if c.name and c.role in (None, "other") and not words.METADATA.search(c.name)
-    ]
+    free = [c for c in free if c.name and c.role in (None, "other")]
+    free = [column for column in free if not words.METADATA.search(column.name)]
     voters = keyed(voter).n_unique() if voter and free else len(sheet)
     for column in free:
         levels = len(column.levels)
         is_number = column.is_numeric and "id" not in column.tokens
-        is_varied = (
-            is_number and not column.numbers_rows if levels > 12 else 2 <= levels <= voters / 5
-        )
+        is_few = 2 <= levels <= voters / 5
+        is_varied = is_number and not column.numbers_rows if levels > 12 else is_few
         if is_varied and (not voter or keyed([*voter, column]).n_unique() == voters):
             traits.append(column)
     advice = cure("{traits} takes none.", traits="")
@@ -235,48 +221,39 @@ def attach(
         runs = ballots.runs and Grouping.of_runs(ballots.runs[0], np.diff(ballots.runs[1]))
         if differing := runs and runs.first_differing(series):
             problem = f"gives its voter a second {series.name!r}; give each voter one, or leave "
-            advice = (
-                cure(" with {weight}", weight="") if words.role(series.name) == "weight" else ""
-            )
+            is_weight = words.role(series.name) == "weight"
+            advice = cure(" with {weight}", weight="") if is_weight else ""
             raise sheet.fault(differing[0], problem + "that column out" + advice)
         return series[rows]  # type: ignore[no-any-return]
 
     # An option that names no column gives a value for each ranking.
     own = {name: getattr(options, name) for name in ROLES if name != "features"}
-    given = Options(
-        **{k: v for k, v in own.items() if v is not False and not sheet.is_naming(v, k)}
-    )
+    own = {k: v for k, v in own.items() if v is not False and not sheet.is_naming(v, k)}
+    given = Options(**own)
     given.voter = ballots.rows if options.local and given.voter is None else given.voter
     for column in found["voter"]:
         given.voter = (voters := column.series(is_data=is_data))[rows]
     for column in found["time"]:
-        is_read = (
-            column.typed is not None
-            and column.typed.dtype.is_temporal()
-            and not column.typed.has_nulls()
-        )
+        typed = pl.Series([None]) if column.typed is None else column.typed
+        is_read = typed.dtype.is_temporal() and not typed.has_nulls()
         given.time = (column.series() if is_read else _times(sheet, column, options))[rows]
-    if own := {
-        _name(c): (c if is_data else sheet.complete(c)).series(is_data=is_data)[rows]
-        for c in found["task"]
-    }:
+    named = found["task"] if is_data else map(sheet.complete, found["task"])
+    if own := {_name(column): column.series(is_data=is_data)[rows] for column in named}:
         given.task = pl.DataFrame(own).to_struct() if len(own) > 1 else own.popitem()[1]
     if found["traits"]:
         given.traits = {_name(c): once(c.series(is_data=True)) for c in found["traits"]}
     for name in ("weight", "survey_weight"):
         for column in found[name]:
             setattr(given, name, once(_weights(sheet, column, is_survey=name != "weight")))
-    margins = [
-        sheet.numbers(c, "a score")[rows] for c in sheet.columns if is_data and c.name == "margin"
-    ]
+    written = [column for column in sheet.columns if is_data and column.name == "margin"]
+    margins = [sheet.numbers(column, "a score")[rows] for column in written]
     with sheet.locating(ballots.rows):
         facts, counts = Rows.read(None, given, len(parts.core)), parts.core.weights()
         facts = facts.but(margin=pl.Series(margins[0]) if margins else parts.facts["margin"])
         for column in found["voter"]:
             left = np.delete(np.arange(len(sheet)), rows) if ballots.judged else ()
-            facts = replace(
-                facts, voter_heading=column.name, silent=voters[left] if len(left) else None
-            )
+            silent = voters[left] if len(left) else None
+            facts = replace(facts, voter_heading=column.name, silent=silent)
         if given.weight is not None:
             weights = frames.weights(frames.per_row(None, given.weight, "weight", len(parts.core)))
             counts = weights if counts is None else counts * weights
@@ -293,9 +270,8 @@ def nouns(sheet: Sheet, items: list[Column], tasks: list[Column]) -> dict[str, s
     """Return what the headings call the items and the tasks, and voters who had a column each."""
     said = [*words.tokens(sheet.corner), *(token for column in items for token in column.tokens)]
     found = {"item": next(filter(None, map(ITEMS.get, said)), "")}
-    found["task"] = next(
-        (TASKS[t] for c in tasks if not tasks[1:] for t in c.tokens if t in TASKS), ""
-    )
+    said = tasks[0].tokens if len(tasks) == 1 else []
+    found["task"] = next(filter(None, map(TASKS.get, said)), "")
     found["voter"] = _IN_COLUMNS.get(found["item"], "") if sheet.unit == "column" else ""
     return {role: noun for role, noun in found.items() if noun}
 
@@ -315,9 +291,8 @@ def _weights(sheet: Sheet, column: Column, *, is_survey: bool) -> pl.Series:
             problem = f", in which {mark!r} could mark thousands or decimals"
             sheet.refuse(is_unclear, f"{problem}; save the numbers without grouping", column)
             plain = plain.str.replace_all(",", "")
-    values = pl.Series(
-        sheet.numbers(replace(column, packed=pack(plain)), "a weight"), nan_to_null=True
-    )
+    numbers = sheet.numbers(replace(column, packed=pack(plain)), "a weight")
+    values = pl.Series(numbers, nan_to_null=True)
     with sheet.locating():
         return pl.Series(column.title, frames.weights(values, is_survey=is_survey))
 
@@ -358,8 +333,7 @@ def _with_features(
         return features.in_rows(None, lengths, name, lists)[index]
 
     by_item = {name: own if isinstance(own, Mapping) else None for name, own in sources.items()}
-    names, values = features.read(
-        by_item, cells, of_cells, lambda c: flat.row_of_cell(cells.lengths, c)
-    )
+    row_of = partial(flat.row_of_cell, cells.lengths)
+    names, values = features.read(by_item, cells, of_cells, row_of)
     both = np.hstack([values.reshape(core.n_cells, len(names)), core.feature_values()])
     return parts._replace(core=core.with_features(([*names, *core.feature_names], both.ravel())))

@@ -57,27 +57,23 @@ def joined(files: list[Contents], options: ReadOptions) -> Sheet:
         seen: Counter[str] = Counter()
         for column in sheets[-1].columns:
             seen[column.name] += 1
-            parts.setdefault((column.name.lower(), column.above, seen[column.name]), {})[number] = (
-                column
-            )
+            key = column.name.lower(), column.above, seen[column.name]
+            parts.setdefault(key, {})[number] = column
     columns, sizes = [], list(map(len, sheets))
     for own in parts.values():
         first = next(iter(own.values()))
         blank = pl.Series(first.name, dtype=pl.String) if first.typed is None else first.series()
-        columns.append(
-            stacked([own.get(n) or Column.of(blank.clear(s)) for n, s in enumerate(sizes)])
-        )
+        filled = [own.get(n) or Column.of(blank.clear(size)) for n, size in enumerate(sizes)]
+        columns.append(stacked(filled))
     names, file = [contents.name for contents in files], np.repeat(np.arange(len(files)), sizes)
     dates = [re.findall(r"(\d{4})[-_]?(\d\d)[-_]?(\d\d)", Path(name).name) for name in names]
     if all(dates):
-        columns.append(
-            Column.made("date of the file", pl.Series("-".join(d[0]) for d in dates)[file])
-        )
+        days = pl.Series(["-".join(own[0]) for own in dates])
+        columns.append(Column.made("date of the file", days[file]))
     lines = np.concatenate([sheet.lines for sheet in sheets]) + (file << 32)
     notes = [n for own in (*(c.notes for c in files), *(s.notes for s in sheets)) for n in own]
-    return replace(
-        sheets[0], columns=columns, lines=lines, files=names, notes=[*dict.fromkeys(notes)]
-    )
+    notes = list(dict.fromkeys(notes))
+    return replace(sheets[0], columns=columns, lines=lines, files=names, notes=notes)
 
 
 def read_lists(paths: Sequence[File], **options: Any) -> Rankings:
@@ -243,9 +239,8 @@ def tasks_and_notes(paths: File | Sequence[File], **options: Any) -> tuple[pl.Da
     for contents in (files := _opened([paths] if is_file(paths) else paths, checked)):
         with naming(contents.name):
             if contents.format in ELECTIONS:
-                raise RankmixError(
-                    "it holds one task only; use " + either("rankmix.read", "rankmix fit")
-                )
+                advice = either("rankmix.read", "rankmix fit")
+                raise RankmixError("it holds one task only; use " + advice)
             frame, own = _tasks(contents, checked, is_alone=len(files) == 1)
         frames, notes = [*frames, frame], [*notes, *own, *contents.notes]
     return _stacked(frames, [contents.name for contents in files]), list(dict.fromkeys(notes))
@@ -266,9 +261,8 @@ def _tasks(
         note = "Read as a TREC run, with a task for each topic and a voter for each tag."
         return trec.lists(contents), [note]
     columns = (sheet := sheet_of(contents, options)).columns
-    if not (
-        tasks := roles.tasks(sheet, columns, options) or [c for c in columns if c.role == "task"]
-    ):
+    tasks = roles.tasks(sheet, columns, options) or [c for c in columns if c.role == "task"]
+    if not tasks:
         problem = f"none of the columns {titles(columns, 12)} plainly names the task; "
         raise RankmixError(problem + cure("pass {task}"))
     ids = [c for c in columns if c.role == "voter" and c.filled and c.name.lower() != "id"]
@@ -285,9 +279,8 @@ def _tasks(
     who = data.voters if is_alone or voters else Path(contents.name).stem
     frame: dict[str, Any] = {"task": data.tasks, "voter": who, **lists_of(data)}
     frame |= {"weight": data.weights} if (data.weights != 1).any() else {}
-    is_unseen = ballots.judged or (
-        words.is_written([c.name for c in columns]) and ballots.unlisted == "unseen"
-    )
+    is_written = words.is_written([column.name for column in columns])
+    is_unseen = ballots.judged or (is_written and ballots.unlisted == "unseen")
     return pl.DataFrame(frame | ({"unlisted": "unseen"} if is_unseen else {})), data.notes
 
 

@@ -44,9 +44,8 @@ def lists(contents: Contents) -> pl.DataFrame:
     is_again = frame.select(~pl.struct(pl.all()).is_first_distinct()).to_series()
     run.refuse(is_again, " again for its topic; keep one of the two", document)
     ordered = pl.col("ranking").sort_by("score", "ranking", descending=True)
-    return (
-        frame.with_columns(score=scores).group_by("task", "voter", maintain_order=True).agg(ordered)
-    )
+    runs = frame.with_columns(score=scores).group_by("task", "voter", maintain_order=True)
+    return runs.agg(ordered)
 
 
 def read(runs: list[Contents], topic: str | int | None) -> Ballots:
@@ -66,10 +65,6 @@ def read(runs: list[Contents], topic: str | int | None) -> Ballots:
     marks = Marks.of_rows(listed.codes - np.uint32(1), rankings.list.len().to_numpy())
     note = f"Read as a TREC run: topic {topic!r}, with a ranking for each run tag, by score."
     ballots = Ballots([marks], listed.values[1:], lambda row: f"the run {voters[row]!r}", [note])
-    ballots.are_items, ballots.are_text, ballots.voters, ballots.unlisted = (
-        True,
-        True,
-        voters,
-        "below",
-    )
+    ballots.are_items = ballots.are_text = True
+    ballots.voters, ballots.unlisted = voters, "below"
     return ballots

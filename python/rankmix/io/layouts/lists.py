@@ -19,10 +19,11 @@ from rankmix.data import flat
 from rankmix.data.encode import as_labels, encode
 from rankmix.errors import RankmixError, warn
 from rankmix.io import marks, words
-from rankmix.io.column import Column, share_distinct, spread, without
+from rankmix.io.column import Column, spread, without
 from rankmix.io.layouts.question import CERTAIN, FAINT, LIKELY, SURE, Question
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import ReadOptions
+from rankmix.io.samples import share_distinct
 from rankmix.io.sheet import Sheet
 
 #: In order of preference: a label may hold a comma, but hardly an arrow.
@@ -188,9 +189,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     (own,), ballots.are_scores = ballots.columns, options.best == "high"
     ballots.columns = [own._replace(ranks=-own.places()) if ballots.are_scores else own]
     first = "worst first" if ballots.are_scores else "best first"
-    ballots.notes = [
-        ", ".join([f"a list in each cell of column {column.title!r}", first, *ballots.notes])
-    ]
+    how = f"a list in each cell of column {column.title!r}, {first}"
+    ballots.notes = [", ".join([how, *ballots.notes])]
     return ballots
 
 
@@ -277,13 +277,10 @@ def detect_keyed(sheet: Sheet, columns: list[Column], options: ReadOptions) -> l
         return []
     key = min(keys, key=lambda column: _role(column) == "score")
     record, sizes = words.split_heading(key.name)[0], flat.flatten(key.number_lists())[1]
-    items = sheet.named(options.item, "item") or [
-        c
-        for c in without(columns, keys)
-        if not _lists_numbers(c)
-        or _role(c) == "item"
-        or words.split_heading(c.name)[0] == record != ""
-    ]
+    items = without(columns, keys)
+    fields = [c for c in items if record and words.split_heading(c.name)[0] == record]
+    items = [c for c in items if c in fields or _role(c) == "item" or not _lists_numbers(c)]
+    items = sheet.named(options.item, "item") or items
     items = [c for c in items if c.is_list or (not c.is_numeric and _syntax(c, options))]
     sampled = {c: [*map(len, sampled_lists(c, options))] for c in items}
     items = [c for c in items if np.mean(sizes[spread(len(sheet))] == sampled[c]) >= 0.5]
@@ -313,9 +310,8 @@ def _lists_numbers(column: Column) -> bool:
     if column.is_list:
         return bool(column.typed.dtype.inner.is_numeric())  # type: ignore[union-attr]
     fits = words.compiled(r"[\[(]?(?:[-+.\deE\s;,|]|null|None|nan)*[\])]?").fullmatch
-    return (
-        bool(column.levels) and not column.is_numeric and all(fits(c[:500]) for c in column.levels)
-    )
+    are_lists = column.levels and not column.is_numeric
+    return bool(are_lists) and all(fits(cell[:500]) for cell in column.levels)
 
 
 def _counts(column: Column) -> bool:
@@ -323,19 +319,16 @@ def _counts(column: Column) -> bool:
     if not (column.is_list and _lists_numbers(column) and words.split_heading(column.name)[0]):
         return False
     several = (own := column.number_lists().head(1000)).filter(own.list.len() > 1).list
-    return ((several.min() == 1) & (several.max() == several.len())).sum() > 0.75 * len(
-        several.len()
-    )
+    is_counted = (several.min() == 1) & (several.max() == several.len())
+    return is_counted.sum() > 0.75 * len(is_counted)
 
 
 def read_keyed(sheet: Sheet, options: ReadOptions) -> Ballots:
     """Read a column of lists, and one of their ranks or scores."""
     item, is_score = sheet.column(options.item, "item"), options.score is not None
     key = sheet.column(options.score or options.rank, "score" if is_score else "rank")
-    ballots, is_high = (
-        entries(sheet, item, options),
-        options.best == "high" if options.best else is_score,
-    )
+    ballots = entries(sheet, item, options)
+    is_high = options.best == "high" if options.best else is_score
     (rows, index), (cells, lengths) = ballots.columns[0].each(), flat.flatten(key.number_lists())
     problem = f"has lists of different lengths in {item.title!r} and {key.title!r}"
     is_uneven = lengths != np.bincount(rows, minlength=len(sheet))

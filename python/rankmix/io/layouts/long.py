@@ -49,10 +49,9 @@ class Guess(NamedTuple):
 
     def head(self, **others: Column) -> pl.DataFrame:
         """Return the first rows' ranking and item as codes, and the numbers in other columns."""
+        ids = {"id": keyed(self.ids, _ROWS), "item": self.item.ids[:_ROWS]}
         own = [pl.Series(name, c.numbers[:_ROWS], nan_to_null=True) for name, c in others.items()]
-        return pl.DataFrame({"id": keyed(self.ids, _ROWS), "item": self.item.ids[:_ROWS]}).hstack(
-            own
-        )
+        return pl.DataFrame(ids).hstack(own)
 
     def holds_ranks(self, column: Column) -> bool:
         """Tell numbers that count from 1, or from 0, within each ranking."""
@@ -84,9 +83,8 @@ def detect(
                 return found
     tasks, is_stated = roles.tasks(sheet, columns, options), options.layout == "long"
     rest = [c for c in without(columns, tasks) if c.filled and not c.is_list]
-    numeric = [
-        c for c in rest if c.is_numeric and c.role != "weight" and not _DISPLAY.search(c.name)
-    ]
+    numeric = [column for column in rest if column.is_numeric and column.role != "weight"]
+    numeric = [column for column in numeric if not _DISPLAY.search(column.name)]
     stated = sheet.named(options.rank, "rank") or sheet.named(options.score, "score")
     keys = stated or [column for column in numeric if column.hint in ("rank", "score")]
     keys.sort(key=lambda column: (column.hint != "rank", column.role is None))
@@ -211,10 +209,9 @@ def _check_ids(sheet: Sheet, guess: Guess, rows: Integers) -> None:
     repeats = distinct(guess.item) <= 0.75 * len(rows)
     for other in without(sheet.columns, [*guess.ids, guess.item, guess.key])[: 50 * repeats]:
         if distinct(other) <= len(rows) / 2 and distinct(guess.item, other) == len(rows):
-            task = sheet.spelt([*guess.tasks, other] if guess.tasks else other)
-            advice = cure(
-                "pass {task}" if guess.voter else "pass {voter}", task=task, voter=other.name
-            )
+            name = sheet.spelt(other)
+            task = sheet.spelt([*guess.tasks, other]) if guess.tasks else name
+            advice = cure("pass {task}" if guess.voter else "pass {voter}", task=task, voter=name)
             problem = f"each item is ranked several times under one {titles(guess.ids)}"
             raise RankmixError(f"{problem}, once for each {other.title!r}; " + advice)
 
@@ -237,9 +234,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     labels, ranks, firsts = codes.take(item.codes), numbers.take(key.codes), order[starts[:-1]]
     holding = words.holding(are_scores=are_scores, is_high=is_high)
     notes = [f"a row for each voter and item ({item.title!r}), with {holding} in {key.title!r}"]
-    ballots = Ballots(
-        [], unpack(packed), lambda row: f"the ranking from {sheet.where(firsts[row])}"
-    )
+    ballots = Ballots([], unpack(packed), lambda n: f"the ranking from {sheet.where(firsts[n])}")
     is_unranked = np.isnan(ranks)
     if are_scores and key.hint != "rank":
         problem = f"has a number but no item in column {item.title!r}"
@@ -248,9 +243,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
         is_out = key.values.str.contains(words.UNFINISHED).to_numpy()[key.codes]
         for column in sheet.columns:
             is_done = column.is_called("(?:is )?(?:classified|finished)")
-            if (is_done or column.is_called("dnf|retired")) and (
-                flags := column.flags()
-            ) is not None:
+            is_flag = is_done or column.is_called("dnf|retired")
+            if is_flag and (flags := column.flags()) is not None:
                 is_out, ballots.used = is_out | (flags == (not is_done)), [*ballots.used, column]
         ranks[is_out], is_unranked = np.nan, is_unranked & ~is_out
         if count := is_out.sum():
@@ -258,16 +252,11 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     if count := (is_unranked & (labels != 0)).sum():
         notes.append(f"Left unlisted the items of {counted(count, 'row')} with no {key.title!r}.")
     ballots.columns = [Marks.of_rows(labels.take(order), np.diff(starts), ranks.take(order))]
-    ballots.notes, ballots.rows, ballots.runs, ballots.may_tie = (
-        notes,
-        firsts,
-        (order, starts),
-        True,
-    )
+    ballots.rows, ballots.runs = firsts, (order, starts)
+    ballots.notes, ballots.may_tie = notes, True
     ballots.are_text, ballots.are_scores = item.is_text, are_scores or guess.is_race
-    if guess.is_race or (
-        guess.tasks and not options.is_written and _are_whole(guess, ranks, starts, order)
-    ):
+    has_tasks = guess.tasks and not options.is_written
+    if guess.is_race or (has_tasks and _are_whole(guess, ranks, starts, order)):
         ballots.unlisted = "unseen"
     return ballots
 

@@ -11,20 +11,12 @@ import polars as pl
 
 from rankmix import _core
 from rankmix.io import words
-from rankmix.io.column import (
-    Column,
-    apart,
-    levels,
-    sampled,
-    sampled_rows,
-    share_distinct,
-    span,
-    unpack,
-)
+from rankmix.io.column import Column, span, unpack
 from rankmix.io.layouts import grids
-from rankmix.io.layouts.question import POSSIBLE, Question, Way
+from rankmix.io.layouts.question import POSSIBLE, TURNED, Question, Way
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import ReadOptions
+from rankmix.io.samples import apart, levels, sampled, sampled_rows, share_distinct
 from rankmix.io.sheet import Sheet
 
 #: A cell of a chess crosstable: an opponent, a colour and a result.
@@ -32,16 +24,12 @@ _GAME = re.compile(r"(?i)\d+ ?[wbs] ?[-+=10½]|[+=] ?[wb]?\d+[wb]?")
 #: The headings of boxes in Dominion's and in Hart's or Clear Ballot's cast vote records.
 _BOXES = (
     re.compile(r"(?P<contest>)(?P<item>.+?) ?\((?P<rank>\d{1,3})\)"),
-    re.compile(
-        r"Choice_\d+_\d+:(?P<contest>[^:]*):(?P<rank>\d{1,3}):[^:]*:(?P<item>[^:]*)(?::.*)?"
-    ),
+    re.compile(r"Choice_\d+_\d+:(?P<contest>[^:]*):(?P<rank>\d{1,3}):[^:]*:(?P<item>[^:]*).*"),
 )
+Group = dict[Column, words.Place]
 _DOWN = "looks like one voter's list, running down the column"
 _PLACES = {"layout": "places"}
-_TURNED: list[Way] = [
-    ("each column is a voter", {"transpose": True}),
-    ("each row is a voter", _PLACES),
-]
+_TURNED: list[Way] = [TURNED, ("each row is a voter", _PLACES)]
 
 
 def given(columns: list[Column], title: str = "") -> Question:
@@ -52,10 +40,8 @@ def given(columns: list[Column], title: str = "") -> Question:
 def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
     """Return a question for each run of places."""
     games = {c: [*map(_GAME.fullmatch, c.filled[:20])] for c in columns if not c.is_aside}
-    columns, found = (
-        [c for c, own in games.items() if 2 * own.count(None) >= len(own)],
-        list[Question](),
-    )
+    columns = [column for column, own in games.items() if 2 * own.count(None) >= len(own)]
+    found: list[Question] = []
     for group in _numbered(columns):
         (first, place), own = next(iter(group.items())), list(group)
         title = place.stem or first.name
@@ -84,9 +70,9 @@ def _from_the_best(question: Question) -> Question:
     )
 
 
-def _numbered(columns: list[Column]) -> list[dict[Column, words.Place]]:
+def _numbered(columns: list[Column]) -> list[Group]:
     """Group the columns whose headings differ only in a number, and order them by it."""
-    groups: dict[tuple[str, bool], list[dict[Column, words.Place]]] = {}
+    groups: dict[tuple[str, bool], list[Group]] = {}
     for column in columns:
         if (place := words.place(column.name)) is not None:
             place = place._replace(stem=column.stem or place.stem)
@@ -110,9 +96,8 @@ def _without_ids(columns: list[Column]) -> list[Column]:
         first, shared = columns[0], levels(rest)
         is_id = len(first.levels) == len(first.sample) > 2 * max(len(first.levels & shared), 1)
         is_count = first.is_numeric and not any(column.is_numeric for column in rest)
-        if not (
-            is_id or is_count or (first.is_numeric and apart([first, *rest]) < apart(rest) - 0.15)
-        ):
+        is_count |= first.is_numeric and apart([first, *rest]) < apart(rest) - 0.15
+        if not (is_id or is_count):
             return columns
         columns = columns[1:]
     return []
@@ -121,9 +106,8 @@ def _without_ids(columns: list[Column]) -> list[Column]:
 def _with_unnamed(sheet: Sheet, columns: list[Column], *, is_second: bool = False) -> list[Column]:
     """Add the places that have no number: "Best" before "Second best", or unnamed ones."""
     items, index, own = levels(columns), sheet.columns.index(columns[0]), set(columns)
-    found = [
-        c for c in sheet.columns[index - 1 : index] if is_second and items & c.levels
-    ] + columns
+    best = [c for c in sheet.columns[index - 1 : index] if is_second and items & c.levels]
+    found = best + columns
     for before, column in zip([None, *sheet.columns], sheet.columns, strict=False):
         if column not in own and (not column.name or column.name.startswith("Unnamed:")):
             is_shared = len(column.levels) < len(column.sample) and items & column.levels
@@ -134,7 +118,7 @@ def _with_unnamed(sheet: Sheet, columns: list[Column], *, is_second: bool = Fals
 
 
 def _judged(
-    sheet: Sheet, question: Question, group: dict[Column, words.Place], options: ReadOptions
+    sheet: Sheet, question: Question, group: Group, options: ReadOptions
 ) -> Question | None:
     columns, is_open = question.columns, options.layout is None
     filled, rows = [column for column in columns if column.filled], sampled_rows(columns)
@@ -185,9 +169,8 @@ def _judged_numbers(
     # Survey tools call the items of a new question "Choice 1" and so on.
     is_part = words.split_heading(columns[0].name)[0] or columns[0].above
     is_option = is_part and re.search(r"(?i)choice \d", columns[0].name)
-    if kind != "number" and (
-        not may_be_ranks or (kind == "place" and may_be_places and not is_option)
-    ):
+    are_places = kind == "place" and may_be_places and not is_option
+    if are_places or (kind != "number" and not may_be_ranks):
         return question
     is_item = words.hint(stem) == "item" and not re.search("(?i)answer|choice", stem)
     counts_up = first <= 100 and places[-1].number - first < len(columns)

@@ -12,6 +12,7 @@ from rankmix.io.column import Column
 FAINT, POSSIBLE, LIKELY, SURE, CERTAIN = range(5)
 #: What a table would mean, and the options of `rankmix.read` that read it so.
 Way = tuple[str, dict[str, Any]]
+TURNED: Way = ("each column is a voter", {"transpose": True})
 
 
 class Question(NamedTuple):
@@ -22,6 +23,11 @@ class Question(NamedTuple):
     score: int = SURE
     doubt: str = ""
     ways: Sequence[Way] = ()
+
+    @property
+    def layout(self) -> str | None:
+        """The name of the reader that runs the options."""
+        return self.options.get("layout")
 
     @property
     def columns(self) -> list[Column]:

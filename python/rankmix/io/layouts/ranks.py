@@ -15,12 +15,13 @@ import polars as pl
 from rankmix._base.text import counted
 from rankmix.errors import RankmixError, cure, some
 from rankmix.io import words
-from rankmix.io.column import Column, joined, levels, pack, sampled, span, without
+from rankmix.io.column import Column, joined, pack, span, without
 from rankmix.io.layouts import grids
 from rankmix.io.layouts.grids import GAIN, GOOD, fit
-from rankmix.io.layouts.question import CERTAIN, Question, Way
+from rankmix.io.layouts.question import CERTAIN, TURNED, Question, Way
 from rankmix.io.marks import Ballots, Marks, starts_of
 from rankmix.io.options import ReadOptions
+from rankmix.io.samples import levels, sampled
 from rankmix.io.sheet import Sheet
 
 #: Among more columns than this, no search is made for those that are not items.
@@ -29,7 +30,6 @@ _PREFIX = re.compile(r"(?i)(rank of |(?:q\d+[a-z]?|\w*?rank(?:ing)?s?\d*)(?:[_.:
 _SUFFIX = re.compile(r"(?i)(?:[_. ]| - )\(?rank(?:ing)?\)?$")
 _SCORES = re.compile(r"(?i)(?<![a-z])(scores?|ratings?|rate|points|stars)(?![a-z])")
 _WORDED = re.compile(r"(?i)\d(st|nd|rd)|first|choice|rank")
-_TURNED: Way = ("each column is a voter", {"transpose": True})
 
 
 def given(columns: list[Column], title: str = "") -> Question:
@@ -59,9 +59,8 @@ def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Qu
         if not (column.is_aside or is_nested) and (column.is_numeric or all(is_rank)):
             match = _PREFIX.match(column.name) or _SUFFIX.search(column.name)
             stem = column.stem or words.split_heading(column.name)[0]
-            groups.setdefault(stem or (match[0].strip("_.: ()-") if match else ""), []).append(
-                column
-            )
+            stem = stem or (match[0].strip("_.: ()-") if match else "")
+            groups.setdefault(stem, []).append(column)
     loose = set(groups.pop("", []))
     for stem, group in groups.items():
         if is_grid := group[1:] and levels(group):
@@ -122,15 +121,10 @@ def _items_among(columns: list[Column], options: ReadOptions) -> list[Column]:
     chosen = with_roles([column for column in named if column.filled])
     if len(chosen) > 1 and score(chosen) < 1 - GAIN and not grids.are_ticks(sampled(chosen)):
         chosen = without_totals(chosen)
-        small = [
-            c for c in chosen if (grid[c] <= len(columns)).sum() >= (grid[c] > len(columns)).sum()
-        ]
+        small = [c for c in chosen if np.nansum(np.sign(grid[c] - len(columns) - 0.5)) <= 0]
         small = [c for c in chosen if c in small or np.isin(grid[c], (99, 999, 9999)).any()]
-        few = (
-            max(small, small[grids.summing_as_ranks(sampled(small[:1000]))], key=score)
-            if small
-            else []
-        )
+        run = small and small[grids.summing_as_ranks(sampled(small[:1000]))]
+        few = max(small, run, key=score)
         while 2 < len(few) <= _MAX_SEARCHED and (now := score(few)) <= 1 - GAIN:
             if score(fewer := max((without(few, [c]) for c in few), key=score)) < now + GAIN:
                 break
@@ -169,7 +163,7 @@ def judged(
     if options.layout is None and not named and not options.transpose:
         if grids.runs_down(grid):
             across = "each row is a voter", {"layout": "ranks"}
-            return question.doubted(f"the ranks in {where} run down each column", _TURNED, across)
+            return question.doubted(f"the ranks in {where} run down each column", TURNED, across)
         if score < GOOD and options.voter is None and (board := _board(sheet, question, options)):
             return board
     wording = {f"{text} {columns[0].above}", *columns[0].levels, *columns[-1].levels}
@@ -202,7 +196,7 @@ def _board(sheet: Sheet, question: Question, options: ReadOptions) -> Question |
     is_headed = any(column.hint == "item" for column in names)
     if not names or (options.best and not is_headed):
         return None
-    turns: list[Way] = [_TURNED, ("each row is a voter", {"voter": names[0]})]
+    turns: list[Way] = [TURNED, ("each row is a voter", {"voter": names[0]})]
     ways = [
         (f"{meaning}, {end} is best", way | {"best": end})
         for end in ([options.best] if options.best else ["high", "low"])
@@ -273,12 +267,10 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     cells, strays = np.array([column.sample for column in columns[:200]], object).T, []
     for word, count in _stray_words(columns).items():
         is_known = words.NO_NUMBER.fullmatch(word) or words.NO_OPINION.fullmatch(word)
-        strays += [word] * bool(
-            is_known or (count > 1 and fit(grid[(cells == word).any(1)]) >= GOOD)
-        )
-    marks = _marks(
-        sheet, columns, "a score" if options.best else "a rank", {*map(str.lower, strays)}
-    )
+        if is_known or (count > 1 and fit(grid[(cells == word).any(axis=1)]) >= GOOD):
+            strays.append(word)
+    what = "a score" if options.best else "a rank"
+    marks = _marks(sheet, columns, what, set(map(str.lower, strays)))
     are_scores = is_high or bool(((grid % 1 > 0) | (grid > len(columns))).any() and fit(grid) < 0.4)
     holding = words.holding(are_scores=are_scores, is_high=is_high)
     notes = [f"a column for each item, holding {holding}: {span(columns)}"]
@@ -289,32 +281,25 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     unranked: Counter[int] = Counter()
     for number, own in enumerate(marks):
         ranks = own.places()
-        is_code = (
-            (np.isin(ranks, codes) | (ranks + shift <= 0)) & np.isfinite(ranks) & (not are_scores)
-        )
+        is_code = np.isfinite(ranks) & (np.isin(ranks, codes) | (ranks + shift <= 0))
+        is_code &= not are_scores
         for code in np.unique(ranks[is_code]):
             unranked[int(code)] += own.weights()[ranks == code].sum()
         ranks = np.where(is_code, np.nan, -ranks if is_high else ranks + shift)
         marks[number] = own._replace(ranks=ranks)
     if unranked:
-        notes.append(
-            f"Read {some(sorted(unranked))} as not ranked: {counted(unranked.total(), 'cell')}."
-        )
-    ballots = Ballots(
-        marks, pl.Series(names), sheet.where, notes, are_items=True, are_scores=are_scores
-    )
+        count = unranked.total()
+        notes.append(f"Read {some(sorted(unranked))} as not ranked: {counted(count, 'cell')}.")
+    ballots = Ballots(marks, pl.Series(names), sheet.where, notes, are_items=True)
+    ballots.are_scores = are_scores
     if unknown and options.unlisted is None and len(marks) == len(columns):
         ballots.unlisted, is_answered = "unseen", ballots.per_row(np.ones(len(names), np.bool_)) > 0
         notes.append(f"Read {some(unknown)} as saying nothing of the item: it is unseen.")
         for number, own in enumerate(marks):
             if own.starts is None and not are_scores:
                 # An item that was only left blank is still below the ranked ones.
-                ranks, is_unknown = (
-                    own.places()[own.values],
-                    columns[number].stripped().is_in(unknown),
-                )
+                is_unknown = columns[number].stripped().is_in(unknown)
+                ranks, labels = own.places()[own.values], own.labels[own.values]
                 ranks[np.isnan(ranks) & is_answered & ~is_unknown.to_numpy()] = np.inf
-                marks[number] = Marks.of_rows(
-                    own.labels[own.values], np.ones(len(ranks), int), ranks
-                )
+                marks[number] = Marks.of_rows(labels, np.ones(len(ranks), int), ranks)
     return ballots

@@ -19,10 +19,11 @@ from rankmix.data.options import Options
 from rankmix.data.rankings import joined
 from rankmix.errors import RankmixError, cure
 from rankmix.io import labels, words
-from rankmix.io.column import Column, levels, sampled_rows, span
+from rankmix.io.column import Column, span
 from rankmix.io.layouts import lists, places
 from rankmix.io.marks import Ballots
 from rankmix.io.options import VERDICTS, ReadOptions
+from rankmix.io.samples import levels, sampled_rows
 from rankmix.io.sheet import Sheet
 
 #: The item that a tricot trial compares each of its own with, and the words for how that went.
@@ -110,9 +111,8 @@ def _both_sides(first: list[Column], winner: Column) -> list[Column]:
 
 def slots_of(sheet: Sheet, options: ReadOptions) -> list[Column]:
     """Return the columns of the items shown."""
-    return sheet.named(options.shown, "shown") or [
-        c for s in "ab" for c in sheet.named(getattr(options, s), s)
-    ]
+    sides = sheet.named(options.a, "a") + sheet.named(options.b, "b")
+    return sheet.named(options.shown, "shown") or sides
 
 
 def read(sheet: Sheet, options: ReadOptions) -> Ballots:
@@ -213,11 +213,8 @@ def _verdict(
         rows, index = marks.each()
         is_filled = entries.is_not_null().to_numpy()[marks.labels[index]]
         rows, index = rows[is_filled], index[is_filled]
-        own, place, slot = (
-            entries[marks.labels[index]],
-            marks.places()[index],
-            np.full(len(rows), -1),
-        )
+        own, place = entries[marks.labels[index]], marks.places()[index]
+        slot = np.full(len(rows), -1)
         for number, side in enumerate(sides):
             slot[((own == side.name) | (own == side.cast(pl.String)[rows])).arg_true()] = number
         for bad in np.flatnonzero((slot < 0) | (place > len(slots)))[:1].tolist():

@@ -1,6 +1,9 @@
-"""Columns about each item shown: its length and its ground."""
+"""The columns of the items that were shown together, and those of their lengths and grounds."""
 
 from __future__ import annotations
+
+import re
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -10,24 +13,118 @@ from rankmix._base.types import Floats
 from rankmix.data import choices
 from rankmix.data.items import Items
 from rankmix.errors import cure
+from rankmix.io import words
 from rankmix.io.column import Column, span, without
+from rankmix.io.layouts import shown
 from rankmix.io.marks import Ballots
+from rankmix.io.samples import apart, sampled_rows
 from rankmix.io.words import AWAY, HOME
 
+WON = r"winn(?:er|ing)|chosen|preferred|better|selected|picked|accepted"
+LOST = r"los(?:er|ing|t)|rejected|worse|beaten|defeated|dispreferred|unchosen"
+_THINGS = r"(?:item|model|player|team|option|image|candidate|script|essay|object|stimulus|system) ?"
+_MEASURES = r"score|rank|rat[ei]|point|pts|goal|vote|count|time|age|seed|len|token|reward|prob|odds"
+#: The word in which the headings of the items shown differ.
+TAG = rf"[a-h]|\d|left|right|{HOME}|{AWAY}|{WON}|{LOST}"
+#: By option, the words over a column that is plainly such a verdict.
+HEADINGS = {
+    "worst": rf"{LOST}|worst|least|last|bottom",
+    "winner": rf"{WON}|wins?|won|best|most|top|favou?rite|choice|pick|result|outcome|verdict|ftr"
+    r"|decision|vote|preference|judge?ment|gold|truth|score",
+    "counts": r"wins?|winner|won|votes|count|chosen|selected|preferred",
+    "ranks": r"ranks?|ranking",
+    "scores": r"scores?|goals|points|pts|runs|ft",
+}
+#: The most items shown, and the most columns of text among which they are sought.
+_MOST_SHOWN, _MOST_TEXTS = 30, 120
 _LENGTH = r"chars|characters|words|tokens|length|len|nchars?|(?:char|word|token) ?count"
 _OF_ANSWERS = rf"(?!.*\b(?:prompt|input|context|user|max)\b).*\b(?:{_LENGTH})\b.*"
+
+
+def candidates(columns: list[Column]) -> Iterator[list[Column]]:
+    """Yield columns that may hold the items shown: they share labels, or their headings match."""
+    columns = [column for column in columns if column.filled]
+    texts = [c for c in columns if not c.is_numeric and c.role not in ("voter", "task")]
+    groups: list[list[Column]] = []
+    for column in texts[:_MOST_TEXTS]:
+        near = [group for group in groups if any(overlap(column, other) for other in group)]
+        groups = [g for g in groups if g not in near] + [[*(c for g in near for c in g), column]]
+    for group in ([c for c in texts if c in own] for own in groups if 1 < len(own) <= _MOST_SHOWN):
+        for column in sorted(group, key=lambda c: c.says("|".join(HEADINGS.values())))[::-1]:
+            needed = 0.5 if column.says(f"{WON}|result|outcome") else 0.9
+            rest = without(group, [column])
+            is_free = rest[1:] and words.place(column.name) is None
+            group = rest if is_free and share_of_labels(column, rest) >= needed else group
+        yield from [group] * (apart(group) >= 0.8)
+    for stem, ((won, *_), (lost, *_)) in (outcomes := won_and_lost(columns)).items():
+        are_ids = re.fullmatch(rf"(?:{_THINGS})?(?:id|no|number|code|name)?", stem)
+        are_records = won.is_called("won|wins?|w") and any(not c.repeats for c in texts)
+        is_only = len(outcomes) == 1 and not re.search(_MEASURES, stem)
+        is_only = is_only and not (won.numbers % 1 > 0).any()
+        if (are_ids or is_only) and not are_records and apart([won, lost]) >= 0.8:
+            yield [won, lost]
+    for stem, group in families(columns, TAG).items():
+        are_ids = re.fullmatch(rf"(?:{_THINGS})?(?:id)? ?", stem)
+        if (are_ids or not any(column.is_numeric for column in group)) and apart(group) >= 0.8:
+            yield group
+
+
+def won_and_lost(columns: list[Column]) -> dict[str, tuple[list[Column], list[Column]]]:
+    """Group the columns of winners and of losers by the rest of their words, less any number."""
+    found: dict[str, tuple[list[Column], list[Column]]] = {}
+    patterns = {1: rf"(?:no[nt]|un) ?(?:{WON})|{LOST}|lose|other|l", 0: rf"{WON}|w[io]n|w"}
+    for column in columns:
+        heading = " ".join(token for token in column.tokens if not token.isdecimal())
+        for side, said in patterns.items():
+            if (stem := re.sub(rf"\b(?:{said})\b", "", heading)) != heading:
+                found.setdefault(" ".join(stem.split()), ([], []))[side].append(column)
+                break
+    return {stem: sides for stem, sides in found.items() if len(sides[0]) == len(sides[1])}
+
+
+def families(columns: list[Column], tag: str) -> dict[str, list[Column]]:
+    """Group the columns whose headings differ only in a tag, by the rest of their words."""
+    groups: dict[str, list[Column]] = {}
+    for column in columns:
+        for own in [*filter(words.compiled(tag).fullmatch, column.tokens)][-1:]:
+            # The space keeps "winner" out of the family of "a" and "b".
+            space = " " * bool(tag == TAG and re.fullmatch(f"{WON}|{LOST}", own))
+            stem = " ".join(token for token in column.tokens if token != own)
+            groups.setdefault(stem + space, []).append(column)
+    return {stem: group for stem, group in groups.items() if len(group) > 1}
+
+
+def tags(slots: list[Column]) -> list[set[str]]:
+    """Return the words that each slot's heading alone has."""
+    return [set(s.tokens).difference(*(o.tokens for o in without(slots, [s]))) for s in slots]
+
+
+def overlap(one: Column, other: Column) -> bool:
+    """Tell two columns that share many of their labels."""
+    return len(one.levels & other.levels) >= 0.3 * min(len(one.levels), len(other.levels))
+
+
+def share_of_labels(column: Column, slots: list[Column]) -> float:
+    """Return the share of a column's cells that are a tie or one of their row's items."""
+    return shown.share_naming(sampled_rows([column]), slots, choices.TIE.match)
+
+
+def in_order(slots: list[Column]) -> list[Column]:
+    """Put the items shown in the order of their headings' letters or numbers, or home first."""
+    if len({" ".join(t for t in slot.tokens if len(t) > 1) for slot in slots}) == 1:
+        slots = sorted(slots, key=lambda slot: slot.tokens)
+    return sorted(slots, key=lambda s: len(slots) == 2 and s.says(f"{AWAY}|right") - s.says(HOME))
 
 
 def by_slot(columns: list[Column], slots: list[Column]) -> list[Column]:
     """Return a column for each slot, from a set whose headings differ only in naming one."""
     known = choices.slot_words([" ".join(s.tokens) for s in slots], Items([""]), ties=not slots[2:])
-    families: dict[tuple[str, ...], dict[int, Column]] = {}
+    groups: dict[tuple[str, ...], dict[int, Column]] = {}
     for column in columns:
         for tag in [token for token in column.tokens if token in known][-1:]:
-            families.setdefault(tuple(t for t in column.tokens if t != tag), {})[known[tag]] = (
-                column
-            )
-    whole = (own for own in families.values() if own.keys() == set(range(len(slots))))
+            stem = tuple(token for token in column.tokens if token != tag)
+            groups.setdefault(stem, {})[known[tag]] = column
+    whole = (own for own in groups.values() if own.keys() == set(range(len(slots))))
     return [column for _, column in sorted(next(whole, {}).items())]
 
 
@@ -38,9 +135,8 @@ def log_lengths(columns: list[Column], slots: list[Column]) -> tuple[Floats, lis
         # A spreadsheet may have written 1,579.
         texts = column.lowered.str.replace(r"^([1-9]\d{0,2})\W(\d{3})$", "$1$2")
         sizes = texts.cast(pl.Float64, strict=False).to_numpy()
-        own = np.log1p(np.where(np.isfinite(sizes) & (sizes >= 0), sizes, np.nan)).take(
-            column.codes
-        )
+        sizes = np.where(np.isfinite(sizes) & (sizes >= 0), sizes, np.nan)
+        own = np.log1p(sizes).take(column.codes)
         logs |= {column: own} if np.isnan(own).mean() < 0.8 else {}
     lengths = by_slot(list(logs), slots)
     return np.array([logs[column] for column in lengths]), lengths
@@ -59,10 +155,8 @@ def features(
 ) -> dict[str, Floats]:
     """Return ``log_length`` and ``home``, a row a slot, where columns tell them; and note that."""
     spare, found = without(columns[:300], slots), {}
-    (logs, lengths), advice = (
-        log_lengths(spare, slots),
-        cure("; {features} takes none.", features=""),
-    )
+    logs, lengths = log_lengths(spare, slots)
+    advice = cure("; {features} takes none.", features="")
     if lengths:
         found["log_length"], lacking = logs, ""
         if (is_unknown := np.isnan(logs)).any():
