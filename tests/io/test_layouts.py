@@ -404,3 +404,13 @@ def test_small_files_that_resemble_another_layout(content, first):
 def test_small_files_that_could_be_misread_are_refused(content, message):
     with pytest.raises(rx.RankmixError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_long_stretches_of_plain_rows_split_as_any_others_do(end):
+    draw = random.Random(0)
+    rows = [[f"v{n}", *draw.choices(["", "a", " b", "a longer cell"], k=3)] for n in range(9000)]
+    rows[3000][1], rows[5000][0], rows[7000][1:] = 'q"\n', "", ["a"]
+    lines = text([["id", "x", "y", "z"], *rows[:8000], ["", "", "", ""], *rows[8000:]], end=end)
+    found = rx.io.read_table(io.BytesIO(lines.encode()), header=1)
+    assert found.rows() == [tuple(c.strip() or None for c in places(row)) for row in rows]

@@ -109,6 +109,11 @@ def test_those_who_do_not_finish_a_race_are_left_out_of_it():
     assert (data.unlisted, data.times[1]) == ("unseen", dt.date(2020, 3, 15))
 
 
+def test_a_race_is_one_whatever_space_is_in_its_name():
+    data = read("race,driver,place\nGP\u00a01,x,1\nGP 1,y,2\nGP 2,y,1\nGP 2,x,2\n")
+    assert data.to_lists() == [["x", "y"], ["y", "x"]]
+
+
 def test_a_study_that_goes_the_other_way_is_no_evidence_for_a_gene():
     data = read(
         "gene,s1_logFC,s1_pvalue,s2_logFC,s2_pvalue\n"

@@ -21,7 +21,7 @@ from rankmix.data.units import FEW_UNITS, Clusters, counted_once, in_memory, uni
 from rankmix.errors import RankmixError, warn
 from rankmix.fitting import replicates as replication
 from rankmix.fitting.draws import PARAMETERS, Draws, central, checked_level
-from rankmix.fitting.placing import Placer, recoded_at_random
+from rankmix.fitting.placing import Placer, ordered_at_random, recoded_at_random
 from rankmix.inference.clusters import BOTH, Cluster, cluster_of, units_of
 
 if TYPE_CHECKING:
@@ -127,9 +127,7 @@ def bootstrap_rule(
     data = _held(source, "a consensus")
 
     def estimate(resample: Rankings, rng: np.random.Generator) -> tuple[list[Floats], Floats]:
-        recoded = recoded_at_random(resample, rng)
-        places = np.argsort(rule(recoded)).astype(np.float64)
-        return [places[recoded._items.codes_of(data._items)]], np.empty(0)
+        return [ordered_at_random(rule, resample, rng).astype(np.float64)], np.empty(0)
 
     return _run(data, [data._items.codes_of(Items(order))], estimate, plan)[0]
 

@@ -5,6 +5,7 @@ A fixed rule, such as the order of the labels, would pass for certainty.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,9 +41,9 @@ class Placer:
     def places(self, standings: Floats, resample: Rankings, rng: np.random.Generator) -> Codes:
         """Return each item's place from 0, given standings in which lower is better."""
         n = len(standings)
-        places = _inverse(np.lexsort([rng.random(n), standings]))
+        places = _inverse(_sorted(standings, rng))
         kinds = np.where(resample._tally.listed > 0, self.signatures, 0.0)
-        places[np.argsort(kinds, kind="stable")] = places[np.lexsort([rng.random(n), kinds])]
+        places[np.argsort(kinds, kind="stable")] = places[_sorted(kinds, rng)]
         if (linked := self.linked(resample)) is not None:
             places = _inverse(np.argsort(places / n + rng.normal(0, _OFFSET, n)[linked]))
         return places
@@ -58,6 +59,21 @@ def recoded_at_random(data: Rankings, rng: np.random.Generator) -> Rankings:
     order = rng.permutation(data.n_items).astype(np.uint32)
     items = data._items.take(order)
     return Rankings._wrap(data._core.relabel(_inverse(order), len(items)), items, data._facts)
+
+
+def ordered_at_random(
+    rule: Callable[[Rankings], Codes], data: Rankings, rng: np.random.Generator
+) -> Codes:
+    """Return each item's place by a rule that ignores labels, with its ties settled at random."""
+    codes = _inverse(rng.permutation(data.n_items))
+    recoded = Rankings._wrap(data._core.relabel(codes, len(codes)), data._items, data._facts)
+    return _inverse(rule(recoded))[codes]
+
+
+def _sorted(keys: Floats, rng: np.random.Generator) -> Integers:
+    """Return the order of the keys, with equal ones shuffled."""
+    shuffled = np.argsort(rng.random(len(keys)))
+    return shuffled[np.argsort(keys[shuffled], kind="stable")]
 
 
 def _inverse(order: Integers | Codes) -> Codes:

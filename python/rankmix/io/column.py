@@ -140,6 +140,7 @@ class Column:
     def ids(self) -> Codes:
         """A code for each row, equal where the stripped cells are, and 0 where it is empty."""
         packed = self.packed if self.is_plain else pack(self.values.str.strip_chars())
+        packed = packed.replace("\u00a0".encode(), b" ")
         return _core.distinct_texts(packed)[0].take(self.codes)
 
     @cached_property

@@ -96,14 +96,17 @@ class Contents:
 
         data, advice = self.data, cure("save it as CSV or xlsx, or pass its {encoding}")
         encoding = given or chardet.detect(data, max_bytes=len(data))["encoding"]
+        if encoding is None:
+            raise RankmixError("it seems to be binary, and no text; " + advice)
         try:
-            if encoding is None or "\0" in (text := data.decode(encoding)):
-                raise RankmixError("it seems to be binary, and no text; " + advice)
+            text = data.decode(encoding)
         except UnicodeDecodeError as error:
-            line = data[: error.start].decode(str(encoding), "replace").count("\n") + 1
-            raise RankmixError(f"line {line} is not {encoding} text; " + advice) from None
-        except (LookupError, TypeError, UnicodeError):
+            text = data[: error.start].decode(encoding, "replace") + "\0"
+        except (LookupError, TypeError, ValueError):
             raise RankmixError(f"encoding is {encoding!r}; give one such as 'cp1252'") from None
+        if "\0" in text:
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise RankmixError(f"line {line} is binary, or no {encoding} text; " + advice)
         self.data = re.sub('(?m)^("?)\ufeff+', r"\1", text).encode()
         if given is None and not encoding.lower().startswith("utf"):
             word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
