@@ -42,6 +42,8 @@ def _ahead(lead: float) -> int:
 
 def by_score(cell: str) -> int | None:
     """Return who won by a score such as ``2-1 (0-1)``, or by the sets in ``6-4 6-7(5) 6-2``."""
+    if not cell[:1].isdecimal():
+        return None
     cell = re.sub(r" *\([^()]*\)| +(?:a\.?e\.?t\.?|OT|SO)$", "", cell[:100])
     leads = [np.sign(int(a) - int(b)) for a, b in re.findall(_SCORE, cell)]
     return _ahead(sum(leads)) if re.fullmatch(rf"{_SCORE}(?:,? +{_SCORE})*", cell) else None

@@ -35,8 +35,7 @@ HEADINGS = {
     "ranks": r"ranks?|ranking",
     "scores": r"scores?|goals|points|pts|runs|ft",
 }
-#: The most items shown, and the most columns of text among which they are sought.
-_MOST_SHOWN, _MOST_TEXTS = 30, 120
+_MOST_SHOWN = 30
 _LENGTH = r"chars|characters|words|tokens|length|len|nchars?|(?:char|word|token) ?count"
 _OF_ANSWERS = rf"(?!.*\b(?:prompt|input|context|user|max)\b).*\b(?:{_LENGTH})\b.*"
 
@@ -46,7 +45,7 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
     columns = [column for column in columns if column.filled]
     texts = [c for c in columns if not c.is_numeric and c.role not in ("voter", "task")]
     groups: list[list[Column]] = []
-    for column in texts[:_MOST_TEXTS]:
+    for column in texts:
         near = [group for group in groups if any(overlap(column, other) for other in group)]
         groups = [g for g in groups if g not in near] + [[*(c for g in near for c in g), column]]
     for group in ([c for c in texts if c in own] for own in groups if 1 < len(own) <= _MOST_SHOWN):
