@@ -41,6 +41,16 @@ def test_conjugate_gradients_stand_in_for_a_factor(monkeypatch):
     assert trace == pytest.approx(covariance.trace(), rel=0.1)
 
 
+@pytest.mark.parametrize(("work", "error"), [(np.inf, 1e-9), (0.0, 0.15)])
+def test_many_parameters_get_their_variances_about_their_mean(work, error, monkeypatch):
+    for name, value in {"MOST_WORK": work, "FEW": 5, "MANY": 5, "BUDGET": 6e4}.items():
+        monkeypatch.setattr(precision, name, value)
+    (normal, covariance), origin = law(), np.arange(140) % 2 / 70
+    centre = np.eye(140) - origin
+    exact = (centre @ covariance[:140, :140] @ centre.T).diagonal()
+    assert np.abs(normal.covariance(np.arange(140), origin) / exact - 1).mean() < error
+
+
 def test_wide_supernodes_are_inverted_by_panels():
     rng, blocks = np.random.default_rng(0), np.arange(900) // 220
     root = rng.normal(size=(900, 900)) * (np.abs(blocks[:, None] - blocks - 0.5) < 1)

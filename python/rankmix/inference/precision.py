@@ -19,12 +19,10 @@ MOST_WORK, MOST_ENTRIES = 8e9, 4_000_000
 #: Conjugate gradients stop once this share of the right-hand side is left. A guess takes no step.
 GUESS, ROUGH, FINE = 1.0, 3e-3, 1e-4
 #: A factor gives a covariance matrix of this many parameters. Up to the next number it does so if
-#: their variances are this many times what they would be with all the others known.
+#: some variance is this many times what it would be with all the others known.
 FEW, MANY, ENTANGLED = 500, 3_000, 2.0
 #: The entries that all the solves for a covariance may read in one step, and the fewest solves.
 BUDGET, FEWEST_SOLVES = 3e7, 4
-#: Right-hand sides that are solved together.
-BLOCK = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,18 +165,19 @@ class Normal(ABC):
             row -= size * self._lost[share]
         return solved
 
-    def covariance(self, parameters: Integers, centred: int = 0) -> Floats:
+    def covariance(self, parameters: Integers, origin: Floats | None = None) -> Floats:
         """Return the covariance matrix of some parameters, or their variances if they are many.
 
-        The variances of the first `centred` are then about their mean.
+        The leading ones are then measured from their mean, with the weights in `origin`.
         """
-        if (variances := self._variances(parameters, centred)) is not None:
+        origin = np.empty(0) if origin is None else origin
+        if (variances := self._variances(parameters, origin)) is not None:
             return variances
         matrix = self._through(np.eye(len(parameters)), parameters, FINE)
         return (matrix + matrix.T) / 2
 
     @abstractmethod
-    def _variances(self, parameters: Integers, centred: int) -> Floats | None:
+    def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
         """Return the variances, unless the whole matrix is worth its cost."""
 
     def _through(self, given: Floats, parameters: Integers, share: float) -> Floats:
@@ -212,17 +211,15 @@ class _Factored(Normal):
             entries -= self._lost[FINE][self.pattern.rows] * self._lost[FINE][self.pattern.columns]
         return entries
 
-    def _variances(self, parameters: Integers, centred: int) -> Floats | None:
-        if centred <= FEW:
+    def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
+        if (n := len(origin)) <= FEW:
             return None
-        shares, own = (
-            (np.arange(len(parameters)) < centred) / centred,
-            self.pattern.diagonal[parameters],
-        )
-        (with_mean,) = self._through(shares[None].copy(), parameters, FINE)
-        variances = self.entries[own] + (shares > 0) * ((shares * with_mean).sum() - 2 * with_mean)
-        is_entangled = (variances * self.precision.values[own])[:centred].mean() > ENTANGLED
-        return None if is_entangled and centred <= MANY else variances
+        own = self.pattern.diagonal[parameters]
+        (shared,) = self._through(origin[None].copy(), parameters[:n], FINE)
+        variances = self.entries[own]
+        variances[:n] += (origin * shared).sum() - 2 * shared
+        is_entangled = (variances * self.precision.values[own])[:n].max() > ENTANGLED
+        return None if is_entangled and n <= MANY else variances
 
     def traces(self, parts: Sequence[Contrasts]) -> Floats:
         found, own = [], self.entries[self.pattern.diagonal]
@@ -251,7 +248,7 @@ class _Iterated(Normal):
         entries[self.pattern.diagonal] = variances
         return entries
 
-    def _variances(self, parameters: Integers, centred: int) -> Floats | None:
+    def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
         """Each solve serves many, with signs that cancel their covariances (Bekas et al. 2007)."""
         solves = max(int(BUDGET / (self.precision.cost + len(self.pattern.rows))), FEWEST_SOLVES)
         if (count := len(parameters)) <= solves:
@@ -259,12 +256,11 @@ class _Iterated(Normal):
         least, own, solves = self.between(parameters, parameters), np.arange(count), min(solves, 64)
         probes, drawn = np.zeros((solves, count)), signs(count) / np.sqrt(least)
         probes[own % solves, own] = drawn
-
-        def centre(values: Floats) -> Floats:
-            values[:, :centred] -= values[:, :centred].sum(axis=1, keepdims=True) / max(centred, 1)
-            return values
-
-        found = centre(self._through(centre(probes), parameters, ROUGH))[own % solves, own] / drawn
+        leading = probes[:, : len(origin)]
+        leading -= leading.sum(axis=1, keepdims=True) * origin
+        self._through(probes, parameters, ROUGH)
+        leading -= np.einsum("kp,p->k", leading, origin)[:, None]
+        found = probes[own % solves, own] / drawn
         return np.asarray(np.maximum(found, least / 2))
 
     def traces(self, parts: Sequence[Contrasts]) -> Floats:

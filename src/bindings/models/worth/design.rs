@@ -60,6 +60,10 @@ impl PyDesign {
         Some((starts, PyArray1::from_slice(py, rows)))
     }
 
+    fn values<'py>(&self, point: Given<'py>) -> PyResult<Vector<'py, f64>> {
+        Ok(point.run(|point| self.0.values(point))?.into_pyarray(point.0.py()))
+    }
+
     fn gradient<'py>(&self, point: Given<'py>) -> PyResult<Vector<'py, f64>> {
         Ok(point.run(|point| self.0.gradient(point))?.into_pyarray(point.0.py()))
     }

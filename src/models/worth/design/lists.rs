@@ -41,7 +41,13 @@ impl Design {
     }
 
     /// Returns the weighted log-likelihood. The scratch gets its terms too, by the utilities times κ.
-    fn list(&self, row: usize, point: &Point, depth: Depth, scratch: &mut Scratch) -> Result<f64> {
+    pub(super) fn list(
+        &self,
+        row: usize,
+        point: &Point,
+        depth: Depth,
+        scratch: &mut Scratch,
+    ) -> Result<f64> {
         self.utilities(row, point, scratch);
         let value = self.law(&scratch.log_odds).score_field(
             self.data.row(row),

@@ -54,7 +54,8 @@ class Doubt:
     @cached_property
     def _given_spreads(self) -> Floats:
         """The covariance matrix if the priors' variances were known, or else its diagonal."""
-        return self.solver.posterior.covariance(self.head, self._n)
+        present = np.broadcast_to(self.present, self._n)
+        return self.solver.posterior.covariance(self.head, present / present.sum())
 
     @cached_property
     def _degrees(self) -> tuple[float, float]:

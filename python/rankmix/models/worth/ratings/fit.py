@@ -19,13 +19,14 @@ from rankmix.data.units import is_evidence
 from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting.draws import checked_level
 from rankmix.models.worth.design import Design, default_ties
-from rankmix.models.worth.ratings import history, tables, terms, warm
+from rankmix.models.worth.ratings import tables, terms, warm
 from rankmix.models.worth.ratings.doubt import Doubt
 from rankmix.models.worth.ratings.drift import Knots, with_jumps
 from rankmix.models.worth.ratings.effects import chosen_effects
 from rankmix.models.worth.ratings.likelihood import Likelihood, PooledLikelihood
 from rankmix.models.worth.ratings.result import SIGNIFICANCE, Ratings
 from rankmix.models.worth.ratings.sample import Sample, distinct
+from rankmix.models.worth.ratings.smoothing import Smoother
 from rankmix.models.worth.ratings.solve import Solver
 from rankmix.models.worth.ratings.teams import Teams
 from rankmix.models.worth.traits.fit import with_named, with_traits
@@ -43,7 +44,7 @@ REVERSING = 0.1
 LOOSENED = 9.0
 #: Anonymous lists with more pairs of items than this, in all, are pooled as by one voter.
 MOST_PAIRS = 2e7
-#: Events of this many items are read from both ends, unless they fit better from the first.
+#: Events of this many items are races, and may be read from their last place up.
 RACE = 4
 #: The most items in a choice set.
 MAX_WIDTH = 5_000
@@ -125,6 +126,7 @@ def rate_rows(
     players = None if teams is None else Teams.of(data, teams)
     sample = Sample.of(data, design.features, players, apart=bool(traits))
     likelihood = _likelihood(sample, design)
+    past: Smoother | None
     knots = None if isinstance(likelihood, PooledLikelihood) else Knots.of(likelihood.sample)
     solver = Solver.start(likelihood)
     if start is not None:
@@ -133,14 +135,16 @@ def rate_rows(
     p_drift, drift = _test_of_drift(doubt, knots) if knots else (1.0, 0.0)
     if knots and p_drift <= DRIFTS:
         knots = knots.finest(is_crossed=any(map(likelihood.get, ("task", "voter"))))
-        doubt = _drifting(doubt, knots, start, bar.part(30, 90))
+        past = Smoother(knots, _drifting(doubt, knots, start, bar.part(30, 90)))
+        doubt = Doubt(past.solver, past.present, past.missed[-1])
         p_value = min(p_value, p_drift / SIGNIFICANCE)
     else:
         doubt = Doubt(doubt.solver) if _refined(doubt.solver, bar.part(90, 90)) else doubt
+        past = Smoother(knots, doubt.solver) if knots else None
         # A drift too faint to fit still sets a worth's end apart from its mean.
         doubt = replace(doubt, unseen=drift / 3) if drift else doubt
     notes += _notes(doubt, p_value)
-    ratings = tables.ratings(doubt, design, knots, p_value, notes, level, seed)
+    ratings = tables.ratings(doubt, design, past, p_value, notes, level, seed)
     if traits:
         ratings = with_traits(ratings, doubt, traits, bar.part(90, 100))
     bar(1)
@@ -188,7 +192,7 @@ def _test_of_drift(still: Doubt, knots: Knots) -> tuple[float, float]:
     return min(p_value, DRIFTS) if with_jumps(tested) else p_value, drift
 
 
-def _drifting(still: Doubt, knots: Knots, start: Ratings | None, bar: Bar) -> Doubt:
+def _drifting(still: Doubt, knots: Knots, start: Ratings | None, bar: Bar) -> Solver:
     solver = knots.solver(still.solver, still.solver.x[knots.item], _least_drift(still))
     solver.variances["time"] = max(solver.variances["time"], solver.variances["item"])
     if start is not None:
@@ -201,7 +205,7 @@ def _drifting(still: Doubt, knots: Knots, start: Ratings | None, bar: Bar) -> Do
         solver.run(TOLERANCES[1], bar.part(50, 50))
     if not _refined(solver, bar.part(50, 100)):
         solver.run(TOLERANCES[-1], bar.part(50, 100))
-    return Doubt(solver, history.are_present(knots, solver), history.missed(knots, solver)[-1])
+    return solver
 
 
 def _refined(solver: Solver, bar: Bar) -> bool:

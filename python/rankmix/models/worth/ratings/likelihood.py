@@ -128,18 +128,20 @@ class Likelihood:
         return own[self.sample.voters.index] if len(own) else own
 
     def refined(self, x: Floats, blur: Floats) -> Likelihood:
-        """Read races from their winners alone if that fits better, or add margins if they tell."""
-        margins = implied_leads(self, x)
-        if margins is None and not self.backward:
-            return self
-        designs = self._designs
-        if self.backward:
-            fits = [own.gradient(self._point(x, blur))[-1] for _, own in designs]
-            designs = [(1.0, designs[0][1])] if fits[0] > fits[1] else designs
-        if margins is None and designs is self._designs:
-            return self
-        found = self.but(backward=1 - designs[0][0], margins=margins)
-        vars(found)["_designs"] = designs
+        """Add margins if they tell, or read races from the end that suits them.
+
+        That is from the winner if it fits better, and else from the last place in the share of the
+        races that fit better so.
+        """
+        if not self.backward:
+            margins = implied_leads(self, x)
+            return self if margins is None else self.but(margins=margins)
+        designs = [own for _, own in self._designs]
+        down, up = (own.values(self._point(x, blur)) for own in designs)
+        share = np.average(up > down, weights=self.sample.weights) * (up.sum() > down.sum())
+        found = self.but(backward=float(share))
+        shares = zip((1 - found.backward, found.backward), designs, strict=True)
+        vars(found)["_designs"] = [pair for pair in shares if pair[0]]
         return found
 
     def but(self, **changes: Any) -> Likelihood:
