@@ -12,6 +12,7 @@ from harness import DATA, fresh, row
 @row("`analyze` of 64,081 Meath ballots, with intervals", limit=40)
 def analyze_meath():
     data = rx.read(DATA / "classic" / "meath_2002.csv")
+    assert rx.analyze(data).verdict == "groups"
     return lambda: rx.analyze(fresh(data))
 
 
@@ -26,6 +27,7 @@ def analyze_stars():
 @row("`analyze` of 2,000 top-5 lists of 50", limit=20)
 def analyze_short_lists():
     data = rx.ConcentricMallows(range(50), [12 / 50, 2 / 50], [0.4, 0.6]).sample(2000, k=5, seed=0)
+    assert rx.analyze(data).verdict == "experts"
     return lambda: rx.analyze(fresh(data))
 
 
@@ -37,4 +39,6 @@ def default_report():
         with tempfile.TemporaryDirectory() as folder:
             rx.ConcentricMallows.fit(fresh(data)).report(Path(folder, "report.html"))
 
+    # The first report of a process also imports matplotlib.
+    write()
     return write
