@@ -13,6 +13,7 @@ import rankmix as rx
 from harness import DATA, row
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from arenas import arena, held
 from worth_oracles import contests, crowd_of, pairs
 
 
@@ -64,6 +65,14 @@ def million_contests_with_effects():
         return rx.PlackettLuce.fit(data, effects=["first", "length"]).leaderboard()
 
     return job
+
+
+@row("Leaderboard with intervals of 10⁶ pairs of 50,000 items", limit=300)
+def many_items():
+    found = arena(0, items=50_000, rows=10**6)
+    data = found.rankings()
+    assert held(rx.PlackettLuce.fit(data).leaderboard(), found.worths)[1] > 0.93
+    return lambda: rx.PlackettLuce.fit(data).leaderboard()
 
 
 def coverage(runs=300, **design):

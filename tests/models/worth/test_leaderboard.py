@@ -9,6 +9,9 @@ from matplotlib.figure import Figure
 from polars.testing import assert_frame_equal
 
 import rankmix as rx
+from arenas import arena, held
+from rankmix.inference import precision
+from rankmix.models.worth import result
 from public_data import ROOT, needs_data
 from worth_oracles import COLUMNS, contests, crowd_of, pairs
 
@@ -256,11 +259,18 @@ def test_many_items_have_the_errors_of_one_dense_inverse():
 
 
 def test_too_many_items_for_errors_are_still_rated():
-    fit = rx.PlackettLuce.fit(pairs(contests(20_000, 5100, 0)[0]), ties="half", penalty=1)
+    lists = np.arange(20_400).reshape(-1, 2) % 5100
+    fit = rx.PlackettLuce.fit(rx.Rankings.from_lists(lists, unlisted="below"), penalty=1)
     with pytest.warns(rx.RankmixWarning, match="limited to 5,000 items"):
         board = fit.leaderboard()
     assert board["item"].to_list() == fit.model.consensus
     assert board["place_low"].null_count() == board.height
+
+
+def test_the_places_of_many_loosely_known_items_hold():
+    arenas = [arena(seed, items=300, rows=6000) for seed in range(4)]
+    boards = [rx.PlackettLuce.fit(own.rankings()).leaderboard() for own in arenas]
+    assert np.mean([held(*own)[0] for own in zip(boards, (a.worths for a in arenas), strict=True)]) > 0.94
 
 
 def test_the_summary_the_plots_and_the_report_tell_the_leaderboard(tmp_path):
@@ -293,3 +303,16 @@ def test_the_summary_the_plots_and_the_report_tell_the_leaderboard(tmp_path):
 def test_bad_arguments_name_the_cause(options, message):
     with pytest.raises(rx.RankmixError, match=message):
         rx.PlackettLuce.fit(pairs(contests(50, 3, 0)[0])).leaderboard(**options)
+
+
+@pytest.mark.parametrize("judges", [0, 40])
+def test_many_items_get_the_errors_that_a_dense_inverse_gives(judges, monkeypatch):
+    data = arena(0, items=150, rows=12_000, judges=judges, tie_odds=0.5, first=0.3).rankings()
+    fit = rx.PlackettLuce.fit(data, effects=["first"])
+    exact = fit.leaderboard()
+    monkeypatch.setattr(result, "MAX_ERROR_ITEMS", 100)
+    monkeypatch.setattr(precision, "MOST_WORK", 0.0)
+    monkeypatch.setattr(precision, "BUDGET", 2e6)
+    ratios = fit.leaderboard()["standard_error"] / exact["standard_error"]
+    assert ratios.mean() == pytest.approx(1, abs=0.08 if judges else 0.01)
+    assert judges or ratios.is_between(0.95, 1.05).all()

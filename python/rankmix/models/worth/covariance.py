@@ -36,7 +36,8 @@ FEWEST_UNITS = 5
 PENALTY_SHARE = 0.05
 
 
-def _unit_scores(batch: Rankings, units: Codes, law: Coefficients) -> Table:
+def unit_scores(batch: Rankings, units: Codes, law: Coefficients) -> Table:
+    """Return each unit's gradient, and about the diagonal of its information."""
     return _core.unit_scores(law.select(batch._core), law, units)
 
 
@@ -60,7 +61,7 @@ class FitCovariance:
         if n > MAX_ERROR_ITEMS:
             raise RankmixError(
                 f"standard errors are limited to {MAX_ERROR_ITEMS:,} items, and there are {n:,}; "
-                "use fit.bootstrap, or fit.model.log_worth for the worths alone"
+                "use fit.leaderboard, or fit.model.log_worth for the worths alone"
             )
         _core.ensure_memory(40.0 * n * n, "the covariance of the log-worths")
         matrix = self.design.rows._fold(partial(self.law.derivatives, full=True)).curvature
@@ -125,7 +126,7 @@ class FitCovariance:
         return matrix
 
     def _of_units(self, cluster: Cluster) -> Covariance:
-        rows, score = self.covariance("row").matrix, partial(_unit_scores, law=self.law)
+        rows, score = self.covariance("row").matrix, partial(unit_scores, law=self.law)
 
         def measured(way: Cluster) -> tuple[Excess, Floats]:
             summarise = partial(Scores.of, cluster=way, score=score, size=len(rows))

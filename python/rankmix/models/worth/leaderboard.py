@@ -18,20 +18,22 @@ from rankmix.models.worth.covariance import FitCovariance
 Scale: TypeAlias = Literal["log", "elo"]
 #: The mean rating on each scale, and the points for a unit of log-worth.
 SCALES: dict[Scale, tuple[float, float]] = {"log": (0.0, 1.0), "elo": (1000.0, 400 / math.log(10))}
+#: The least share of the fitted worths' variance that is taken to be real.
+LEAST_RELIABLE = 0.25
 
 
 def ratings(
     precision: FitCovariance,
     order: Codes,
     log_worth: Floats,
-    covariance: Covariance | None,
+    covariance: Covariance | Floats | None,
     scale: Scale,
     level: float,
 ) -> pl.DataFrame:
-    """Return the leaderboard of the items in `order`. Without a covariance, intervals are null."""
+    """Return the leaderboard of the items in `order`. It takes a covariance, variances or none."""
     design, n = precision.design, len(order)
     errors, margins, ranges = np.full(n, np.nan), np.full(n, np.nan), np.full((2, n), np.nan)
-    if covariance is not None:
+    if isinstance(covariance, Covariance):
         of_items, weak = item_covariance(precision, covariance), design.links.weak
         matrix, errors, stretch = np.zeros((n, n)), np.zeros(n), of_items.stretch(level)
         for group in np.flatnonzero(np.bincount(weak) > 1):
@@ -41,8 +43,11 @@ def ratings(
         matrix *= stretch * stretch[:, None]
         variances = np.where(in_largest(weak), [errors, matrix.diagonal()], np.inf)
         errors, margins = np.sqrt(np.maximum(variances, 0.0)) * [[1.0], [half_width(level)]]
-        found = linked_ranges(log_worth[order], matrix[np.ix_(order, order)], level, weak[order])
-        ranges = np.array([found.low, found.high])
+        ranges = _ranges(log_worth[order], matrix[np.ix_(order, order)], level, weak[order])
+    elif covariance is not None:
+        errors, weak = np.sqrt(covariance), design.links.weak
+        margins = errors * half_width(level)
+        ranges = _ranges(log_worth[order], covariance[order].clip(max=1e12), level, weak[order])
     (mean, points), place = SCALES[scale], np.arange(1, n + 1)
     columns = {
         "item": design.source._items.series.gather(order),
@@ -56,6 +61,17 @@ def ratings(
         "n_rows": precision.design.rows_listing()[order],
     }
     return pl.DataFrame(columns, nan_to_null=True)
+
+
+def _ranges(means: Floats, doubt: Floats, level: float, linked: Codes) -> Floats:
+    """Return the lowest and the highest places, allowing for the luck in the worths' spread.
+
+    Errors set the fitted worths further apart than the true ones. Shrinking them back, as James
+    and Stein do, gives the same places as widening the doubt.
+    """
+    noise = np.median(doubt.diagonal() if doubt.ndim == 2 else doubt) * max(len(means) - 3, 0)
+    reliability = 1 - noise / max(means.var() * len(means), 1e-300)
+    return np.array(linked_ranges(means, doubt / max(reliability, LEAST_RELIABLE), level, linked)[:2])
 
 
 def item_covariance(precision: FitCovariance, covariance: Covariance) -> Covariance:

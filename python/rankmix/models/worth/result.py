@@ -26,6 +26,7 @@ from rankmix.models.worth.design import Design
 from rankmix.models.worth.findings import FirstChances, Leaderboard
 from rankmix.models.worth.leaderboard import SCALES, Scale
 from rankmix.models.worth.likelihood import width
+from rankmix.models.worth.variances import worth_variances
 
 if TYPE_CHECKING:
     from rankmix.models.worth.model import PlackettLuce
@@ -69,9 +70,16 @@ class PlackettLuceFit(Fit[P_co]):
         [1095, 32, 1033, 1157, 1, 1, 1, 40]
         """
         scale, level = checks.choice(scale, "scale", list(SCALES)), checked_level(level)
-        if self.data.n_items > MAX_ERROR_ITEMS:
-            warn(f"errors are limited to {MAX_ERROR_ITEMS:,} items, so the intervals are null")
-        return self._ratings(self._covariance_by(cluster), scale, level)
+        if self.data.n_items <= MAX_ERROR_ITEMS:
+            return self._ratings(self._covariance_by(cluster), scale, level)
+        variances = worth_variances(self._precision, cluster_of(self.data, cluster))
+        if variances is None:
+            warn(
+                f"errors of a scan or of top-k lists are limited to {MAX_ERROR_ITEMS:,} items, so "
+                "the intervals are null"
+            )
+        order = self.model._order_in(self.data._items)
+        return tables.ratings(self._precision, order, self._log_worth, variances, scale, level)
 
     def coefficients(self, *, cluster: Cluster | None = None, level: float = 0.95) -> pl.DataFrame:
         """Return the table of `effects`, after a row ``log_tie_odds[k]`` for each size of tie.
