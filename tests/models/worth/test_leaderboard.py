@@ -10,9 +10,9 @@ from polars.testing import assert_frame_equal
 
 import rankmix as rx
 from arenas import arena, held
+from public_data import ROOT, needs_data
 from rankmix.inference import precision
 from rankmix.models.worth import result
-from public_data import ROOT, needs_data
 from worth_oracles import COLUMNS, contests, crowd_of, pairs
 
 HEADINGS = "item rating standard_error low high place place_low place_high n_rows"
@@ -259,7 +259,7 @@ def test_many_items_have_the_errors_of_one_dense_inverse():
 
 
 def test_too_many_items_for_errors_are_still_rated():
-    lists = np.arange(20_400).reshape(-1, 2) % 5100
+    lists = np.arange(5100).reshape(-1, 2).tolist() * 3
     fit = rx.PlackettLuce.fit(rx.Rankings.from_lists(lists, unlisted="below"), penalty=1)
     with pytest.warns(rx.RankmixWarning, match="limited to 5,000 items"):
         board = fit.leaderboard()
@@ -270,7 +270,10 @@ def test_too_many_items_for_errors_are_still_rated():
 def test_the_places_of_many_loosely_known_items_hold():
     arenas = [arena(seed, items=300, rows=6000) for seed in range(4)]
     boards = [rx.PlackettLuce.fit(own.rankings()).leaderboard() for own in arenas]
-    assert np.mean([held(*own)[0] for own in zip(boards, (a.worths for a in arenas), strict=True)]) > 0.94
+    assert (
+        np.mean([held(*own)[0] for own in zip(boards, (a.worths for a in arenas), strict=True)])
+        > 0.94
+    )
 
 
 def test_the_summary_the_plots_and_the_report_tell_the_leaderboard(tmp_path):

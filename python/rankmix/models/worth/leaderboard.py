@@ -71,7 +71,9 @@ def _ranges(means: Floats, doubt: Floats, level: float, linked: Codes) -> Floats
     """
     noise = np.median(doubt.diagonal() if doubt.ndim == 2 else doubt) * max(len(means) - 3, 0)
     reliability = 1 - noise / max(means.var() * len(means), 1e-300)
-    return np.array(linked_ranges(means, doubt / max(reliability, LEAST_RELIABLE), level, linked)[:2])
+    return np.array(
+        linked_ranges(means, doubt / max(reliability, LEAST_RELIABLE), level, linked)[:2]
+    )
 
 
 def item_covariance(precision: FitCovariance, covariance: Covariance) -> Covariance:

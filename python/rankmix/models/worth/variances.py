@@ -38,7 +38,9 @@ def worth_variances(fit: FitCovariance, cluster: Cluster) -> Floats | None:
     members = np.flatnonzero(in_largest(fit.design.links.weak))
     found = information.normal().covariance(members, np.full(len(members), 1 / len(members)))
     variances = np.full(data.n_items, np.inf)
-    variances[members] = centred(found, np.arange(len(found))).diagonal() if found.ndim == 2 else found
+    variances[members] = (
+        centred(found, np.arange(len(found))).diagonal() if found.ndim == 2 else found
+    )
     ways = ways_of("voter" if cluster == "row" and data.is_survey else cluster)
     return variances * (1 + sum(_excess(fit, data, way) for way in ways if way != "row"))
 

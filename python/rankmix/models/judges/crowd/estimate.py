@@ -30,7 +30,7 @@ PRIOR_SCORES, PRIOR_VARIANCE = 2.0, 4.0
 #: Every score takes its Newton step at once, so each takes only this much of it, and at most 1.
 DAMPING = 0.7
 #: The search with all voters alike only supplies a start.
-START_TOLERANCE, TOLERANCE = 1e-2, 1e-4
+START_TOLERANCE, TOLERANCE = 1e-2, 1e-3
 #: A scale that is off by less than this, in logs, is left as it is.
 LEAST_OFFSET = 0.15
 #: The log of the Bayes factor against random voters that shows order without further test.
@@ -135,11 +135,15 @@ def rate(data: Judgements, scores: ItemScores, grid: Grid, shares: Floats) -> Sh
 
 
 def weighted_scores(
-    data: Judgements, sizes: Floats, chances: Floats, tolerance: float = TOLERANCE
+    data: Judgements,
+    sizes: Floats,
+    chances: Floats,
+    tolerance: float = TOLERANCE,
+    start: ItemScores | None = None,
 ) -> tuple[ItemScores, bool]:
     """Fit the scores for fixed `chances` of each voter's sharpness; tell whether they converged."""
     n = len(data.task_of)
-    start = ItemScores(np.zeros(n), np.ones(n), PRIOR_VARIANCE)
+    start = start or ItemScores(np.zeros(n), np.ones(n), PRIOR_VARIANCE)
 
     def step(state: Floats) -> Floats:
         return _packed(_improved(data, _unpacked(state), sizes, chances))

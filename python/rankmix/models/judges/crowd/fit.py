@@ -28,7 +28,7 @@ from rankmix.models.judges.crowd.estimate import (
 )
 from rankmix.models.judges.crowd.leans import leans
 from rankmix.models.judges.crowd.result import Crowd
-from rankmix.models.judges.crowd.sharpness import CONTRARY, FINE, RANDOM, Sharpness
+from rankmix.models.judges.crowd.sharpness import COARSE, CONTRARY, FINE, RANDOM, Sharpness
 from rankmix.models.judges.gold import Gold, GoldCheck
 from rankmix.models.judges.judgements import Judgements
 from rankmix.models.worth.ratings.effects import knows_sides
@@ -102,13 +102,16 @@ def fit_crowd(
 
     found = estimate(rows, bar.part(0, 70))
     # Where something else says which way is up, or nobody could disagree, any clear order will do.
-    is_plain = found.is_decisive and (found.is_one_sided or gold is not None or len(names) == 1)
-    is_agreed = is_plain or rows.is_beyond_chance()
+    # Camps that cancel in a shared order are left to the ratings' own test.
+    is_vast = not per_task and _is_vast(rankings, rows)
+    is_settled = found.is_one_sided or gold is not None or len(names) == 1
+    is_agreed = found.is_decisive and (is_settled or not (per_task or is_vast))
+    is_agreed = is_agreed or rows.is_beyond_chance()
     in_bloc, check = np.zeros(len(rows.counts), bool), None
     if is_agreed:
         found, in_bloc = blocs.with_bloc(found, bar.part(70, 90))
     doubt = None
-    if not per_task and _is_vast(rankings, rows):
+    if is_vast:
         found = _unreversed(found)
         doubt = found.scores.variances / found.scores.prior
     elif not per_task:
@@ -159,10 +162,10 @@ def _is_vast(data: Rankings, rows: Judgements) -> bool:
 
 def _unreversed(found: CrowdEstimate) -> CrowdEstimate:
     """Fit the scores again, with each voter's chance of being contrary as that of guessing."""
-    grid, chances = found.sharpness.grid, found.sharpness.chances.copy()
+    grid, chances = COARSE, rate(found.data, found.scores, COARSE, found.sharpness.shares).chances
     chances[:, grid.values == 0] += chances[:, grid.values < 0].sum(axis=1, keepdims=True)
     chances[:, grid.values < 0] = 0.0
-    scores, converged = weighted_scores(found.data, grid.sizes, chances)
+    scores, converged = weighted_scores(found.data, grid.sizes, chances, start=found.scores)
     return replace(found, scores=scores, converged=found.converged and converged)
 
 
