@@ -51,4 +51,4 @@ def test_a_trait_that_matters_is_told_with_the_item_that_it_favours():
     traits = noise_traits(rng, 200).with_columns(soil=pl.Series(["clay", "sand"] * 100))
     utilities = np.tile([[2.0, 1.0, 0.0, -1.0], [1.0, 2.0, 0.0, -1.0]], (100, 1))
     summary = rx.analyze(lists(rng, utilities, 3, traits=traits)).summary()
-    assert "the best is item00 where it is clay; item01 where it is sand" in summary
+    assert "item00 leads where soil is clay; item01 leads where soil is sand" in summary

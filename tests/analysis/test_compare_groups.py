@@ -106,7 +106,7 @@ def test_counts_are_so_many_voters_however_large():
     huge = compare(501_000_000, 499_000_000, 500_000_000, 500_000_000)
     assert huge.differing == ["side"]
     assert huge.items.filter(item="a")["place_low", "place_high"].rows() == [(1, 1), (1, 2)]
-    assert "a sample of 5,000 voters" in huge.summary()
+    assert "a sample of 5,000 respondents" in huge.summary()
 
 
 def test_fractional_weights_are_tested_as_a_surveys():

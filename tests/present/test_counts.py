@@ -1,15 +1,19 @@
 import json
+import re
 from itertools import permutations
 
+import numpy as np
 import polars as pl
 import pytest
 
 import rankmix as rx
 from rankmix import cli
+from rankmix.data.nouns import Nouns
 from rankmix.errors import cure
 from rankmix.fitting.findings import Cautions
 from rankmix.present import with_counts, write_report
 from rankmix.present.counts import meeting_lines, meetings
+from rankmix.present.kinds.order import scale_of
 
 
 @pytest.mark.parametrize("command", ["rate", "analyze"])
@@ -59,6 +63,20 @@ def test_who_beats_whom_counts_each_pair_that_met_from_the_higher_side():
     data = rx.Rankings.from_lists(lists, unlisted="unseen")
     assert meetings(data, ["a", "b", "c"]).rows() == [("a", "b", 3, 1), ("b", "c", 0, 1)]
     assert list(meeting_lines(data, ["a", "b", "c"]))[4].split() == ["2.", "b", "1-3", "0-1"]
+
+
+def test_leaders_that_seldom_met_get_a_count_in_place_of_a_blank_table():
+    data = rx.Rankings.from_lists([["a", "b"], ["c", "z"], ["d", "z"]], unlisted="unseen")
+    (said,) = filter(None, meeting_lines(data, list("abcd")))
+    assert "1 of the 6 pairs" in said
+
+
+def test_the_lead_said_to_win_two_to_one_does_so_over_all_voters():
+    said = scale_of(Nouns(), {"voter": 3.0, "task": 1.0})
+    gap = float(re.findall(r"\d\.\d+", said)[0])
+    leads = np.random.default_rng(0).logistic(gap, 1, 20_000)
+    leads += np.random.default_rng(1).normal(0, (2 * (9 + 1)) ** 0.5, 20_000)
+    assert (leads > 0).mean() == pytest.approx(2 / 3, abs=0.015)
 
 
 def test_one_judges_page_opens_with_their_answer_and_their_counts(tmp_path):

@@ -18,16 +18,20 @@ class Note(Message):
     """
 
     code: str
+    #: The facts as text, in which any label of the user's can be found.
+    _facts: str
 
     def __new__(cls, code: str, /, **facts: Any) -> Self:
         """Have the `facts` worded by the function for `code` in ``rankmix.present.notes``."""
-        return cls._of(code, present().notes.sentence(code, facts))
+        note = cls._of(code, present().notes.sentence(code, facts))
+        note._facts = " ".join(map(str, facts.values()))
+        return note
 
     @classmethod
     def _of(cls, code: str, *parts: str | Cure) -> Self:
         note = super().__new__(cls, *parts)
-        note.code = code
+        note.code, note._facts = code, str(note)
         return note
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._of, (self.code, *self.parts)
+        return self._of, (self.code, *self.parts), vars(self)

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 import rankmix as rx
-from rankmix import io
+from rankmix import io, present
 from rankmix._base.types import Unlisted
 from rankmix.cli import terminal
 from rankmix.cli.replacing import expanded
@@ -69,7 +69,7 @@ def facts(data: Source) -> dict[str, Any]:
 def note_lines(data: Source) -> list[str]:
     """Return a paragraph on how the file was read, and what that changed."""
     if not isinstance(data, rx.Scan):
-        return _paragraph(data.notes)
+        return _paragraph([present.in_nouns(note, data._nouns) for note in data.notes])
     reading = data._reading
     named = {"lists": reading.column, **(reading.contest or {})}
     named |= {role: getattr(reading.options, role) for role in (*IDS, "weight")}

@@ -59,7 +59,9 @@ class Nouns(NamedTuple):
         if facts["survey_weight"] is not None:
             voter = "respondent"
         if is_contests:
-            is_played = facts["margin"] is not None or "home" in profile.features
+            # Scores of 1 and 0 only say who won.
+            has_goals = facts["margin"] is not None and bool((facts["margin"].abs() > 1).any())
+            is_played = has_goals or "home" in profile.features
             is_judged = facts.by_voter is not None or facts.tasks is not None
             row = "game" if (is_played or given.item == "team") and not is_judged else "comparison"
             return given._replace(row=row, voter="judge" if voter == "voter" else voter)

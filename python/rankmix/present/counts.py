@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from rankmix._base.text import number, percent, shortened
+from rankmix._base.text import counted, number, percent, shortened
 from rankmix._base.types import Label
 from rankmix.data.counts import plain_counts
 from rankmix.data.rankings import Rankings
@@ -68,6 +69,14 @@ def meeting_lines(data: Source, items: Sequence[Label]) -> Iterator[str]:
         return
     leaders, nouns = list(items[:LEADERS]), data._nouns
     wins = matrices.win_counts(data, leaders)
+    n_met, n_pairs = np.count_nonzero(np.tril(wins + wins.T)), math.comb(len(leaders), 2)
+    if 2 * n_met < n_pairs:
+        said = (
+            f"Who beats whom: among the first {len(leaders)} {nouns.items}, {n_met or 'none'} of "
+            f"the {counted(n_pairs, 'pair')} met and had a winner, which is too few for a table."
+        )
+        yield from ("", said, "")
+        return
     columns = {"": [f"{at}. {shortened(item, LETTERS)}" for at, item in enumerate(leaders, 1)]}
     for rival, (won, lost) in enumerate(zip(wins.T, wins, strict=True), 1):
         records = zip(_written(won, data), _written(lost, data), won + lost > 0, strict=True)
@@ -96,5 +105,5 @@ def meeting_sections(data: Source, items: Sequence[Label]) -> Iterator[Part]:
     among = f"the first {count}" if count < len(items) else "the"
     caption = f"Each two of {among} {nouns.items} that met, with the higher placed one first."
     table = TextTable("Wins and losses", columns, (nouns.heading, "Against"), caption)
-    said = f"This is what happened in all the {nouns.rows}, with no model, and ties aside."
+    said = f"This is what happened in all the {nouns.rows}, as plain counts, ties aside."
     yield Section("pairs", said, [picture, table])

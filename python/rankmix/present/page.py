@@ -25,11 +25,12 @@ from rankmix.present.blocks import (
     Section,
     Subtitle,
 )
+from rankmix.present.naming import in_nouns
 from rankmix.present.privacy import Veil
 from rankmix.present.wording import Findings, sections
 
 #: The page's chart is the first picture in these sections.
-CHARTED = ("groups", "judged", "sure", "order")
+CHARTED = ("verdict", "groups", "judged", "sure", "order")
 
 
 def write_report(
@@ -50,6 +51,10 @@ def write_report(
         found = Findings(findings)
         veil = Veil(getattr(found.get(DataRead), "data", None))
         parts = [part for finding in found for part in sections(finding, found)]
+        parts = [
+            Caution(in_nouns(part.text, found.nouns)) if isinstance(part, Caution) else part
+            for part in parts
+        ]
         parts = list(map(veil.over, _merged(parts)))
         page = environment.from_string(template).render(
             title=visible(title or "Ranking report"),

@@ -16,8 +16,13 @@ from rankmix._base.text import visible
 from rankmix.data.nouns import Nouns
 from rankmix.errors import Message, either
 from rankmix.present.blocks import Part
+from rankmix.present.naming import in_nouns
 
 T = TypeVar("T")
+
+
+class Closing(str):
+    """A line of the summary that comes after the rest, as the method does."""
 
 
 class Findings(tuple[object, ...]):
@@ -61,6 +66,7 @@ def text(findings: Iterable[object]) -> Message:
     """Write the summary. Whatever a label holds, it stays within its line."""
     found = Findings(findings)
     said = [line for finding in found for line in lines(finding, found)]
+    said.sort(key=lambda line: isinstance(line, Closing))
     kept = [line for line, before in zip(said, ["", *said], strict=False) if line or before]
     return Message("\n").join(Message(line).map(visible) for line in kept)
 
@@ -76,9 +82,9 @@ def attributes(source: object, *names: str) -> dict[str, Any]:
     return {name: getattr(source, name) for name in names}
 
 
-def noted(notes: Iterable[str]) -> list[str]:
+def noted(notes: Iterable[str], nouns: Nouns) -> list[str]:
     """Return a line of the summary for each note."""
-    return ["Note: " + note for note in notes]
+    return ["Note: " + in_nouns(note, nouns) for note in notes]
 
 
 def more(rest: int, where: str, flag: str = "--out") -> list[str]:

@@ -39,7 +39,7 @@ def test_level_leaders_end_with_no_winner():
     assert found.is_settled
     assert {*found.answer, *found.rivals} >= {0, 1}
     assert found.ratings.order["place_high"][0] > 1
-    assert "either will do" in found.summary()
+    assert "any will do" in found.summary()
 
 
 def test_sides_are_balanced_and_their_effect_is_learned():

@@ -30,9 +30,10 @@ from rankmix.present.blocks import (
 )
 from rankmix.present.counts import with_counts
 from rankmix.present.kinds.consensus import discoveries
-from rankmix.present.kinds.order import certainty, headline
+from rankmix.present.kinds.order import certainty, first_doubt, headline
 from rankmix.present.kinds.ratings import METHOD, answer, opening
-from rankmix.present.wording import Findings, attributes, fields, lines, sections
+from rankmix.present.naming import in_nouns
+from rankmix.present.wording import Closing, Findings, attributes, fields, lines, sections
 
 WHY = {
     "lists": "These are the {0.voters}' own rankings, so groups of opinion, experts, one "
@@ -105,31 +106,35 @@ def _verdict(found: Analysis) -> str:
             )
     subject = {
         "gene-lists": "the lists share one order",
-        "tasks": "within a task, the voters share an order",
+        "tasks": f"within each {nouns.task}, the {nouns.voters} share an order",
     }
     if found.method in subject:
         return f"One population: {subject[found.method]} more than chance explains."
     return f"One population: the {nouns.voters} share one order, and do not split into camps."
 
 
-def _divided(found: Analysis) -> str:
-    """Say in one sentence that there are groups, and what leads among them all."""
-    nouns, winner = found.data._nouns, found.condorcet_winner
-    lead = f"{shortened(found.order['item'][0], 80)} comes first overall"
-    if winner is not None:
-        lead = f"{shortened(winner, 80)} beats every other {nouns.item} head to head"
-    return f"{lead}, but the {nouns.voters} fall into {found.groups.height} groups of opinion."
+def _leader(found: Analysis) -> str:
+    """Say in one sentence what leads among single lists, if anything does."""
+    if found.method != "lists" or isinstance(found.fit, Ratings):
+        return ""
+    nouns, winner, first = found.data._nouns, found.condorcet_winner, found.order["item"][0]
+    if found.verdict == "groups":
+        if winner is None:
+            return f"{shortened(first, 80)} comes first overall."
+        return f"{shortened(winner, 80)} beats every other {nouns.item} head to head."
+    # Where a majority prefers another item to the first, the order's own section tells of both.
+    is_plain = found.verdict in ("one-population", "experts") and winner in (None, first)
+    return headline(found.order, nouns) if is_plain else ""
 
 
 @lines.register
 def _analysis_lines(found: Analysis, _: Findings) -> Iterator[str]:
     if found.as_subsets:
-        yield from (found.notes[0], "")
-    yield _verdict(found)
-    yield f"Data: {found.data.describe()}."
+        yield from (in_nouns(found.notes[0], found.data._nouns), "")
+    yield f"{_verdict(found)} {_leader(found)}".strip()
+    yield from (f"Data: {found.data.describe()}.", "")
     if why := _why(found):
-        yield f"Method: {why}"
-    yield ""
+        yield from (Closing(), Closing(f"Method: {why}"))
 
 
 @fields.register
@@ -153,12 +158,11 @@ def _analysis_sections(found: Analysis, findings: Findings) -> Iterator[Part]:
         yield Section("method", blocks=[Text(why)])
     if found.method != "lists":
         return
-    # Where a majority prefers another item to the first, the order's own section tells of both.
-    is_undisputed = found.condorcet_winner in (None, found.order["item"][0])
-    if found.verdict in ("one-population", "experts") and is_undisputed:
-        yield Headline(headline(found.order, findings.nouns))
-    if found.verdict == "groups":
-        yield Headline(_divided(found))
+    if said := _leader(found):
+        if found.verdict == "groups":
+            camps = f"{findings.nouns.voters} fall into {found.groups.height} groups of opinion"
+            said = f"{said.removesuffix('.')}, but the {camps}."
+        yield Headline(said)
     if found.verdict == "one-population" and not found.data.is_survey:
         yield Section("trust", f"All the {findings.nouns.voters} count alike.")
 
@@ -197,4 +201,5 @@ def _certainty_sections(sure: Certainty, found: Findings) -> list[Part]:
     )
     draw = partial(places.draw, {"": sure.table}, shown)
     picture = Picture.of(draw, canvas.height_for(len(shown)), caption)
-    return [Section("sure", _sureness(sure.table, found.nouns), [picture])]
+    doubt = [] if "q_value" in sure.table.columns else first_doubt(sure.table)
+    return [Section("sure", _sureness(sure.table, found.nouns), [picture, *doubt])]

@@ -15,7 +15,7 @@ from rankmix.analysis.audit.jury import Pick
 from rankmix.analysis.audit.result import Audit, AuditedJudges, JudgePairs
 from rankmix.errors import either
 from rankmix.models.judges.names import may_be_named
-from rankmix.plot import canvas, matrices
+from rankmix.plot import canvas, leaderboard, matrices
 from rankmix.present.blocks import (
     PLOT_ROWS,
     TABLE_ROWS,
@@ -33,7 +33,7 @@ from rankmix.present.wording import Findings, attributes, fields, interval, line
 JUDGES, FEW_JUDGES = 30, 12
 #: Each share's heading and meaning.
 SHARES = {
-    "accuracy": ("Right", "on the known answers, a tie being half"),
+    "accuracy": ("Right", "on the known answers that name a winner, a judge's tie being half"),
     "agreement": ("Agrees", "with the majority of the others"),
     "first_share": ("First", "picks what was shown first"),
     "flip_rate": ("Flips", "changes its verdict when a pair is shown the other way round"),
@@ -57,10 +57,12 @@ def _answer(audit: Audit, *, names: bool = True) -> str:
             "There are too few known answers to choose a judge by." if audit.has_gold else unknown
         )
     if found.best.low <= 0.5 and found.jury.low <= 0.5:
-        return f"No judge is shown to beat chance: the best has {_scored(found.best)} on new gold."
+        return (
+            f"No judge is shown to beat chance: the best has {_scored(found.best)} on new answers."
+        )
     jury = [shortened(voter, NAME_WIDTH) for voter in found.jury.voters]
     said = f"Use {jury[0]}, which" if names else "The best judge"
-    said += f" has {_scored(found.best)} of the held-out gold pairs right."
+    said += f" has {_scored(found.best)} right on known answers that played no part in the choice."
     everyone = (
         f"the majority of all {len(found.everyone.voters):,}, which has {_scored(found.everyone)}"
     )
@@ -89,7 +91,30 @@ def _audit_fields(audit: Audit, _: Findings) -> dict[str, Any]:
 @sections.register
 def _audit_sections(audit: Audit, _: Findings) -> list[Part]:
     answer = _answer(audit, names=may_be_named(audit.data))
-    return [Subtitle(f"{audit.data.describe()}."), Section("verdict", answer, (), "Which judge?")]
+    section = Section("verdict", answer, _chart(audit), "Which judge?")
+    return [Subtitle(f"{audit.data.describe()}."), section]
+
+
+def _chart(audit: Audit) -> list[Picture]:
+    """Draw how often the best judges are right, if that is known."""
+    voters = _best_first(audit).drop_nulls("accuracy").with_row_index("place", 1)
+    if voters.is_empty():
+        return []
+    table = voters.select(
+        "place",
+        item="voter" if may_be_named(audit.data) else pl.lit(_noun(audit)),
+        rating=100 * pl.col("accuracy"),
+        low=100 * pl.col("accuracy_low"),
+        high=100 * pl.col("accuracy_high"),
+    )
+
+    def draw(ax: Any) -> None:
+        leaderboard.draw(table, None, "", PLOT_ROWS, ax=ax).axvline(50, color=canvas.GREY)
+        ax.set_xlabel(f"Percent right, with {interval(audit.level)}s")
+        canvas.title(ax, "Right answers", min(table.height, PLOT_ROWS), table.height)
+
+    caption = "Each dot is a share right, and its line spans the true one. A coin scores 50%."
+    return [Picture.of(draw, canvas.height_for(min(table.height, PLOT_ROWS)), caption)]
 
 
 def _noun(audit: Audit) -> str:
@@ -104,7 +129,8 @@ def _tally(audit: Audit) -> str:
     if audit.has_gold:
         name, above, below = "accuracy", "better than chance on the known answers", "worse"
     high, low = (voters[f"{name}_low"] > 0.5).sum(), (voters[f"{name}_high"] < 0.5).sum()
-    who = counted(voters.height, _noun(audit))
+    # The judge whose verdicts are the known answers is not scored.
+    who = counted(voters[name].count() if audit.has_gold else voters.height, _noun(audit))
     said = f"Of {who}, {high:,} {'is' if high == 1 else 'are'} {above}"
     said += f", and {low:,} {below}." if low else "."
     if audit.alpha is not None:

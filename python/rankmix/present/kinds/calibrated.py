@@ -14,7 +14,7 @@ from rankmix.errors import RankmixError, some
 from rankmix.models.worth.ratings.result import Ratings
 from rankmix.present.blocks import TABLE_ROWS, Headline, Part, Section, TextTable
 from rankmix.present.counts import with_counts
-from rankmix.present.kinds.order import leaders, rating_chart, rating_table
+from rankmix.present.kinds.order import leaders, rating_chart, rating_table, scale_of
 from rankmix.present.tables import aligned
 from rankmix.present.wording import Findings, fields, interval, lines, more, sections
 
@@ -85,5 +85,5 @@ def _view_sections(view: InTheEyesOf, found: Findings) -> Iterator[Part]:
     table = TextTable(_heading(view, nouns), columns, (nouns.heading,), caption)
     yield Headline(_answer(view))
     yield Section("sure", _doubt(view, nouns))
-    chart = rating_chart(view.table, view.level, nouns)
+    chart = rating_chart(view.table, view.level, scale_of(nouns))
     yield Section("judged", "", [chart, table], f"What is the order, as judged by {name}?")

@@ -42,7 +42,7 @@ def verdict(found: Standing) -> Iterator[str]:
     elif found.rivals and found.goal == "best":
         yield (
             f"There is no clear winner: {_names(found.rivals, 'or')} may be as good, and then "
-            f"either will do. The safe choice is {names}."
+            f"any will do. The safe choice is {names}."
         )
     elif found.rivals:
         yield f"The cut is not clear: {_names(found.rivals, 'or')} may be as good as the last in."

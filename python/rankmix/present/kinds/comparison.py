@@ -46,7 +46,7 @@ class Comparison:
 
 
 @lines.register
-def _comparison_lines(comparison: Comparison, _: Findings) -> Iterator[str]:
+def _comparison_lines(comparison: Comparison, found: Findings) -> Iterator[str]:
     fitted = comparison.fitted
     yield f"Models compared on {comparison.data.describe()}."
     score = f"The score is the log-likelihood of held-out voters, in {comparison.folds} folds."
@@ -57,7 +57,7 @@ def _comparison_lines(comparison: Comparison, _: Findings) -> Iterator[str]:
     close = fitted[1:].filter(pl.col("difference") >= -2 * pl.col("difference_error"))["model"]
     if len(close):
         verdict += f" The data cannot tell it from {', '.join(close)}."
-    yield from ("", verdict, *noted(comparison.notes))
+    yield from ("", verdict, *noted(comparison.notes, found.nouns))
 
 
 @fields.register

@@ -12,7 +12,9 @@ from rankmix._base.text import cell, counted, number, ordering, percent
 from rankmix.consensus.groups import MergedTasks
 from rankmix.consensus.result import Consensus, Merged
 from rankmix.data.nouns import Nouns
+from rankmix.fitting.findings import DataRead
 from rankmix.present.blocks import TABLE_ROWS, Caution, Part, Section, Subtitle, TextTable
+from rankmix.present.counts import meeting_sections
 from rankmix.present.kinds.order import leaders
 from rankmix.present.tables import aligned, cells, frame_lines
 from rankmix.present.wording import Findings, attributes, fields, lines, more, noted, sections
@@ -28,7 +30,7 @@ def _has_p_values(found: Consensus) -> bool:
     return "p_value" in found.table.columns
 
 
-def _columns(found: Consensus, count: int) -> dict[str, list[str]]:
+def _columns(found: Consensus, count: int, nouns: Nouns) -> dict[str, list[str]]:
     """Write the first places, with the figures that mean something to a reader."""
     table = found.table.head(min(count, found.n_ranked))
     columns = {column.name: cells(column, 3) for column in table}
@@ -38,7 +40,10 @@ def _columns(found: Consensus, count: int) -> dict[str, list[str]]:
         del columns["score"], columns["log10_p_value"]
         columns["p_value"] = list(map(_power_of_ten, table["log10_p_value"]))
         columns["q_value"] = [number(q) if q > 1e-300 else "<1e-300" for q in table["q_value"]]
-    return {name.replace("_", " "): cells for name, cells in columns.items()}
+    return {
+        nouns.item if name == "item" else name.replace("_", " "): cells
+        for name, cells in columns.items()
+    }
 
 
 def _power_of_ten(power: float) -> str:
@@ -65,7 +70,7 @@ def _verdict(found: Consensus, nouns: Nouns) -> str:
         return ""
     proof = f"It is not proven the best, which costs at least {number(found.lower_bound)}."
     proof = "No order does better." if found.optimal else proof
-    return f"Cost: {number(found.cost)} pairs reversed, over all voters. {proof}"
+    return f"Cost: {number(found.cost)} pairs reversed, over all {nouns.voters}. {proof}"
 
 
 def _notes(found: Consensus) -> list[str]:
@@ -77,15 +82,16 @@ def _notes(found: Consensus) -> list[str]:
 
 @lines.register
 def _merged_lines(merged: Merged, findings: Findings) -> Iterator[str]:
-    found, verdict = merged.consensus, _verdict(merged.consensus, findings.nouns)
+    found, nouns = merged.consensus, findings.nouns
+    verdict = _verdict(found, nouns)
     yield from (_heading(found), "")
     if _has_p_values(found):
         yield from (verdict, "")
-    yield from aligned(_columns(found, merged.shown), ["item"])
+    yield from aligned(_columns(found, merged.shown, nouns), [nouns.item])
     yield from more(found.n_ranked - merged.shown, ".table")
     if found.cost is not None:
         yield from ("", verdict)
-    yield from noted(_notes(found))
+    yield from noted(_notes(found), nouns)
 
 
 @fields.register
@@ -98,15 +104,19 @@ def _merged_fields(merged: Merged, _: Findings) -> dict[str, Any]:
 
 @sections.register
 def _merged_sections(merged: Merged, findings: Findings) -> Iterator[Part]:
-    found = merged.consensus
+    found, nouns = merged.consensus, findings.nouns
     yield Subtitle(_heading(found))
     yield from map(Caution, _notes(found))
-    columns = {name.capitalize(): cells for name, cells in _columns(found, TABLE_ROWS).items()}
+    columns = {
+        name.capitalize(): cells for name, cells in _columns(found, TABLE_ROWS, nouns).items()
+    }
     rest = found.n_ranked - TABLE_ROWS
-    caption = f"The other {counted(rest, 'item')} are not shown." if rest > 0 else ""
+    caption = f"The other {counted(rest, nouns.item)} are not shown." if rest > 0 else ""
     first = leaders(found.table["item"].head(3).to_list())
-    answer = f"{first} {_verdict(found, findings.nouns)}".strip()
-    yield Section("order", answer, [TextTable("The consensus", columns, ("Item",), caption)])
+    answer = f"{first} {_verdict(found, nouns)}".strip()
+    yield Section("order", answer, [TextTable("The consensus", columns, (nouns.heading,), caption)])
+    if (reading := findings.get(DataRead)) and not _has_p_values(found):
+        yield from meeting_sections(reading.data, found.ordering[: found.n_ranked])
 
 
 def _tasks_heading(tasks: MergedTasks) -> str:
@@ -114,11 +124,11 @@ def _tasks_heading(tasks: MergedTasks) -> str:
 
 
 @lines.register
-def _tasks_lines(tasks: MergedTasks, _: Findings) -> Iterator[str]:
+def _tasks_lines(tasks: MergedTasks, found: Findings) -> Iterator[str]:
     yield _tasks_heading(tasks)
     yield from ("", *frame_lines(tasks.table.head(min(tasks.shown, tasks.table.height))))
     yield from more(tasks.table.height - tasks.shown, ".table")
-    yield from noted(tasks.notes)
+    yield from noted(tasks.notes, found.nouns)
 
 
 @fields.register

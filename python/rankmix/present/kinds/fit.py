@@ -103,8 +103,8 @@ def _parameter_table(model: Model, draws: Draws | None) -> TextTable:
 
 
 @lines.register
-def _caution_lines(cautions: Cautions, _: Findings) -> list[str]:
-    return noted(cautions.notes)
+def _caution_lines(cautions: Cautions, found: Findings) -> list[str]:
+    return noted(cautions.notes, found.nouns)
 
 
 @fields.register

@@ -69,7 +69,7 @@ def _expert_lines(likely: ExpertChances, found: Findings) -> Iterator[str]:
         where = either("is in .voters.", "is what --voters writes.")
         yield from (
             _agreement_rates(likely, order),
-            "Each voter's chance of being one " + where,
+            f"Each {found.nouns.voter}'s chance of being one " + where,
             "",
         )
 

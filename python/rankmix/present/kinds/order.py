@@ -9,7 +9,17 @@ import numpy as np
 import polars as pl
 
 from rankmix import plot
-from rankmix._base.text import counted, listed, number, ordering, percent, shortened, span, visible
+from rankmix._base.text import (
+    counted,
+    listed,
+    number,
+    ordering,
+    percent,
+    plural,
+    shortened,
+    span,
+    visible,
+)
 from rankmix._base.types import Label
 from rankmix.data.counts import first_places, plain_counts
 from rankmix.data.items import Items
@@ -21,7 +31,16 @@ from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Order
 from rankmix.models.mixture.findings import OpinionGroups
 from rankmix.plot import canvas, leaderboard, matrices
-from rankmix.present.blocks import PLOT_ROWS, TABLE_ROWS, Block, Part, Picture, Section, TextTable
+from rankmix.present.blocks import (
+    PLOT_ROWS,
+    TABLE_ROWS,
+    Block,
+    Part,
+    Picture,
+    Section,
+    Text,
+    TextTable,
+)
 from rankmix.present.counts import HEADINGS, meeting_sections
 from rankmix.present.tables import cells
 from rankmix.present.wording import Findings, interval, lines, sections
@@ -29,8 +48,8 @@ from rankmix.present.wording import Findings, interval, lines, sections
 PLACES = 30
 #: The command numbers the items of an order that would be a longer line than this.
 LONGEST_LINE = 80
+TWO_TO_ONE = "wins twice for each loss"
 #: These take the data's nouns.
-SCALE = "Ratings are log-odds: {0.an_item} 0.69 ahead of another wins twice for each loss."
 CAPTIONS = {
     "First when shown": "“First when shown” is among the {0.rows} that hold the {0.item}; "
     "a tie is shared.",
@@ -109,12 +128,25 @@ def rating_table(
     )
 
 
-def rating_chart(items: pl.DataFrame, level: float, nouns: Nouns) -> Picture:
+def scale_of(nouns: Nouns, spreads: Mapping[str, float] | None = None) -> str:
+    """Say what a gap between ratings means, given their `spreads` among voters and tasks.
+
+    Those dull a lead: the mean of a logistic curve over a normal variance v is about the curve
+    stretched by √(1 + πv/8), and a gap has twice the variance of one rating.
+    """
+    if not spreads:
+        return f"Ratings are log-odds: {nouns.an_item} 0.69 ahead of another {TWO_TO_ONE}."
+    gap = np.log(2) * np.sqrt(1 + np.pi / 4 * sum(sd**2 for sd in spreads.values()))
+    units = listed([plural(getattr(nouns, term)) for term in spreads])
+    return f"Over all {units}, {nouns.an_item} rated about {gap:.1f} above another {TWO_TO_ONE}."
+
+
+def rating_chart(items: pl.DataFrame, level: float, scale: str) -> Picture:
     """Draw the leading items' ratings, with their intervals."""
     draw = partial(leaderboard.draw, items, None, f"{interval(level)}s", PLOT_ROWS)
     caption = "Each dot is a rating, best first, and its line spans where the true one may lie. "
     height = canvas.height_for(min(items.height, PLOT_ROWS))
-    return Picture.of(draw, height, caption + SCALE.format(nouns))
+    return Picture.of(draw, height, caption + scale)
 
 
 def _rivals(table: pl.DataFrame) -> int:
@@ -126,9 +158,9 @@ def headline(table: pl.DataFrame, nouns: Nouns) -> str:
     """Say in one sentence which item leads, and whether that is sure."""
     first, *others = (shortened(item, 80) for item in table["item"].head(3))
     if rivals := _rivals(table):
-        return (
-            f"{first} comes first, but {counted(rivals, f'other {nouns.item}')} could be the best."
-        )
+        named = [shortened(item, 80) for item in table[1:].filter(place_low=1)["item"]]
+        who = listed(named, "or") if 0 < len(named) < 3 else counted(rivals, f"other {nouns.item}")
+        return f"{first} comes first, but {who} could be the best."
     return f"{first} is clearly first" + (f", ahead of {listed(others)}." if others else ".")
 
 
@@ -143,6 +175,18 @@ def certainty(table: pl.DataFrame, nouns: Nouns) -> str:
         return f"{said} Every place is settled."
     count = {0: "none is", 1: "1 is"}.get(settled, f"{settled:,} are")
     return f"{said} Of the {table.height:,} places, {count} settled."
+
+
+def first_doubt(table: pl.DataFrame) -> list[Block]:
+    """Show what "settled" means by the highest place that is not."""
+    unsettled = table.filter(pl.col("place_low") < pl.col("place_high")).head(1)
+    return [
+        Text(
+            "A place is settled if the data allows no other. For example, "
+            f"{shortened(item, 80)} could be anywhere from place {low:,} to place {high:,}."
+        )
+        for item, low, high in unsettled["item", "place_low", "place_high"].rows()
+    ]
 
 
 def order_table(

@@ -26,11 +26,13 @@ def tally(voters: pl.DataFrame, rating: str, *, has_gold: bool) -> str:
     return f"{high}: {above:,}. {low}: {below:,}. {middle}: {voters.height - above - below:,}."
 
 
-def rating_columns(voters: pl.DataFrame, rating: str, level: float) -> dict[str, list[str]]:
+def rating_columns(
+    voters: pl.DataFrame, rating: str, level: float, who: str = "Voter"
+) -> dict[str, list[str]]:
     """Write each voter's name, and their `rating` with its interval."""
     ends = voters.select(f"{rating}_low", f"{rating}_high").rows()
     return {
-        "Voter": [shortened(voter, NAME_WIDTH) for voter in voters["voter"]],
+        who: [shortened(voter, NAME_WIDTH) for voter in voters["voter"]],
         rating.capitalize(): [f"{value:z.2f}" for value in voters[rating]],
         interval(level): [f"{low:z.2f} to {high:z.2f}" for low, high in ends],
     }

@@ -10,6 +10,7 @@ import polars as pl
 
 from rankmix._base.text import counted, listed, number, ordering, percent, shortened
 from rankmix.analysis.groups.compare import GroupComparison
+from rankmix.errors import either
 from rankmix.io.layouts.shown import LOCAL
 from rankmix.models.worth.people.preferences import AgainstLocal, Shares, WhoSuitsWhom
 from rankmix.models.worth.ratings.result import Ratings
@@ -53,7 +54,8 @@ def _about_people(ratings: Ratings) -> Iterator[str]:
     flags = ratings.scores()["may_guess"]
     yield (
         f"Of {counted(len(flags), 'respondent')}, {int(flags.sum()):,} answered no more "
-        "consistently than a guesser might. They are kept; the table of voters has each one's rlh."
+        "consistently than a guesser might. They are kept"
+        + either(".", "; in the file of --voters, their p_random is above 0.")
     )
 
 
@@ -158,15 +160,15 @@ def _suits(ratings: Ratings, trait: str) -> str:
         values = [shortened(say(value), LETTERS) for value in own["level"]]
         where = listed([*values[:LEVELS], *(["others"] if values[LEVELS:] else [])], "or")
         where = f"{values[0]} to {values[-1]}" if is_number and len(values) > 2 else where
-        places.append(f"{shortened(own['item'][0], LETTERS)} where it is {where}")
-    said = f"By {trait}, the best is {'; '.join(places[:LEVELS])}."
+        places.append(f"{shortened(own['item'][0], LETTERS)} leads where {trait} is {where}")
+    said = f"{'; '.join(places[:LEVELS])}."
     if len(places) == 1:
-        said = f"By {trait}, {shortened(leaders['item'][0], LETTERS)} is the best throughout."
+        said = f"{shortened(leaders['item'][0], LETTERS)} leads for every value of {trait}."
     gaps = table.select(pl.col("rating").max().over("item") - pl.col("rating").min().over("item"))
     item = table["item"][gaps.to_series().arg_max() or 0]
     low, *_, high = table.filter(pl.col("item") == item).sort("rating").iter_rows(named=True)
     return (
-        f"{said} {shortened(item, LETTERS)} moves most, from {low['rating']:z.2f} at "
+        f"{said} The rating of {shortened(item, LETTERS)} moves most, from {low['rating']:z.2f} at "
         f"{say(low['level'])} to {high['rating']:z.2f} at {say(high['level'])}."
     )
 

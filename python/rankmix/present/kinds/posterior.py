@@ -40,7 +40,7 @@ def _prior(posterior: Posterior) -> str:
 
 @lines.register
 def _posterior_lines(posterior: Posterior, found: Findings) -> Iterator[str]:
-    yield from interval_lines(posterior, f"{_draws(posterior)} of the posterior")
+    yield from interval_lines(posterior, f"{_draws(posterior)} of the posterior", found.nouns)
     if (order := found.get(Order)) and list(order.items) != list(posterior.model.consensus):
         yield "These are in order of mean place, which differs from the likeliest order above."
     yield f"Prior: {_prior(posterior)}."

@@ -11,6 +11,7 @@ from rankmix._base.text import counted, percent, plural, shortened
 from rankmix.analysis.audit.result import AuditedJudges
 from rankmix.data.rankings import Rankings
 from rankmix.models.worth.ratings.result import RatedItems, RatedVoters, Ratings
+from rankmix.models.worth.ratings.terms import MOST_OF_OTHERS
 from rankmix.present.blocks import (
     TABLE_ROWS,
     Block,
@@ -24,13 +25,14 @@ from rankmix.present.blocks import (
 from rankmix.present.counts import meeting_lines, meeting_sections, meetings, with_counts
 from rankmix.present.kinds.calibrated import InTheEyesOf
 from rankmix.present.kinds.order import (
-    SCALE,
     certainty,
     effect_words,
+    first_doubt,
     headline,
     leaders,
     rating_chart,
     rating_table,
+    scale_of,
 )
 from rankmix.present.kinds.panel import best_and_worst, rating_lines
 from rankmix.present.tables import aligned
@@ -45,8 +47,8 @@ TRUST = (
     "guesses or holds another view. It measures agreement, not accuracy."
 )
 METHOD = (
-    "Each {0.item} was rated by whom it beat, allowing for ties, sides, time and each judge's "
-    "taste wherever the {0.rows} show them."
+    "Each {0.item} was rated by whom it beat, allowing for ties, sides, time and each "
+    "{0.voter}'s taste wherever the {0.rows} show them."
 )
 VARIES = {"task": "from {0.task} to {0.task}", "voter": "from {0.voter} to {0.voter}"}
 
@@ -68,8 +70,8 @@ def opening(ratings: Ratings, found: Findings) -> Iterator[Part]:
     else:
         yield Headline(said)
         if ratings.has_order:
-            yield Section("sure", certainty(ratings.order, nouns))
-    yield Section("method", blocks=[Text(METHOD.format(nouns)), Text(SCALE.format(nouns))])
+            yield Section("sure", certainty(ratings.order, nouns), first_doubt(ratings.order))
+    yield Section("method", blocks=[Text(METHOD.format(nouns)), Text(_scale(ratings))])
 
 
 def _dated(ratings: Ratings, said: str) -> str:
@@ -90,6 +92,14 @@ def _ratings_sections(ratings: Ratings, found: Findings) -> list[Part]:
     return [Subtitle(f"{ratings._description}."), *opening(ratings, found)]
 
 
+def _varying(ratings: Ratings) -> dict[str, float]:
+    return {term: spread for term in VARIES if (spread := ratings._spread(term))}
+
+
+def _scale(ratings: Ratings) -> str:
+    return scale_of(ratings._nouns, _varying(ratings))
+
+
 def _heading(ratings: Ratings) -> str:
     names = ratings.effects["name"].to_list()
     adjusted = f", adjusted for {effect_words(names)}" if names else ""
@@ -98,7 +108,7 @@ def _heading(ratings: Ratings) -> str:
 
 def _influences(ratings: Ratings) -> Iterator[str]:
     nouns = ratings._nouns
-    first = "Being shown first" if ratings._units else "The home advantage (or that of being first)"
+    first = "Being shown first" if ratings._units else "Being first (shown first, or at home)"
     for name, estimate, _, low, high in ratings.effects.rows():
         causes = {
             "first": first,
@@ -107,21 +117,37 @@ def _influences(ratings: Ratings) -> Iterator[str]:
         cause, unit = causes.get(name, f"Each unit of {name}"), 1.0
         if name == "log_length":
             cause, unit = "Twice the length", 0.693147
+        verb = "adds"
+        if high < 0:
+            verb, estimate, low, high = "costs", -estimate, -high, -low
         size, ends = f"{unit * estimate:z.3g}", f"{unit * low:z.2g} to {unit * high:z.2g}"
-        yield f"{cause} adds {size} ({ends})" + (
+        yield f"{cause} {verb} {size} ({ends})" + (
             ", which could be chance." if low < 0 < high else "."
         )
     if odds := ratings._forecast.tie_odds:
         yield f"Two equal {nouns.items} tie {percent(odds / (2 + odds))} of the time."
-    spreads = dict(ratings.spreads.rows())
-    if others := [
-        f"by {spreads[term]:.2f} {how.format(nouns)}"
-        for term, how in VARIES.items()
-        if term in spreads
+    yield from _variation(ratings)
+
+
+def _variation(ratings: Ratings) -> Iterator[str]:
+    """Say how far one item's rating varies. A spread that stopped at its cap is no estimate."""
+    nouns, spreads = ratings._nouns, _varying(ratings)
+    capped = [term for term, spread in spreads.items() if spread**2 > 0.999 * MOST_OF_OTHERS]
+    if measured := [
+        f"by {spread:.2f} {VARIES[term].format(nouns)}"
+        for term, spread in spreads.items()
+        if term not in capped
     ]:
         yield (
-            f"The {nouns.items} differ by a standard deviation of {spreads['item']:.2f}. One "
-            f"{nouns.item}'s rating varies {', and '.join(others)}; the intervals allow for that."
+            f"The {nouns.items} differ by a standard deviation of {ratings._spread('item'):.2f}. "
+            f"One {nouns.item}'s rating varies {', and '.join(measured)}; the intervals allow for "
+            "that."
+        )
+    for term in capped:
+        yield (
+            f"How far a rating varies {VARIES[term].format(nouns)} could not be measured, as when "
+            f"one {getattr(nouns, term)}'s {nouns.rows} never contradict each other. It is held at "
+            f"its cap of {spreads[term]:.0f}, which sets the scale of the ratings."
         )
 
 
@@ -132,7 +158,7 @@ def _item_lines(rated: RatedItems, _: Findings) -> Iterator[str]:
     shown, nouns = with_counts(items.head(ITEMS), ratings), ratings._nouns
     yield from aligned(rating_table(shown, "rating", nouns, letters=LETTERS), [nouns.heading])
     yield from more(items.height - ITEMS, ".order")
-    yield from (SCALE.format(nouns), *_influences(ratings), "")
+    yield from (_scale(ratings), *_influences(ratings), "")
     if (data := _rows(ratings)) is not None:
         yield from meeting_lines(data, items["item"].to_list())
 
@@ -165,7 +191,7 @@ def _item_sections(rated: RatedItems, _: Findings) -> Iterator[Part]:
         caption += f" The other {counted(items.height - TABLE_ROWS, nouns.item)} are not shown."
     columns = rating_table(shown, "rating", nouns)
     blocks: list[Block] = [
-        rating_chart(items, ratings.level, nouns),
+        rating_chart(items, ratings.level, _scale(ratings)),
         TextTable(_heading(ratings), columns, (nouns.heading,), caption),
     ]
     if (data := _rows(ratings)) is not None:

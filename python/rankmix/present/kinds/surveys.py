@@ -15,6 +15,7 @@ from rankmix.analysis.groups.membership import GroupTraits
 from rankmix.data.nouns import Nouns
 from rankmix.plot import traits as plots
 from rankmix.present.blocks import Block, Part, Picture, Section, Subtitle, Text, TextTable
+from rankmix.present.naming import in_nouns
 from rankmix.present.tables import aligned
 from rankmix.present.wording import (
     Findings,
@@ -55,7 +56,7 @@ def _agreement(found: Agreement, nouns: Nouns) -> str:
 
 @lines.register
 def _agreement_lines(found: Agreement, findings: Findings) -> list[str]:
-    return [_agreement(found, findings.nouns), *noted(found.notes)]
+    return [_agreement(found, findings.nouns), *noted(found.notes, findings.nouns)]
 
 
 @fields.register
@@ -65,7 +66,7 @@ def _agreement_fields(found: Agreement, _: Findings) -> dict[str, Any]:
 
 @sections.register
 def _agreement_sections(found: Agreement, findings: Findings) -> list[Part]:
-    notes = list(map(Text, found.notes))
+    notes = [Text(in_nouns(note, findings.nouns)) for note in found.notes]
     return [
         Section(
             "agreement",
@@ -180,7 +181,7 @@ def _comparison_lines(found: GroupComparison, _: Findings) -> Iterator[str]:
         yield from more(rest, "its .items")
         yield from (f"  {sentence}" for sentence in _largest(found, trait))
     yield from ("", f"{_method(found)} {_intervals(found)}" if _told(found) else _method(found))
-    yield from noted(found.notes)
+    yield from noted(found.notes, found.data._nouns)
 
 
 @fields.register
@@ -204,7 +205,7 @@ def _comparison_sections(found: GroupComparison, _: Findings) -> list[Part]:
         caption = " ".join([*_largest(found, trait), key])
         draw, height = partial(plots.groups, found, trait), plots.height_of(found, trait)
         blocks += [table, Picture.of(draw, height, caption)]
-    blocks += [Text(visible(note)) for note in found.notes]
+    blocks += [Text(visible(in_nouns(note, found.data._nouns))) for note in found.notes]
     answer = visible(_verdict(found.tests, found.differing, "The rankings differ by"))
     return [Section("traits", answer, blocks, f"Do kinds of {found.data._nouns.voter} differ?")]
 
@@ -229,7 +230,7 @@ def _traits_lines(found: GroupTraits, findings: Findings) -> Iterator[str]:
     yield from ("", _verdict(found.tests, found.differing, "The groups differ by"))
     yield from (f"  {sentence}" for sentence in _typical_values(found))
     if not findings.get(GroupComparison):
-        yield from noted(found.notes)
+        yield from noted(found.notes, findings.nouns)
 
 
 @fields.register

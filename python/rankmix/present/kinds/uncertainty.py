@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rankmix._base.text import counted, percent, span, visible
+from rankmix.data.nouns import Nouns
 from rankmix.fitting.bootstrap import Bootstrap
 from rankmix.fitting.check import FitCheck
 from rankmix.fitting.draws import Draws
@@ -17,7 +18,7 @@ INTERVALS, PARAMETERS = 15, 8
 SIGNIFICANCE = 0.05
 
 
-def interval_lines(draws: Draws, source: str) -> Iterator[str]:
+def interval_lines(draws: Draws, source: str, nouns: Nouns) -> Iterator[str]:
     """Give the intervals of the first places and parameters. `source` says what was drawn."""
     yield from ("", f"{interval(draws.level)}s from {source}:")
     for component in range(centres := draws._places.shape[1]):
@@ -34,7 +35,7 @@ def interval_lines(draws: Draws, source: str) -> Iterator[str]:
     for name, estimate, low, high, *_ in draws.parameters.head(PARAMETERS).iter_rows():
         ends = "no interval" if low is None else f"{low:.3g} to {high:.3g}"
         yield f"  {name} = {estimate:.3g} ({ends})"
-    yield from noted(draws.notes)
+    yield from noted(draws.notes, nouns)
 
 
 def certainty(draws: Draws, method: str, among: str) -> Section:
@@ -53,9 +54,9 @@ def certainty(draws: Draws, method: str, among: str) -> Section:
 
 
 @lines.register
-def _bootstrap_lines(bootstrap: Bootstrap, _: Findings) -> Iterator[str]:
+def _bootstrap_lines(bootstrap: Bootstrap, found: Findings) -> Iterator[str]:
     return interval_lines(
-        bootstrap, f"{bootstrap.replicates:,} resamples of the {bootstrap._noun}s"
+        bootstrap, f"{bootstrap.replicates:,} resamples of the {bootstrap._noun}s", found.nouns
     )
 
 
@@ -74,7 +75,7 @@ def _bootstrap_sections(bootstrap: Bootstrap, _: Findings) -> list[Part]:
 
 
 @lines.register
-def _check_lines(check: FitCheck, _: Findings) -> Iterator[str]:
+def _check_lines(check: FitCheck, found: Findings) -> Iterator[str]:
     is_rejected = check.p_value <= SIGNIFICANCE
     verdict = "the data departs from the model" if is_rejected else "no clear sign of misfit"
     yield ""
@@ -84,7 +85,7 @@ def _check_lines(check: FitCheck, _: Findings) -> Iterator[str]:
         among = "the answers" if is_subsets else "voters"
         for _kind, what, observed, expected, _z in check.discrepancies.head(3).rows():
             yield f"  {what}: {observed:.1%} of {among}, where the model expects {expected:.1%}"
-    yield from noted(check.notes)
+    yield from noted(check.notes, found.nouns)
 
 
 @fields.register
