@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import rankmix as rx
-from rankmix import io
+from rankmix import io, present
 from rankmix.cli import inputs, known, options, outputs, terminal
 from rankmix.cli.options import option
 
@@ -48,7 +48,8 @@ def crowd(
             progress=advance,
         )
     lines, facts = inputs.note_lines(data) + known.note_lines(answers), inputs.facts(data)
-    result = outputs.Result.of(found._findings(), found.items, lines, data=facts)
+    table = present.with_counts(found.items, data)
+    result = outputs.Result.of(found._findings(), table, lines, data=facts)
     writers = {
         voters: lambda path: io.write_table(found.voters, path),
         report: lambda path: found.report(path, title=f"Judges in {Path(files[0]).name}"),
