@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._base.types import Codes, Floats, Integers
+from rankmix._base.types import Codes, Floats, Integers, Mask
 from rankmix.data.rankings import Rankings
 from rankmix.data.rows import Grouping
 from rankmix.data.source import Source
@@ -32,6 +32,8 @@ Table: TypeAlias = tuple[Codes, Codes, Floats]
 BOTH: Cluster = ("voter", "task")
 #: The most degrees of freedom that an item borrows from the others.
 BORROWED = 5.0
+#: With this many degrees of freedom, no few busy units dominate a sandwich.
+AMPLE = 50.0
 
 
 def cluster_of(data: Source, given: object = None) -> Cluster:
@@ -145,6 +147,29 @@ class Scores:
         sums = [np.bincount(parameters, shares**power, self.size) for power in (0, 2, 3, 4, 5)]
         return totals, [np.asarray(powers, np.float64) for powers in sums]
 
+    def strays(self, at: Mask, observed: Floats, by_rows: Floats, guess: float) -> Floats:
+        """Return the variance of the units' own estimates, for the parameters `at`.
+
+        A sandwich weighs a unit by the square of its rows, and so all but misses a camp of less
+        busy judges. Here each counts by its precision if they vary by `guess`: about alike.
+        """
+        units, indices, values = (own[at[self.table[1] % self.size]] for own in self.table)
+        keys, cell = np.unique(
+            units.astype(np.int64) * self.size + indices % self.size, return_inverse=True
+        )
+        is_gradient = indices < self.size
+        both = np.array([np.bincount(cell, values * own) for own in (is_gradient, ~is_gradient)])
+        of, (pull, weight) = keys[both[1] > 0] % self.size, both[:, both[1] > 0]
+
+        def sums(parts: Floats) -> Floats:
+            return np.bincount(of, parts, self.size).astype(np.float64) + 1e-300
+
+        share = np.maximum(weight / sums(weight)[of], 1e-50)
+        squares = pull**2 / sums(pull**2)[of] * observed[of] / share**2
+        noise, slope = by_rows[of] / share, 1 - 2 * share + sums(share**2)[of]
+        says = (guess / (guess + noise)) ** 2
+        return (sums(says * (squares - noise * (1 - share))) / sums(says * slope))[at]
+
 
 def sandwich(inverse: Floats, squares: Floats) -> Floats:
     """Return ``inverse @ squares @ inverse``."""
@@ -170,7 +195,15 @@ class Excess(NamedTuple):
     n_units: Floats
 
     @classmethod
-    def of(cls, scores: Scores, plain: Floats, rows: Floats, sets: Sequence[Integers]) -> Excess:
+    def of(
+        cls,
+        scores: Scores,
+        plain: Floats,
+        rows: Floats,
+        sets: Sequence[Integers],
+        *,
+        is_survey: bool,
+    ) -> Excess:
         """Set the units' `plain` sandwich against the covariance by `rows`.
 
         `sets` holds the scores that have an origin in common. It is put at their mean, weighted by
@@ -198,6 +231,12 @@ class Excess(NamedTuple):
         if len(items := np.concatenate([np.empty(0, np.int64), *sets])) and freedom[items].any():
             noise = np.maximum(by_rows / slope, 1e-100)[items]
             for _ in range(5):
+                weights = freedom[items] / (noise + pooled) ** 2
+                pooled = max(float(np.average(strays[items], weights=weights)), 0.0)
+            is_few = is_told & (freedom < AMPLE) & np.isin(np.arange(scores.size), items)
+            # A survey's weights say nothing of how precise a unit is.
+            if pooled and is_few.any() and not is_survey:
+                strays[is_few] = scores.strays(is_few, observed / reach, own / reach, pooled)
                 weights = freedom[items] / (noise + pooled) ** 2
                 pooled = max(float(np.average(strays[items], weights=weights)), 0.0)
             lent = np.minimum((freedom[items].sum() - freedom[items].max()) / 2, BORROWED)

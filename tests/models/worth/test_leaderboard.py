@@ -319,3 +319,12 @@ def test_many_items_get_the_errors_that_a_dense_inverse_gives(judges, monkeypatc
     ratios = fit.leaderboard()["standard_error"] / exact["standard_error"]
     assert ratios.mean() == pytest.approx(1, abs=0.08 if judges else 0.01)
     assert judges or ratios.is_between(0.95, 1.05).all()
+
+
+def test_a_camp_of_less_busy_judges_widens_the_intervals():
+    # Three busy judges put a first, and three others b, so judges like these may favour either.
+    counts = [(300, 100)] * 3 + [(10, 30)] * 3
+    frame = pl.DataFrame(counts, ["won", "lost"], orient="row").with_row_index("judge")
+    frame = frame.with_columns(a=pl.lit("a"), b=pl.lit("b"))
+    data = rx.Rankings.from_pairs(frame, a="a", b="b", counts=["won", "lost"], voter="judge")
+    assert rx.PlackettLuce.fit(data).leaderboard()["low"][0] < -0.2

@@ -132,7 +132,8 @@ class FitCovariance:
             summarise = partial(Scores.of, cluster=way, score=score, size=len(rows))
             scores = self.design.source._fold_rows(summarise)
             plain = sandwich(self.inverse, scores.squares())
-            return Excess.of(scores, plain, rows, self._linked), plain
+            is_survey = self.design.source.is_survey
+            return Excess.of(scores, plain, rows, self._linked, is_survey=is_survey), plain
 
         if cluster == BOTH:
             excess = Excess.crossed(*(measured(way)[0] for way in (*ways_of(BOTH), BOTH)))
