@@ -216,3 +216,24 @@ def test_analyze_gives_the_shares_after_the_winner_and_rate_one_judges_view(tmp_
         main(["rate", str(path), "--as-judged-by", "j3", "--json"])
     view = json.loads(capsys.readouterr().out)["as_judged_by"]["items"]
     assert [row["item"] for row in view] == MODELS[::-1].tolist()
+
+
+@pytest.mark.parametrize(
+    ("judges", "items", "selves"),
+    [
+        (["GPT_4o", "ann"], ["gpt-4o", "bard", "o1"], ["GPT_4o"]),
+        (["o1", "o3"], ["gpt-4o", "bard", "O1"], ["o1"]),
+        (["v4.1", "V41!", "ann"], ["v4.1", "v41", "bard", "elm", "oak"], ["v4.1"]),
+        (["J1", "J2", "J3"], ["H1", "J1", "H2", "J2", "I1"], []),
+        (["P1", "P2", "P3"], ["p1", "p2", "p3"], ["P1", "P2", "P3"]),
+    ],
+)
+def test_a_judge_is_an_item_by_name_and_not_by_an_accident_of_ids(judges, items, selves):
+    data = rx.Rankings.from_lists([items] * len(judges), voter=judges)
+    assert rx.audit(data).voters.drop_nulls("self_preference")["voter"].to_list() == selves
+
+
+def test_analyze_audits_the_busy_judges_though_more_others_share_no_task():
+    frame = votes([2, 2, -2], tasks=20)
+    lone = frame.head(4).with_columns(task=pl.arange(100, 104), judge=pl.Series(list("wxyz")))
+    assert "opposes the others" in rx.analyze(pl.concat([frame, lone])).summary()

@@ -51,14 +51,13 @@ def of_ratings(data: Rankings, ratings: Ratings) -> Analysis:
 
 
 def _audited(data: Rankings) -> list[AuditedJudges]:
-    """Give the judges' shares in place of their trust, if most can be set against others."""
+    """Give the judges' shares in place of their trust, if those of most rows can be compared."""
     voters, width = data._facts.by_voter, data.lengths if data._are_subsets else data.n_items
     if voters is None or data.is_survey or np.mean(width**2) * len(data) / 2 > AUDITED_PAIRS:
         return []
     found = audit(data, level=LEVEL)
-    return (
-        [AuditedJudges(found)] if found.voters["agreement"].null_count() < voters.size / 2 else []
-    )
+    rows, is_compared = found.voters["n_rows"], found.voters["agreement"].is_not_null()
+    return [AuditedJudges(found)] if 2 * rows.filter(is_compared).sum() > rows.sum() else []
 
 
 def with_camps(found: Analysis, seed: int, bar: Bar) -> Analysis:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -46,6 +47,7 @@ FLAGS = (
 LEAST_LEAN, LEAST_SELF, FEWEST_UNITS = 0.1, 0.05, 5
 #: Only the busiest judges, up to this many, are set against each other or put in a jury.
 COMPARED = 500
+_ID = re.compile(r"[a-z]?\d+")
 
 
 def audit(
@@ -133,14 +135,26 @@ def _judged_by(judge: int, votes: pl.DataFrame, views: pl.DataFrame) -> pl.DataF
 
 
 def _selves(names: pl.Series, data: Rankings) -> Integers:
-    """Return the code of the item that has each judge's name, or -1. A number is no name."""
+    """Return the code of the item that has each judge's name, or -1. A number is no name.
 
-    def plain(name: object) -> str:
-        return re.sub(r"[\W_]+", "", str(name).casefold())
-
-    codes = {plain(item): code for code, item in enumerate(data.items)}
-    codes = {key: code for key, code in codes.items() if len(key) > 1 and not key.isdigit()}
-    return np.array([codes.get(plain(name), -1) for name in names], np.int64)
+    Letter case and punctuation count only where they alone tell two items apart.
+    """
+    spelt = [list(map(str, labels)) for labels in (names, data.items)]
+    judges, items = ([re.sub(r"[\W_]+", "", name.casefold()) for name in own] for own in spelt)
+    # Judges J1 to J9 and wines A1 to J2 are two series of ids, unless they are mostly the same.
+    shared = len({*judges} & {*items})
+    are_coded = all(
+        sum(map(bool, map(_ID.fullmatch, own))) > len(own) / 2 for own in (judges, items)
+    )
+    if are_coded and 2 * shared <= max(len(judges), len(items)):
+        return np.full(len(names), -1)
+    counts, exact = Counter(items), {name: code for code, name in enumerate(spelt[1])}
+    codes = {key: code for code, key in enumerate(items) if counts[key] == 1}
+    found = [
+        exact.get(name, codes.get(key, -1)) if len(key) > 1 and not key.isdigit() else -1
+        for name, key in zip(spelt[0], judges, strict=True)
+    ]
+    return np.array(found, np.int64)
 
 
 def _missing(data: Rankings, names: pl.Series, rows: Judgements) -> Share:
