@@ -70,8 +70,8 @@ def codings_of(sample: Sample, names: Sequence[str]) -> tuple[list[Coding], pl.D
     codings = list(map(Coding.of, values))
     if (size := sample.rows.n_items * sum(coding.width for coding in codings)) > MOST_PARAMETERS:
         raise RankmixError(
-            f"the traits would take {size:,} worths, one for each item and level, and the limit is "
-            f"{MOST_PARAMETERS:,}; name fewer traits, or merge their levels"
+            f"{some(names)} would take {size:,} worths, one for each item and level, and the limit "
+            f"is {MOST_PARAMETERS:,}; name fewer traits, or merge their levels"
         )
     if work(sample, len(codings)) > MOST_PAIRS:
         raise RankmixError("the rows are too many or too long for traits; rate a sample of them")

@@ -18,16 +18,14 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.units import is_evidence
 from rankmix.errors import RankmixError, cure, quietly
 from rankmix.fitting.draws import checked_level
-from rankmix.models.worth.design import Design, default_ties
 from rankmix.models.worth.people.panel import grouped
 from rankmix.models.worth.ratings import terms
 from rankmix.models.worth.ratings.fit import rate_rows
-from rankmix.models.worth.ratings.likelihood import Likelihood
 from rankmix.models.worth.ratings.result import Ratings
 from rankmix.models.worth.ratings.sample import Sample
 from rankmix.models.worth.ratings.solve import Solver
 from rankmix.models.worth.traits.coding import Coding, tidied, usable
-from rankmix.models.worth.traits.evidence import Pulls, of_voters
+from rankmix.models.worth.traits.evidence import Pulls, of_voters, plain_fit
 from rankmix.models.worth.traits.fit import codings_of, term_of, tested, with_named
 
 #: A leaf has at least this many voters, and this share of its parent's.
@@ -135,16 +133,11 @@ def _grown(
 def _split(
     data: Rankings, table: pl.DataFrame, seed: int
 ) -> list[tuple[tuple[str, str], Mask]] | None:
-    sample, law = (
-        Sample.of(data, (), apart=True),
-        Design(data, default_ties(data), (), True).null_law,
-    )
+    sample = Sample.of(data, (), apart=True)
     values = of_voters(sample, table)
     if sample.voters.copies.sum() < 2 * FEWEST or not (codings := usable(values)):
         return None
-    solver = Solver.start(Likelihood(sample, law, [terms.worths(sample), terms.ties(law)]))
-    solver.run(0.02, Bar(None))
-    pulls = Pulls.of(solver)
+    pulls = Pulls.of(solver := plain_fit(data))
     tests = tested(pulls, codings, values).sort("p_value", maintain_order=True)
     folds = np.random.default_rng(seed).permutation(len(sample.voters)) % FOLDS
     for name in tests.filter("matters")["trait"]:
@@ -166,8 +159,8 @@ def _among(values: pl.Series, left: pl.Series) -> Mask:
 
 def _cut(values: pl.Series, pulls: Pulls, is_used: Mask) -> pl.Series | None:
     """Return the values that go left, where the two sides pull hardest against each other."""
-    copies = pulls.copies * is_used
-    gradients = pulls.gradients - np.average(pulls.gradients, axis=0, weights=copies)
+    copies, gradients = pulls.copies * is_used, pulls.gradients.toarray()
+    gradients -= np.average(gradients, axis=0, weights=copies)
     gradients *= copies[:, None] / np.sqrt(copies @ gradients**2 + 1e-12)
     levels, is_known = values.drop_nulls().unique().sort(), values.is_not_null().to_numpy()
     index = values.drop_nulls().rank("dense").to_numpy().astype(np.int64) - 1
