@@ -52,3 +52,27 @@ def test_a_trait_that_matters_is_told_with_the_item_that_it_favours():
     utilities = np.tile([[2.0, 1.0, 0.0, -1.0], [1.0, 2.0, 0.0, -1.0]], (100, 1))
     summary = rx.analyze(lists(rng, utilities, 3, traits=traits)).summary()
     assert "item00 leads where soil is clay; item01 leads where soil is sand" in summary
+
+
+@pytest.mark.parametrize("spread", [0.0, 0.8])
+def test_the_surface_of_matches_is_found_where_it_matters(spread):
+    rng, n = np.random.default_rng(0), 900
+    worths = rng.normal(size=12) + spread * rng.normal(size=(2, 12))
+    a, surface = rng.integers(12, size=n), rng.integers(2, size=n)
+    b = (a + rng.integers(1, 12, size=n)) % 12
+    is_won = worths[surface, a] - worths[surface, b] > rng.normal(size=n)
+    matches = {
+        "winner": [f"p{i}" for i in np.where(is_won, a, b)],
+        "loser": [f"p{i}" for i in np.where(is_won, b, a)],
+        "surface": np.array(["clay", "grass"])[surface],
+        "weather": rng.choice(["dry", "wet"], n),
+        "method": rng.choice(["played", "retired"], n),
+        "minutes": rng.integers(60, 200, size=n),
+    }
+    found = rx.analyze(pl.DataFrame(matches))
+    assert found.data.traits.columns == ["surface", "weather"]
+    assert found.fit.traits["trait"].to_list() == ["surface"] * bool(spread)
+    if spread:
+        rated = found.fit.by("surface").sort("surface", pl.col("item").str.slice(1).cast(int))
+        clay, grass = rated["rating"].to_numpy().reshape(2, -1)
+        assert np.corrcoef(clay - grass, worths[0] - worths[1])[0, 1] > 0.9

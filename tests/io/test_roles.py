@@ -165,3 +165,27 @@ def test_lists_that_disagree_on_a_gene_s_direction_say_so():
         io.StringIO(f"gene,logFC,padj\nMYC,{change},0.01\nTP53,1,0.02\n") for change in (2, -2)
     ]
     assert rx.read(files).notes[1].endswith("down in others: 'MYC'.")
+
+
+@pytest.mark.parametrize("blank", [None, "NA"])
+def test_a_judge_of_a_few_rows_among_many_is_kept(blank):
+    n = 3000
+    sides = {
+        "model_a": [f"m{i % 5}" for i in range(n)],
+        "model_b": [f"m{(i + 1 + i % 3) % 5}" for i in range(n)],
+    }
+    human = [blank] * n
+    human[1:5] = ["model_a", "model_b", "tie", "model_a"]
+    models = {"gpt4": ["model_a", "model_b", "tie"] * 1000, "claude": ["model_b", "tie"] * 1500}
+    data = rx.read(pl.DataFrame({**sides, "human": human, **models}))
+    assert (data.voters == "human").sum() == 4
+
+
+def test_scores_give_margins_if_they_bear_out_the_named_winners():
+    games = pl.DataFrame({"home": list("ABCAB"), "away": list("BCACA")}).with_columns(
+        home_goals=pl.Series([3, 0, 1, 2, 1]),
+        away_goals=pl.Series([1, 4, 1, 1, 1]),
+        result=pl.Series(["home", "away", "draw", "home", "away"]),
+    )
+    assert rx.read(games)._facts["margin"].to_list() == [2, 4, 0, 1, 0]
+    assert rx.read(games.with_columns(pl.col("home_goals").reverse()))._facts["margin"] is None

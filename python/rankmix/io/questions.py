@@ -230,6 +230,8 @@ def _run(
         has_order = any(getattr(options, name) for name in VERDICTS)
         features = sides.features(sheet.columns, slots, ballots, has_order=has_order)
         options = options.but(features=features)
+    if not (options.voter or options.task or options.counts or options.is_written):
+        parts = sides.with_margins(parts, without(sheet.columns[:300], used), slots, ballots)
     used = used + ballots.used + sheet.named(options.row, "row")
     finders = [roles.with_weight, *[roles.with_time] * (not options.is_written)]
     for finder in [*finders, *[roles.with_traits] * bool(options.finds_traits or options.local)]:

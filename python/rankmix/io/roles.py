@@ -187,12 +187,15 @@ def _times(sheet: Sheet, column: Column, options: ReadOptions) -> pl.Series:
 def with_traits(
     sheet: Sheet, free: list[Column], options: ReadOptions, ballots: Ballots
 ) -> ReadOptions:
-    """Name the columns that seem to describe the voters."""
+    """Name the columns that seem to describe the voters, or the setting of each contest."""
     voter, traits = sheet.named(options.voter, "voter"), []
     are_contests = ballots.judged and len(ballots.columns) == 2
-    is_of_people = voter or not (are_contests or sheet.named(options.task, "task"))
-    if options.traits is not None or not is_of_people:
+    tasks = sheet.named(options.task, "task")
+    if options.traits is not None or (tasks and not voter):
         return options
+    if are_contests and not voter:
+        # A number beside a contest, like a word on how it ended, is more often part of its result.
+        free = [c for c in free if not (c.is_numeric or c.says(words.ENDING))]
     free = [c for c in free if c.name and c.role in (None, "other")]
     free = [column for column in free if not words.METADATA.search(column.name)]
     voters = keyed(voter).n_unique() if voter and free else len(sheet)

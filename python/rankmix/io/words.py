@@ -79,6 +79,11 @@ SURVEY_WEIGHT = (
 EVENT = (
     r"(?:race|heat|event|match|game|regatta|grand prix|competition|tournament)(?: id| name| no)?"
 )
+#: In a heading, a sign that the column is known only once a contest is over.
+ENDING = (
+    r"winn\w+|won|wins?|los[est]\w*|results?|outcome|scores?|sets?|[fh]tr|method|decision|finish"
+    r"|ending|termination|overtime|ot|extra|shootout|penalties|comments?|notes?|reason"
+)
 HOME, AWAY = r"home|hosts?", r"away|visitors?|guests?"
 #: In order of preference. The first must be over dates; the others may be over numbers or labels.
 TIMES = (

@@ -22,6 +22,7 @@ from rankmix.analysis.verdict import decide
 from rankmix.consensus.condorcet import condorcet_winner
 from rankmix.data.ballots import stop_unevenly
 from rankmix.data.rankings import Rankings
+from rankmix.data.source import Source
 from rankmix.errors import RankmixError, quietly
 from rankmix.inference.juries import JURY
 from rankmix.io import opened, subsets
@@ -77,7 +78,10 @@ def analyze(
         if found.method == "lists" and not rows._are_subsets and rows._facts.by_voter is None:
             found = _with_condorcet(found, are_ballots)
         if found.method != "nothing" and rows.traits is not None:
-            found = people.with_suits(_with_traits(found, seed), seed)
+            are_settings = found.method == "contests" and rows._voters is None
+            if not are_settings or isinstance(data, Source) or options.get("traits"):
+                found = _with_traits(found, seed)
+            found = people.with_suits(found, seed, are_settings=are_settings)
     bar(1, 1)
     if found.method != "lists" and not getattr(found.fit, "converged", True):
         cautions.append(Note("not-converged"))

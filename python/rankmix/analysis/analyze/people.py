@@ -24,7 +24,8 @@ from rankmix.models.worth.people.shares import softmax
 from rankmix.models.worth.ratings.fit import rate_rows
 from rankmix.models.worth.ratings.result import RatedItems, Ratings
 from rankmix.models.worth.ratings.sample import Sample
-from rankmix.models.worth.traits.fit import TAKEN, work
+from rankmix.models.worth.traits.evidence import Pulls, of_voters, plain_fit
+from rankmix.models.worth.traits.fit import MOST_PARAMETERS, TAKEN, codings_of, tested, work
 
 #: Traits are rated unasked up to this many, and up to so many pairs of slots in all the rows.
 MOST_TRAITS, MOST_PAIRS = 4, 3e7
@@ -94,9 +95,12 @@ def _of_firsts(rows: Rankings, utilities: Floats, owners: np.ndarray) -> Floats:
     return np.asarray(worths[starts] / np.add.reduceat(worths, starts))
 
 
-def with_suits(found: Analysis, seed: int) -> Analysis:
-    """Rate the items by the traits that were found to go with different orders."""
+def with_suits(found: Analysis, seed: int, *, are_settings: bool) -> Analysis:
+    """Rate the items by the traits that go with different orders: of voters, or of contests."""
     data, differing = found.data, [] if found.traits is None else found.traits.differing
+    if are_settings:
+        differing, notes = _telling_settings(data)
+        found = replace(found, cautions=(*found.cautions, *notes))
     names = [name for name in differing if name not in TAKEN][:MOST_TRAITS]
     if not names or "task" in found.order.columns or found.method == "gene-lists":
         return found
@@ -108,6 +112,24 @@ def with_suits(found: Analysis, seed: int) -> Analysis:
         return found
     if not ratings.traits["matters"].any():
         return found
-    *before, compared = found._evidence
+    evidence = list(found._evidence)
+    evidence.insert(len(evidence) - (found.traits is not None), WhoSuitsWhom(ratings))
     fit = ratings if isinstance(found.fit, Ratings) else found.fit
-    return replace(found, fit=fit, _evidence=(*before, WhoSuitsWhom(ratings), compared))
+    return replace(found, fit=fit, _evidence=tuple(evidence))
+
+
+def _telling_settings(data: Rankings) -> tuple[list[str], list[Note]]:
+    """Return the traits of contests that a quick fit finds to matter, as many as can be rated."""
+    assert data.traits is not None
+    sample, codings, notes = Sample.of(data, (), apart=True), [], []
+    for name in data.traits.columns:
+        try:
+            codings += codings_of(sample, [name])[0]
+        except RankmixError as error:
+            notes.append(Note("trait-not-tested", why=error.message.rpartition("; ")[0]))
+    if not codings or work(sample, 1) > MOST_PAIRS:
+        return [], notes
+    tests = tested(Pulls.of(plain_fit(data)), codings, of_voters(sample, data.traits))
+    tests = tests.with_columns(size=pl.Series([own.width * data.n_items for own in codings]))
+    telling = tests.filter("matters").sort("p_value", maintain_order=True)
+    return telling.filter(pl.col("size").cum_sum() <= MOST_PARAMETERS)["trait"].to_list(), notes

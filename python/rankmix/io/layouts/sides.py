@@ -11,6 +11,7 @@ import polars as pl
 from rankmix._base.text import counted
 from rankmix._base.types import Floats
 from rankmix.data import choices
+from rankmix.data.construct import Parts
 from rankmix.data.items import Items
 from rankmix.errors import cure
 from rankmix.io import words
@@ -36,6 +37,8 @@ HEADINGS = {
     "scores": r"scores?|goals|points|pts|runs|ft",
 }
 _MOST_SHOWN = 30
+#: Scores are those of the contests if they go against under this share of the winners.
+_FORFEITS = 0.01
 _LENGTH = r"chars|characters|words|tokens|length|len|nchars?|(?:char|word|token) ?count"
 _OF_ANSWERS = rf"(?!.*\b(?:prompt|input|context|user|max)\b).*\b(?:{_LENGTH})\b.*"
 
@@ -139,6 +142,26 @@ def log_lengths(columns: list[Column], slots: list[Column]) -> tuple[Floats, lis
         logs |= {column: own} if np.isnan(own).mean() < 0.8 else {}
     lengths = by_slot(list(logs), slots)
     return np.array([logs[column] for column in lengths]), lengths
+
+
+def with_margins(
+    parts: Parts, columns: list[Column], slots: list[Column], ballots: Ballots
+) -> Parts:
+    """Give contests whose winner is named the margins of scores that bear the winners out."""
+    core = parts.core
+    named = [c for c in columns if c.is_numeric and c.says(HEADINGS["scores"])]
+    if len(slots) != 2 or not core.feature_names or not (scores := by_slot(named, slots)):
+        return parts
+    # The one feature so far is the slot, from 1, and each row has its winner first.
+    gaps = (scores[0].numbers - scores[1].numbers)[ballots.rows]
+    leads = np.nan_to_num(gaps * (3 - 2 * core.feature_values().ravel()[::2]), posinf=0, neginf=0)
+    if (ranks := core.ranks()) is not None:
+        leads = np.where(ranks[::2] == ranks[1::2], -np.abs(leads), leads)
+    if (leads < 0).sum() >= _FORFEITS * (leads > 0).sum():
+        return parts
+    ballots.used = ballots.used + scores
+    ballots.notes.append(f"The margins of the wins are from {span(scores)}.")
+    return parts._replace(facts=parts.facts.but(margin=pl.Series(leads.clip(0))))
 
 
 def on_home_ground(column: Column) -> Floats | None:

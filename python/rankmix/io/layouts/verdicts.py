@@ -127,16 +127,24 @@ def _between_two(sheet: Sheet, columns: list[Column], options: ReadOptions) -> l
 
 def of_judges(sheet: Sheet, options: ReadOptions) -> dict[str, Any]:
     """Return the options for contests with a column of verdicts for each judge, if these are."""
-    columns = [column for column in sheet.columns[:300] if column.filled]
-    named = sheet.named(options.judges, "judges")
+    columns, named = sheet.columns[:300], sheet.named(options.judges, "judges")
     headed = [c for c in columns if c.is_called(words.JUDGE) and c.role is None]
     for slots in sides.candidates(without(columns, named or headed)) if named or headed else ():
         others = [c for c in without(columns, slots) if c.role is None or c.name.lower() == "vote"]
-        picks = named or [c for c in others if len(c.levels) > 1 and _is_pick(c, slots)]
+        picks = named or [c for c in others if _is_judge(c, slots)]
         is_led = any(_end(column) and len(column.tokens) == 1 for column in picks)
         if len(slots) == 2 and (named or (picks[1:] and {*picks} & {*headed} and not is_led)):
             return _proposal(sides.in_order(slots), judges=picks).options
     return {}
+
+
+def _is_judge(column: Column, slots: list[Column]) -> bool:
+    """Tell a column of verdicts by the rows that it fills, which for a person may be very few."""
+    if len(column.filled) < len(column.sample) / 2:
+        is_given = np.array([not words.is_blank(text.strip()) for text in column.values])
+        rows = np.flatnonzero(is_given[column.codes])
+        column, *slots = (own.take(rows) for own in (column, *slots))
+    return len(column.levels) > 1 and _is_pick(column, slots)
 
 
 def _question(

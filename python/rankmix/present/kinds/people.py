@@ -134,10 +134,17 @@ def _mattering(ratings: Ratings) -> list[str]:
     return ratings.traits.filter("matters").sort("p_value", maintain_order=True)["trait"].to_list()
 
 
+def _subject(ratings: Ratings) -> str:
+    """Say what a trait decides. Contests with no judge have settings, and no voters to suit."""
+    data, noun = ratings.data, ratings._nouns.item
+    are_settings = data is not None and data._is_contests() and data._voters is None
+    return f"Which {noun} " + ("does best" if are_settings else "suits whom")
+
+
 def _verdict(ratings: Ratings, found: Findings) -> str:
     if found.get(GroupComparison):
         # Its tests chose these traits, and are the ones to quote.
-        return f"Which {ratings._nouns.item} suits whom depends on {listed(_mattering(ratings))}."
+        return f"{_subject(ratings)} depends on {listed(_mattering(ratings))}."
 
     def named(tests: pl.DataFrame, last: str) -> str:
         rows = tests.sort("p_value", maintain_order=True)["trait", "p_adjusted"].rows()
@@ -146,7 +153,7 @@ def _verdict(ratings: Ratings, found: Findings) -> str:
 
     tests = ratings.traits
     some, rest = named(tests.filter("matters"), "and"), named(tests.filter(matters=False), "or")
-    said = [f"Which {ratings._nouns.item} suits whom depends on {some}."] if some else []
+    said = [f"{_subject(ratings)} depends on {some}."] if some else []
     return " ".join([*said, *([f"No sign that it depends on {rest}."] if rest else [])])
 
 
@@ -194,11 +201,7 @@ def _trait_sections(found: WhoSuitsWhom, others: Findings) -> list[Part]:
         )
         for name in _mattering(ratings)[:LEVELS]
     ]
-    return [
-        Section(
-            "suits", _verdict(ratings, others), pictures, f"Which {ratings._nouns.item} suits whom?"
-        )
-    ]
+    return [Section("suits", _verdict(ratings, others), pictures, f"{_subject(ratings)}?")]
 
 
 @lines.register
