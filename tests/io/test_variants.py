@@ -46,7 +46,65 @@ def records(item, rank):
     return json.dumps([{"id": row, "marks": own} for row, own in enumerate(marks)])
 
 
+def below_header(text, row):
+    return text.replace("\n", f"\n{row}\n", 1)
+
+
+def lines(record, rankings=FULL):
+    return "".join(json.dumps(record(row, own)) + "\n" for row, own in enumerate(rankings))
+
+
+def goals(a, b, won):
+    return [a, b, 2 * won, 1]
+
+
+def argilla(row, ranking):
+    value = {"rank": [ranking.index(item) + 1 for item in ITEMS], "value": ITEMS}
+    return {"order": [{"user_id": "u", "value": value, "status": "submitted"}]}
+
+
+def battle(row, pair):
+    talk = [{"role": "user", "content": f"q{row}"}, {"role": "assistant", "content": "a"}]
+    return {"model_a": pair[1], "model_b": pair[0], "winner": "model_b", "conversation_a": talk}
+
+
 PLAIN = {
+    "units as dashes": (below_header(grid(str, FULL), "-,-,-,-,-"), FULL),
+    "units as words": (below_header(grid(str, FULL), "rank," * 4 + "rank"), FULL),
+    "units of one column": (
+        below_header(long("race,driver,place", lambda i, x, rank: [f"R{i}", x, rank]), ",,#"),
+        FULL,
+    ),
+    "a voter with no answers": (below_header(grid(str, FULL), "NA," * 4 + "NA"), [[], *FULL]),
+    "a plain word for a blank": (places(NUMBERED, blank="Exhausted"), TOPS),
+    "places by points": (table("1 point,2 points,3 points", lambda i, r: r[::-1], TRIOS), TRIOS),
+    "points in words": (long("voter,item,rank", lambda i, x, n: [i, x, f"{6 - n} pts"]), FULL),
+    "not chosen": (table("NOTCHOSEN,CHOSEN", lambda i, r: r[::-1], PAIRS), PAIRS),
+    "away win": (
+        pairs("home,away,result", lambda a, b, won: [a, b, "Home win" if won else "Away win"]),
+        PAIRS,
+    ),
+    "conversations": (lines(battle, PAIRS), PAIRS),
+    "ranks stored by key": (lines(argilla), FULL),
+    "discarded answers": (
+        lines(lambda i, r: {"q.responses": [ITEMS, r], "q.responses.status": ["discarded", "ok"]}),
+        FULL,
+    ),
+    "a wrapped list": (lines(lambda i, r: {"rank": [{"ranker": {"rank": r}}]}), FULL),
+    "MAIC with no kind": (table("", lambda i, r: ["RNAi", f"s{i}", "RANKED", *r], FULL), FULL),
+    "MaxDiff by numbers": (
+        table(
+            ",".join(f"Pick the best and worst [{x}]" for x in ITEMS),
+            lambda i, r: [{r[0]: 1, r[4]: 2}.get(x, "") for x in ITEMS],
+            FULL,
+        ),
+        [[r[0], r[1:4], r[4]] for r in FULL],
+    ),
+    "games under a title": (
+        "Club\n\n" + "".join(f'[White "{a}"]\n[Black "{b}"]\n[Result "1-0"]\n' for a, b in PAIRS),
+        PAIRS,
+    ),
+    "lists with counts": ("oak > elm * 2\nelm > oak\n", [["oak", "elm"], ["elm", "oak"]]),
     "other side": (pairs("other,preferred", lambda a, b, won: [b, a] if won else [a, b]), PAIRS),
     "w and l": (pairs("l_name,w_name", lambda a, b, won: [b, a] if won else [a, b]), PAIRS),
     "makers": (
@@ -106,6 +164,17 @@ PLAIN = {
     ),
 }
 DOUBTFUL = {
+    "points with gaps": (grid(lambda n: 7 - 2 * n if n else "", TRIOS), TRIOS),
+    "numbered points": (table("pts1,pts2,pts3", lambda i, r: r[::-1], TRIOS), TRIOS),
+    "a forecast": (
+        pairs("home,away,home_goals,away_goals,favorite", lambda *game: [*goals(*game), game[0]]),
+        PAIRS,
+    ),
+    "scores of errors": (
+        pairs("a,b,error_score_a,error_score_b", lambda a, b, won: [a, b, 9 - 2 * won, 8]),
+        PAIRS,
+    ),
+    "long scores of errors": (long("task,model,loss_score", lambda i, x, n: [i, x, n / 7]), FULL),
     "numbers of the ends": (trios("Sorte 1,Sorte 2,Sorte 3,gut,schlecht", ends("123")), TRIOS),
     "letters of the ends": (trios("v_a,v_b,v_c,yield_pos,yield_neg", ends("ABC")), TRIOS),
     "ends with no headings": (trios("v_a,v_b,v_c,,", ends("ABC")), TRIOS),
@@ -204,6 +273,24 @@ def test_a_doubt_is_refused_with_the_right_reading_among_the_advice(name):
 def test_ticked_boxes_are_no_rankings(text):
     with pytest.raises(rx.RankmixError, match="found no rankings"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pairs("a,b,winner", lambda a, b, won: [a, b, "<>"[won]]),
+        table("home,away", lambda i, r: r, PAIRS),
+        table("p1,p2,p3,p4,score1,score2", lambda i, r: [*r[:4], 21, i], FULL),
+        lines(lambda i, r: {"ranking": [r]}),
+    ],
+)
+def test_no_reading_is_offered_that_passes_over_the_verdict(text):
+    assert advised(text) == []
+
+
+def test_no_opinion_in_a_long_table_is_not_last():
+    data = read(long("voter,item,rank", lambda i, x, n: [i, x, n if n < 5 else "Unsure"]))
+    assert (data.to_lists(), data.unlisted) == ([r[:4] for r in FULL], "unseen")
 
 
 def test_a_lone_numbered_column_of_numbers_is_refused():

@@ -39,10 +39,11 @@ _MAGIC = {"xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0", "spss": rb"\$FL[23]@", "parqu
 _OPENINGS = {
     "preflib": rb"(?:#.*\n){0,40}# *(?:NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+):"
     rb"|\d+ *\r?\n1,.*\n(?:\d+,.*\n)*?\d+,\d+,\d+ *\r?\n\d+,[\d{]",
-    "cef": rb"(?i)(?:#.*\n|\s*\n){0,40}#/ *(?:candidates|number of seats|implicit|weight|voting)",
-    "pgn": rb'(?:[%;].*\n\s*){0,20}\[\w+ +"[^\n]*"\]\s*\[',
+    "cef": rb"(?i)(?:#.*\n|\s*\n){0,40}#/ *(?:candidates|number of seats|implicit|weight|voting)"
+    rb"|(?:[^\n\t,;>]*>[^\n\t,;]*\n){0,20}[^\n\t,;>:]*>[^\n\t,;]* \* ?\d+ *\r?\n",
+    "pgn": rb'(?:(?:[%;].*|\w[^\n\t,"]*)\n\s*){0,20}\[\w+ +"[^\n]*"\]\s*\[',
     "blt": rb"(?:#.*\n)*\d+ \d+ *\r?\n(?:[-\[].*\n)*(?:\(.*\) )?[\d.]+ [\d =-]*\b0 *\r?\n"
-    rb'|\d+ \d+ *\r?\n(?:[-\d. =]+\r?\n)+0 *\r?\n"',
+    rb'|\d+[ \t]+\d+[ \t]*\r?\n(?:[-\d. \t=]+\r?\n)+0\s*\n"',
     "abif": rb"(?:[#{=\[].*\n|\s*\n)*(?:\d+ *: *\D[^>\n]*\n){0,20}"
     rb"\d+ *: *[^\d\s][^,;\t\n]*(?:>|/\d)",
     "trec": rb"\S+[ \t]+(?:[Qq]0|0)[ \t]+\S+[ \t]+\d+[ \t]+[-+.\deE]+[ \t]+\S+",
@@ -75,6 +76,8 @@ class Contents:
         if named in BINARY and self.data:
             advice = cure("save it again, or name its format, as with {format}", format="csv")
             raise RankmixError(f"it does not begin as {named} files do; " + advice)
+        # UTF-8 is not put to chardet, which calls it binary if it has a few colour codes or begins
+        # as an image does, and would add a third to the time of reading a large file.
         if options.encoding is not None or not all(_core.check_text(self.data)):
             self._decode(options.encoding)
         self.data = self.data.removesuffix(b"\x1a")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from rankmix.io.column import Column, joined
 from rankmix.io.contents import Contents
 from rankmix.io.header import HEAD_ROWS, Header
 from rankmix.io.options import ReadOptions
-from rankmix.io.sheet import Sheet
+from rankmix.io.sheet import Sheet, ensure_filled
 
 #: Text never holds a zero byte, so this separator leaves each line whole.
 _NONE = "\0"
@@ -24,6 +26,8 @@ _NONE = "\0"
 _NO_ARROW = rb"<[^<>\s]+@[^<>\s]+>|>(?=[=\d].{0,200} > )"
 _KINDS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "CSV with bars"}
 _KINDS |= {" ": "text with spaces between cells", _NONE: "text with one cell a line"}
+#: Gives the first rows, and their own widths, as a separator splits them.
+Head = Callable[[str], tuple[list[list[str]], Codes]]
 
 
 def read(contents: Contents, options: ReadOptions) -> Sheet:
@@ -31,10 +35,13 @@ def read(contents: Contents, options: ReadOptions) -> Sheet:
     text, separator = contents.data, options.separator or {"tsv": "\t"}.get(contents.format)
     if hint := re.match(rb'"?sep=([^\r\n"\x80-\xff])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):
         separator, text = separator or hint[1].decode(), text[hint.end() :]
-    separator = separator or _separator(text)
-    rows, sizes = _head(text, separator)
+    head = cache(partial(_head, text))
+    separator = separator or _separator(text, head)
+    rows, sizes = head(separator)
     if not rows:
         raise RankmixError("every cell is empty; give a file that holds rankings")
+    if sizes.max() > 1000 and b'"' not in text:  # The kernel would first fill millions of cells.
+        ensure_filled(sum(map(bool, text.splitlines())), int(sizes.max()), len(text))
     header = Header(rows, options.header)
     start, end = header.start, header.end
     if shifted := end == start + 1 and _has_row_names(rows[start:], sizes[start:]):
@@ -67,10 +74,11 @@ def _head(text: bytes, separator: str) -> tuple[list[list[str]], Codes]:
     if not len(widths):
         return [], widths
     whole = joined([Column(*column) for column in cells])
-    return whole.stripped().reshape((len(widths), -1)).to_list(), widths
+    texts = np.array([*map(str.strip, whole.packed.decode().split("\0"))], object)
+    return texts[whole.codes].reshape(len(widths), -1).tolist(), widths
 
 
-def _separator(text: bytes) -> str:
+def _separator(text: bytes, head: Head) -> str:
     lines = [line.strip() for line in text[: 1 << 16].splitlines()[:60]]
     first, lines = lines[0].decode(errors="ignore"), [line for line in lines if line]
     used = [separator for separator in "\t;,|" if separator in first]
@@ -81,10 +89,10 @@ def _separator(text: bytes) -> str:
             return separator
     if _are_lists([re.sub(_NO_ARROW, b"", line) for line in lines]):
         return _NONE
-    scores = {s: _evenness(text, s) for s in "\t;,|" if s.encode() in text[: 1 << 20]}
+    scores = {s: _evenness(head, s) for s in "\t;,|" if s.encode() in text[: 1 << 20]}
     if max(scores.values(), default=0) > 0.5:
         return max(scores, key=scores.__getitem__)
-    if not any(b">" in line for line in lines) and _evenness(text, " ") >= 1.4:
+    if not any(b">" in line for line in lines) and _evenness(head, " ") >= 1.4:
         return " "
     return "," if scores.get(",", 0) < 0 and "," in first else _NONE
 
@@ -100,10 +108,10 @@ def _are_lists(lines: list[bytes]) -> bool:
     return not re.search(rb'[,;|\t"]', lines[0]) or (has_commas and is_uneven)
 
 
-def _evenness(text: bytes, separator: str) -> float:
+def _evenness(head: Head, separator: str) -> float:
     """Score a separator: it should split every row, to one width, and leave no stray quotes."""
     try:
-        rows, widths = _head(text, separator)
+        rows, widths = head(separator)
     except RankmixError:
         return -1.0
     if not rows or widths.max() == 1:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -133,14 +134,21 @@ def _pairwise(record: Record) -> Iterator[Record]:
         yield _contest(a, b, {"left": 1, "right": -1}.get(value.get("selected", "")), **about)
 
 
+def _rows(value: Any) -> list[Any]:
+    """Return a list, or the records that Hugging Face's datasets store as a list for each key."""
+    if isinstance(value, dict) and all(isinstance(own, list) for own in value.values()):
+        return [dict(zip(value, row, strict=True)) for row in zip_longest(*value.values())]
+    return value if isinstance(value, list) else []
+
+
 def _argilla(record: Record) -> Iterator[Record]:
     for question, answers in (record.get("responses") or record).items():
         if question.endswith(".responses") and answers:
-            users = record.get(f"{question}.users") or [None] * len(answers)
-            answers = [{"value": v, "user_id": u} for v, u in zip(answers, users, strict=True)]
-        for answer in answers if isinstance(answers, list) else ():
-            value = answer.get("value") if isinstance(answer, dict) and "user_id" in answer else []
-            if value and isinstance(value, list) and answer.get("status") not in _UNSENT:
+            users, states = (record.get(f"{question}.{key}") or [] for key in ("users", "status"))
+            answers = {"value": answers, "user_id": users, "status": states}
+        for answer in _rows(answers):
+            value = isinstance(answer, dict) and "user_id" in answer and _rows(answer.get("value"))
+            if value and answer.get("status") not in _UNSENT:
                 about = {"judge": answer["user_id"], "question": question.split(".responses")[0]}
                 if isinstance(value[0], str):
                     yield _ranked(value, **about)

@@ -29,6 +29,10 @@ class Header:
         self.rows = [row if any(row) else ["-", *row[1:]] for row in rows]
         is_written = words.is_written(rows[0]) and size is None
         self.start, self.end = (0, 1) if is_written else self._find(size)
+        near = () if is_written or size is not None else (self.end - 1, self.end)
+        #: The index of a row of units, which ends the header and names nothing.
+        self.units = next((i for i in near if i > self.start and self._is_units(i)), None)
+        self.end += self.units == self.end
 
     def _find(self, size: int | None) -> tuple[int, int]:
         rows, depth = self.rows, min(len(self.rows), _DEEPEST)
@@ -127,6 +131,20 @@ class Header:
         is_lower = len(set(texts)) > 1 or fills_gaps or (places[1:] and not self._recurs(index))
         return bool(below and is_lower and not has_number)
 
+    def _is_units(self, index: int) -> bool:
+        """Tell a row that has only a word, or the same in several columns, over the numbers."""
+        upper, *rows = self.rows[index - 1 :]
+        cells = {j: cell for j, cell in enumerate(rows[0][:200] if rows else ()) if cell}
+        is_alike = len(cells) == 1 or any(a == b for a, b in pairwise(cells.values()))
+        return is_alike and all(
+            upper[j]
+            and words.number(cell) is None
+            and not (words.NO_NUMBER.fullmatch(cell) or (cell != "-" and words.is_blank(cell)))
+            and all(cell not in row[:200] for row in rows[1:])
+            and self._is_numeric(index, j)
+            for j, cell in cells.items()
+        )
+
     def finish(self, sheet: Sheet) -> Sheet:
         """Name the columns of the rows below the header, and leave out what is not data."""
         if not len(sheet):
@@ -135,7 +153,9 @@ class Header:
         ensure_filled(len(sheet), width, len(sheet) * len(sheet.columns))
         empty = np.zeros(len(sheet), np.uint32)
         sheet.columns += [Column(empty, b"\0") for _ in range(width - len(sheet.columns))]
-        rows = [row for row in self.rows[self.start : self.end] if not _ends_header(row)]
+        rows = [
+            row for row in self.rows[self.start : self.units or self.end] if not _ends_header(row)
+        ]
         for j, column in enumerate(sheet.columns):
             cells = [row[j] for row in rows if j < len(row)] if rows else [f"column {j + 1}"]
             if len(cells) > 2 and all(cells[-3:-1]):
@@ -149,6 +169,7 @@ class Header:
         if self.start:
             titles = counted(self.start, "title row")
             sheet = sheet.but(f"Passed over {titles}, from {self.rows[0][0]!r:.60}.")
+        sheet = sheet.but("Passed over a row of units below the header.") if self.units else sheet
         return _without_totals(_without_repeated_headers(sheet))
 
 

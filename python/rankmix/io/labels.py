@@ -24,7 +24,7 @@ from rankmix.io.options import ReadOptions
 _MAX_COMPARED = 500
 #: What programs pad lists of numbered items with.
 _PADDING = ("0", "-1", "-9", "-99", "99", "999", "0.0", "-1.0")
-_TIED = r"(?:[|;=/,&+\n\r]|\sand\s)"
+_TIED = r"(?:[|;=/,&+\n\r]|\s(?:and|or)\s)"
 #: Names on separate lines. One of them may be found nowhere else, as a write-in is.
 _ON_LINES = r"^[^|;=/,\n]+(?:\n\p{Lu}[^|;=/,\n]*)+$"
 
@@ -68,7 +68,7 @@ def _split_ties(ballots: Ballots, declared: Items | None) -> None:
     for number, (label, own) in enumerate(found.items()):
         is_item = bool(items) and unescaped(ballots.labels[label : label + 1])[0] in items
         # What is ranked beside its own parts, as "Salt & Pepper" may be, is an item.
-        if number < 100 and re.search(r"[&+]|\sand\s", names[label]):
+        if number < 100 and re.search(r"[&+]|\s(?:and|or)\s", names[label]):
             is_item |= bool(ballots.per_row(names.is_in(own).to_numpy()) @ ballots.per_row(label))
         parts[label] = parts[label] if is_item else own
     ballots.labels = pl.Series([part for own in parts for part in own])
@@ -184,14 +184,14 @@ class _Labels:
                 is_blank[label] |= (per_row(label) > 1).mean() > 0.05
         # A marker such as $VOID is known by its word, or as it fills several ranks of a row.
         is_marked = names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
-        is_coded = is_marked.to_numpy() & ~self.is_exact
+        is_coded, is_worded = is_marked.to_numpy() & ~self.is_exact, self.among(words.CODED_BLANKS)
         if not self.options.is_written and is_coded.sum() <= min(4, len(names) / 2):
-            is_blank |= self.among(words.CODED_BLANKS) & (is_coded | is_joined)
-            for label in np.flatnonzero(is_coded & ~is_blank & ~is_over):
+            is_blank |= is_worded & (is_coded | is_joined)
+            is_over |= self.among(("over", "multiple")) & (is_coded | is_joined)
+            for label in np.flatnonzero((is_coded | is_worded) & ~is_blank & ~is_over):
                 is_blank[label] = (per_row(label) > 1).sum() > 0.2 * (per_row(label) > 0).sum()
         for label in np.flatnonzero(likely & ~is_blank):
             is_blank[label] = not self.is_ranked_like_an_item(int(label), is_blank | likely)
-        is_over |= self.among(("over",)) & (self.folded != "over").to_numpy()
         self.codes[is_over] = OVERVOTE
         self.codes[is_blank] = MISSING
         self.note(is_blank & (names != "").to_numpy(), "Read {labels} as blank: {marks}.")

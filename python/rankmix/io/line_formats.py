@@ -173,8 +173,8 @@ def read_cef(contents: Contents) -> Ballots:
 def read_pgn(contents: Contents, _: object) -> Sheet:
     """Return a row for each game of chess, which begins at the first tag after any moves."""
     text, tag, value = pl.col("text"), pl.col("tag"), pl.col("value")
-    is_tag = text.str.contains(f"^{_TAG}")
-    begins = is_tag & (~is_tag.shift(fill_value=False) | text.str.starts_with("[Event "))
+    is_tag, key = text.str.contains(f"^{_TAG}"), text.str.extract(f"^{_TAG}")
+    begins = is_tag & (~is_tag.shift(fill_value=False) | (key == key.drop_nulls().first()))
     lines = lines_of(contents.data).with_columns(game=begins.cum_sum()).filter(is_tag)
     tags = lines.with_columns(text.str.extract_all(_TAG)).explode("text", empty_as_null=False)
     tags = tags.with_columns(

@@ -202,6 +202,10 @@ def _read(sheet: Sheet, options: ReadOptions) -> tuple[Rankings, Ballots]:
     others = [other for other in questions if other is not question and not other.doubt]
     others = [] if question.score == CERTAIN else others
     data, ballots = _run(sheet, options.but(**question.options), question.columns, others)
+    is_guessed = options.is_open and not (ballots.judged or sheet.stated)
+    if is_guessed and len(data) > 5 and data.has_ties and not data._core.informative().any():
+        problem = f"found no rankings: every row would be one tie, as read from {question.title!r}"
+        raise RankmixError(problem + ". If there are rankings in " + _general(sheet, ","))
     if others:
         advice = f"To read {_listed(questions, others)} instead, " + cure("pass {question}.")
         data = data._with(data._core, advice)

@@ -195,7 +195,8 @@ def _fields(record: dict[str, Any], path: str = "", depth: int = 0) -> Iterator[
         inner = f"{path} {key}".lstrip()
         is_records = isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
         inside = [v for v in value[0].values() if isinstance(v, list)] if is_records else []
-        if any(map(_holds_rows, inside)) and len(value) == 1:
+        is_wrapper = is_records and [*map(type, value[0].values())] == [dict]
+        if (is_wrapper or any(map(_holds_rows, inside))) and len(value) == 1:
             value = value[0]  # Such as the one contest on a card, which holds the marks.
         elif is_records:
             parts = dict.fromkeys(part for entry in value for part in entry)

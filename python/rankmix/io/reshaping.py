@@ -24,6 +24,8 @@ Reshaped = tuple[Sheet, ReadOptions]
 #: The headings of `rankmix.design`, and the words for the two ends of one of its screens.
 _PLAN = ("voter", "row", "position", "item")
 _ENDS = {"best": 1, "most": 1, "worst": -1, "least": -1}
+#: A question for both ends, whose marks may then be numbers.
+_BOTH_ENDS = r"(?i)\b(?:most|best)\b.{0,40}(?:\band\b|&|/).{0,30}\b(?:least|worst)\b"
 #: Qualtrics' codes for previews, generated tests and spam.
 _TRIALS = ["1", "2", "8", "9", "12", "17"]
 
@@ -175,6 +177,8 @@ def _screens(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     marks, rest = [], sheet.columns
     for stem, own in screens.items():
         worst = list(filter(words.begins_with_worst, said := levels(own)))
+        if said in ({"1", "2"}, {"1", "-1"}) and re.search(_BOTH_ENDS, own[0].name):
+            worst = list(said - {"1"})
         if own[2:] and len(said) == 2 and len(worst) == 1 and apart(own) == 1:
             scores = np.array(
                 [(c.ids != 0) - 2 * c.stripped().is_in(worst).to_numpy() for c in own]
@@ -199,7 +203,10 @@ def _maic(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     kinds = {cell.upper().replace("NOT_", "UN") for cell in levels(sheet.columns[2:3])}
     if len(sheet.columns) < 5 or not kinds or not kinds <= {"RANKED", "UNRANKED"}:
         return None
-    cells = joined(sheet.columns[4:]).stripped().reshape((len(sheet), -1)).arr.to_list()
+    has_kinds = levels(sheet.columns[3:4]).isdisjoint(levels(sheet.columns[4:200]))
+    cells = (
+        joined(sheet.columns[3 + has_kinds :]).stripped().reshape((len(sheet), -1)).arr.to_list()
+    )
     genes = cells.list.eval(pl.element().filter(pl.element() != "")).alias("genes")
     steps = sheet.columns[2].meaning({"ranked": 1}) == 1
     places = [np.arange(n) * step + 1 for n, step in zip(genes.list.len(), steps, strict=True)]

@@ -20,8 +20,10 @@ LIKELY_BLANKS = frozenset(
     {"na", "n/a", "n.a.", "nan", "none", "null", "nil", "blank", "missing", "skip", "under"}
     | {"-", "--", "---", "–", "—", ".", "?", "unused"}
 )
-#: Words that could be items, but not when they are marked out as ``$VOID`` or ``[empty]`` is.
-CODED_BLANKS = ("empty", "void", "invalid", "abstain", "abstention", "exhausted", "no preference")
+#: Words that could be items, unless they are marked out as ``$VOID`` is or fill several ranks.
+CODED_BLANKS = frozenset(
+    {"empty", "void", "invalid", "abstain", "abstention", "exhausted", "no preference", "not used"}
+)
 CODED = r"^[\pP\pS]+\pL[\pL _-]*[\pP\pS]*$"
 OVERVOTES = frozenset({"overvote", "over vote", "overvoted", "spoiled", "spoilt"})
 #: Wordier spellings of those, less their marks.
@@ -33,14 +35,14 @@ PHRASES = {
 }
 #: Of the cells that are no number, those that say nothing of the item, and so do not put it last.
 NO_OPINION = re.compile(
-    r"(?i)no\s(?:opinion|view)|not sure|d(?:o|id)(?:n.?t| not) (?:know|see|try)"
-    r"|(?:haven.?t|not|never) (?:seen|tried)"
+    r"(?i:no\s(?:opinion|view|idea)|(?:not |un)(?:sure|familiar|decided)|can(?:.?t| ?not) say|dk"
+    r"|d(?:o|id)(?:n.?t| not) (?:know|see|try)|(?:haven.?t|not|never) (?:seen|tried|heard).*)"
 )
 #: In place of a verdict, the words for a contest that had none.
 NO_RESULT = re.compile(r"(?i)nc(?:/nc)?|no (?:contest|result)|abandoned|postponed|cancell?ed|error")
 #: Cells that are no answer where a number should be.
 NO_NUMBER = re.compile(
-    r"(?i)dn[fsq]|ds?q|ret(?:ired)?|nc|wd|abstain|d(?:o|id)(?:n.?t| not) \w+|not sure|no\sopinion"
+    rf"(?i)dn[fsq]|ds?q|ret(?:ired)?|nc|wd|abstain|d(?:o|id)(?:n.?t| not) \w+|{NO_OPINION.pattern}"
 )
 #: In place of a finishing place, the words for one who started.
 UNFINISHED = r"(?i)^\s*(?:dnf|ds?q|ret(?:ired)?|r|nc|otl|pu|f|ur)\s*$"
@@ -56,12 +58,13 @@ FOOTER = re.compile(
 )
 #: In a heading, a sign that voters were asked for an order.
 ASKS_FOR_ORDER = re.compile(r"(?i)rank|order|prefer|priorit|ballot|reihenfolge|class[ei]")
+POINTS = r" ?(?:points?|pts?|stars?|punkte?|puntos?)\.?"
 #: In a heading or a worded rank, a sign that the order runs from the worst to the best.
 RUNS_UPWARD = re.compile(
     r"(?i)\b1\W*(?:(?:is|being|for|as|means) )?(?:the |your )?(?:least|worst|lowest)\b"
     r"|\b(?:least|worst|lowest)\b[\w ()]{0,30} to (?:the |your )?(?:most|best|highest)\b"
     r"|\b(?:[2-9]|\d\d) ?(?:=|is|being|for) ?(?:the |your )?(?:most|best|highest|favou?rite)"
-    r"|^\d+ ?(?:points?|pts?|stars?|punkte?|puntos?)\.?$"
+    rf"|^\d+{POINTS}$"
 )
 #: In a heading or a cell, a sign of an election.
 OF_BALLOTS = re.compile(r"(?i)ballot|precinct|cast vote|cvr|(?:over|under) ?vote|write.?in")
@@ -133,7 +136,7 @@ _PLACES = tuple(
 _WORDED_RANK = re.compile(
     rf"(?:(?:{_NOUN}|no\.?)?[ _#:]*(?P<n>{_ORDINAL}|{_NUMBER})\.?(?: *(?:{_NOUN}))?)"
     r"(?: *\(.*\)| +[-–=] +\D+|: +\D+| +(?:most|least|best|worst|highest|lowest)\b\D*"
-    r"| ?(?:points?|pts?|stars?|punkte?|puntos?)\.?)?",
+    rf"|{POINTS})?",
     re.IGNORECASE,
 )
 _PART = re.compile(r"(?s)(.+?)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]")
@@ -254,7 +257,9 @@ def split_heading(heading: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=1 << 12)
 def place(heading: str) -> Place | None:
-    """Find the place that a heading names."""
+    """Find the place that a heading names. Under ``3 points`` it is -3, so that more come first."""
+    if points := re.fullmatch(rf"(?i)(\d{{1,6}}){POINTS}", heading):
+        return Place(-int(points[1]), "points", "place")
     question, part = split_heading(" ".join(heading.split()))
     for before, text in ((question, part[-200:]), ("", heading[-200:] if question else "")):
         text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)

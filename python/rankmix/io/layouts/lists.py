@@ -31,7 +31,7 @@ _SEPARATORS = ("->", "=>", "→", "≻", ">>", ">", "\n", "\t", ";", "|", ",")
 _ARROWS = (*_SEPARATORS[:6], " > ")
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 #: Ways of writing a ranking that would be cut into wrong labels.
-_MISLEADING = r"""^(?=[^>;,|]*$).*?(?: < |\w<\w+<\w)| >= |^\{\s*(["']).*?\1\s*:\s*\d"""
+_MISLEADING = r"""^(?=[^>;,|]*$).*?(?: < |\w<\w+<\w)| >= |^\{\s*(["']).*?\1\s*:"""
 
 #: What stands between the items, and whether the lists are in brackets.
 Syntax = tuple[str, bool]

@@ -14,7 +14,7 @@ from rankmix._base.text import counted
 from rankmix._base.types import Codes, Integers
 from rankmix.data import features
 from rankmix.data.rows import Grouping
-from rankmix.errors import RankmixError, cure
+from rankmix.errors import RankmixError, cure, some
 from rankmix.io import roles, words
 from rankmix.io.column import Column, keyed, titles, unpack, without
 from rankmix.io.layouts.question import CERTAIN, LIKELY, POSSIBLE, Question, Way
@@ -161,7 +161,8 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
         if may_be_slot or c.hint in ("rank", "score") or (may_be_start and guess.holds_ranks(c))
         if guess.has_rival(c, 1 if may_be_slot and c.hint == "score" else 0.7)
     ]
-    kind = "score" if options.score or (key.hint == "score" and not options.rank) else "rank"
+    is_high = key.hint == "score" or any(map(words.RUNS_UPWARD.search, {key.name, *key.levels}))
+    kind = "score" if options.score or (is_high and not options.rank) else "rank"
     named: dict[str, Any] = {"layout": "long", "voter": voter or "", "item": item}
     named |= {"task": tasks or ""} if tasks or options.task is None else {}
     if may_be_slot and [column.role for column in rivals] == ["score"]:
@@ -172,7 +173,8 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
         guesses, kind, is_stated = [g for g in guesses if g.key is key], "score", "score"
     score = CERTAIN if is_person or guess.holds_ranks(key) else LIKELY
     question = Question(key.name, named | {kind: key}, score)
-    is_keyed = is_stated or options.best or key.hint in ("rank", "score")
+    hint = None if key.hint == "score" and key.is_called(words.LOW_IS_BEST) else key.hint
+    is_keyed = is_stated or options.best or hint in ("rank", "score")
     is_loose = not is_person and options.voter is None and any(len(c.levels) > 2 for c in others)
     if len(guesses) == 1 and is_keyed and not rivals and not is_loose:
         return question
@@ -180,7 +182,8 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
         rivals = rivals or list(filter(guess.has_rival, others))
     ways: list[Way] = []
     for own in [*guesses, *(guess._replace(key=column) for column in rivals)][:3]:
-        kinds = [k for k in ("rank", "score") if getattr(options, k) or k == own.key.hint]
+        said = hint if own.key is key else own.key.hint
+        kinds = [k for k in ("rank", "score") if getattr(options, k) or k == said]
         for kind in kinds[:1] or ("rank", "score"):
             way = {"voter": own.voter or "", "item": own.item, kind: own.key}
             ways.append((f"{'low' if kind == 'rank' else 'high'} is best", way))
@@ -249,6 +252,9 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
         ranks[is_out], is_unranked = np.nan, is_unranked & ~is_out
         if count := is_out.sum():
             notes.append(f"Those who did not finish neither win nor lose: {counted(count, 'row')}.")
+    unknown = [*filter(words.NO_OPINION.fullmatch, sorted(key.levels))] * (not options.unlisted)
+    if unknown:
+        notes.append(f"Read {some(unknown)} as saying nothing of the item: it is unseen.")
     if count := (is_unranked & (labels != 0)).sum():
         notes.append(f"Left unlisted the items of {counted(count, 'row')} with no {key.title!r}.")
     ballots.columns = [Marks.of_rows(labels.take(order), np.diff(starts), ranks.take(order))]
@@ -256,7 +262,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     ballots.notes, ballots.may_tie = notes, True
     ballots.are_text, ballots.are_scores = item.is_text, are_scores or guess.is_race
     has_tasks = guess.tasks and not options.is_written
-    if guess.is_race or (has_tasks and _are_whole(guess, ranks, starts, order)):
+    if guess.is_race or unknown or (has_tasks and _are_whole(guess, ranks, starts, order)):
         ballots.unlisted = "unseen"
     return ballots
 

@@ -59,6 +59,7 @@ def _from_the_best(question: Question) -> Question:
     """Doubt places that begin with the worst, or that are the best and the worst of many."""
     first, *_, last = (columns := question.columns) * 2
     begins, ends = (words.begins_with_worst(f"{c.above} {c.name}") for c in (first, last))
+    begins |= first.is_called(rf"{words.POINTS} 1")
     has_others = len(levels(columns)) > len(columns)
     if not (begins or (ends and has_others and words.place(last.name) is None)):
         return question
@@ -143,7 +144,8 @@ def _judged(
         return question.doubted(f"each of {span(columns)} {_DOWN}", *_TURNED)
     # The first cells may describe the list, unless a few voters all put one item first.
     lead = next((n for n, column in enumerate(columns) if column.levels & shared), 0)
-    is_chance = len(rows) < 6 or (lead == 1 == len(columns[0].levels) and len(rows) < 20)
+    is_agreed = lead == 1 == len(columns[0].levels) and len(levels(columns)) <= 20
+    is_chance = len(rows) < (20 if is_agreed else 6)
     are_complete = all(len(row) == len(levels(columns)) for row in rows[:3]) if lead else True
     if is_open and is_alone and not (is_chance or are_complete):
         rest: Way = ("they describe it", {"columns": columns[lead:], **_PLACES, "voter": ""})

@@ -180,7 +180,10 @@ def judged(
     if (is_worded or score >= (0.4 if asks_order else GOOD)) and (is_stated or not asks_scores):
         return question.sure_if(asks_order or is_worded or (score > 0.85 and len(columns) > 2))
     are_distinct = grids.share_tied(grid) < 0.05
-    if is_stated or named or (score >= 0.58 and not asks_scores and are_distinct):
+    # Points such as 5, 3 and 1 pass over the same numbers in every row.
+    has_all = np.isin(np.arange(1, min(np.nanmax(grid, initial=0), len(columns))), grid).all()
+    is_faint = score >= 0.58 and not asks_scores and are_distinct and (has_all or len(grid) < 6)
+    if is_stated or named or (is_faint and sheet.has_header):
         return question.sure_if(False)
     if are_distinct and all(words.place(c.name) and c.repeats for c in columns):
         ends.append(("each column is a place and holds items", {"layout": "places", **which}))

@@ -88,7 +88,8 @@ def slot_words(columns: list[Column], slots: list[Column]) -> SlotOf:
         after = rf"(?<=^[wldt])(?:,? +{_SCORE}.*|/[wldt]$)|\.0$"  # As in "L 0-2".
         whole = "_".join(re.findall(r"^-|[^\W_]+", re.sub(after, "", cell[:200].lower())))
         is_phrase = re.fullmatch(r"[a-z]+_[a-h]|[a-z]+_(?:wins?|won|better|is_better)", whole)
-        named = {known[part] for part in whole.split("_") if part in known} - {len(slots)}
+        parts = re.sub("_(?:win|won)$", "", whole).split("_")
+        named = {known[part] for part in parts if part in known} - {len(slots)}
         return known.get(whole, named.pop() if is_phrase and len(named) == 1 else None)
 
     return slot_of

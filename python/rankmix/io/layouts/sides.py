@@ -22,7 +22,7 @@ from rankmix.io.samples import apart, sampled_rows
 from rankmix.io.words import AWAY, HOME
 
 WON = r"winn(?:er|ing)|chosen|preferred|better|selected|picked|accepted"
-LOST = r"los(?:er|ing|t)|rejected|worse|beaten|defeated|dispreferred|unchosen"
+LOST = r"los(?:er|ing|t)|rejected|worse|beaten|defeated|dispreferred|(?:un|no[nt])chosen"
 _THINGS = r"(?:item|model|player|team|option|image|candidate|script|essay|object|stimulus|system) ?"
 _MEASURES = r"score|rank|rat[ei]|point|pts|goal|vote|count|time|age|seed|len|token|reward|prob|odds"
 #: The word in which the headings of the items shown differ.

@@ -26,6 +26,8 @@ _BELOW = rf"{LOST}|l|los[es]s?|other|opponent|no[nt]|neg(?:ative)?|less|bad|(?:d
 _ABOVE = rf"{WON}|w|win|won|pos(?:itive)?|more|good|liked|kept"
 #: In a heading, a sign that a result is not the final one.
 _INTERIM = r"ht|half|halftime|45|toss|time|date"
+_VERDICT = r"winner|preference|result|outcome|verdict"
+_FORECAST = r"pred|predicted|expected|projected|forecast|favou?rite"
 _BOUT = r"(?i)^(.+?)\s+(?:vs?\.?|versus|[-–])\s+(.+)$"
 #: The most sets of items that are tried, and the most possible verdicts.
 _MOST_TRIED, _MOST_OTHERS = 12, 60
@@ -80,7 +82,7 @@ def _best(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Que
     if (best := max(found, key=merit, default=None)) is None or best.doubt:
         return [best] if best else []
     pair = best.columns[:2]
-    texts = [column for column in without(columns, best.columns) if not column.is_numeric]
+    texts = [c for c in without(columns, best.columns) if c.filled and not c.is_numeric]
     alike = [column for column in texts if sides.overlap(column, pair[0])]
     mates = [column for column in alike if apart([*pair, column]) >= 0.9]
     return [_of_teams([*pair, *mates]) if mates[1:] and len(sheet) >= 5 else best]
@@ -158,6 +160,7 @@ def _question(
         own for own in map(Counter, zip(*(s.tokens for s in slots), strict=False)) if len(own) > 1
     ]
     is_halved = len(varied) == 2 and [*varied[0].values()] == [len(slots) / 2] * 2
+    is_halved |= len(slots) == 4 and sum(c.says(HEADINGS["scores"]) for c in columns) == 2
     if slots[3:] and is_halved and not any(placed):
         return _of_teams(slots)
     others = without(columns[after:] + columns[:after], slots)
@@ -185,7 +188,8 @@ def _question(
         is_trial = said and slots[2:] and options.local is None and not options.features
         local = {"local": sides.by_slot(said, slots)} if is_trial else {}
         return rivals[0]._replace(options=rivals[0].options | local)
-    is_shared = not any(slot.is_numeric for slot in slots) and sides.overlap(*slots[:2])
+    are_items = all(not slot.is_numeric or slot.says(f"{HOME}|{AWAY}") for slot in slots)
+    is_shared = are_items and sides.overlap(*slots[:2])
     are_sides = is_pair or all(slot.says(r"[a-h]|left|right") for slot in slots)
     is_open = rivals or (sheet.has_header and are_sides and len(levels(slots)) > len(slots))
     is_faint = surest < (LIKELY if options.question is None else SURE)
@@ -217,6 +221,9 @@ def _doubted(
     else:
         ways.append(("the columns are places", {"columns": slots, "layout": "places"}))
     left = [c for c in sheet.columns if any(c in _said(rival) for rival in rivals[:3])]
+    if not left and are_sides:  # No side always won beside an unread verdict, or among fixtures.
+        left = [c for c in without(sheet.columns, slots) if c.filled and c.is_called(_VERDICT)]
+        ways = [] if left or slots[0].says(HOME) else ways
     why = f"since {span(left)} could hold a verdict on them" if left else "and no verdict was found"
     # Numbers that merely lie beside them may belong to another question.
     left = [c for v in rivals if v.score > POSSIBLE or "scores" not in v.options for c in _said(v)]
@@ -271,8 +278,9 @@ def _verdicts(slots: list[Column], others: list[Column], options: ReadOptions) -
         if is_telling or (is_number if column.is_numeric else len(cells) >= len(slots)):
             is_sure = is_headed and column not in paired
             ends.append(_proposal(slots, is_sure, is_telling, **{end or "winner": [column]}))
-    # A column that names the winner outranks any scores.
-    return ends if any(verdict.score == SURE for verdict in ends) else ends + found
+    # A column that names the winner outranks any scores, unless it may be a forecast.
+    is_final = any(own.score == SURE and not _said(own)[0].says(_FORECAST) for own in ends)
+    return ends if is_final else ends + found
 
 
 def _orders(
@@ -329,9 +337,10 @@ def _kind_of_numbers(
     are_fixed = len(pairs) == len(set(slots[0].sample))
     is_cut = "ranks" in said and not (grid > 5).any() and not are_fixed
     are_ranks = is_cut or grids.fit(grid) >= (0.6 if stem else 0.75)
-    if are_ranks and not ("scores" in said or are_flags):
+    is_goalless = len(slots) == 2 and (grid == 0).all(axis=1).any() and "ranks" not in said
+    if are_ranks and not ("scores" in said or are_flags or is_goalless):
         return _proposal(slots, "ranks" in said, numeric, ranks=group)
-    if all(column.says(HEADINGS["ranks"]) for column in group):
+    if all(c.says(HEADINGS["ranks"]) or c.is_called(words.LOW_IS_BEST) for c in group):
         return _proposal(slots, False, ranks=group)
     return _proposal(slots, "scores" in said or (are_flags and "counts" in said), scores=group)
 
