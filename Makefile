@@ -36,9 +36,11 @@ lint-python: build $(VENV)/.group-test $(VENV)/.group-lint
 	$(BIN)/python -m mypy.stubtest rankmix._core --mypy-config-file pyproject.toml \
 		--allowlist scripts/stubtest-allowlist.txt
 
+# clippy runs as the tests' compiler. `cargo clippy` would check all the dependencies a second time.
 lint-rust: $(VENV)/.pip
 	cargo fmt --check
-	PYO3_BUILD_EXTENSION_MODULE=1 cargo clippy --all-targets --locked -- --deny warnings
+	PYO3_BUILD_EXTENSION_MODULE=1 RUSTC_WORKSPACE_WRAPPER=clippy-driver \
+		cargo rustc --lib --profile test --locked --quiet -- --deny warnings
 
 docs: build $(VENV)/.group-docs  ## Build the manual in out/manual.
 	$(BIN)/mkdocs build

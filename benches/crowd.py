@@ -18,7 +18,7 @@ def scores(n, seed=0):
     return np.random.default_rng([1, seed]).normal(size=n)
 
 
-@row("Crowd of 10⁶ pairs of 2,000 items by 10,000 judges", limit=100)
+@row("Crowd of 10⁶ pairs of 2,000 items by 10,000 judges", limit=40)
 def crowd_million_pairs():
     data = crowds.simulate(crowds.kinds(6000, 3000, 1000), 100, scores(2000))
     assert crowds.pairs_wrong(rx.fit_crowd(data).items["item"], scores(2000)) < 0.05

@@ -18,7 +18,7 @@ FILES = {"football": "football_international.parquet", "formula1": "formula1.par
 TRIALS = 100
 
 
-@row("Ratings through time of 49,520 football matches since 1872", limit=60)
+@row("Ratings through time of 49,520 football matches since 1872", limit=30)
 def football_history():
     data = rx.read(DATA / "contests" / FILES["football"])
     assert dict(rx.rate(data).spreads.rows())["time"] > 0

@@ -12,14 +12,20 @@ import rankmix as rx
 from harness import DATA, print_table, row
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from arenas import CARELESS, LAWS, arena, held, ladder
+from arenas import CARELESS, LAWS, arena, held, ladder, swiss
 from crowds import pairs_wrong
 
 
-@row("Ratings of LLMFAO's 8,931 contests, with every term", limit=30)
+@row("Ratings of LLMFAO's 8,931 contests, with every term", limit=15)
 def llmfao_ratings():
     data = rx.read(DATA / "judges" / "llmfao_crowd.csv")
     assert rx.rate(data).spreads.height == 4
+    return lambda: rx.rate(data)
+
+
+@row("Ratings of 10⁶ contests of 100 items, by 10,000 judges on 10,000 prompts", limit=200, slow=True)
+def arena_ratings():
+    data = arena(0, items=100, rows=10**6, judges=10_000, tasks=10_000, tie_odds=0.5).rankings()
     return lambda: rx.rate(data)
 
 
@@ -58,6 +64,7 @@ if __name__ == "__main__":
     for name, law in {
         "A ladder": ladder,
         "Equal items": lambda seed: arena(seed, spread=0),
+        "Equal items, Swiss pairing": swiss,
         "Equal items, 12 judges with tastes": lambda seed: arena(seed, spread=0, judges=12),
         "Two equal camps": lambda seed: arena(seed, sharpness=[1, -1] * 6),
     }.items():

@@ -56,6 +56,14 @@ def fit_contests(paths, executor=None):
     return data.passes
 
 
+def rate_contests(paths):
+    data = rx.scan(paths, a="a", b="b", winner="winner")
+    ratings = rx.rate(data)
+    assert ratings.items["n_rows"].sum() == 2 * len(data)
+    assert np.corrcoef(ratings.items.sort(pl.col("item").cast(pl.Enum(MODELS)))["rating"], WORTHS)[0, 1] > 0.999
+    return data.passes
+
+
 @contextmanager
 def written(table, rows):
     """Give the paths of about this many rows."""
@@ -95,7 +103,12 @@ def scan_contests():
     return apart(contests, fit_contests)
 
 
-@row("The same of 8·10⁶ contests, on two Dask workers against one", slow=True)
+@row("Ratings of those 10⁸ contests, with ties and the first side", slow=True)
+def scan_ratings():
+    return apart(contests, rate_contests)
+
+
+@row("The leaderboard of 8·10⁶ contests, on two Dask workers against one", slow=True)
 def scan_on_dask():
     from distributed import Client
 

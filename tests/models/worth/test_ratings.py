@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
+import glmm_model
 import rankmix as rx
 from arenas import CARELESS, LAWS, arena, held, ladder, swiss
 from crowds import pairs_wrong
@@ -260,6 +261,20 @@ def test_a_model_too_large_to_factor_says_so_and_agrees(full, monkeypatch):
     ours, exact = (ratings.items.sort("item") for ratings in (rough, full))
     assert ((ours["rating"] - exact["rating"]).abs() < exact["standard_error"] / 2).all()
     assert (ours["standard_error"] / exact["standard_error"]).is_between(0.85, 1.15).all()
+
+
+@needs_data
+@pytest.mark.parametrize("name", glmm_model.FILES)
+def test_estimates_are_those_of_lme4_and_glmmtmb(name):
+    stored = json.loads(Path(__file__).with_name("mixed_models.json").read_text())[name]
+    ours, errors = glmm_model.shared_model(glmm_model.decided(ROOT / "judges" / f"{name}.csv"))
+    assert stored.keys() == {"lme4", "glmmTMB"}
+    for theirs in stored.values():
+        # Laplace's approximation finds less spread where a taste rests on few votes, and five
+        # items say little of their own.
+        assert ours["spreads"] == pytest.approx(theirs["spreads"], rel=0.25)
+        gaps = np.r_[ours["effects"] - theirs["effects"], ours["worths"] - theirs["worths"]]
+        assert (np.abs(gaps) < errors / 2).all()
 
 
 def test_a_scan_is_rated_by_all_its_rows(full, tmp_path, monkeypatch):
