@@ -51,5 +51,5 @@ if __name__ == "__main__":
         ours, stored[name] = best_time(partial(shared_model, data)), {}
         for package in ("lme4", "glmmTMB"):
             seconds, stored[name][package] = in_r(package, data)
-            print(f"{name}: {ours:.3f} s; {package} {seconds:.1f} s, {seconds / ours:.0f} times as long", flush=True)
+            print(f"{name}: {ours:.3f} s; {package} {seconds:.1f} s ({seconds / ours:.0f} times)")
     STORED.write_text(json.dumps(stored) + "\n")

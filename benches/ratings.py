@@ -23,7 +23,9 @@ def llmfao_ratings():
     return lambda: rx.rate(data)
 
 
-@row("Ratings of 10⁶ contests of 100 items, by 10,000 judges on 10,000 prompts", limit=200, slow=True)
+@row(
+    "Ratings of 10⁶ contests of 100 items, by 10,000 judges on 10,000 prompts", limit=200, slow=True
+)
 def arena_ratings():
     data = arena(0, items=100, rows=10**6, judges=10_000, tasks=10_000, tie_odds=0.5).rankings()
     return lambda: rx.rate(data)

@@ -60,7 +60,12 @@ def rate_contests(paths):
     data = rx.scan(paths, a="a", b="b", winner="winner")
     ratings = rx.rate(data)
     assert ratings.items["n_rows"].sum() == 2 * len(data)
-    assert np.corrcoef(ratings.items.sort(pl.col("item").cast(pl.Enum(MODELS)))["rating"], WORTHS)[0, 1] > 0.999
+    assert (
+        np.corrcoef(ratings.items.sort(pl.col("item").cast(pl.Enum(MODELS)))["rating"], WORTHS)[
+            0, 1
+        ]
+        > 0.999
+    )
     return data.passes
 
 

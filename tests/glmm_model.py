@@ -24,12 +24,33 @@ def decided(path):
     return data.take(np.flatnonzero(data._core.informative()))
 
 
-def shared_model(data):
-    """Return the effects, the spreads and the worths, and the errors of the effects and worths."""
+def _start(data):
     design, sample = Design(data, "davidson", EFFECTS, True), Sample.of(data, EFFECTS)
     terms = fit._likelihood(sample, design).terms
     kept = [term for term in terms if term.name in (*SPREADS, "ties", "effects")]
-    solver = Solver.start(Likelihood(sample, design.null_law, kept))
+    return design, Solver.start(Likelihood(sample, design.null_law, kept))
+
+
+def likeliest_worths(data, effects, spreads):
+    """Return the mode of the worths, given these, which is what Laplace's method reports."""
+    design, solver = _start(data)
+    likelihood, x = solver.likelihood, solver.x
+    x[fixed := likelihood.parameters("effects")] = design.spreads * effects
+    variances = solver.variances | dict(zip(SPREADS, np.square(spreads), strict=True))
+    for _ in range(6):
+        gradient = likelihood.gradient(x, solver.blur, x)[1]
+        information = likelihood.information(x, solver.blur)
+        for prior in likelihood.priors:
+            prior.add_pull(gradient, x, -variances[prior.name])
+            prior.add_precision(information, variances[prior.name])
+        information.values[information.pattern.diagonal[fixed]] = 1e15
+        x += information.normal().solve(gradient[None])[0]
+    return x[likelihood.parameters("item")]
+
+
+def shared_model(data):
+    """Return the effects, the spreads and the worths, and the errors of the effects and worths."""
+    design, solver = _start(data)
     solver.run(fit.TOLERANCES[-1], Bar(None))
     doubt, n = Doubt(solver), data.n_items
     scales = np.append(np.ones(n), 1 / design.spreads)

@@ -267,14 +267,21 @@ def test_a_model_too_large_to_factor_says_so_and_agrees(full, monkeypatch):
 @pytest.mark.parametrize("name", glmm_model.FILES)
 def test_estimates_are_those_of_lme4_and_glmmtmb(name):
     stored = json.loads(Path(__file__).with_name("mixed_models.json").read_text())[name]
-    ours, errors = glmm_model.shared_model(glmm_model.decided(ROOT / "judges" / f"{name}.csv"))
+    data = glmm_model.decided(ROOT / "judges" / f"{name}.csv")
+    ours, errors = glmm_model.shared_model(data)
     assert stored.keys() == {"lme4", "glmmTMB"}
     for theirs in stored.values():
-        # Laplace's approximation finds less spread where a taste rests on few votes, and five
-        # items say little of their own.
-        assert ours["spreads"] == pytest.approx(theirs["spreads"], rel=0.25)
-        gaps = np.r_[ours["effects"] - theirs["effects"], ours["worths"] - theirs["worths"]]
-        assert (np.abs(gaps) < errors / 2).all()
+        modes = glmm_model.likeliest_worths(data, theirs["effects"], theirs["spreads"])
+        assert modes == pytest.approx(theirs["worths"], abs=1e-3)
+        # Laplace's method finds too little spread where a taste rests on few votes, and so
+        # shrinks the whole scale.
+        scale = np.hypot(*ours["spreads"][1:]) / np.hypot(*theirs["spreads"][1:])
+        assert scale > 0.95
+        gaps = (
+            np.r_[ours["effects"], ours["worths"]]
+            - scale * np.r_[theirs["effects"], theirs["worths"]]
+        )
+        assert (np.abs(gaps) < errors).all()
 
 
 def test_a_scan_is_rated_by_all_its_rows(full, tmp_path, monkeypatch):

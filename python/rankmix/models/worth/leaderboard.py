@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from rankmix import _core
-from rankmix._base.types import Codes, Floats
+from rankmix._base.types import Array, Codes, Floats
 from rankmix.inference.clusters import Covariance, centred, half_width
 from rankmix.inference.places import linked_ranges
 from rankmix.models.worth.connectivity import in_largest
@@ -63,7 +63,7 @@ def ratings(
     return pl.DataFrame(columns, nan_to_null=True)
 
 
-def _ranges(means: Floats, doubt: Floats, level: float, linked: Codes) -> Floats:
+def _ranges(means: Floats, doubt: Floats, level: float, linked: Array) -> Floats:
     """Return the lowest and the highest places, allowing for the luck in the worths' spread.
 
     Errors set the fitted worths further apart than the true ones. Shrinking them back, as James

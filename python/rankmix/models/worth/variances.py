@@ -42,7 +42,8 @@ def worth_variances(fit: FitCovariance, cluster: Cluster) -> Floats | None:
         centred(found, np.arange(len(found))).diagonal() if found.ndim == 2 else found
     )
     ways = ways_of("voter" if cluster == "row" and data.is_survey else cluster)
-    return variances * (1 + sum(_excess(fit, data, way) for way in ways if way != "row"))
+    variances *= 1 + sum(_excess(fit, data, way) for way in ways if way != "row")
+    return variances
 
 
 def _excess(fit: FitCovariance, data: Rankings, way: Cluster) -> float:

@@ -70,10 +70,10 @@ class Knots:
     @classmethod
     def of(cls, sample: Sample) -> Knots | None:
         """Return the knots for the test of drift, or None if all the rows have one time."""
-        given, is_kept = sample.data.times, sample.row_of >= 0
+        given = sample.data.times
         if given is None:
             return None
-        given = given.filter(pl.Series(is_kept))
+        given = given.gather(sample.kept)
         times = elapsed(given, now := given.top_k(1))
         if not (span := -float(times.min())):
             return None

@@ -27,7 +27,7 @@ def implied_leads(likelihood: Likelihood, x: Floats) -> Floats | None:
     sample, given = likelihood.sample, likelihood.sample.data._facts["margin"]
     if given is None or likelihood.get("sharpness") or (sample.contests.lengths() != 2).any():
         return None
-    margins = given.to_numpy()[sample.row_of >= 0]
+    margins = given.to_numpy()[sample.kept]
     if len(won := np.flatnonzero((margins > 0) & np.isfinite(margins))) < FEWEST:
         return None
     slots, coefficients, _ = likelihood.cells

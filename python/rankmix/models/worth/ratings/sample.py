@@ -51,6 +51,8 @@ class Sample:
 
     data: Rankings
     rows: _core.Rankings
+    #: The data's rows that say something: by voter, which keeps a voter's parameters in the cache.
+    kept: Integers
     #: For each row of the data, its row here, or −1.
     row_of: Integers
     voters: Units
@@ -72,7 +74,11 @@ class Sample:
         is_plain = teams is None and data.times is None and data._facts["margin"] is None
         data = data if teams is None else teams.players
         rows = data._core.select_features(list(features))
-        rows, row_of[kept] = rows if len(kept) == len(data) else rows.take(kept), range(len(kept))
+        if by_voter is not None:
+            kept = kept[np.argsort(by_voter.index[kept], kind="stable")]
+        if by_voter is not None or len(kept) < len(data):
+            rows = rows.take(kept)
+        row_of[kept] = np.arange(len(kept))
         if not apart and by_voter is None and by_task is None and is_plain:
             rows, row_of[kept] = rows.distinct()
         weights = weights_of(rows)
@@ -81,7 +87,7 @@ class Sample:
         else:
             voters = Units.of(by_voter.index[kept], weights if data.is_survey else None)
         tasks = None if by_task is None else Units.of(by_task.index[kept])
-        return cls(data, rows, row_of, voters, tasks, teams)
+        return cls(data, rows, kept, row_of, voters, tasks, teams)
 
     @cached_property
     def weights(self) -> Floats:
@@ -104,7 +110,7 @@ class Sample:
         """The rows that the likelihood scores. With teams, `rows` are those of their players."""
         if self.teams is None:
             return self.rows
-        return self.teams.data._core.take(np.flatnonzero(self.row_of >= 0))
+        return self.teams.data._core.take(self.kept)
 
     @cached_property
     def backward(self) -> tuple[_core.Rankings, Integers]:
@@ -121,6 +127,6 @@ class Sample:
 
     def unit_of(self, groups: Grouping, units: Units) -> Integers:
         """Return the unit of each group of the data's rows, or −1 if none of them says anything."""
-        found, is_kept = np.full(groups.size, -1), self.row_of >= 0
-        found[groups.index[is_kept]] = units.index[self.row_of[is_kept]]
+        found = np.full(groups.size, -1)
+        found[groups.index[self.kept]] = units.index[self.row_of[self.kept]]
         return found

@@ -125,7 +125,7 @@ class Smoother:
         rank = np.append(rank, np.full(len(present), len(distinct) - 1))
         times: Any = sample.data.times
         table = {
-            "time": times.gather(np.flatnonzero(sample.row_of >= 0)[row[rank]]),
+            "time": times.gather(sample.kept[row[rank]]),
             "item": sample.data._items.series.gather(np.append(items, present)),
             "rating": np.append(ratings, doubt.means[present]),
             "standard_error": np.sqrt(np.append(errors, variances[present])),

@@ -28,7 +28,7 @@ DENSE = 0.1
 def of_voters(sample: Sample, table: pl.DataFrame) -> pl.DataFrame:
     """Take from a table that runs beside the data a row for each of the sample's voters."""
     firsts = np.unique(sample.voters.index, return_index=True)[1]
-    return table[np.flatnonzero(sample.row_of >= 0)[firsts]]
+    return table[sample.kept[firsts]]
 
 
 def plain_fit(data: Rankings) -> Solver:
