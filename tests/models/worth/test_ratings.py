@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 
 import glmm_model
 import rankmix as rx
-from arenas import CARELESS, LAWS, arena, held, ladder, swiss
+from arenas import CARELESS, LAWS, Arena, arena, decided, held, ladder, swiss
 from crowds import pairs_wrong
 from public_data import ROOT, needs_data
 from rankmix.cli import main
@@ -261,6 +261,35 @@ def test_a_model_too_large_to_factor_says_so_and_agrees(full, monkeypatch):
     ours, exact = (ratings.items.sort("item") for ratings in (rough, full))
     assert ((ours["rating"] - exact["rating"]).abs() < exact["standard_error"] / 2).all()
     assert (ours["standard_error"] / exact["standard_error"]).is_between(0.85, 1.15).all()
+    for term in ("voter", "task"):
+        ours, exact = (ratings.by(term).sort(term, "item") for ratings in (rough, full))
+        assert ((ours["high"] - ours["low"]) / (exact["high"] - exact["low"])).min() > 0.75
+
+
+def test_a_few_human_votes_borrow_from_biased_models_and_keep_their_own_scale():
+    rng, n, found = np.random.default_rng(0), 6000, []
+    for _ in range(3):
+        worths, bias = rng.normal(size=(2, 10)) * [[1.0], [0.3]]
+        a, b = np.cumsum(rng.integers([0, 1], 10, (n, 2)), axis=1).T % 10
+        lead, prompt = worths[a] - worths[b] + 1.5 * rng.normal(size=n), np.arange(n)
+        votes = [
+            decided(rng, a, b, own, odds, task=prompt, voter=np.full(n, voter))
+            for voter, own, odds in [
+                (0, lead, 1.0),
+                *((v, lead + bias[a] - bias[b], 0.1) for v in (1, 2)),
+            ]
+        ]
+        truth, alone, both = (
+            rx.rate(Arena(pl.concat(own), worths).rankings())
+            for own in (votes[:1], [votes[0][:400]], [votes[0][:400], *votes[1:]])
+        )
+        truth, alone = (own.items.sort("item")["rating"] for own in (truth, alone))
+        ours = both.by("voter").filter(voter=0).sort("item")
+        errors = ((own - truth).pow(2).mean() for own in (ours["rating"], alone))
+        found.append([*errors, truth.is_between(ours["low"], ours["high"]).mean()])
+    error, of_alone, holding = np.mean(found, axis=0)
+    assert error < 0.8 * of_alone
+    assert holding >= 0.85
 
 
 @needs_data

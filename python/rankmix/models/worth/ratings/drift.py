@@ -95,7 +95,7 @@ class Knots:
         return replace(self, grid=distinct)
 
     def finest(self, is_crossed: bool) -> Knots:
-        """Return as many knots as the rows repay. Judges or tasks join all of them in a factor."""
+        """Return as many knots as the rows repay. Judges, tasks or traits join them in a factor."""
         cells = len(self.sample.item)
         for intervals in INTERVALS:
             knots = self._on(intervals, halvings=3)

@@ -134,7 +134,7 @@ def rate_rows(
     doubt, p_value = _fitted(solver, bar.part(0, 30) if knots else bar)
     p_drift, drift = _test_of_drift(doubt, knots) if knots else (1.0, 0.0)
     if knots and p_drift <= DRIFTS:
-        knots = knots.finest(is_crossed=any(map(likelihood.get, ("task", "voter"))))
+        knots = knots.finest(is_crossed=any([*traits, *map(likelihood.get, ("task", "voter"))]))
         past = Smoother(knots, _drifting(doubt, knots, start, bar.part(30, 90)))
         doubt = Doubt(past.solver, past.present, past.missed[-1])
         p_value = min(p_value, p_drift / SIGNIFICANCE)

@@ -129,6 +129,7 @@ class Ratings(Preferences, Reported):
             )
         own = self._spread(term) ** 2 * (1 - 1 / self.items.height)
         trust, worth = pl.col("trust"), pl.col("worth")
+        scale = pl.col("scale") if "scale" in self._units[term].columns else 1.0
         unseen = (
             (trust * pl.col("error")) ** 2 + (worth * pl.col("trust_error").fill_null(0)) ** 2 + own
         )
@@ -143,8 +144,8 @@ class Ratings(Preferences, Reported):
             )
             .join(self._cells[term], on=["unit", "item"], how="left")
             .with_columns(
-                pl.col("rating").fill_null(trust * worth),
-                pl.col("standard_error").fill_null(unseen.sqrt()),
+                pl.col("rating").fill_null(trust * worth) * scale,
+                pl.col("standard_error").fill_null(unseen.sqrt()) * scale,
             )
             .sort("unit", -pl.col("rating").round(9), "place")
         )

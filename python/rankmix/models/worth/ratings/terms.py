@@ -68,16 +68,18 @@ def effects(sample: Sample, spreads: Floats) -> Term:
     return Term("effects", (prior,), names, np.broadcast_to(names, values.shape), values / spreads)
 
 
-def deviations(name: str, sample: Sample, units: Units) -> Term | None:
-    """Give each item its luck on each task, or each voter their taste for it.
-
-    None if too few rows share such a parameter to tell it from the noise of one row.
-    """
-    n = sample.rows.n_items
-    keys, slots = distinct(sample.per_cell(units.index) * n + sample.item)
-    rows = np.bincount(slots, sample.per_cell(sample.weights / units.copies[units.index]))
+def are_shared(slots: Integers, weights: Floats) -> bool:
+    """Say whether enough cells share a slot to tell its parameter from the noise of one row."""
+    rows = np.bincount(slots, weights)
     shared = (rows * np.maximum(rows - 1, 0)).sum() / 2
-    if len(units) < 2 or shared < max(FEWEST_SHARED, LEAST_SHARED * len(keys)):
+    return bool(shared >= max(FEWEST_SHARED, LEAST_SHARED * len(rows)))
+
+
+def deviations(name: str, sample: Sample, units: Units) -> Term | None:
+    """Give each item its luck on each task, or each voter their taste, if the rows can show it."""
+    n, weights = sample.rows.n_items, sample.per_cell(sample.weights / units.copies[units.index])
+    keys, slots = distinct(sample.per_cell(units.index) * n + sample.item)
+    if len(units) < 2 or not are_shared(slots, weights):
         return None
     owners, items = np.divmod(keys, n)
     prior = Prior(name, np.arange(len(keys)), 0.1, MOST_OF_OTHERS, copies=units.copies[owners])

@@ -12,8 +12,9 @@ from rankmix._base.types import Floats
 from rankmix.data.rows import Grouping
 from rankmix.models.worth.ratings.doubt import Doubt
 from rankmix.models.worth.ratings.result import with_interval
-from rankmix.models.worth.ratings.sample import Sample, Units
-from rankmix.models.worth.ratings.solve import barrier
+from rankmix.models.worth.ratings.sample import Sample, Units, distinct
+from rankmix.models.worth.ratings.solve import Solver, barrier
+from rankmix.models.worth.ratings.terms import are_shared
 
 
 def unit_tables(
@@ -56,17 +57,16 @@ def _by_unit(
     units_table = _with_trust_interval(
         pl.DataFrame(table), solver.variances.get("sharpness", 1.0), level
     )
+    if name == "voter" and (scales := _over_tasks(solver)) is not None:
+        units_table = units_table.with_columns(scale=scales[unit.clip(0, len(scales) - 1)])
     term, n = likelihood.get(name), len(variances)
     own, items = likelihood.parameters(name), np.empty(0, np.int64) if term is None else term.items
     owners = items if term is None or term.units is None else term.units
     worth, rating = doubt.head[items], doubt.means[items]
     beta = x[betas[owners]] if is_sharp else 1.0
     # The mean of a unit's parameters moves no row, and keeps the variance of its prior.
-    variance = (
-        covariance(own, own)
-        - solver.variances.get(name, 0.0) / n
-        + 2 * beta * covariance(worth, own)
-    )
+    of_mean = solver.variances.get(name, 0.0) / n if solver.posterior.is_exact else 0.0
+    variance = covariance(own, own) - of_mean + 2 * beta * covariance(worth, own)
     if is_sharp:
         with_beta = (covariance(other, betas[owners]) for other in (betas[owners], worth, own))
         variance += rating * np.einsum(
@@ -82,6 +82,21 @@ def _by_unit(
         "standard_error": np.sqrt(variance),
     }
     return units_table, pl.DataFrame(cells)
+
+
+def _over_tasks(solver: Solver) -> Floats | None:
+    """Return the factors that average the voters' ratings over the tasks, if their own rows do.
+
+    Luck on a task that only other voters reveal is part of the noise in one voter's rows.
+    """
+    likelihood, sample = solver.likelihood, solver.likelihood.sample
+    if (luck := likelihood.get("task")) is None or luck.slots is None:
+        return None
+    voters = sample.voters
+    _, slots = distinct(sample.per_cell(voters.index) * len(luck) + luck.slots[:, 0])
+    if are_shared(slots, sample.per_cell(sample.weights / voters.copies[voters.index])):
+        return None
+    return (1 + np.pi / 4 * likelihood.decided(solver.x) * solver.variances["task"]) ** -0.5
 
 
 def _with_trust_interval(units: pl.DataFrame, prior: float, level: float) -> pl.DataFrame:
