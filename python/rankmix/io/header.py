@@ -77,7 +77,7 @@ class Header:
 
     def _is_known(self, index: int) -> bool:
         """Tell whether a row has the words that headers have: two of them, or nothing else."""
-        cells = [(j, cell) for j, cell in enumerate(self.rows[index][:200]) if cell]
+        cells = [(j, c) for j, c in enumerate(self.rows[index][: 200 if index < 8 else 40]) if c]
         below, known = self.rows[index + 1 : index + 10], 0
         near = {cell for row in below[:3] for cell in row[:200]}
         for j, cell in (pair for pair in cells if pair[1] not in near):

@@ -18,7 +18,7 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.roles import ROLES
 from rankmix.errors import Message, RankmixError, cure, either, for_shell, quietly
 from rankmix.io import clean, roles, words
-from rankmix.io.column import Column, titles, without
+from rankmix.io.column import Column, span, titles, without
 from rankmix.io.layouts import grids, lists, long, places, ranks, shown, sides, verdicts
 from rankmix.io.layouts.question import CERTAIN, LIKELY, POSSIBLE, SURE, Question, Way
 from rankmix.io.marks import Ballots
@@ -48,6 +48,11 @@ _ABOUT_ITEMS = ("unlisted", "items", "never_listed")
 #: The most rows that are left out, and the largest table in which a refusal tries that first.
 _ODD_ROWS, _TRIED_CELLS = 20, 200_000
 _NTH = ("first", "second", "third", "fourth")
+_GENERAL = cure(
+    "say where they are: {column} for lists in a cell, {columns} with {layout} for ranks or "
+    "places, {voter}, {item} and {rank} for a row for each voter and item, or {a}, {b} and "
+    "{winner} for contests"
+)
 
 
 def find(sheet: Sheet, options: ReadOptions) -> list[Question]:
@@ -83,13 +88,15 @@ def _given(sheet: Sheet, columns: list[Column], options: ReadOptions) -> Questio
             return ranks.judged(sheet, columns, options, named=are_named)
         if found[0].doubt:
             return found[0]
-    return ranks.given(columns) if layout == "ranks" else places.given(columns)
+    return Question(
+        span(columns), {"layout": "ranks" if layout == "ranks" else "places", "columns": columns}
+    )
 
 
 def choose(sheet: Sheet, questions: list[Question], options: ReadOptions) -> Question:
     """Return the question that was asked for, or the one that beats all the others."""
     if not questions:
-        raise RankmixError("found no rankings in " + _general(sheet))
+        _refuse(sheet, options, "", ())
     asked = options.question
     best, *others = questions if asked is None else _matching(questions, asked)
     if best.doubt and (asked is None or best.layout != "lists"):
@@ -121,14 +128,6 @@ def _listed(numbered: list[Question], some: list[Question]) -> str:
     return ", ".join(names if len(some) <= 20 else [*names, "and more"])
 
 
-def _general(sheet: Sheet, then: str = ";") -> Message:
-    return f"the {sheet.kind} with the columns {titles(sheet.columns, 12)}{then} " + cure(
-        "say where they are: {column} for lists in a cell, {columns} with {layout} for ranks or "
-        "places, {voter}, {item} and {rank} for a row for each voter and item, or {a}, {b} and "
-        "{winner} for contests"
-    )
-
-
 def _refuse(sheet: Sheet, options: ReadOptions, doubt: str, ways: Sequence[Way]) -> NoReturn:
     """Try each way, and offer those in which many rows order something and few lose marks."""
     offers, meanings, faults = [], [], []
@@ -150,8 +149,10 @@ def _refuse(sheet: Sheet, options: ReadOptions, doubt: str, ways: Sequence[Way])
             first = ordering(data.take([int((data.lengths > 1).argmax())]).to_lists()[0], 6)
             meanings.append(f"{meaning}, and the first row reads {first}.")
     if not offers:
-        besides = "; besides, " + faults[0] if faults else ""
-        raise RankmixError(doubt + besides + ". If there are rankings in " + _general(sheet, ","))
+        table = f"rankings in the {sheet.kind} with the columns {titles(sheet.columns, 12)}"
+        doubt += "; besides, " + faults[0] if faults else ""
+        start = doubt + f". If there are {table}, " if doubt else f"found no {table}; "
+        raise RankmixError(start + _GENERAL)
     starts = [f"With the {nth}," for nth in _NTH] if offers[1:] else ["Then"]
     between = Message(" or " if all(len(way) == 1 for _, way in ways) else "; or ")
     explained = " ".join(f"{start} {own}" for start, own in zip(starts, meanings, strict=False))
@@ -204,8 +205,7 @@ def _read(sheet: Sheet, options: ReadOptions) -> tuple[Rankings, Ballots]:
     data, ballots = _run(sheet, options.but(**question.options), question.columns, others)
     is_guessed = options.is_open and not (ballots.judged or sheet.stated)
     if is_guessed and len(data) > 5 and data.has_ties and not data._core.informative().any():
-        problem = f"found no rankings: every row would be one tie, as read from {question.title!r}"
-        raise RankmixError(problem + ". If there are rankings in " + _general(sheet, ","))
+        _refuse(sheet, options, f"every row would be one tie, as read from {question.title!r}", ())
     if others:
         advice = f"To read {_listed(questions, others)} instead, " + cure("pass {question}.")
         data = data._with(data._core, advice)

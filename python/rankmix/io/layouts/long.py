@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from itertools import product
 from typing import Any, NamedTuple
@@ -138,7 +139,12 @@ def _scores(guesses: list[Guess], is_named: bool) -> list[tuple[bool, ...]]:
     """Score the keys of one voter and item, by how a ranking has several rows, one an item."""
     if not guesses:
         return []
-    (voter, _, item, _), rows = guesses[0], guesses[0].head().filter(pl.col("item") != 0)
+    voter, _, item, _ = first = guesses[0]
+    # Columns of a few levels each, as a survey has many of, cannot tell the rows apart.
+    pairs = math.prod(len(column.values) for column in (*first.ids, item))
+    if not is_named and pairs < 0.9 * np.count_nonzero(item.ids[:_ROWS]):
+        return [()] * len(guesses)
+    rows = first.head().filter(pl.col("item") != 0)
     rankings, items, size = rows["id"].n_unique(), rows["item"].n_unique(), len(rows)
     is_long = 0.9 * size >= 1.2 * rankings and rankings > 1 and items < size
     if not ((is_named and rankings < size) or (is_long and rows.n_unique() >= 0.9 * size)):

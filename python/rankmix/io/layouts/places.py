@@ -32,8 +32,7 @@ _PLACES = {"layout": "places"}
 _TURNED: list[Way] = [TURNED, ("each row is a voter", _PLACES)]
 
 
-def given(columns: list[Column], title: str = "") -> Question:
-    """Return the question whose places are these columns, in order."""
+def _question(columns: list[Column], title: str = "") -> Question:
     return Question(title or columns[0].above or columns[0].name, _PLACES | {"columns": columns})
 
 
@@ -47,11 +46,11 @@ def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Qu
         title = place.stem or first.name
         own = _without_ids(own) if re.fullmatch(r"(?i)[vx]|col(?:umn)?", title) else own
         if own and (own := _with_unnamed(sheet, own, is_second=place.number == 2)):
-            found += filter(None, [_judged(sheet, given(own, title), group, options)])
+            found += filter(None, [_judged(sheet, _question(own, title), group, options)])
     taken = {column for question in found for column in question.columns}
     for run in _unnumbered(sheet, [column for column in columns if column not in taken]):
         is_named = run[0].role in ("rank", "list")
-        found.append(given(_with_unnamed(sheet, run) if is_named else run).sure_if(is_named))
+        found.append(_question(_with_unnamed(sheet, run) if is_named else run).sure_if(is_named))
     return found if options.layout or options.columns else list(map(_from_the_best, found))
 
 

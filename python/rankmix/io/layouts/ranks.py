@@ -32,11 +32,6 @@ _SCORES = re.compile(r"(?i)(?<![a-z])(scores?|ratings?|rate|points|stars)(?![a-z
 _WORDED = re.compile(r"(?i)\d(st|nd|rd)|first|choice|rank")
 
 
-def given(columns: list[Column], title: str = "") -> Question:
-    """Return the question whose items are these columns."""
-    return Question(title or span(columns), {"layout": "ranks", "columns": columns})
-
-
 def detect_wide(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
     """Return the question of a table that is plainly one grid of very many items, if it is."""
     if len(columns) <= max(1000, len(sheet)):
@@ -150,7 +145,8 @@ def judged(
     sheet: Sheet, columns: list[Column], options: ReadOptions, title: str = "", named: bool = False
 ) -> Question:
     """Judge columns of numbers. They are `named` if the user has said that they are the items."""
-    question, grid, where = given(columns, title), sampled(columns), span(columns)
+    grid, where = sampled(columns), span(columns)
+    question = Question(title or where, {"layout": "ranks", "columns": columns})
     score, text = fit(grid), f"{title} {_common_start([c.name for c in columns])}"
     is_worded = any(map(_WORDED.search, columns[0].levels))
     asks_order = words.ASKS_FOR_ORDER.search(text)

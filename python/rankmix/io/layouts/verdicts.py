@@ -59,8 +59,8 @@ def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Qu
         pair = _proposal(sides.in_order(slots)).options if slots else {}
         found = [stated._replace(options=pair | stated.options)]
     else:
-        if len(columns) > _MOST_OTHERS:  # A long run of places is one list.
-            columns = [column for column in columns if not words.worded_place(column.name)]
+        if len(columns) > _MOST_OTHERS:  # A long run of places, headed or not, is one list.
+            columns = [c for c in columns if sheet.has_header and not words.worded_place(c.name)]
         found = _teams(columns) or _best(sheet, columns, options)
         if not found or found[0].doubt:
             found = _bouts(sheet, columns, options) or found
