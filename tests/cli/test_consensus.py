@@ -1,6 +1,8 @@
 import json
+import re
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import rankmix as rx
@@ -69,7 +71,7 @@ def test_every_kind_of_consensus_gets_a_report(run):
     Path("poll.csv").write_text("kind,ranking\nx,b > a\nx,b > a\ny,a > b\n")
     Path("one.run").write_text("7 Q0 d1 1 2 sparse\n7 Q0 d2 2 1 sparse\n")
     for line, expected in {
-        "poll.csv -m kemeny": "b comes first, then a. Cost: 1 pairs reversed",
+        "poll.csv -m kemeny": "Cost: 1 pairs reversed",
         "poll.csv --by kind": "b &gt; a",
         "one.run -m rrf": "d1 &gt; d2",
     }.items():
@@ -77,3 +79,44 @@ def test_every_kind_of_consensus_gets_a_report(run):
         assert printed.startswith(run(f"consensus {line}"))
         assert expected in (page := Path("page.html").read_text("utf-8"))
         assert "<h1>Merged</h1>" in page
+
+
+@pytest.mark.parametrize(
+    ("method", "said"), [("borda", "line spans where more data"), ("rrf", "There are no intervals")]
+)
+def test_a_page_opens_with_the_answer_and_a_chart(run, method, said):
+    Path("staff_poll.csv").write_text("ranking\n" + "b > a\n" * 9 + "a > b\n")
+    printed = run(f"consensus staff_poll.csv -m {method} --report page.html")
+    assert printed.startswith("b comes first, then a.\n")
+    top = Path("page.html").read_text("utf-8").partition("<section")[0]
+    assert '"headline">b comes first, then a.</p>' in top
+    assert said in top
+    assert "staff_<wbr>poll.csv</h1>" in top
+
+
+def test_level_leaders_are_said_to_tie():
+    assert rx.borda([list("abc"), list("bac")]).summary().startswith("a and b tie for first.\n")
+
+
+def test_a_pipe_gets_every_row_unless_a_file_does(run):
+    Path("long.csv").write_text("ranking\n" + (" > ".join(f"g{n}" for n in range(60)) + "\n") * 2)
+    assert "g59" in run("consensus long.csv")
+    assert "g59" not in run("consensus long.csv --out order.csv")
+    assert "g59" in Path("order.csv").read_text()
+
+
+def test_each_task_is_told_in_the_files_nouns_with_its_counts(run):
+    orders = {"ann": "a > b > c", "bo": "a = b > c", "cy": "c > a > b"}
+    rows = [f"p{n},{judge},{order}" for n in range(3) for judge, order in orders.items()]
+    Path("votes.csv").write_text("\n".join(["prompt,judge,ranking", *rows]))
+    merged, rated = run("consensus votes.csv --by prompt -o a.csv"), run("panel votes.csv -o b.csv")
+    assert merged.startswith("In 0 of the 3 prompts, the order's leader is first in most")
+    assert rated.splitlines()[1] == "Panel of 3 judges and 3 prompts, from 9 rankings."
+    assert not any(re.search("(?i)voter|task", own.split("Reading:")[0]) for own in (merged, rated))
+    assert pl.read_csv("a.csv")["n_rankings", "firsts"].rows() == [(3, 1.5)] * 3
+    assert pl.read_csv("b.csv")["firsts"].to_list() == [1.5] * 3
+
+
+def test_a_blank_round_is_sent_back_to_be_filled_in(run):
+    run("next --items a,b,c,d --voters Ann,Bo --out round.csv")
+    assert "'winner' is blank" in run("next round.csv")

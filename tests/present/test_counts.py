@@ -103,3 +103,18 @@ def test_a_page_advises_flags_to_the_command_and_keywords_to_python(tmp_path):
     assert "Pass --n-items 9." in page.read_text("utf-8")
     write_report(findings, page, None)
     assert "Pass n_items=9." in page.read_text("utf-8")
+
+
+def test_players_have_the_records_of_their_teams():
+    games = [["a+b", "c+d"]] * 2 + [["a+c", "b+d"], [{"a+d", "b+c"}]]
+    ratings = rx.rate(rx.Rankings.from_lists(games, unlisted="unseen"), teams="+")
+    table = with_counts(ratings.order, ratings).sort("item")
+    assert table["wins", "losses", "ties"].rows() == [(3, 0, 1), (2, 1, 1), (1, 2, 1), (0, 3, 1)]
+
+
+def test_each_task_counts_its_own_rows_and_items():
+    rows = {"task": [1, 2, 1, 2], "voter": list("yxxy"), "weight": [1, 1, 3, 1]}
+    frame = pl.DataFrame(rows | {"ranking": [list("abc"), list("da"), ["b"], list("da")]})
+    data = rx.Rankings.from_lists(frame, "ranking", task="task", voter="voter", weight="weight")
+    table = with_counts(pl.DataFrame({"task": [1, 1, 2], "item": list("aba")}), data)
+    assert table["firsts", "mean_place"].rows() == [(1, 8.5 / 4), (3, 1.25), (0, 2)]

@@ -1,7 +1,9 @@
 import pickle
 
+import polars as pl
 import pytest
 
+import rankmix as rx
 from rankmix._base.notes import Note
 from rankmix.data.nouns import Nouns
 from rankmix.errors import cure, for_shell
@@ -37,3 +39,12 @@ def test_a_label_in_a_note_stays_as_it_was_typed():
         said = in_nouns(copy, NOUNS)
         assert said.startswith("item 3 is divisive")
         assert "other varieties" in said
+
+
+def test_experts_and_rules_are_told_in_the_datas_nouns():
+    lists = rx.ConcentricMallows(list("abcdef"), [3.0, 0.0], [0.5, 0.5]).sample(200, seed=0)
+    frame = pl.DataFrame({"respondent": range(200), "r": lists.to_lists()})
+    data = rx.Rankings.from_lists(frame, "r", voter="respondent")
+    assert "of the respondents follow" in (said := rx.ConcentricMallows.fit(data).summary())
+    assert "voter" not in said
+    assert "over all respondents" in rx.kemeny(data).summary()

@@ -93,12 +93,14 @@ def consensus(
     )
     if time_limit is not None and (is_grouped or method is not Method.KEMENY):
         raise typer.BadParameter("--time-limit is for --method kemeny, on one set of rankings")
+    # A pipe gets every row, unless they go to a file.
+    shown = terminal.SCREEN_ROWS if out or sys.stdout.isatty() else sys.maxsize
     if is_grouped:
-        result = _of_groups(files, reading, by, method, weights, depth)
+        result = _of_groups(files, reading, by, method, weights, depth, shown)
     elif depth:
         raise typer.BadParameter("--depth is for TREC runs, or --by")
     else:
-        result = _of_all(files, reading, stream, method, weights, time_limit, seed)
+        result = _of_all(files, reading, stream, method, weights, time_limit, seed, shown)
     heading = title or outputs.title_of(files)
     page = {report: lambda path: present.write_report(result.findings, path, heading)}
     if not (is_grouped and is_trec) or (out.suffix.lower() in TABLES if out else as_json):
@@ -121,6 +123,7 @@ def _of_all(
     weights: list[str] | None,
     time_limit: float | None,
     seed: int,
+    shown: int,
 ) -> outputs.Result:
     obstacle = None if method in (Method.BORDA, Method.KEMENY) else f"--method {method}"
     stream = inputs.stream_of(files, reading, asked, "--weights" if weights else obstacle)
@@ -143,7 +146,7 @@ def _of_all(
                 found = rx.rra(data)
     if method is not Method.EXPERT_BORDA and (untouched := untouched_in(data)):
         found = replace(found, notes=(*found.notes, untouched.note(is_set_aside=False)))
-    findings, facts = [*found._findings(_rows_shown()), DataRead(data)], inputs.facts(data)
+    findings, facts = [*found._findings(shown), DataRead(data)], inputs.facts(data)
     return outputs.Result.of(
         findings, found.table, inputs.note_lines(data), method=method.value, data=facts
     )
@@ -156,6 +159,7 @@ def _of_groups(
     method: Method,
     weights: list[str] | None,
     depth: int | None,
+    shown: int,
 ) -> outputs.Result:
     if method is Method.EXPERT_BORDA:
         raise typer.BadParameter("to weigh voters over many groups, use rankmix panel")
@@ -175,11 +179,9 @@ def _of_groups(
         )
     if depth:
         table = table.with_columns(pl.col("consensus").list.head(depth))
-    return outputs.Result.of([MergedTasks(rule, table, notes, _rows_shown())], table, after)
-
-
-def _rows_shown() -> int:
-    return terminal.SCREEN_ROWS if sys.stdout.isatty() else sys.maxsize
+    table = present.with_firsts(table, rows if weight is None else rows.with_columns(weight=weight))
+    merged = MergedTasks(rule, table, notes, shown, inputs.task_nouns(files, by, reading))
+    return outputs.Result.of([merged], table, after)
 
 
 def _voter_weights(voters: pl.Series, given: list[str]) -> tuple[Floats, Note]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import rankmix as rx
-from rankmix import io
+from rankmix import io, present
 from rankmix.cli import inputs, known, options, outputs, terminal
 from rankmix.cli.options import option
 
@@ -67,5 +68,7 @@ def panel(
             gold=answers,
             progress=advance,
         )
-    result = outputs.Result.of(found._findings(), found.tasks, notes + known.note_lines(answers))
+    found = replace(found, _nouns=inputs.task_nouns(files, task, reading))
+    table = present.with_firsts(found.tasks, rows.drop("weight", strict=False)).drop("n_rankings")
+    result = outputs.Result.of(found._findings(), table, notes + known.note_lines(answers))
     result.deliver(as_json, out, {voters: lambda path: io.write_table(found.voters, path)})

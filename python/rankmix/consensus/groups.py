@@ -17,6 +17,7 @@ from rankmix.consensus.result import Consensus
 from rankmix.data import frames
 from rankmix.data.grouped import Grouped
 from rankmix.data.items import Items
+from rankmix.data.nouns import Nouns
 from rankmix.data.rankings import Rankings, nest
 from rankmix.errors import RankmixError, RowError, either, some, warn
 
@@ -131,3 +132,4 @@ class MergedTasks:
     table: pl.DataFrame
     notes: Sequence[str]
     shown: int
+    _nouns: Nouns

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from rankmix._base.presented import Reported
 from rankmix._base.text import counted
 from rankmix._base.types import Codes, Label
 from rankmix.data.items import Items
+from rankmix.data.nouns import Nouns
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.distance.measure import distances
@@ -56,6 +57,7 @@ class Consensus(Reported):
     optimal: bool | None = None
     unique: bool | None = None
     _description: str = "rankings"
+    _nouns: Nouns = field(default_factory=Nouns)
     #: What a bootstrap needs: the rankings, if they are in memory, and how to order others.
     _data: Rankings | None = None
     _rule: Callable[[Rankings], Codes] | None = None
@@ -76,7 +78,8 @@ class Consensus(Reported):
         )
         n_ranked = rest.pop("n_ranked", int(np.count_nonzero(listed)))
         held = data if isinstance(data, Rankings) and "_rule" in rest else None
-        return cls(method, table, n_ranked, _description=data.describe(), _data=held, **rest)
+        rest |= {"_description": data.describe(), "_nouns": data._nouns, "_data": held}
+        return cls(method, table, n_ranked, **rest)
 
     @property
     def order(self) -> pl.DataFrame:
@@ -128,7 +131,7 @@ class Consensus(Reported):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Consensus):
             return NotImplemented
-        names = [field.name for field in fields(self) if not field.name.startswith(("_", "table"))]
+        names = [own.name for own in fields(self) if not own.name.startswith(("_", "table"))]
         return self.table.equals(other.table) and all(
             getattr(self, name) == getattr(other, name) for name in names
         )
@@ -154,3 +157,7 @@ class Merged:
 
     consensus: Consensus
     shown: int
+
+    @property
+    def _nouns(self) -> Nouns:
+        return self.consensus._nouns

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from rankmix._base.text import plural
@@ -49,6 +50,17 @@ class Nouns(NamedTuple):
     voter: str = "voter"
     item: str = "item"
     task: str = "task"
+
+    @classmethod
+    def headed(cls, *, voter: object = "", item: object = "", task: object = "") -> Nouns:
+        """Go by the headings alone, for a table of rankings."""
+
+        def noun(heading: object, known: Mapping[str, str], general: str) -> str:
+            words = re.findall("[a-z]+", str(heading).casefold())
+            return next((own for word, own in known.items() if word in words), general)
+
+        voter = noun(voter, dict(zip(VOTERS, VOTERS, strict=True)), "voter")
+        return cls("ranking", voter, noun(item, ITEMS, "item"), noun(task, TASKS, "task"))
 
     @classmethod
     def of(cls, facts: Rows, profile: Profile, *, is_contests: bool) -> Nouns:

@@ -31,13 +31,24 @@ def draw(
         colour, marker = next(styles)
         ax.hlines(rows, low, high, colour, lw=2)
         ax.plot(place, rows, marker, color=colour, ms=5, label=name)
-    ax.set_ylim(len(items) - 0.5, -0.5)
-    canvas.name_ticks(ax, "y", items)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    ax.grid(axis="y", color=canvas.GREY, lw=0.5)
-    ax.set_axisbelow(True)
-    ax.set_xlabel("Place (1 is best)")
+    _label(ax, items, "Place (1 is best)")
     if len(orders) > 1:
         size = canvas.FONT_POINTS
         ax.legend(frameon=False, fontsize=size, ncols=2, loc="lower right", bbox_to_anchor=(1, 1))
     return ax
+
+
+def scores(items: Sequence[Label], values: pl.Series, label: str, ax: Axes) -> None:
+    """Draw a row for each of `items`, with a score that has no interval."""
+    ax = canvas.axes(ax, canvas.height_for(len(items)))
+    ax.plot(values, np.arange(len(items)), "o", color=canvas.BLUE, ms=5)
+    _label(ax, items, label)
+
+
+def _label(ax: Axes, items: Sequence[Label], label: str) -> None:
+    ax.set_ylim(len(items) - 0.5, -0.5)
+    canvas.name_ticks(ax, "y", items)
+    ax.grid(axis="y", color=canvas.GREY, lw=0.5)
+    ax.set_axisbelow(True)
+    ax.set_xlabel(label)

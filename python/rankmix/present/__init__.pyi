@@ -1,5 +1,6 @@
 from . import notes as notes
 from .counts import with_counts as with_counts
+from .counts import with_firsts as with_firsts
 from .evidence import with_evidence as with_evidence
 from .naming import in_nouns as in_nouns
 from .notebook import html as html

@@ -12,9 +12,12 @@ import polars as pl
 from rankmix._base.text import counted, number, percent, shortened
 from rankmix._base.types import Label
 from rankmix.data.counts import plain_counts
+from rankmix.data.items import Items
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
+from rankmix.models.judges.judgements import Judgements
 from rankmix.models.worth.ratings.result import Ratings
+from rankmix.models.worth.ratings.teams import players_of
 from rankmix.plot import canvas, matrices
 from rankmix.present.blocks import PLOT_ROWS, Part, Picture, Section, TextTable
 from rankmix.present.tables import aligned
@@ -32,14 +35,61 @@ LEADERS, LETTERS = 5, 40
 
 
 def with_counts(table: pl.DataFrame, source: object) -> pl.DataFrame:
-    """Add each ``item``'s plain counts, from ratings or from rankings in memory.
+    """Add each ``item``'s plain counts, within its ``task`` if the table has tasks.
 
-    Players rated from their teams have none, and nor has a table with an order for each task.
+    They come from ratings, or from rankings in memory.
     """
-    counts = source._counts if isinstance(source, Ratings) else None
-    if isinstance(source, Rankings) and "task" not in table.columns:
-        counts = plain_counts(source)
-    return table if counts is None else table.join(counts, "item", "left", maintain_order="left")
+    counts = None
+    if isinstance(source, Ratings):
+        counts = source._counts
+        if source._forecast.teams and source.data is not None:
+            counts = _of_players(source.data, source._forecast.teams)
+    elif isinstance(source, Rankings):
+        counts = _within_tasks(source) if "task" in table.columns else plain_counts(source)
+    if counts is None:
+        return table
+    keys = [name for name in ("task", "item") if name in counts.columns]
+    return table.join(counts, keys, "left", maintain_order="left")
+
+
+def _of_players(data: Rankings, separator: str) -> pl.DataFrame:
+    """Give each player the record of all the teams that they were in."""
+    teams = plain_counts(data).with_columns(
+        item=players_of(data._items.series, separator), rows=data._tally.listed
+    )
+    totals = [
+        (pl.col(name).dot("rows") / pl.sum("rows") if name == "mean_place" else pl.sum(name))
+        for name in HEADINGS
+        if name in teams.columns
+    ]
+    return teams.explode("item", empty_as_null=False).group_by("item").agg(totals)
+
+
+def _within_tasks(data: Rankings) -> pl.DataFrame:
+    coded, rows = Judgements.of(data, per_task=True)
+    codes = Items(pl.int_range(coded.items.height, eager=True))
+    counts = plain_counts(Rankings._wrap(coded.filled.with_weights(rows.weights), codes))
+    return coded.items.hstack(counts.drop("item"))
+
+
+def with_firsts(orders: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Add to each ``task``'s ``consensus`` its number of `rows`, and how many put its leader first.
+
+    Rows count by any ``weight``, and a tie is shared.
+    """
+    weight = pl.col("weight") if "weight" in rows.columns else pl.col("ranking").is_not_null()
+    tied = pl.lit(1)
+    if "ranks" in rows.columns:
+        tied = pl.col("ranks").list.filter(pl.element() == pl.element().first()).list.len()
+    tops = rows.select("task", top=pl.col("ranking").list.head(tied.fill_null(1)), weight=weight)
+    top, leader = pl.col("top").list, pl.col("consensus").list.first()
+    share = (pl.col("weight") / top.len()).filter(top.contains(pl.col("leader")))
+    counts = (
+        tops.join(orders.select("task", leader=leader), "task")
+        .group_by("task")
+        .agg(n_rankings=pl.sum("weight"), firsts=share.sum().round(6))
+    )
+    return orders.join(counts, "task", "left", maintain_order="left")
 
 
 def _is_countable(data: Source, items: Sequence[Label]) -> bool:

@@ -92,19 +92,19 @@ def _obtain(fit: Fit[Any], kind: type, given: object) -> object:
     is_held = isinstance(fit.data, Rankings)
     try:
         if kind is Bootstrap:
-            refitted = is_held and _quickest(fit.bootstrap, RESAMPLES, SECONDS)
+            refitted = is_held and quickest(fit.bootstrap, RESAMPLES, SECONDS)
             return refitted or fit.bootstrap(RESAMPLES[0], refit=False)
         if not is_held:
             return LeftOut(kind, "because the data was streamed, and never held in memory")
-        check = _quickest(fit.check, SIMULATIONS, SECONDS)
-        check = check or _quickest(fit.check, [FEWEST_SIMULATIONS], LAST_SECONDS)
+        check = quickest(fit.check, SIMULATIONS, SECONDS)
+        check = check or quickest(fit.check, [FEWEST_SIMULATIONS], LAST_SECONDS)
     except RankmixError as error:
         return LeftOut(kind, "because " + error.message)
     advice = either("check=fit.check(99) to fit.report", "--check 99")
     return check or LeftOut(kind, "to save time. To add that, pass " + advice)
 
 
-def _quickest(simulate: Callable[..., object], counts: Sequence[int], seconds: float) -> object:
+def quickest(simulate: Callable[..., object], counts: Sequence[int], seconds: float) -> object:
     """Return the result of the first count that takes no longer than `seconds`, or None."""
     pace = 0.0
     for count in counts:

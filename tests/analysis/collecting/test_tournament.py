@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -39,7 +40,10 @@ def test_level_leaders_end_with_no_winner():
     assert found.is_settled
     assert {*found.answer, *found.rivals} >= {0, 1}
     assert found.ratings.order["place_high"][0] > 1
-    assert "any will do" in found.summary()
+    assert "is the safe choice, but no proven winner" in found.summary()
+    next_best, *_, last = found.order["item"][1:]
+    assert f"Too little is known of {last};" in replace(found, rivals=[next_best, last]).summary()
+    assert "Too little" not in replace(found, rivals=[next_best]).summary()
 
 
 def test_sides_are_balanced_and_their_effect_is_learned():

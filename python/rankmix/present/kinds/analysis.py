@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -17,20 +16,17 @@ from rankmix.analysis.analyze.result import (
 )
 from rankmix.data.nouns import Nouns
 from rankmix.models.worth.ratings.result import Ratings
-from rankmix.plot import canvas, places
 from rankmix.present.blocks import (
-    PLOT_ROWS,
     Caution,
     Headline,
     Part,
-    Picture,
     Section,
     Subtitle,
     Text,
 )
 from rankmix.present.counts import with_counts
 from rankmix.present.kinds.consensus import discoveries
-from rankmix.present.kinds.order import certainty, first_doubt, headline
+from rankmix.present.kinds.order import certainty, first_doubt, headline, place_chart
 from rankmix.present.kinds.ratings import METHOD, answer, opening
 from rankmix.present.naming import in_nouns
 from rankmix.present.wording import Closing, Findings, attributes, fields, lines, sections
@@ -194,12 +190,6 @@ def _certainty_lines(sure: Certainty, found: Findings) -> list[str]:
 
 @sections.register
 def _certainty_sections(sure: Certainty, found: Findings) -> list[Part]:
-    shown = sure.table["item"].head(PLOT_ROWS).to_list()
-    caption = (
-        f"Each dot is {found.nouns.an_item}'s place, and its line spans where more data of this "
-        "kind might put it."
-    )
-    draw = partial(places.draw, {"": sure.table}, shown)
-    picture = Picture.of(draw, canvas.height_for(len(shown)), caption)
+    picture = place_chart(sure.table, found.nouns)
     doubt = [] if "q_value" in sure.table.columns else first_doubt(sure.table)
     return [Section("sure", _sureness(sure.table, found.nouns), [picture, *doubt])]

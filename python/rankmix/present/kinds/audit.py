@@ -19,6 +19,7 @@ from rankmix.plot import canvas, leaderboard, matrices
 from rankmix.present.blocks import (
     PLOT_ROWS,
     TABLE_ROWS,
+    Headline,
     Part,
     Picture,
     Section,
@@ -60,26 +61,33 @@ def _answer(audit: Audit, *, names: bool = True) -> str:
         return (
             f"No judge is shown to beat chance: the best has {_scored(found.best)} on new answers."
         )
+    who = f"Use {shortened(found.jury.voters[0], NAME_WIDTH)}, which" if names else "The best judge"
+    return (
+        f"{who} has {_scored(found.best)} right on known answers that played no part in the choice."
+    )
+
+
+def _jury(audit: Audit, *, names: bool = True) -> str:
+    """Say how many judges it takes to do as well as all of them."""
+    found = audit.recommendation
+    if found is None or max(found.best.low, found.jury.low) <= 0.5 or not found.everyone.voters[1:]:
+        return ""
     jury = [shortened(voter, NAME_WIDTH) for voter in found.jury.voters]
-    said = f"Use {jury[0]}, which" if names else "The best judge"
-    said += f" has {_scored(found.best)} right on known answers that played no part in the choice."
     everyone = (
         f"the majority of all {len(found.everyone.voters):,}, which has {_scored(found.everyone)}"
     )
-    if len(found.everyone.voters) == 1:
-        return said
     if len(jury) == 1:
-        return f"{said} Alone, it is no worse than {everyone}."
+        return f"The best judge alone is no worse than {everyone}."
     who = f" ({listed(jury)})" if names and len(jury) <= 7 else ""
     return (
-        f"{said} The smallest jury that matches {everyone}, is the best {len(jury):,}{who}, "
+        f"The smallest jury that matches {everyone}, is the best {len(jury):,}{who}, "
         f"with {_scored(found.jury)}."
     )
 
 
 @lines.register
 def _audit_lines(audit: Audit, _: Findings) -> list[str]:
-    return [_answer(audit), f"Data: {audit.data.describe()}.", ""]
+    return [_answer(audit), f"Data: {audit.data.describe()}.", "", _jury(audit), ""]
 
 
 @fields.register
@@ -90,9 +98,9 @@ def _audit_fields(audit: Audit, _: Findings) -> dict[str, Any]:
 
 @sections.register
 def _audit_sections(audit: Audit, _: Findings) -> list[Part]:
-    answer = _answer(audit, names=may_be_named(audit.data))
-    section = Section("verdict", answer, _chart(audit), "Which judge?")
-    return [Subtitle(f"{audit.data.describe()}."), section]
+    names = may_be_named(audit.data)
+    jury = Section("verdict", _jury(audit, names=names), _chart(audit), "Is one judge enough?")
+    return [Subtitle(f"{audit.data.describe()}."), Headline(_answer(audit, names=names)), jury]
 
 
 def _chart(audit: Audit) -> list[Picture]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from rankmix._base.text import counted, listed, ordering, percent, shortened
@@ -39,13 +40,15 @@ def verdict(found: Standing) -> Iterator[str]:
         )
     if not found.is_settled:
         yield f"It needs about {counted(found.n_more or 0, 'more judgment')}, at a rough estimate."
-    elif found.rivals and found.goal == "best":
-        yield (
-            f"There is no clear winner: {_names(found.rivals, 'or')} may be as good, and then "
-            f"any will do. The safe choice is {names}."
-        )
     elif found.rivals:
-        yield f"The cut is not clear: {_names(found.rivals, 'or')} may be as good as the last in."
+        rivals, ranked = _names(found.rivals, "or"), found.order["item"].to_list()
+        if found.goal == "best":
+            yield f"{names} is the safe choice, but no proven winner: {rivals} may be as good."
+        else:
+            yield f"The cut is not clear: {rivals} may be as good as the last in."
+        in_reach = set(takewhile({*found.answer, *found.rivals}.__contains__, ranked))
+        if far := [item for item in found.rivals if item not in in_reach]:
+            yield f"Too little is known of {_names(far)}; some items rated higher are ruled out."
 
 
 @lines.register

@@ -88,7 +88,7 @@ def _intervals(crowd: Crowd) -> str:
 
 
 def _order_columns(crowd: Crowd, items: pl.DataFrame) -> dict[str, list[str]]:
-    items = items if crowd.per_task else with_counts(items, crowd.data)
+    items = with_counts(items, crowd.data)
     columns = rating_table(items, "score", crowd.data._nouns, letters=NAME_WIDTH)
     if crowd._has_truth:
         columns["Truth"] = list(map(span, items["truth_low"], items["truth_high"]))

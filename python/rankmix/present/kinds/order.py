@@ -30,7 +30,7 @@ from rankmix.errors import either
 from rankmix.fitting.draws import Draws
 from rankmix.fitting.findings import Order
 from rankmix.models.mixture.findings import OpinionGroups
-from rankmix.plot import canvas, leaderboard, matrices
+from rankmix.plot import canvas, leaderboard, matrices, places
 from rankmix.present.blocks import (
     PLOT_ROWS,
     TABLE_ROWS,
@@ -42,6 +42,7 @@ from rankmix.present.blocks import (
     TextTable,
 )
 from rankmix.present.counts import HEADINGS, meeting_sections
+from rankmix.present.naming import in_nouns
 from rankmix.present.tables import cells
 from rankmix.present.wording import Findings, interval, lines, sections
 
@@ -76,11 +77,11 @@ def _order_sections(order: Order, found: Findings) -> Iterator[Part]:
     fit, count, draws = order.fit, len(order.items), found.get(Draws)
     answer = leaders(order.items)
     if (groups := found.get(OpinionGroups)) and groups.rival is not None:
-        answer = f"Over all the voters, who are divided, {answer}"
+        answer = f"Over all the {found.nouns.voters}, who are divided, {answer}"
     elif groups and len(groups.components) > 1:
         answer = f"In the largest group, {answer}"
     if not fit.n_voters:
-        answer = "The data does not say: no voter orders any two items."
+        answer = in_nouns("The data does not say: no voter orders any two items.", found.nouns)
     intervals = (None, "") if draws is None else (draws.items, interval(draws.level))
     blocks: list[Block] = [order_table(order.items, fit.data, *intervals)]
     height = canvas.height_for(min(count, PLOT_ROWS))
@@ -92,7 +93,7 @@ def _order_sections(order: Order, found: Findings) -> Iterator[Part]:
         if draws is not None:
             caption += " The line spans the item's plausible places in the consensus."
         draw = partial(plot.consensus, fit, bootstrap=draws, top=PLOT_ROWS)
-        blocks.append(Picture.of(draw, height, caption))
+        blocks.append(Picture.of(draw, height, in_nouns(caption, found.nouns)))
     yield Section("order", answer, blocks)
     yield from meeting_sections(fit.data, order.items)
 
@@ -147,6 +148,17 @@ def rating_chart(items: pl.DataFrame, level: float, scale: str) -> Picture:
     caption = "Each dot is a rating, best first, and its line spans where the true one may lie. "
     height = canvas.height_for(min(items.height, PLOT_ROWS))
     return Picture.of(draw, height, caption + scale)
+
+
+def place_chart(table: pl.DataFrame, nouns: Nouns) -> Picture:
+    """Draw the leading items' places, with their intervals."""
+    shown = table["item"].head(PLOT_ROWS).to_list()
+    caption = (
+        f"Each dot is {nouns.an_item}'s place, and its line spans where more data of this "
+        "kind might put it."
+    )
+    draw = partial(places.draw, {"": table}, shown)
+    return Picture.of(draw, canvas.height_for(len(shown)), caption)
 
 
 def _rivals(table: pl.DataFrame) -> int:

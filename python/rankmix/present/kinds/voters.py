@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from rankmix import plot
 from rankmix._base.text import counted, number, ordering, percent
+from rankmix.data.nouns import Nouns
 from rankmix.data.rankings import Rankings
 from rankmix.errors import Message, either
 from rankmix.fitting.findings import Spread
@@ -19,6 +21,7 @@ from rankmix.models.mixture.findings import Component, Experts, OpinionGroups
 from rankmix.plot.spread import disagreements, group_names
 from rankmix.present.blocks import Block, Part, Picture, Section, Text, TextTable
 from rankmix.present.kinds.fit import arguments
+from rankmix.present.naming import in_nouns
 from rankmix.present.wording import Findings, fields, lines, sections
 
 VOTERS = 8
@@ -40,12 +43,14 @@ def _expert_lines(experts: Experts, found: Findings) -> Iterator[str]:
     if found.get(OpinionGroups):
         if not (experts.are_found or experts.doubts):
             yield "None follow it more closely than the rest, so this fit's shares mean nothing."
-        return
+    elif experts.doubts:
+        yield from ("", _not_singled_out(experts, found.nouns))
+    else:
+        yield from ("", *(in_nouns(line, found.nouns) for line in _shares(experts)))
+
+
+def _shares(experts: Experts) -> Iterator[str]:
     parts = experts.components
-    yield ""
-    if experts.doubts:
-        yield _not_singled_out(experts)
-        return
     if experts.evidence == "unanimous":
         yield "Experts: none stand out. No voter disagrees with the consensus (theta = inf)."
         return
@@ -69,8 +74,23 @@ def _expert_lines(experts: Experts, found: Findings) -> Iterator[str]:
     yield f"Evidence: {(split if experts.is_split else EVIDENCE[experts.evidence]).format(gain)}"
 
 
-def _not_singled_out(experts: Experts) -> str:
-    return Message(" ").join(["No voter is singled out.", *experts.doubts])
+def _not_singled_out(experts: Experts, nouns: Nouns) -> str:
+    said = ["No voter is singled out.", *experts.doubts]
+    return Message(" ").join(in_nouns(sentence, nouns) for sentence in said)
+
+
+def _trust(nouns: Nouns, answer: str, *blocks: Block, question: str = "") -> Section:
+    """Word a section in the data's nouns. Only the cells of its tables hold labels, which stay."""
+
+    def worded(block: Block) -> Block:
+        if isinstance(block, Text):
+            return Text(in_nouns(block.text, nouns))
+        if isinstance(block, TextTable):
+            columns = {str(in_nouns(name, nouns)): own for name, own in block.columns.items()}
+            block = replace(block, columns=columns)
+        return replace(block, caption=in_nouns(block.caption, nouns))
+
+    return Section("trust", in_nouns(answer, nouns), list(map(worded, blocks)), question)
 
 
 def _theta(part: Component) -> str:
@@ -100,7 +120,7 @@ def _expert_sections(experts: Experts, found: Findings) -> Iterator[Part]:
     if found.get(OpinionGroups):
         return
     if experts.doubts:
-        yield Section("trust", _not_singled_out(experts))
+        yield Section("trust", _not_singled_out(experts, found.nouns))
         return
     if not experts.are_found:
         evidence = (
@@ -113,7 +133,7 @@ def _expert_sections(experts: Experts, found: Findings) -> Iterator[Part]:
                 "items or places may stand out more than the rest. So no experts are named."
             )
         answer = "No group of voters stands out as more reliable than the rest."
-        yield Section("trust", answer, [Text(evidence)])
+        yield _trust(found.nouns, answer, Text(evidence))
         return
     answer = (
         f"About {percent(experts.components[0].weight)} of the voters are experts: they follow "
@@ -124,9 +144,9 @@ def _expert_sections(experts: Experts, found: Findings) -> Iterator[Part]:
         f"{number(experts.bic_gain)}, which is more than chance gives. “Expert” means close to "
         "the consensus, and nothing more."
     )
-    yield Section("trust", answer, [Text(evidence), _components(experts)])
+    yield _trust(found.nouns, answer, Text(evidence), _components(experts))
     if isinstance(data := experts.fit.data, Rankings):
-        yield Section("trust", blocks=_voter_tables(experts.fit, data))
+        yield _trust(found.nouns, "", *_voter_tables(experts.fit, data))
 
 
 def _components(experts: Experts) -> TextTable:
@@ -177,17 +197,17 @@ def _voter_tables(fit: Fit[Any], data: Rankings) -> list[Block]:
 
 
 @lines.register
-def _group_lines(groups: OpinionGroups, _: Findings) -> Iterator[str]:
-    indent = ""
+def _group_lines(groups: OpinionGroups, found: Findings) -> Iterator[str]:
+    indent, voters = "", found.nouns.voters
     if groups.rival is not None:
         indent, gain = "  ", groups.log_likelihood - groups.rival
         yield (
-            "Second opinion: the voters are divided. Those far from the consensus are a group with "
-            "another view, and an order for each group fits far better than one for all "
+            f"Second opinion: the {voters} are divided. Those far from the consensus are a group "
+            "with another view, and an order for each group fits far better than one for all "
             f"(log-likelihood {gain:+,.0f})."
         )
     for c, part in enumerate(groups.components):
-        size = f"{percent(part.weight, 1)} of voters{_theta(part)}"
+        size = f"{percent(part.weight, 1)} of {voters}{_theta(part)}"
         yield f"{indent}Group {c}, {size}: {ordering(part.model.consensus, 30)}"
     if groups.rival is not None:
         yield ""
@@ -195,7 +215,7 @@ def _group_lines(groups: OpinionGroups, _: Findings) -> Iterator[str]:
 
 
 @sections.register
-def _group_sections(groups: OpinionGroups, _: Findings) -> Iterator[Part]:
+def _group_sections(groups: OpinionGroups, found: Findings) -> Iterator[Part]:
     parts = groups.components
     answer = "The voters are one group."
     if groups.rival is not None:
@@ -214,7 +234,7 @@ def _group_sections(groups: OpinionGroups, _: Findings) -> Iterator[Part]:
         "Its order, best first": [ordering(part.model.consensus, 20) for part in parts],
     }
     views = TextTable("The views", columns, ("Its order, best first",))
-    yield Section("trust", answer, [views], "Who disagrees?" if len(parts) > 1 else "")
+    yield _trust(found.nouns, answer, views, question="Who disagrees?" if len(parts) > 1 else "")
 
 
 @sections.register
@@ -222,11 +242,11 @@ def _spread_sections(spread: Spread, found: Findings) -> Iterator[Part]:
     if not (found.get(Experts) or found.get(OpinionGroups)):
         answer = "This model treats all voters alike, so it singles nobody out."
         advice = "To look for a group of reliable voters, fit the concentric model."
-        yield Section("trust", answer, [Text(advice)])
+        yield _trust(found.nouns, answer, Text(advice))
     if spread.fit.n_voters:
         caption = (
             "Bars are the voters, and lines are what the model expects. Voters on the left agree "
             "with the consensus; a random ranking gets half of its pairs wrong."
         )
         picture = Picture.of(partial(plot.distances, spread.fit), 3.6, caption)
-        yield Section("trust", blocks=[picture])
+        yield _trust(found.nouns, "", picture)

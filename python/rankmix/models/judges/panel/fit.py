@@ -17,6 +17,7 @@ from rankmix._base.types import Codes, Unlisted
 from rankmix.data import frames
 from rankmix.data.grouped import Grouped, id_column
 from rankmix.data.items import MISSING
+from rankmix.data.nouns import Nouns
 from rankmix.data.rankings import Rankings
 from rankmix.data.rows import Grouping
 from rankmix.errors import RankmixError, RowError, cure, either, warn
@@ -90,6 +91,7 @@ def fit_panel(
     """
     level = checks.number(level, "level", 0.5, 0.999999)
     exact_items = max(1, checks.integer(exact_items, "exact_items", 0, MAX_EXACT_ITEMS))
+    nouns = frame._nouns if isinstance(frame, Rankings) else Nouns.headed(voter=voter, task=task)
     frame, bar = _table(frame), Bar(progress)
     ids = id_column(frame, voter, "voter")
     groups = Grouped(frame, task, "task", ranking, None, unlisted)
@@ -142,7 +144,9 @@ def fit_panel(
         notes.insert(0, Note("not-converged"))
         warn(notes[0])
     tables = pl.DataFrame(voter_table), pl.DataFrame(task_table)
-    return Panel(*tables, rated.typical, level, converged, tuple(notes), rated.is_agreed, check)
+    return Panel(
+        *tables, rated.typical, level, converged, tuple(notes), rated.is_agreed, check, nouns
+    )
 
 
 def _table(data: Any) -> pl.DataFrame:

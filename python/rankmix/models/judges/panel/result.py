@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from rankmix._base.presented import Presented
 from rankmix._base.text import counted
+from rankmix.data.nouns import Nouns
 from rankmix.fitting.findings import Cautions
 from rankmix.models.judges.gold import GoldCheck
 
@@ -50,6 +51,7 @@ class Panel(Presented):
     notes: tuple[str, ...]
     has_consensus: bool = True
     gold: GoldCheck | None = None
+    _nouns: Nouns = field(default_factory=Nouns)
 
     @property
     def order(self) -> pl.DataFrame:
@@ -67,7 +69,8 @@ class Panel(Presented):
         yield from (self, *filter(None, [self.gold]), Cautions(self.converged, self.notes))
 
     def _size(self) -> str:
-        return f"{counted(self.voters.height, 'voter')} and {counted(self.tasks.height, 'task')}"
+        voters = counted(self.voters.height, self._nouns.voter)
+        return f"{voters} and {counted(self.tasks.height, self._nouns.task)}"
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Panel):
