@@ -121,13 +121,13 @@ class Solver:
     def _packed(self) -> Floats:
         """Return the state, on scales on which a move of a large value counts in proportion."""
         logs = np.log([self.variances[prior.name] for prior in self.learned])
-        return np.concatenate([2 * np.arcsinh(self.x / 2), np.log1p(self.blur / 2), logs / 2])
+        return np.concatenate([2 * np.arcsinh(self.x / 2), np.log1p(self.blur / 2) / 3, logs / 2])
 
     def _unpack(self, state: Floats) -> None:
         x, blur, logs = np.split(state, np.cumsum([len(self.x), len(self.blur)]))
         self.x, self.blur = (
             self._moved(2 * np.sinh(x / 2) - self.x),
-            2 * np.expm1(np.maximum(blur, 0.0)),
+            2 * np.expm1(np.maximum(3 * blur, 0.0)),
         )
         self._set_variances(2 * logs)
 
