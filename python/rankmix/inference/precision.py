@@ -80,10 +80,14 @@ class Information(NamedTuple):
     #: About how many entries the roots have.
     cost: float = 0.0
 
-    def normal(self, fixed: Floats | None = None) -> Normal:
-        """Return the law with this precision, given the sum of the parameters times `fixed`."""
-        kind = _Iterated if self.roots or self.pattern.elimination is None else _Factored
-        return kind(self, fixed)
+    def normal(self, fixed: Floats | None = None, *, is_sketch: bool = False) -> Normal:
+        """Return the law with this precision, given the sum of the parameters times `fixed`.
+
+        A sketch does without the inverse's entries, which cost twice as much as the factor.
+        """
+        if self.roots or self.pattern.elimination is None:
+            return _Iterated(self, fixed)
+        return (_Sketched if is_sketch else _Factored)(self, fixed)
 
 
 class Contrasts(NamedTuple):
@@ -126,7 +130,7 @@ class Normal(ABC):
     @property
     def is_exact(self) -> bool:
         """Whether `entries` and `traces` are exact."""
-        return isinstance(self, _Factored)
+        return type(self) is _Factored
 
     @abstractmethod
     def _solve(self, sides: Floats, share: float) -> Floats: ...
@@ -136,9 +140,19 @@ class Normal(ABC):
     def entries(self) -> Floats:
         """The covariance on the pattern."""
 
-    @abstractmethod
     def traces(self, parts: Sequence[Contrasts]) -> Floats:
-        """Return the weighted sum of the variances in each part."""
+        """Return the weighted sum of the variances in each part.
+
+        These are Hutchinson's (1990) estimates. The more values, the fewer probes they need.
+        """
+        ends = np.cumsum([len(self.pattern.diagonal[part.plus]) for part in parts])
+        count = int(np.clip(2e4 // ends[-1], 1, 8))
+        sides, drawn = np.zeros((count, len(self.pattern.diagonal))), signs(count, ends[-1])
+        pairs = list(zip(parts, np.split(drawn, ends[:-1], axis=1), strict=True))
+        for part, own in pairs:
+            part.add(own, sides)
+        solved = self.solve(sides, ROUGH)
+        return np.array([(own * part.of(solved)).sum() / count for part, own in pairs])
 
     def between(self, first: Array, second: Array, entries: Floats | None = None) -> Floats:
         """Return the `entries` of pairs of parameters, or 0 for those that are off the pattern."""
@@ -152,7 +166,7 @@ class Normal(ABC):
 
     def solve(self, sides: Floats, share: float = FINE) -> Floats:
         """Multiply each row of `sides` by the covariance."""
-        share = FINE if self.is_exact else share
+        share = FINE if isinstance(self, _Factored) else share
         if self.fixed is None:
             return self._solve(sides, share)
         if share in self._lost:
@@ -263,13 +277,17 @@ class _Iterated(Normal):
         found = probes[own % solves, own] / drawn
         return np.asarray(np.maximum(found, least / 2))
 
-    def traces(self, parts: Sequence[Contrasts]) -> Floats:
-        """Hutchinson's (1990) estimates. The more values there are, the fewer probes they need."""
-        ends = np.cumsum([len(self.pattern.diagonal[part.plus]) for part in parts])
-        count = int(np.clip(2e4 // ends[-1], 1, 8))
-        sides, drawn = np.zeros((count, len(self.pattern.diagonal))), signs(count, ends[-1])
-        pairs = list(zip(parts, np.split(drawn, ends[:-1], axis=1), strict=True))
-        for part, own in pairs:
-            part.add(own, sides)
-        solved = self.solve(sides, ROUGH)
-        return np.array([(own * part.of(solved)).sum() / count for part, own in pairs])
+
+class _Sketched(_Factored):
+    """Exact solves, with the variances that conjugate gradients would give."""
+
+    traces = Normal.traces
+
+    @cached_property
+    def entries(self) -> Floats:
+        own, entries = self.pattern.diagonal, np.zeros(len(self.precision.values))
+        entries[own] = 1 / self.precision.values[own]
+        return entries
+
+    def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
+        return _Factored(self.precision, self.fixed)._variances(parameters, origin)

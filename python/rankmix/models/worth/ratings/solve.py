@@ -35,6 +35,8 @@ NEAR = 0.5
 ATTEMPTS = ((1.0, 25), (0.5, 75), (0.25, 200))
 #: A round takes no more steps in the parameters after one that is shorter than this.
 SETTLED = 0.1
+#: Where a factor is dear, rounds that move something by this make do with a sketch of its inverse.
+FAR = 0.3
 #: The vectors of random signs in the test of a variance.
 PROBES = 16
 
@@ -99,20 +101,27 @@ class Solver:
 
     def run(self, tolerance: float, bar: Bar) -> None:
         """Go on until a round moves nothing by `tolerance`."""
+        self._resume()
+        is_dear = self.likelihood.steps > 1 and "time" not in self.variances
+        if is_dear:
+            self._search(max(tolerance, FAR), bar, is_sketch=True)
+        if not is_dear or tolerance < FAR:
+            self._search(tolerance, bar, is_sketch=False)
+        self._next = self.x, self.variances, self.blur
+        self.x, self.variances, self.blur = self._settled
 
+    def _search(self, tolerance: float, bar: Bar, *, is_sketch: bool) -> None:
         def step(share: float, state: Floats) -> Floats:
             self._unpack(state)
             state = self._packed() if share < 1 else state
-            self._round()
+            self._round(is_sketch=is_sketch)
             return state + share * (self._packed() - state) if share < 1 else self._packed()
 
-        self._resume()
         for share, rounds in ATTEMPTS:
             search = partial(step, share), self._packed(), share * tolerance, bar, rounds
-            if converged := fixed_point(*search, share * NEAR)[1]:
+            self.converged = fixed_point(*search, share * NEAR)[1]
+            if self.converged:
                 break
-        self.converged, self._next = converged, (self.x, self.variances, self.blur)
-        self.x, self.variances, self.blur = self._settled
 
     def _resume(self) -> None:
         if self._next is not None:
@@ -163,7 +172,7 @@ class Solver:
         """How many people each sharpness stands for."""
         return self.likelihood.sample.voters.copies[: len(self.likelihood.parameters("sharpness"))]
 
-    def _round(self) -> None:
+    def _round(self, *, is_sketch: bool = False) -> None:
         likelihood, x, own = self.likelihood, self.x, self.likelihood.parameters("sharpness")
         vars(self).pop("posterior", None)
         information, fixed = likelihood.information(x, self.blur), None
@@ -175,7 +184,7 @@ class Solver:
             )
             fixed = np.zeros(len(x))
             fixed[own] = self._copies
-        self.posterior = information.normal(fixed)
+        self.posterior = information.normal(fixed, is_sketch=is_sketch)
         determined = self._determined(self.learned)
         self._doubt(dict(zip((prior.name for prior in self.learned), determined, strict=True)))
         for _ in range(likelihood.steps):
