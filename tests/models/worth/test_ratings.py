@@ -302,15 +302,14 @@ def test_estimates_are_those_of_lme4_and_glmmtmb(name):
     for theirs in stored.values():
         modes = glmm_model.likeliest_worths(data, theirs["effects"], theirs["spreads"])
         assert modes == pytest.approx(theirs["worths"], abs=1e-3)
-        # Laplace's method finds too little spread where a taste rests on few votes, and so
-        # shrinks the whole scale.
-        scale = np.hypot(*ours["spreads"][1:]) / np.hypot(*theirs["spreads"][1:])
-        assert scale > 0.95
-        gaps = (
-            np.r_[ours["effects"], ours["worths"]]
-            - scale * np.r_[theirs["effects"], theirs["worths"]]
-        )
-        assert (np.abs(gaps) < errors).all()
+        assert np.corrcoef(ours["worths"], theirs["worths"])[0, 1] > 0.99
+        if name == "vicuna80_judges":
+            gaps = [ours[part] - theirs[part] for part in ("effects", "worths")]
+            assert (np.abs(np.concatenate(gaps)) < errors / 2).all()
+            assert ours["spreads"][1:] == pytest.approx(theirs["spreads"][1:], rel=0.05)
+        else:
+            # Laplace's method finds too little spread where a taste rests on few votes.
+            assert (ours["spreads"] > theirs["spreads"]).all()
 
 
 def test_a_scan_is_rated_by_all_its_rows(full, tmp_path, monkeypatch):

@@ -37,6 +37,8 @@ ATTEMPTS = ((1.0, 25), (0.5, 75), (0.25, 200))
 SETTLED = 0.1
 #: Where a factor is dear, rounds that move something by this make do with a sketch of its inverse.
 FAR = 0.3
+#: The least share of the tolerance that a crawling search is held to.
+SLOWEST = 0.15
 #: The vectors of random signs in the test of a variance.
 PROBES = 16
 
@@ -106,9 +108,17 @@ class Solver:
         if is_dear:
             self._search(max(tolerance, FAR), bar, is_sketch=True)
         if not is_dear or tolerance < FAR:
-            self._search(tolerance, bar, is_sketch=False)
+            self._search(
+                tolerance * self._pace if tolerance < FAR else tolerance, bar, is_sketch=False
+            )
         self._next = self.x, self.variances, self.blur
         self.x, self.variances, self.blur = self._settled
+
+    @property
+    def _pace(self) -> float:
+        """How fast the common scale settles. The more blur, the more of it follows that scale."""
+        blur = float(self.likelihood.decided(self.x).mean() * self.blur.mean())
+        return max((1 + np.pi / 8 * blur) ** -2, SLOWEST)
 
     def _search(self, tolerance: float, bar: Bar, *, is_sketch: bool) -> None:
         def step(share: float, state: Floats) -> Floats:
