@@ -65,10 +65,10 @@ def broken(seed, *, items=8, voters=107, spread=0.6):
     return Arena(frame, worths - worths.mean())
 
 
-def ladder(seed, *, items=30, rows=6000, step=0.15):
-    """Only neighbours and their neighbours meet."""
+def ladder(seed, *, items=30, rows=6000, step=0.15, reach=2):
+    """Only items within `reach` places of each other meet."""
     rng, worths = np.random.default_rng(seed), step * np.arange(items)
-    gap = rng.integers(1, 3, rows)
+    gap = rng.integers(1, reach + 1, rows)
     low = rng.integers(items - gap)
     a, b = rng.permuted(np.c_[low, low + gap], axis=1).T
     return Arena(decided(rng, a, b, worths[a] - worths[b]), worths - worths.mean())

@@ -43,7 +43,7 @@ def test_conjugate_gradients_stand_in_for_a_factor(monkeypatch):
 
 @pytest.mark.parametrize(("work", "error"), [(np.inf, 1e-9), (0.0, 0.15)])
 def test_many_parameters_get_their_variances_about_their_mean(work, error, monkeypatch):
-    for name, value in {"MOST_WORK": work, "FEW": 5, "MANY": 5, "BUDGET": 6e4}.items():
+    for name, value in {"MOST_WORK": work, "MANY": 5, "BUDGET": 6e4}.items():
         monkeypatch.setattr(precision, name, value)
     (normal, covariance), origin = law(), np.arange(140) % 2 / 70
     centre = np.eye(140) - origin

@@ -18,9 +18,8 @@ from rankmix.errors import RankmixError
 MOST_WORK, MOST_ENTRIES = 8e9, 4_000_000
 #: Conjugate gradients stop once this share of the right-hand side is left. A guess takes no step.
 GUESS, ROUGH, FINE = 1.0, 3e-3, 1e-4
-#: A factor gives a covariance matrix of this many parameters. Up to the next number it does so if
-#: some variance is this many times what it would be with all the others known.
-FEW, MANY, ENTANGLED = 500, 3_000, 2.0
+#: A factor gives the covariance matrix of up to this many worths.
+MANY = 3_000
 #: The entries that all the solves for a covariance may read in one step, and the fewest solves.
 BUDGET, FEWEST_SOLVES = 3e7, 4
 
@@ -226,14 +225,13 @@ class _Factored(Normal):
         return entries
 
     def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
-        if (n := len(origin)) <= FEW:
+        if (n := len(origin)) <= MANY:
             return None
         own = self.pattern.diagonal[parameters]
         (shared,) = self._through(origin[None].copy(), parameters[:n], FINE)
         variances = self.entries[own]
         variances[:n] += (origin * shared).sum() - 2 * shared
-        is_entangled = (variances * self.precision.values[own])[:n].max() > ENTANGLED
-        return None if is_entangled and n <= MANY else variances
+        return variances
 
     def traces(self, parts: Sequence[Contrasts]) -> Floats:
         found, own = [], self.entries[self.pattern.diagonal]

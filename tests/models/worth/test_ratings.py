@@ -441,6 +441,16 @@ def test_luck_under_swiss_pairing_is_no_order(size):
     assert any("paired-by-results" in codes(fit) for fit in fits)
 
 
+def test_a_ladder_too_long_for_a_covariance_matrix_is_found_and_not_invented(monkeypatch):
+    monkeypatch.setattr(precision, "MANY", 100)
+    found = ladder(0, items=1000, rows=100_000, step=0.01, reach=15)
+    ratings = rx.rate(found.rankings())
+    assert ratings.has_order
+    assert np.corrcoef(ratings.items["rating"], found.worths[ratings.items["item"]])[0, 1] > 0.9
+    level = (ladder(seed, items=1000, rows=30_000, step=0.0, reach=15) for seed in range(5))
+    assert sum(rx.rate(own.rankings()).has_order for own in level) <= 1
+
+
 def test_a_long_swiss_tournament_shows_skill():
     assert rx.rate(swiss(0, rounds=60, spread=1.5).rankings()).has_order
 

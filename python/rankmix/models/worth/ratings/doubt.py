@@ -8,8 +8,8 @@ import numpy as np
 
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Floats, Integers
-from rankmix.inference.precision import GUESS, ROUGH
-from rankmix.models.worth.ratings.solve import Solver
+from rankmix.inference.precision import GUESS, ROUGH, signs
+from rankmix.models.worth.ratings.solve import PROBES, Solver
 
 #: An item helps to fix the origin in full unless its variance is this many times the median.
 LOOSE = 4.0
@@ -20,6 +20,8 @@ PLAINLY = 2.5
 WIDE, MISFIT = 9.0, 0.002
 #: So many items can show any misfit, so the variance must also be this many times that learned.
 HIDDEN = 2.0
+#: Only near rivals meet if a factor takes less than this share of the cube of the items.
+CHAIN = 1e-3
 #: The level at which gaps are smaller than chance leaves them, and the fewest that can show it.
 SWISS, FEWEST_GAPS = 0.01, 8
 
@@ -167,6 +169,8 @@ class Doubt:
         """
         from scipy.special import chdtr
 
+        if self._is_long_chain:
+            return False
         information, gradient = self._directions
         is_gap = information >= max(np.quantile(information, 0.2), 1e-9)
         sizes = gradient[is_gap] ** 2 / information[is_gap]
@@ -200,11 +204,44 @@ class Doubt:
         Where only near rivals meet, what the rows measure best is the small gaps between them. The
         learned variance is then that of those gaps, and would flatten the ladder.
         """
+        if self._is_long_chain:
+            return self._hidden_in_a_chain()
         (information, gradient), weights = self._directions, self._alike
         if self.is_swiss or self._tail(weights, self.solver.variances["item"]) > MISFIT:
             return 0.0
         found = float(weights @ (gradient**2 - information) / (weights @ information**2))
         return found if found > HIDDEN * self.solver.variances["item"] else 0.0
+
+    @property
+    def _is_long_chain(self) -> bool:
+        """Whether the items are too many for a covariance matrix, and only near rivals meet."""
+        if self._given_spreads.ndim == 2 or self.solver.posterior.precision.roots:
+            return False
+        plan = self.solver.posterior.pattern.elimination
+        return plan is not None and plan.work < CHAIN * self._n**3
+
+    def _hidden_in_a_chain(self) -> float:
+        """Estimate the same sums from a fit under a wide prior, and from random signs."""
+        solver, own = self.solver, self.head[: self._n]
+        learned, precision = solver.variances["item"], solver.posterior.precision
+        if learned >= WIDE:
+            return 0.0
+        values, sides = precision.values.copy(), np.zeros((1 + PROBES, len(solver.x)))
+        values[precision.pattern.diagonal[own]] -= 1 / learned - 1 / WIDE
+        sides[:, own] = np.vstack(
+            [(1 / learned - 1 / WIDE) * solver.x[own], signs(PROBES, len(own))]
+        )
+        solved = (
+            precision._replace(values=values).normal(solver.posterior.fixed).solve(sides)[:, own]
+        )
+        shares, squares = (
+            sides[1:, own] - solved[1:] / WIDE,
+            np.square(solver.x[own] + solved[0]).sum(),
+        )
+        noise, scale = (shares * solved[1:]).sum() / PROBES, np.square(shares).sum() / PROBES
+        # No direction adds more than a quarter of the wide variance to the noise.
+        is_plain = squares - noise - HIDDEN * learned * scale > PLAINLY * np.sqrt(noise * WIDE / 2)
+        return float((squares - noise) / scale) if is_plain else 0.0
 
 
 def _centred(matrix: Floats, shares: Floats) -> Floats:

@@ -42,6 +42,8 @@ DRIFTS, SEARCHES = 0.02, 3
 REVERSING = 0.1
 #: The worths of a ladder all lie along one contrast, so its prior is this much wider than they are.
 LOOSENED = 9.0
+#: It is widened again while that multiplies the worths' variance by this.
+GROWTH = 1.5
 #: Anonymous lists with more pairs of items than this, in all, are pooled as by one voter.
 MOST_PAIRS = 2e7
 #: Events of this many items are races, and may be read from their last place up.
@@ -162,9 +164,7 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Doubt, float]:
         if hidden := (equal := Doubt(copy(solver))).hidden_variance():
             if tolerance == TOLERANCES[0]:
                 continue
-            solver.floors = {"item": LOOSENED * hidden}
-            solver.run(tolerance, bar.part(30, 30))
-            equal = Doubt(copy(solver))
+            equal = _loosened(solver, LOOSENED * hidden, tolerance, bar.part(30, 30))
         if equal.p_value < PLAIN:
             break
     if not solver.held:
@@ -176,6 +176,17 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Doubt, float]:
         return free, equal.p_value
     is_found = free.p_value <= STRICT and free.sides[0] >= 2 * free.sides[1] + 2
     return (free, free.p_value) if is_found else (equal, equal.p_value)
+
+
+def _loosened(solver: Solver, floor: float, tolerance: float, bar: Bar) -> Doubt:
+    """Widen a ladder's prior until it no longer holds the ladder's ends in."""
+    before, own = 0.0, solver.likelihood.parameters("item")
+    while True:
+        solver.floors = {"item": floor}
+        solver.run(tolerance, bar)
+        if (spread := float(solver.x[own].var())) < GROWTH * before or floor >= terms.MOST_OF_ITEMS:
+            return Doubt(copy(solver))
+        before, floor = spread, LOOSENED * floor
 
 
 def _least_drift(still: Doubt) -> float:
