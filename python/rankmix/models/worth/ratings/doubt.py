@@ -21,7 +21,7 @@ WIDE, MISFIT = 9.0, 0.002
 #: So many items can show any misfit, so the variance must also be this many times that learned.
 HIDDEN = 2.0
 #: Only near rivals meet if a factor takes less than this share of the cube of the items.
-CHAIN = 1e-3
+CHAIN = 3e-3
 #: The level at which gaps are smaller than chance leaves them, and the fewest that can show it.
 SWISS, FEWEST_GAPS = 0.01, 8
 
