@@ -101,6 +101,13 @@ class Sample:
         return lengths if self.rows.unseen else np.full_like(lengths, self.rows.n_items)
 
     @cached_property
+    def typical_choices(self) -> float:
+        """How many choices were made by the voter behind a typical choice."""
+        stages = np.minimum(self.rows.lengths(), self.widths - 1) * self.weights
+        totals = np.bincount(self.voters.index, stages)
+        return float(np.average(totals / self.voters.copies, weights=totals))
+
+    @cached_property
     def item(self) -> Codes:
         """Each cell's item."""
         return _core.choice_sets(self.rows)

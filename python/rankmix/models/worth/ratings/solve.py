@@ -66,7 +66,6 @@ class Solver:
     #: The least that a learned variance may be.
     floors: dict[str, float] = field(default_factory=dict)
     converged: bool = False
-    rounds: int = 0
     posterior: Normal = field(init=False)
     #: The information in the logs of the learned variances.
     information: Floats = field(init=False)
@@ -202,7 +201,6 @@ class Solver:
                 break
         self._settled = self.x, self.variances, self.blur
         self._learn(determined)
-        self.rounds += 1
 
     def _doubt(self, determined: dict[str, float]) -> None:
         """Find the rows' blur under the posterior, and what the gradient loses by its doubt."""

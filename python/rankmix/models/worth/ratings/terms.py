@@ -88,11 +88,7 @@ def deviations(name: str, sample: Sample, units: Units) -> Term | None:
 
 def _are_busy(sample: Sample) -> bool:
     """Say whether there are several voters, and they choose often enough to show their ways."""
-    voters = sample.voters
-    stages = np.minimum(sample.rows.lengths(), sample.widths - 1) * sample.weights
-    totals = np.bincount(voters.index, stages)
-    typical = float(np.average(totals / voters.copies, weights=totals))
-    return len(voters) > 1 and typical >= FEWEST_CHOICES
+    return len(sample.voters) > 1 and sample.typical_choices >= FEWEST_CHOICES
 
 
 def _of_voters(name: str, voters: Units, mean: float) -> Term:
