@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -110,7 +109,7 @@ def next_round(
     """Say how settled the answer is, and choose the next pairs for people to judge."""
     paths = inputs.files(files or [])
     outputs.check([*paths, *(items or []), *(voters or [])], out=out)
-    data, table = _votes(paths, reading) if paths else None, _given(items, "item")
+    data, table = inputs.read(paths, reading) if paths else None, _given(items, "item")
     aim: dict[str, Any] = {"goal": _goal(goal), "level": level, "margin": margin, "seed": seed}
     aim["items"] = None if table is None else table["item"].to_list()
     with terminal.progress("Choosing"):
@@ -134,26 +133,6 @@ def next_round(
         outputs.print_file(write)
         terminal.tell("So far:", " ".join(result.text().partition("\n\n")[0].split("\n")), "bold")
     outputs.announce(out)
-
-
-def _votes(paths: list[str], reading: dict[str, Any]) -> rx.Rankings:
-    """Read the rounds so far, and know this command's own forms if they come back blank."""
-    try:
-        return inputs.read(paths, reading)
-    except rx.RankmixError as error:
-        if all(map(_is_blank_form, paths)):
-            raise rx.RankmixError(
-                f"the column 'winner' is blank in {some(paths)}; write in each row the better "
-                "item, or tie, and save it. To start afresh, give --items and no file"
-            ) from error
-        raise
-
-
-def _is_blank_form(path: str) -> bool:
-    with suppress(rx.RankmixError):
-        if Path(path).is_file() and "winner" in (form := io.read_table(path, header=1)).columns:
-            return not any(form["winner"].cast(pl.String).str.strip_chars())
-    return False
 
 
 def design(

@@ -166,9 +166,8 @@ def _of_groups(
     if method is Method.RRA:
         raise typer.BadParameter("--method rra is for one set of lists; give each group's alone")
     rule: Any = method.value
-    after: list[str] = []
     with terminal.progress("Merging"):
-        rows, unlisted = inputs.read_tasks(files, by, reading, after)
+        (rows, after, nouns), unlisted = inputs.read_tasks(files, by, reading)
         weight = rows["weight"].to_numpy() if "weight" in rows.columns else None
         notes = [] if weight is None else [Note("by-weight")]
         if weights:
@@ -180,7 +179,7 @@ def _of_groups(
     if depth:
         table = table.with_columns(pl.col("consensus").list.head(depth))
     table = present.with_firsts(table, rows if weight is None else rows.with_columns(weight=weight))
-    merged = MergedTasks(rule, table, notes, shown, inputs.task_nouns(files, by, reading))
+    merged = MergedTasks(rule, table, notes, shown, nouns)
     return outputs.Result.of([merged], table, after)
 
 

@@ -15,15 +15,11 @@ from rankmix import io, present
 from rankmix._base.types import Unlisted
 from rankmix.cli import terminal
 from rankmix.cli.replacing import expanded
-from rankmix.data.nouns import Nouns
 from rankmix.data.roles import IDS
 from rankmix.data.scanning.files import files_under
 from rankmix.data.source import Source
 from rankmix.errors import cure, for_shell
-from rankmix.io.contents import Contents
-from rankmix.io.options import ReadOptions
-from rankmix.io.reader import sheet_of
-from rankmix.io.several import tasks_and_notes
+from rankmix.io.several import Tasks, tasks_and_notes
 
 #: Parquet with more rows than this is streamed.
 STREAM_ROWS = 2_000_000
@@ -44,31 +40,14 @@ def read(names: list[str], reading: dict[str, Any]) -> rx.Rankings:
 
 
 def read_tasks(
-    names: list[str], task: str | None, reading: dict[str, Any], notes: list[str] | None = None
-) -> tuple[pl.DataFrame, Unlisted | None]:
-    """Read the columns ``task``, ``voter`` and ``ranking``, and what leaving an item out means.
-
-    The lines that say how the files were read are added to `notes`.
-    """
+    names: list[str], task: str | None, reading: dict[str, Any]
+) -> tuple[Tasks, Unlisted | None]:
+    """Read the tasks, with the notes as a paragraph, and what leaving an item out means."""
     if unused := sorted(reading.keys() & {"items", "n_items"}):
         raise rx.RankmixError(cure(f"{{{unused[0]}}} does not apply to many tasks; leave it out"))
-    rows, found = tasks_and_notes(files(names), **({"task": task} if task else {}) | reading)
-    if notes is not None:
-        notes += _paragraph(found)
-    return rows, reading.get("unlisted", "unseen" if "unlisted" in rows.columns else None)
-
-
-def task_nouns(names: list[str], task: str | None, reading: dict[str, Any]) -> Nouns:
-    """Return the nouns in the headings of what `read_tasks` read. A pipe has only its flags'."""
-    headings = {role: reading.get(role) for role in ("voter", "item", "task")}
-    headings["task"] = task or headings["task"]
-    if is_trec(first := files(names)[0], reading):
-        return Nouns("ranking", "run", "document", "topic")
-    if Path(first).is_file():
-        columns = sheet_of(Contents(first, checked := ReadOptions(**reading)), checked).columns
-        for role, given in headings.items():
-            headings[role] = given or [column.name for column in columns if column.role == role]
-    return Nouns.headed(**headings)
+    found = tasks_and_notes(files(names), **({"task": task} if task else {}) | reading)
+    unlisted = reading.get("unlisted", "unseen" if "unlisted" in found.rows.columns else None)
+    return found._replace(notes=_paragraph(found.notes)), unlisted
 
 
 def facts(data: Source) -> dict[str, Any]:

@@ -90,6 +90,7 @@ READING = {
     "a": Flag(str, "NAME", "In contests, the column of the item shown first or playing at home."),
     "b": Flag(str, "NAME", "In contests, the column of the other item."),
     "winner": Flag(str, "NAME", "In contests, the column of the winner: a label, a side or a tie."),
+    "tie": Flag(str, "WORD", "The verdict for a tie. Of two other numbers, the lower is for --a."),
     "scores": Flag(list[str], "A,B", "The columns of scores, one for each item shown."),
     "counts": Flag(list[str], "A,B,C", "The columns that count each side's wins, and the ties."),
     "shown": Flag(list[str], "A,B,C", "The columns of the items shown, in that order."),

@@ -52,9 +52,8 @@ def panel(
     outputs.check([*inputs.files(files), *filter(None, [gold])], out=out, voters=voters)
     n_items = reading.pop("n_items", None)
     reading |= {"column": ranking} if ranking else {}
-    notes: list[str] = []
     with terminal.progress("Fitting") as advance:
-        rows, unlisted = inputs.read_tasks(files, task, reading, notes)
+        (rows, notes, nouns), unlisted = inputs.read_tasks(files, task, reading)
         answers = known.read(gold, gold_column, {**reading, "task": task})
         found = rx.fit_panel(
             rows,
@@ -68,7 +67,7 @@ def panel(
             gold=answers,
             progress=advance,
         )
-    found = replace(found, _nouns=inputs.task_nouns(files, task, reading))
+    found = replace(found, _nouns=nouns)
     table = present.with_firsts(found.tasks, rows.drop("weight", strict=False)).drop("n_rankings")
     result = outputs.Result.of(found._findings(), table, notes + known.note_lines(answers))
     result.deliver(as_json, out, {voters: lambda path: io.write_table(found.voters, path)})

@@ -55,6 +55,8 @@ class Column:
     missing: frozenset[str] = frozenset()
     #: It is an index that pandas stored, whatever its name.
     is_index: bool = False
+    #: The file has no such column, so that a note should not name it.
+    is_made: bool = False
 
     @classmethod
     def of(cls, series: pl.Series, *, keep_type: bool = True) -> Column:
@@ -74,8 +76,8 @@ class Column:
 
     @classmethod
     def made(cls, name: str, values: Any) -> Column:
-        """Return a column as a text file would hold it."""
-        return cls.of(pl.Series(name, values, nan_to_null=True), keep_type=False)
+        """Return a column that the file lacks, as text."""
+        return replace(cls.of(pl.Series(name, values, nan_to_null=True)), typed=None, is_made=True)
 
     @property
     def title(self) -> str:

@@ -43,7 +43,9 @@ _OPENINGS = {
     rb"|(?:[^\n\t,;>]*>[^\n\t,;]*\n){0,20}[^\n\t,;>:]*>[^\n\t,;]* \* ?\d+ *\r?\n",
     "pgn": rb'(?:(?:[%;].*|\w[^\n\t,"]*)\n\s*){0,20}\[\w+ +"[^\n]*"\]\s*\[',
     "blt": rb"(?:#.*\n)*\d+ \d+ *\r?\n(?:[-\[].*\n)*(?:\(.*\) )?[\d.]+ [\d =-]*\b0 *\r?\n"
-    rb'|\d+[ \t]+\d+[ \t]*\r?\n(?:[-\d. \t=]+\r?\n)+0\s*\n"',
+    rb'|\d+[ \t]+\d+[ \t]*\r?\n(?:[-\d. \t=]+\r?\n)+0\s*\n"'
+    rb"|\d+[,;] ?\d+[,;]*\r?\n(?:(?:[-\d.,; =]+\r?\n)+0[,;\s]*\n[^\d\s]"
+    rb"|(?:-.*\n)?(?:[-\d.,; =]+[,; ]0[,;]*\r?\n){500})",
     "abif": rb"(?:[#{=\[].*\n|\s*\n)*(?:\d+ *: *\D[^>\n]*\n){0,20}"
     rb"\d+ *: *[^\d\s][^,;\t\n]*(?:>|/\d)",
     "trec": rb"\S+[ \t]+(?:[Qq]0|0)[ \t]+\S+[ \t]+\d+[ \t]+[-+.\deE]+[ \t]+\S+",
@@ -91,7 +93,8 @@ class Contents:
             raise RankmixError("it is a web page or XML; save its table as CSV or xlsx")
         found = next((name for name, start in _OPENINGS.items() if re.match(start, opening)), "csv")
         is_named_table = self.suffix in (".csv", ".tsv") and not opening.startswith((b"{", b"#"))
-        return "csv" if is_named_table and found != "abif" and b"Q0" not in opening[:200] else found
+        is_plain = found == "abif" or b"Q0" in opening[:200] or re.match(rb"\d+[,;]", opening)
+        return "csv" if is_named_table and not is_plain else found
 
     def _decode(self, given: str | None) -> None:
         """Make the text what the kernels take: UTF-8, with no byte-order mark and no zero."""

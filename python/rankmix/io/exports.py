@@ -16,8 +16,13 @@ from rankmix.io.options import ReadOptions
 
 Record = dict[str, Any]
 #: The options that read what `_contest` and `_ranked` give.
-_CONTESTS: Record = {"a": "item_a", "b": "item_b", "winner": "winner"}
-_LISTS: Record = {"item": "items ranked", "rank": "their ranks"}
+_CONTESTS: Record = {
+    "a": "item_a",
+    "b": "item_b",
+    "winner": "winner",
+    "how": "a contest for each verdict",
+}
+_LISTS: Record = {"item": "items ranked", "rank": "their ranks", "how": "a ranking for each answer"}
 _OF_TASKS = _LISTS | {"unlisted": "unseen"}
 _MALFORMED = (KeyError, TypeError, AttributeError, IndexError, ValueError)
 
@@ -158,6 +163,7 @@ def _argilla(record: Record) -> Iterator[Record]:
 
 _UNSENT = ("discarded", "draft")
 _SCORES = {"voter": "judge", "task": "task", "item": "model", "score": "score"}
+_SCORES["how"] = "a judge's scores of the models on each question as a ranking"
 _EXPORTS = (
     Export("the records of MT-Bench", _mt_bench, _CONTESTS),
     Export("the records of MT-Bench", _mt_bench_scores, _SCORES),

@@ -182,20 +182,24 @@ class _Labels:
         if are_integers(names.filter(~is_blank & ~likely & ~is_over)):
             for label in np.flatnonzero(self.among(_PADDING)):
                 is_blank[label] |= (per_row(label) > 1).mean() > 0.05
-        # A marker such as $VOID is known by its word, or as it fills several ranks of a row.
+        # A marker such as $VOID is known by its word, as it fills several ranks, or is alone.
         is_marked = names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
         is_coded, is_worded = is_marked.to_numpy() & ~self.is_exact, self.among(words.CODED_BLANKS)
+        is_worded |= names.str.contains(f"^{words.NO_OPINION.pattern}$").to_numpy() & ~self.is_exact
         if not self.options.is_written and is_coded.sum() <= min(4, len(names) / 2):
             is_blank |= is_worded & (is_coded | is_joined)
             is_over |= self.among(("over", "multiple")) & (is_coded | is_joined)
             for label in np.flatnonzero((is_coded | is_worded) & ~is_blank & ~is_over):
-                is_blank[label] = (per_row(label) > 1).sum() > 0.2 * (per_row(label) > 0).sum()
+                own, beside = per_row(label), per_row(~is_blank & ~likely)
+                is_lone = is_worded[label] and beside[own > 0].max(initial=0) == 1 < beside.max()
+                is_blank[label] = is_lone or (own > 1).sum() > 0.2 * (own > 0).sum()
         for label in np.flatnonzero(likely & ~is_blank):
             is_blank[label] = not self.is_ranked_like_an_item(int(label), is_blank | likely)
         self.codes[is_over] = OVERVOTE
         self.codes[is_blank] = MISSING
         self.note(is_blank & (names != "").to_numpy(), "Read {labels} as blank: {marks}.")
         advice = cure("; if it means no answer, pass it in {missing}.")
+        likely |= is_worded & (not self.options.is_written)
         self.note(likely & ~is_blank, "Read {labels} as an item, as it is ranked like one", advice)
 
     def is_ranked_like_an_item(self, label: int, is_marker: Mask) -> bool:

@@ -26,7 +26,12 @@ def read_blt(contents: Contents) -> Ballots:
     data, comment = contents.data, rb'("[^"\n]*")|/\*(?s:.*?)(?:\*/|\Z)|#[^\r\n]*'
     if b"#" in data or b"/*" in data:
         data = re.sub(comment, lambda own: own[1] or b" " + re.sub(rb"[^\r\n]", b"", own[0]), data)
-    lines, word = _closed(lines_of(data)), pl.col("word")
+    lines, word = lines_of(data), pl.col("word")
+    if re.match(rb"\s*\d+[,;]", data):  # A spreadsheet saved it, with a cell for each number.
+        text = pl.col("text").str.strip_chars_end(",;")
+        cells = pl.when(text.str.contains(r"^[-\d.,; =]*$")).then(text.str.replace_all("[,;]", " "))
+        lines = lines.with_columns(cells.otherwise(text)).filter(text != "")
+    lines = _closed(lines)
     spaced = pl.col("text").str.replace_all(r"\s*=\s*", "=")
     pattern = rf"{_QUOTED}|\([^)]*\)|\[[^\]]*\]?|[^\s\[]+"
     stream = lines.select("line", word=spaced.str.extract_all(pattern))

@@ -52,6 +52,8 @@ def read(path: Any, **options: Any) -> Rankings:
         Whether 10/8/2009 begins with the day or the month, where no other date tells.
     a, b, winner, scores, counts : optional
         The columns of contests, as for `Rankings.from_pairs`.
+    tie : str or int, optional
+        The verdict that means a tie. If two other numbers are left, the lower is for `a`.
     shown, ranks, worst : optional
         The columns of screens, as for `Rankings.from_shown`.
     judges : list of str, optional

@@ -56,6 +56,7 @@ class ReadOptions(Options):
     a: str | None = None
     b: str | None = None
     winner: str | None = None
+    tie: str | int | None = None
     judges: Sequence[str] | None = None
     scores: Sequence[str] | None = None
     counts: Sequence[str] | None = None
@@ -80,6 +81,8 @@ class ReadOptions(Options):
     skip_odd_rows: bool = False
     #: In a long table, a column that tells the rankings apart where voters and tasks do not.
     row: Any = field(default=None, init=False)
+    #: How a note describes a table that was reshaped, in terms of the file's own columns.
+    how: str | None = field(default=None, init=False)
     #: The table is one that `rankmix.write` wrote, so that nothing in it is a slip.
     is_written: bool = field(default=False, init=False)
     #: The reading is tried for a refusal, which will show its first row.

@@ -242,13 +242,15 @@ def _run(
         options = finder(sheet, roles.spare(sheet, options, used + aside), options, ballots)
     parts = roles.attach(parts, sheet, options, ballots)
     kind = sheet.kind if sheet.has_header else f"{sheet.kind} with no header"
-    clauses = [f"Read as {kind}, with {ballots.notes[0]}"]
+    clauses = [f"Read as {kind}, with {options.how or ballots.notes[0]}"]
     found = roles.stated(sheet, options)
     starts = {name: role.clause for name, role in ROLES.items()}
     if list(options.features or ()) == [SHOWN_AT]:
         starts["features"] = "the order shown is"
-    clauses += [f"{starts[role]} in {titles(own)}" for role, own in found.items() if own]
+    real = {role: [column for column in own if not column.is_made] for role, own in found.items()}
+    clauses += [f"{starts[role]} in {titles(own)}" for role, own in real.items() if own]
     unused = [c for c in roles.spare(sheet, options, used) if c.name not in _ABOUT_ITEMS]
+    unused = [column for column in unused if not column.is_made]
     clauses += [f"not used: {titles(unused)}"] if unused and not options.is_written else []
     said = ("; ".join(clauses) + ".", *sheet.notes, *ballots.notes[1:], *parts.notes)
     named = used[:200] if options.layout == "places" else slots or sheet.named(options.item, "item")

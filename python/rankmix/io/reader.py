@@ -105,7 +105,7 @@ def sheet_of(contents: Contents, options: ReadOptions) -> Sheet:
         raise RankmixError(f"a {contents.format} file holds one poll's ballots; read it alone")
     if not len(sheet := _SHEETS[contents.format](contents, options)) or not sheet.columns:
         raise RankmixError("there are no rows; give at least one")
-    return sheet
+    return records.of_tool(sheet, options)
 
 
 def format_of(path: File, **options: Any) -> str:

@@ -234,7 +234,19 @@ def _sheet(
     except (UnicodeError, RecursionError):
         problem = "the JSON holds half of a Unicode character, or nests too deeply"
         raise RankmixError(f"{problem}; save it again") from None
+    for column in columns:
+        column.is_made = export is not None
     return Sheet(columns, numbers, kind, unit, stated=stated)
+
+
+def of_tool(sheet: Sheet, options: ReadOptions) -> Sheet:
+    """Return AlpacaEval's records as they were before they were saved as a table."""
+    own = {column.name.lower(): column for column in sheet.columns}
+    if not (options.is_open and own.keys() >= {"generator_1", "generator_2", "preference"}):
+        return sheet
+    rows = pl.DataFrame({name: c.series(is_data=True) for name, c in own.items()}).to_dicts()
+    export = exports.known(rows, options)
+    return _sheet(rows, list(sheet.lines), "", sheet.unit, export, options) if export else sheet
 
 
 def _spelt(value: Any) -> str | None:
@@ -262,4 +274,6 @@ def _column(name: str, values: list[Any]) -> Column:
             series = pl.Series(name, values, pl.List(kind) if is_list else kind)  # type: ignore[arg-type]
             if series.null_count() == values.count(None):
                 return Column.of(series)
-    return Column.made(name.encode().decode(), pl.Series(map(_spelt, values), dtype=pl.String))
+    return Column.of(
+        pl.Series(name.encode().decode(), map(_spelt, values), pl.String), keep_type=False
+    )

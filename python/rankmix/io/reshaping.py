@@ -67,6 +67,7 @@ def transposed(sheet: Sheet, options: ReadOptions) -> Reshaped:
     cells = [(name, "\0".join(["", *own, ""]).encode()) for name, *own in rows]
     items = [Column(codes, packed, name, missing=missing) for name, packed in cells]
     ids = Column.of(pl.Series("voter", [column.name for column in voters], pl.String))
+    ids.is_made = True
     lines = np.array([sheet.columns.index(column) + 1 for column in voters])
     notes = [*sheet.notes, f"The voters are {span(voters)}."]
     turned = Sheet([ids, *items], lines, f"{sheet.kind}, transposed", "column", notes=notes)
@@ -109,7 +110,7 @@ def _plan(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
         )
     scores, screen = _answers(sheet, said, screens.index, are_ticks=bool(ticks)), screens.index
     is_kept = np.bincount(screen, ~np.isnan(scores))[screen] > 0
-    notes = [f"It is a plan, with the answers in {titles(said)}."]
+    notes, how = [], f"a row for each item on a screen of a plan, and the answers in {span(said)}"
     if blank := screens.size - len(np.unique(screen[is_kept])):
         notes.append(f"Left out {counted(blank, 'row')} with no verdict.")
     about = [c for c in without(filled, said) if not screens.first_differing(pl.Series(c.ids))]
@@ -117,7 +118,7 @@ def _plan(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     long = sheet.but(*notes, columns=[own[0], *made, *about]).take(is_kept)
     voter, row, position, item, score = long.columns[:5]
     options = options.filled(voter=voter, features={SHOWN_AT: position}, unlisted="unseen")
-    return long, options.asking(row=row, item=item, score=score)
+    return long, options.asking(row=row, item=item, score=score, how=how)
 
 
 def _answers(sheet: Sheet, columns: list[Column], screen: Integers, *, are_ticks: bool) -> Floats:
@@ -161,9 +162,9 @@ def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
             made = [Column.made(name, pl.Series(names)[own]) for name, own in at.items()]
             made.append(Column.made("cell", counts[counts > 0]))
             a, b = list(at)[:: -1 if re.match("los|beaten", first.name.lower()) else 1]
-            note = f"Each cell counts how often the item of its {a} beat that of its {b}."
-            long = sheet.but(note, columns=made, lines=sheet.lines[at["row"]], corner=first.name)
-            return long, options.filled(weight="cell").but(a=a, b=b, is_unordered=True)
+            how = f"a count in each cell of how often the item of its {a} beat that of its {b}"
+            long = sheet.but(columns=made, lines=sheet.lines[at["row"]], corner=first.name)
+            return long, options.filled(weight="cell").but(a=a, b=b, is_unordered=True, how=how)
     return None
 
 
@@ -192,14 +193,18 @@ def _screens(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     made = pl.concat(marks).sort("row of the table", maintain_order=True)
     long = sheet.but(columns=rest).take(made[:, 0].to_numpy() - 1)
     voters = [column for column in long.columns if column.role == "voter" and column.ids.all()]
-    long.columns += map(Column.of, made)
+    long.columns += (replace(Column.of(series), is_made=True) for series in made)
     row, screen, item, score = long.columns[-4:]
     options = options.filled(voter=[*voters, row][0], task=screen, unlisted="unseen")
-    return long, options.asking(item=item, score=score)
+    how = f"a question for each screen, marked best and worst: {span(without(sheet.columns, rest))}"
+    return long, options.asking(item=item, score=score, how=how)
 
 
 def _maic(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read MAIC's lists: a category, a name, whether it is ranked, a kind, and then the genes."""
+    if any(cell.upper().endswith("RANKED") for cell in levels(sheet.columns[2:3])):
+        for row in sheet.columns[0].stripped().str.starts_with("---").arg_true()[:1]:
+            sheet = sheet.take(slice(row), f"Passed over the footer from {sheet.where(row)}.")
     kinds = {cell.upper().replace("NOT_", "UN") for cell in levels(sheet.columns[2:3])}
     if len(sheet.columns) < 5 or not kinds or not kinds <= {"RANKED", "UNRANKED"}:
         return None
@@ -210,10 +215,11 @@ def _maic(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     genes = cells.list.eval(pl.element().filter(pl.element() != "")).alias("genes")
     steps = sheet.columns[2].meaning({"ranked": 1}) == 1
     places = [np.arange(n) * step + 1 for n, step in zip(genes.list.len(), steps, strict=True)]
-    study = replace(sheet.columns[1], name="study")
+    study = replace(sheet.columns[1], name="study", is_made=True)
     made = [study, Column.of(genes), Column.of(pl.Series("places", places))]
     listed = sheet.but(columns=made, kind="MAIC's input", has_header=True)
-    return listed, options.filled(voter="study").asking(item="genes", rank="places")
+    how = "a study's list in each row, after the cells that describe it"
+    return listed, options.filled(voter="study").asking(item="genes", rank="places", how=how)
 
 
 def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:
@@ -223,9 +229,10 @@ def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:
     if not judges or options.b is None or options.winner is not None or options.voter:
         raise RankmixError(cure("{judges} needs {a} and {b}, and no {winner} or {voter}"))
     number = Column.of(pl.int_range(1, len(sheet) + 1, eager=True).alias("row of the table"))
-    sides = [sheet.column(options.a, "a"), sheet.column(options.b, "b")]
+    number.is_made, sides = True, [sheet.column(options.a, "a"), sheet.column(options.b, "b")]
     firsts = keyed([*(tasks or [number]), *sides]).is_first_distinct().to_numpy()
-    kept, notes = [], [f"The judges are {span(judges)}."]
+    how = f"a row for each pair of items ({span(sides)}), and judges' verdicts in {span(judges)}"
+    kept, notes = [], []
     for judge in judges:
         # Beside each of a crowd's votes, a model's one verdict on the pair is often written again.
         count = keyed([*(tasks or [number]), *sides, judge]).n_unique()
@@ -238,11 +245,14 @@ def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:
     long = sheet.but(*notes, columns=[*sides, *rest]).take(np.concatenate(kept))
     names = np.repeat([judge.name for judge in judges], list(map(len, kept)))
     said = stacked([judge.take(rows) for judge, rows in zip(judges, kept, strict=True)])
-    made = [Column.made("judge's column", names), replace(said, name="verdict of the judge")]
+    made = [
+        Column.made("judge's column", names),
+        replace(said, name=" or ".join(c.name for c in judges)),
+    ]
     long.columns += made
     named = dict(zip(("a", "b", "voter", "winner"), [*long.columns[:2], *made], strict=True))
     task = number.name if number in rest else options.task
-    return long, options.but(judges=None, **named, task=task)
+    return long, options.but(judges=None, **named, task=task, how=how)
 
 
 def _items(sheet: Sheet, options: ReadOptions) -> Column | None:

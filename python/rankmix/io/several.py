@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rankmix._base import checks
 from rankmix._base.types import Floats
+from rankmix.data.nouns import Nouns
 from rankmix.data.rankings import Rankings
 from rankmix.data.roles import ROLES
 from rankmix.errors import Message, RankmixError, cure, either, quietly, some, warn
@@ -69,7 +70,7 @@ def joined(files: list[Contents], options: ReadOptions) -> Sheet:
     dates = [re.findall(r"(\d{4})[-_]?(\d\d)[-_]?(\d\d)", Path(name).name) for name in names]
     if all(dates):
         days = pl.Series(["-".join(own[0]) for own in dates])
-        columns.append(Column.made("date of the file", days[file]))
+        columns.append(Column.of(days[file].alias("date of the file"), keep_type=False))
     lines = np.concatenate([sheet.lines for sheet in sheets]) + (file << 32)
     notes = [n for own in (*(c.notes for c in files), *(s.notes for s in sheets)) for n in own]
     notes = list(dict.fromkeys(notes))
@@ -232,18 +233,23 @@ def read_tasks(
     return tasks_and_notes(paths, **{"column": ranking, **given, **options})[0]
 
 
-def tasks_and_notes(paths: File | Sequence[File], **options: Any) -> tuple[pl.DataFrame, list[str]]:
-    """Return what `read_tasks` does, and the notes on how the files were read."""
-    checked = ReadOptions(**{"merge_spellings": False, **options})
-    frames, notes = list[pl.DataFrame](), list[str]()
+class Tasks(NamedTuple):
+    """What `read_tasks` returns, the notes on how it was read, and the headings' nouns."""
+
+    rows: pl.DataFrame
+    notes: list[str]
+    nouns: Nouns
+
+
+def tasks_and_notes(paths: File | Sequence[File], **options: Any) -> Tasks:
+    """Read as `read_tasks` does."""
+    checked, parts = ReadOptions(**{"merge_spellings": False, **options}), list[Tasks]()
     for contents in (files := _opened([paths] if is_file(paths) else paths, checked)):
         with naming(contents.name):
-            if contents.format in ELECTIONS:
-                advice = either("rankmix.read", "rankmix fit")
-                raise RankmixError("it holds one task only; use " + advice)
-            frame, own = _tasks(contents, checked, is_alone=len(files) == 1)
-        frames, notes = [*frames, frame], [*notes, *own, *contents.notes]
-    return _stacked(frames, [contents.name for contents in files]), list(dict.fromkeys(notes))
+            parts.append(_tasks(contents, checked, is_alone=len(files) == 1))
+        parts[-1].notes.extend(contents.notes)
+    rows = _stacked([part.rows for part in parts], [contents.name for contents in files])
+    return Tasks(rows, list(dict.fromkeys(n for part in parts for n in part.notes)), parts[0].nouns)
 
 
 def has_tasks(path: File, **options: Any) -> bool:
@@ -254,12 +260,12 @@ def has_tasks(path: File, **options: Any) -> bool:
     return False
 
 
-def _tasks(
-    contents: Contents, options: ReadOptions, *, is_alone: bool
-) -> tuple[pl.DataFrame, list[str]]:
+def _tasks(contents: Contents, options: ReadOptions, *, is_alone: bool) -> Tasks:
+    if contents.format in ELECTIONS:
+        raise RankmixError("it holds one task only; use " + either("rankmix.read", "rankmix fit"))
     if contents.format == "trec":
         note = "Read as a TREC run, with a task for each topic and a voter for each tag."
-        return trec.lists(contents), [note]
+        return Tasks(trec.lists(contents), [note], Nouns("ranking", "run", "document", "topic"))
     columns = (sheet := sheet_of(contents, options)).columns
     tasks = roles.tasks(sheet, columns, options) or [c for c in columns if c.role == "task"]
     if not tasks:
@@ -281,7 +287,10 @@ def _tasks(
     frame |= {"weight": data.weights} if (data.weights != 1).any() else {}
     is_written = words.is_written([column.name for column in columns])
     is_unseen = ballots.judged or (is_written and ballots.unlisted == "unseen")
-    return pl.DataFrame(frame | ({"unlisted": "unseen"} if is_unseen else {})), data.notes
+    frame |= {"unlisted": "unseen"} if is_unseen else {}
+    items = options.item or [column.name for column in columns if column.role == "item"]
+    nouns = Nouns.headed(voter=voter, item=items, task=options.task)
+    return Tasks(pl.DataFrame(frame), data.notes, nouns)
 
 
 def _stacked(frames: list[pl.DataFrame], names: list[str]) -> pl.DataFrame:

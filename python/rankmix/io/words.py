@@ -14,6 +14,7 @@ BLANKS = frozenset(
     | {"skipped", "undervote", "under vote", "undervoted"}
     | {"(blank)", "no vote", "no choice", "no mark", "unmarked", "left blank", "did not vote"}
     | {"not ranked", "unranked", "no answer", "no response", "no selection", "no ranking"}
+    | {"invalid"}
 )
 #: Cells that usually do, but can be items: NA is also Namibia, and None can be on the ballot.
 LIKELY_BLANKS = frozenset(
@@ -22,7 +23,7 @@ LIKELY_BLANKS = frozenset(
 )
 #: Words that could be items, unless they are marked out as ``$VOID`` is or fill several ranks.
 CODED_BLANKS = frozenset(
-    {"empty", "void", "invalid", "abstain", "abstention", "exhausted", "no preference", "not used"}
+    {"empty", "void", "informal", "abstain", "abstention", "exhausted", "no preference", "not used"}
 )
 CODED = r"^[\pP\pS]+\pL[\pL _-]*[\pP\pS]*$"
 OVERVOTES = frozenset({"overvote", "over vote", "overvoted", "spoiled", "spoilt"})
@@ -30,13 +31,14 @@ OVERVOTES = frozenset({"overvote", "over vote", "overvoted", "spoiled", "spoilt"
 PHRASES = {
     BLANKS: r"\bunder ?vot|^(?:skip(?:ped)?|blank|empty|unused|invalid)"
     r" (?:rank|vote|choice|ballot|mark)"
-    r"|^not? (?:marked|selected|voted|candidate|rank)$",
+    r"|^not? (?:marked|selected|voted|candidate|rank|applicable)$",
     OVERVOTES: r"\bover ?vot|^spoil(?:ed|t) \w+$|^multiple (?:marks|votes)$",
 }
 #: Of the cells that are no number, those that say nothing of the item, and so do not put it last.
 NO_OPINION = re.compile(
     r"(?i:no\s(?:opinion|view|idea)|(?:not |un)(?:sure|familiar|decided)|can(?:.?t| ?not) say|dk"
-    r"|d(?:o|id)(?:n.?t| not) (?:know|see|try)|(?:haven.?t|not|never) (?:seen|tried|heard).*)"
+    r"|d(?:o|id)(?:n.?t| not) (?:know|see|try)|(?:haven.?t|not|never) (?:seen|tried|heard).*"
+    r"|not (?:applicable|relevant)|does(?:n.?t| not) apply)"
 )
 #: In place of a verdict, the words for a contest that had none.
 NO_RESULT = re.compile(r"(?i)nc(?:/nc)?|no (?:contest|result)|abandoned|postponed|cancell?ed|error")

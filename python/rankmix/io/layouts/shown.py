@@ -68,13 +68,17 @@ def is_result(column: Column) -> bool:
     return bool(column.levels) and None not in map(by_result(column), column.levels)
 
 
-def slot_words(columns: list[Column], slots: list[Column]) -> SlotOf:
+def slot_words(columns: list[Column], slots: list[Column], tie: object = None) -> SlotOf:
     """Return what slot a word of these columns names."""
     is_pair, cells = len(slots) == 2, set(map(str.lower, levels(columns)))
     known = choices.slot_words([" ".join(s.tokens) for s in slots], Items([""]), ties=is_pair)
     known |= {"_".join(words.bare(slot.name).split()): number for number, slot in enumerate(slots)}
     sides = [known[token] for token in columns[0].tokens if known.get(token, 2) < 2]
-    if is_pair and sides and cells <= {*words.FLAGS, "0.5"}:  # Such as "home_win".
+    if is_pair and tie is not None:
+        known[word := "_".join(words.bare(str(tie)).split())] = 2
+        codes = sorted({*filter(str.isdecimal, columns[0].lowered.str.strip_suffix(".0"))} - {word})
+        known |= dict(zip(codes, (0, 1), strict=True)) if len(codes) == 2 else {}
+    elif is_pair and sides and cells <= {*words.FLAGS, "0.5"}:  # Such as "home_win".
         return by_result(columns[0], sides[0])
     if is_pair and cells.isdisjoint(map(str.lower, levels(slots))):
         # H, A and D, where A is not the first side; or how the first side fared.
@@ -191,7 +195,7 @@ def _verdict(
         return kind, pl.DataFrame(found, nan_to_null=True).get_columns()
     first, is_listed = columns[0], kind in ("column", "ranks")
     is_margin = kind == "scores" and is_result(first)
-    slot_of = by_result(first) if is_margin else slot_words(columns, slots)
+    slot_of = by_result(first) if is_margin else slot_words(columns, slots, options.tie)
     cells = lists.sampled_lists(first, options) if is_listed else sampled_rows(columns)
     # Items may be called 1 or B, so words for slots are labels only if they always can be.
     is_apart = not is_listed and kind != "columns" and known.keys().isdisjoint(first.levels)

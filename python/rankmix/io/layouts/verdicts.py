@@ -100,7 +100,8 @@ def _teams(columns: list[Column]) -> list[Question]:
         if won[1:] and not any(c.is_numeric for c in won + lost) and apart(won + lost) > 0.9:
             places = {c: np.where(c.ids, 1 + (c in lost), np.nan) for c in won + lost}
             ranks = [Column.made(f"team of {c.name}", own) for c, own in places.items()]
-            return [_proposal(won + lost, ranks=ranks, is_unordered=True)]
+            how = f"a row for each match, with winners in {span(won)} and losers in {span(lost)}"
+            return [_proposal(won + lost, ranks=ranks, is_unordered=True, how=how)]
     return []
 
 
@@ -112,7 +113,10 @@ def _bouts(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Qu
             pair = [Column.made(f"side {tag}", own) for tag, own in zip("ab", halves, strict=True)]
             for question in _best(sheet, [*pair, *without(columns, [column])], options):
                 if not question.doubt:
-                    return [question._replace(options=question.options | {"halved": column})]
+                    how = f"a pair of items in each cell of column {column.title!r}, and the "
+                    how += f"verdict in {span(_said(question))}"
+                    named = {"halved": column, "how": how}
+                    return [question._replace(options=question.options | named)]
     return []
 
 
@@ -192,6 +196,19 @@ def _question(
     is_shared = are_items and sides.overlap(*slots[:2])
     are_sides = is_pair or all(slot.says(r"[a-h]|left|right") for slot in slots)
     is_open = rivals or (sheet.has_header and are_sides and len(levels(slots)) > len(slots))
+    for blank in [c for c in sheet.columns if c.is_called(_VERDICT) and not any(c.lowered)]:
+        if is_pair and surest < LIKELY and not any(placed):
+            doubt = (
+                f"the column {blank.title!r} is blank; write in each row the better item, or tie"
+            )
+            return _proposal(slots).doubted(doubt, score=CERTAIN)
+    for coded in [c for c in others if _end(c) and set(map(words.number, c.levels)) == {0, 1, 2}]:
+        if is_pair and surest < LIKELY and options.tie is None:
+            doubt = f"it is not clear which of 0, 1 and 2 in column {coded.title!r} is a tie"
+            ways = [(f"{tie} is a tie", {"tie": tie}) for tie in "021"]
+            return _proposal(slots).doubted(doubt, *ways, score=CERTAIN)
+        if is_pair and surest < LIKELY:
+            return _proposal(slots, winner=[coded])
     is_faint = surest < (LIKELY if options.question is None else SURE)
     if is_faint and (all(placed) or not is_shared or not is_open):
         return None
