@@ -65,10 +65,35 @@ def test_a_player_cannot_be_on_both_sides():
         rx.rate(games, teams="+")
 
 
+LUCKS = {
+    "gumbel": lambda rng, size: rng.gumbel(size=size),
+    "mishaps": lambda rng, size: -rng.gumbel(size=size),
+    "normal": lambda rng, size: rng.normal(0, 1.3, size),
+    "heavy tails": lambda rng, size: rng.standard_t(2, size),
+}
+WORTHS = np.linspace(2, -2, 12)
+
+
+def raced(luck):
+    """Return the ratings from 600 races, and the utilities in many more."""
+    utilities = WORTHS + LUCKS[luck](np.random.default_rng(0), (20_000, 12))
+    races = rx.Rankings.from_ranks(utilities[:600], best="high", time=range(600))
+    return rx.rate(races), utilities[600:]
+
+
 @pytest.mark.parametrize("luck", ["gumbel", "mishaps"])
-def test_races_are_forecast_honestly_whichever_end_their_luck_is_at(luck):
-    rng, worths = np.random.default_rng(0), np.linspace(2, -2, 12)
-    utilities = worths + rng.gumbel(size=(600, 12)) * (1 if luck == "gumbel" else -1)
-    ratings = rx.rate(rx.Rankings.from_ranks(utilities, best="high", time=range(600)))
-    slope = np.polyfit(worths, ratings.items.sort("item")["rating"], 1)[0]
-    assert slope == pytest.approx(1, abs=0.05 if luck == "gumbel" else 0.15)
+def test_races_are_forecast_honestly_whichever_end_their_luck_is_at(luck, tmp_path):
+    fitted, later = raced(luck)
+    fitted.save(tmp_path / "races.json")
+    ratings = rx.load(tmp_path / "races.json")
+    slope = np.polyfit(WORTHS, ratings.items.sort("item")["rating"], 1)[0]
+    assert slope == pytest.approx(1, abs=0.05)
+    chances = ratings.predict_field({"item": range(12)}, item="item")["p_win"].to_numpy()
+    assert chances == pytest.approx(np.bincount(later.argmax(1), minlength=12) / 19_400, abs=0.04)
+
+
+@pytest.mark.parametrize("luck", ["normal", "heavy tails"])
+def test_pairs_within_races_are_calibrated_under_luck_of_another_shape(luck):
+    (ratings, later), (a, b) = raced(luck), np.triu_indices(12, 1)
+    chances = ratings.predict({"a": a, "b": b}, a="a", b="b")["p_a"]
+    assert chances.mean() == pytest.approx((later[:, a] > later[:, b]).mean(), abs=0.012)

@@ -60,8 +60,8 @@ impl PyDesign {
         Some((starts, PyArray1::from_slice(py, rows)))
     }
 
-    fn values<'py>(&self, point: Given<'py>) -> PyResult<Vector<'py, f64>> {
-        Ok(point.run(|point| self.0.values(point))?.into_pyarray(point.0.py()))
+    fn pair_score(&self, point: Given<'_>, scale: f64, is_backward: bool) -> PyResult<Vec<f64>> {
+        point.run(|point| self.0.pair_score(point, scale, is_backward))
     }
 
     fn gradient<'py>(&self, point: Given<'py>) -> PyResult<Vector<'py, f64>> {

@@ -13,6 +13,7 @@
 mod contests;
 mod layout;
 mod lists;
+mod races;
 
 use std::f64::consts::PI;
 
@@ -224,20 +225,6 @@ impl Design {
             "each parameter needs a value, and each row a variance"
         );
         Ok(())
-    }
-
-    /// Each row's weighted log-likelihood, without any margin.
-    pub fn values(&self, point: &Point) -> Result<Vec<f64>> {
-        self.check(point)?;
-        let mut values = vec![0.0; self.data.len()];
-        parallel::fill(&mut values, parallel::rows_per_task(self.cost), |first, values| {
-            let scratch = &mut Scratch::default();
-            for (row, value) in (first..).zip(values) {
-                *value = self.list(row, point, Depth::Value, scratch)?;
-            }
-            Ok(())
-        })?;
-        Ok(values)
     }
 
     /// End to end: the gradient, and the log-likelihood.

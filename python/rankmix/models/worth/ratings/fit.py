@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,12 @@ from rankmix.data.units import is_evidence
 from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting.draws import checked_level
 from rankmix.models.worth.design import Design, default_ties
-from rankmix.models.worth.ratings import tables, terms, warm
+from rankmix.models.worth.ratings import races, tables, terms, warm
 from rankmix.models.worth.ratings.doubt import Doubt
 from rankmix.models.worth.ratings.drift import Knots, with_jumps
 from rankmix.models.worth.ratings.effects import chosen_effects
 from rankmix.models.worth.ratings.likelihood import Likelihood, PooledLikelihood
+from rankmix.models.worth.ratings.margins import implied_leads
 from rankmix.models.worth.ratings.result import SIGNIFICANCE, Ratings
 from rankmix.models.worth.ratings.sample import Sample, distinct
 from rankmix.models.worth.ratings.smoothing import Smoother
@@ -221,10 +223,15 @@ def _drifting(still: Doubt, knots: Knots, start: Ratings | None, bar: Bar) -> So
 
 def _refined(solver: Solver, bar: Bar) -> bool:
     """Fit again if the likelihood gains from what a first fit shows."""
-    before, solver.likelihood = solver.likelihood, solver.likelihood.refined(solver.x, solver.blur)
-    if solver.likelihood is not before:
-        solver.run(TOLERANCES[-1], bar)
-    return solver.likelihood is not before
+    run = partial(solver.run, TOLERANCES[-1], bar)
+    if solver.likelihood.backward:
+        races.refit(solver, run)
+    elif (margins := implied_leads(solver.likelihood, solver.x)) is not None:
+        solver.likelihood = solver.likelihood.but(margins=margins)
+        run()
+    else:
+        return False
+    return True
 
 
 def _likelihood(sample: Sample, design: Design) -> Likelihood:

@@ -39,6 +39,8 @@ class Forecast:
     newcomer: float
     #: What stands between the players of a team.
     teams: str | None
+    #: Whether races were read from their last place up.
+    is_backward: bool
 
     def between(self, first: Integers, second: Integers) -> Floats:
         """Return the covariances of pairs of parameters. A newcomer, at −1, has none."""
@@ -106,9 +108,21 @@ def of_fields(
         doubt = rng.multivariate_normal(0 * own[rows], covariance, DRAWS // 2, method="eigh")
         factors = (1 + ratings._spread("sharpness") * rng.normal(size=(DRAWS, 1))).clip(0)
         utilities = factors * means[rows] + np.r_[doubt, -doubt]
-        odds = np.exp(utilities - utilities.max(axis=1, keepdims=True))
-        chances[rows] = (odds / odds.sum(axis=1, keepdims=True)).mean(axis=0)
+        if ratings._forecast.is_backward and len(rows) > 2:
+            wins = _outlasting(utilities, rng).sum(axis=0)
+        else:
+            odds = np.exp(utilities - utilities.max(axis=1, keepdims=True))
+            wins = (odds / odds.sum(axis=1, keepdims=True)).sum(axis=0)
+        chances[rows] = wins / wins.sum()
     return frame.with_columns(p_win=chances)
+
+
+def _outlasting(utilities: Floats, rng: np.random.Generator) -> Floats:
+    """Return each item's chance of outlasting a draw of its rivals, where the worst drop out."""
+    drawn = utilities - rng.gumbel(size=utilities.shape)
+    second, best = np.hsplit(np.sort(drawn, axis=1)[:, -2:], 2)
+    gaps = np.where(drawn == best, second, best) - utilities
+    return np.asarray(np.exp(-np.exp(gaps.clip(max=6.0))))
 
 
 def _ahead(ratings: Ratings, frame: pl.DataFrame, time: Any) -> Floats:

@@ -14,7 +14,6 @@ from rankmix._base.caching import cached_property
 from rankmix._base.types import Array, Floats, Integers
 from rankmix.inference.precision import MOST_ENTRIES, Information, Pattern
 from rankmix.models.worth.law import Coefficients
-from rankmix.models.worth.ratings.margins import implied_leads
 from rankmix.models.worth.ratings.priors import Prior
 from rankmix.models.worth.ratings.sample import Sample
 from rankmix.models.worth.ratings.terms import OWN_EFFECTS, OWN_TIES, Term
@@ -34,6 +33,8 @@ class Likelihood:
     terms: Sequence[Term]
     #: The share of each row that is read from its last place up, as the choice of the worst.
     backward: float = 0.0
+    #: The parameters are this many times their part in the utilities.
+    scale: float = 1.0
     #: For each contest, the lead that its margin implies, and the precision of that.
     margins: Floats | None = None
 
@@ -105,6 +106,7 @@ class Likelihood:
         if teams := self.sample.teams:
             is_shared = np.array([term.name in ("effects", OWN_EFFECTS) for term in owners])
             slots, coefficients = teams.summed(self.sample.contests, slots, coefficients, is_shared)
+        coefficients /= self.scale
         return slots, coefficients, sum(t.is_worth for t in owners) * slots.shape[1] // len(owners)
 
     def _design(self, is_backward: bool) -> _core.SparseDesign:
@@ -127,22 +129,17 @@ class Likelihood:
         own = self.parameters(name)
         return own[self.sample.voters.index] if len(own) else own
 
-    def refined(self, x: Floats, blur: Floats) -> Likelihood:
-        """Add margins if they tell, or read races from the end that suits them.
-
-        That is from the winner if it fits better, and else from the last place in the share of the
-        races that fit better so.
-        """
-        if not self.backward:
-            margins = implied_leads(self, x)
-            return self if margins is None else self.but(margins=margins)
+    def from_one_end(self, x: Floats, blur: Floats) -> Likelihood:
+        """Of races that are read from both ends, keep the reading that fits better."""
         designs = [own for _, own in self._designs]
-        down, up = (own.values(self._point(x, blur)) for own in designs)
-        share = np.average(up > down, weights=self.sample.weights) * (up.sum() > down.sum())
-        found = self.but(backward=float(share))
-        shares = zip((1 - found.backward, found.backward), designs, strict=True)
-        vars(found)["_designs"] = [pair for pair in shares if pair[0]]
+        end = int(np.argmax([own.gradient(self._point(x, blur))[-1] for own in designs]))
+        found = self.but(backward=float(end))
+        vars(found)["_designs"] = [(1.0, designs[end])]
         return found
+
+    def pair_score(self, x: Floats, blur: Floats, scale: float) -> list[float]:
+        """Differentiate the fit of the pairs within races, in a factor on their leads."""
+        return self._designs[0][1].pair_score(self._point(x, blur), scale, self.backward == 1)
 
     def but(self, **changes: Any) -> Likelihood:
         """Make changes that leave the cells and the pattern as they are."""

@@ -6,14 +6,10 @@ sharpens the ratings, and leaves the model of wins, ties and losses as it is.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from rankmix._base.types import Floats
-
-if TYPE_CHECKING:
-    from rankmix.models.worth.ratings.likelihood import Likelihood
+from rankmix.models.worth.ratings.likelihood import Likelihood
 
 #: Margins are used if there are this many, and their slope is this many standard errors above 0.
 FEWEST, PLAINLY = 30, 3.0

@@ -95,6 +95,15 @@ class Solver:
         }
         self.held = set()
 
+    def stretch(self, scale: float) -> None:
+        """Multiply the terms of the utilities by a factor, and their variances by its square."""
+        self._resume()
+        ties, x = self.likelihood.parameters("ties"), self.x * scale
+        x[ties], self.x = self.x[ties], x
+        self.variances = self.variances | {
+            prior.name: self.variances[prior.name] * scale**2 for prior in self.learned
+        }
+
     @property
     def learned(self) -> list[Prior]:
         """The priors whose variances are learned."""

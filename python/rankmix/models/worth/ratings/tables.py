@@ -102,6 +102,7 @@ def ratings(
             tie_odds,
             float(doubt.means[0] - solver.x[0]),
             sample.teams.separator if sample.teams else None,
+            solver.likelihood.backward == 1,
         ),
         _history=past.tabulate(doubt, worth_variances, level) if past else None,
         _units={term: tables[0] for term, tables in units.items()},

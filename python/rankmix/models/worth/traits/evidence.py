@@ -51,8 +51,8 @@ def _product(first: Any, second: Any) -> Floats:
 
 def widened(likelihood: Likelihood, *terms: Term) -> Likelihood:
     """Add terms after the others, and leave out any margins."""
-    own = [*likelihood.terms, *terms]
-    return Likelihood(likelihood.sample, likelihood.law, own, backward=likelihood.backward)
+    own, reading = [*likelihood.terms, *terms], (likelihood.backward, likelihood.scale)
+    return Likelihood(likelihood.sample, likelihood.law, own, *reading)
 
 
 @dataclass(frozen=True, eq=False)

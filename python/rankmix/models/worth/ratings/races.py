@@ -1,0 +1,42 @@
+"""Reading races: from the end that suits them, and on the scale of who finishes ahead of whom.
+
+Plackett-Luce takes a race for a series of independent choices. Real luck has another shape, and the
+worths that suit the whole series can then be too far apart for the chances of a pair.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from rankmix.models.worth.ratings.solve import Solver
+
+#: The scale is changed only if it is this many standard errors from 1, and only within these ends.
+PLAINLY, ENDS = 3.0, (0.5, 1.5)
+STEPS = 4
+
+
+def refit(solver: Solver, run: Callable[[], None]) -> None:
+    """Go on from a fit that read each race from both ends. `run` settles the solver."""
+    solver.likelihood = solver.likelihood.from_one_end(solver.x, solver.blur)
+    run()
+    if (scale := _scale(solver)) != 1:
+        solver.likelihood = replace(solver.likelihood, scale=scale)
+        solver.stretch(scale)
+        run()
+
+
+def _scale(solver: Solver) -> float:
+    """Return the factor on the worths under which the other races best foretell each one."""
+    scale, error = 1.0, np.inf
+    for _ in range(STEPS):
+        score, information, squares = solver.likelihood.pair_score(solver.x, solver.blur, scale)
+        if information < 1e-9:
+            return 1.0
+        scale, error = (
+            float(np.clip(scale + score / information, *ENDS)),
+            squares**0.5 / information,
+        )
+    return scale if abs(scale - 1) > PLAINLY * error else 1.0
