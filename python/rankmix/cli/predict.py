@@ -18,7 +18,6 @@ from rankmix.data.times import SwappableDateError, as_times
 from rankmix.errors import for_shell, some
 from rankmix.io import words
 from rankmix.io.column import Column
-from rankmix.io.words import AWAY, HOME
 from rankmix.models.worth.ratings.forecast import as_known
 from rankmix.models.worth.ratings.teams import players_of
 from rankmix.present.tables import aligned
@@ -58,7 +57,9 @@ def predict(
     found, frame = _ratings(ratings), io.read_table(fixtures)
     known = found.items["item"].cast(pl.String).implode()
     columns = [Column.of(column) for column in frame if not column.dtype.is_nested()]
-    time = time or next((c.name for t in words.TIMES for c in columns if c.is_called(t)), None)
+    time = time or next(
+        (c.name for t in words.TIMES.values() for c in columns if c.is_called(t)), None
+    )
     when: Any = time if found._history else None
     if when in frame.columns and found._past.now.dtype.is_temporal():
         is_dmy = dates and checks.choice(dates.lower(), "dates", ("dmy", "mdy")) == "dmy"
@@ -69,7 +70,11 @@ def predict(
     names = [name for name in ([item] if item else [a, b]) if name]
     if not item and not (a and b):
         rated = [c for c in columns if _players(c.values, found).is_in(known).any()]
-        named = [c for c in columns if c.is_text and c.is_called(f"(?:{HOME}|{AWAY})(?: team)?")]
+        named = [
+            c
+            for c in columns
+            if c.is_text and c.is_called(f"(?:{words.HOME}|{words.AWAY})(?: team)?")
+        ]
         names = _sides([c for c in columns if c in rated + named and c.name != time], names)
     if len(names) == 2:
         given = options.named_features(features or [])
@@ -113,4 +118,4 @@ def _sides(sides: list[Column], given: list[str]) -> list[str]:
             "it is not clear which columns of the fixtures hold the rated items; pass --a and --b, "
             "or --item for a field of starters"
         )
-    return [c.name for c in sorted(sides, key=lambda c: c.says(AWAY) - c.says(HOME))]
+    return [c.name for c in sorted(sides, key=lambda c: c.says(words.AWAY) - c.says(words.HOME))]

@@ -120,7 +120,7 @@ class Column:
     @cached_property
     def is_aside(self) -> bool:
         """Whether Qualtrics added it to a question, for typed text or the order of display."""
-        tag = words.compiled(r"\S_(?:TEXT|GROUP(?:_\d+)?|DO(?:_\w+)?)$|^\S*DO-\S+$")
+        tag = re.compile(r"\S_(?:TEXT|GROUP(?:_\d+)?|DO(?:_\w+)?)$|^\S*DO-\S+$")
         return bool(tag.search(self.above or self.name)) or " - Display Order" in self.name
 
     @cached_property
@@ -202,11 +202,11 @@ class Column:
 
     def says(self, pattern: str) -> bool:
         """Tell whether one of the name's words fits a pattern."""
-        return any(map(words.compiled(pattern).fullmatch, self.tokens))
+        return any(map(re.compile(pattern).fullmatch, self.tokens))
 
     def is_called(self, pattern: str) -> bool:
         """Tell whether the name's words, with spaces between, fit a pattern."""
-        return bool(words.compiled(pattern).fullmatch(" ".join(self.tokens)))
+        return bool(re.compile(pattern).fullmatch(" ".join(self.tokens)))
 
     def meaning(self, known: dict[str, float]) -> Floats:
         """Return the number that each row's word stands for, or NaN."""

@@ -18,6 +18,7 @@ from rankmix import _core
 from rankmix._base.text import counted
 from rankmix.data import frames
 from rankmix.errors import RankmixError, cure
+from rankmix.io import words
 from rankmix.io.options import BINARY, ReadOptions
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
@@ -26,31 +27,6 @@ File: TypeAlias = str | os.PathLike[str] | IO[Any]
 MAX_BYTES = 2**32 - 2
 #: How many times its size a compressed file may unpack to, beyond its first `_ALWAYS_UNPACKED`.
 MAX_EXPANSION, _ALWAYS_UNPACKED = 200, 64 << 20
-
-#: Many programs give the name .xls to text with tabs, so it tells nothing.
-_EXTENSIONS = {
-    **dict.fromkeys((".soc", ".soi", ".toc", ".toi"), "preflib"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".ods"), "xlsx"),
-    **{f".{name}": name for name in ("json", "jsonl", "parquet", "blt", "trec", "abif", "pgn")},
-    **{".ndjson": "jsonl", ".pq": "parquet", ".cvotes": "cef"},
-}
-_MAGIC = {"xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0", "spss": rb"\$FL[23]@", "parquet": rb"PAR1\x15"}
-#: How each format begins, for files whose name does not tell.
-_OPENINGS = {
-    "preflib": rb"(?:#.*\n){0,40}# *(?:NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+):"
-    rb"|\d+ *\r?\n1,.*\n(?:\d+,.*\n)*?\d+,\d+,\d+ *\r?\n\d+,[\d{]",
-    "cef": rb"(?i)(?:#.*\n|\s*\n){0,40}#/ *(?:candidates|number of seats|implicit|weight|voting)"
-    rb"|(?:[^\n\t,;>]*>[^\n\t,;]*\n){0,20}[^\n\t,;>:]*>[^\n\t,;]* \* ?\d+ *\r?\n",
-    "pgn": rb'(?:(?:[%;].*|\w[^\n\t,"]*)\n\s*){0,20}\[\w+ +"[^\n]*"\]\s*\[',
-    "blt": rb"(?:#.*\n)*\d+ \d+ *\r?\n(?:[-\[].*\n)*(?:\(.*\) )?[\d.]+ [\d =-]*\b0 *\r?\n"
-    rb'|\d+[ \t]+\d+[ \t]*\r?\n(?:[-\d. \t=]+\r?\n)+0\s*\n"'
-    rb"|\d+[,;] ?\d+[,;]*\r?\n(?:(?:[-\d.,; =]+\r?\n)+0[,;\s]*\n[^\d\s]"
-    rb"|(?:-.*\n)?(?:[-\d.,; =]+[,; ]0[,;]*\r?\n){500})",
-    "abif": rb"(?:[#{=\[].*\n|\s*\n)*(?:\d+ *: *\D[^>\n]*\n){0,20}"
-    rb"\d+ *: *[^\d\s][^,;\t\n]*(?:>|/\d)",
-    "trec": rb"\S+[ \t]+(?:[Qq]0|0)[ \t]+\S+[ \t]+\d+[ \t]+[-+.\deE]+[ \t]+\S+",
-    "json": rb'\{\s*["}]|\[\s*[\[{"\]\d]',
-}
 
 
 class Contents:
@@ -71,10 +47,12 @@ class Contents:
         if self.data.startswith(b"\x1f\x8b"):
             self.data = _gunzip(self.data)
             self.suffix = Path(self.name.lower().removesuffix(".gz")).suffix
-        self.format = next((f for f, magic in _MAGIC.items() if re.match(magic, self.data)), "")
+        self.format = next(
+            (f for f, magic in words.MAGIC.items() if re.match(magic.encode(), self.data)), ""
+        )
         if self.format:
             return
-        named = options.format or _EXTENSIONS.get(self.suffix)
+        named = options.format or words.EXTENSIONS.get(self.suffix)
         if named in BINARY and self.data:
             advice = cure("save it again, or name its format, as with {format}", format="csv")
             raise RankmixError(f"it does not begin as {named} files do; " + advice)
@@ -91,7 +69,10 @@ class Contents:
         opening = self.data[: 1 << 16].lstrip()
         if re.match(rb"(?i)<(?:!doctype|html|\?xml|table)\b", opening):
             raise RankmixError("it is a web page or XML; save its table as CSV or xlsx")
-        found = next((name for name, start in _OPENINGS.items() if re.match(start, opening)), "csv")
+        found = next(
+            (name for name, start in words.OPENINGS.items() if re.match(start.encode(), opening)),
+            "csv",
+        )
         is_named_table = self.suffix in (".csv", ".tsv") and not opening.startswith((b"{", b"#"))
         is_plain = found == "abif" or b"Q0" in opening[:200] or re.match(rb"\d+[,;]", opening)
         return "csv" if is_named_table and not is_plain else found

@@ -22,10 +22,6 @@ from rankmix.io.sheet import Sheet, ensure_filled
 
 #: Text never holds a zero byte, so this separator leaves each line whole.
 _NONE = "\0"
-#: An address in angle brackets is no list, and nor is a band such as "age >65" beside one.
-_NO_ARROW = rb"<[^<>\s]+@[^<>\s]+>|>(?=[=\d].{0,200} > )"
-_KINDS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "CSV with bars"}
-_KINDS |= {" ": "text with spaces between cells", _NONE: "text with one cell a line"}
 #: Gives the first rows, and their own widths, as a separator splits them.
 Head = Callable[[str], tuple[list[list[str]], Codes]]
 
@@ -47,7 +43,7 @@ def read(contents: Contents, options: ReadOptions) -> Sheet:
     if shifted := end == start + 1 and _has_row_names(rows[start:], sizes[start:]):
         header.rows[start] = ["", *rows[start][:-1]]
     cells, lines, widths = _core.split_delimited(text, ord(separator), end)
-    kind = _KINDS.get(separator, f"CSV with {separator!r} between cells")
+    kind = words.KINDS.get(separator, f"CSV with {separator!r} between cells")
     sheet = Sheet([Column(*column) for column in cells], lines, kind)
     width = int(sizes[start:end].max()) + shifted if end > start else len(cells)
     is_open = end == start or text.endswith((b"\n", b"\r"))
@@ -87,7 +83,7 @@ def _separator(text: bytes, head: Head) -> str:
         is_header &= all(separator.encode() in line for line in lines[:3])
         if is_header or first.count(separator) > 1000:
             return separator
-    if _are_lists([re.sub(_NO_ARROW, b"", line) for line in lines]):
+    if _are_lists([re.sub(words.NO_ARROW.encode(), b"", line) for line in lines]):
         return _NONE
     scores = {s: _evenness(head, s) for s in "\t;,|" if s.encode() in text[: 1 << 20]}
     if max(scores.values(), default=0) > 0.5:

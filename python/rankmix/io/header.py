@@ -17,8 +17,6 @@ from rankmix.io.sheet import Sheet, ensure_filled
 
 #: Rows that are looked at, and how far down among them the header may be.
 HEAD_ROWS, _DEEPEST = 150, 30
-#: Words that head contests, though they may come again below.
-_OF_CONTESTS = r"(?i)winner|preferred|result|outcome|chosen|choice|verdict|best|worst|model_a"
 
 
 class Header:
@@ -100,7 +98,7 @@ class Header:
     def _is_data(self, index: int) -> bool:
         row, below = self.rows[index], self.rows[index + 1 :]
         filled, role = [cell for cell in row if cell], row[0] and words.role(row[0])
-        heads_contests = len(row) > 2 and any(re.fullmatch(_OF_CONTESTS, c) for c in row[:50])
+        heads_contests = len(row) > 2 and any(re.fullmatch(words.OF_CONTESTS, c) for c in row[:50])
         heads_ids = role and below and filled[1:] and all(row[0] not in other for other in below)
         heads_ids = heads_ids and (role == "voter" or not self._recurs(index, 1))
         heads_square = not row[0] and filled == [other[0] for other in below]

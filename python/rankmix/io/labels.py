@@ -22,11 +22,6 @@ from rankmix.io.options import ReadOptions
 
 #: Among more items than this, no slips are sought.
 _MAX_COMPARED = 500
-#: What programs pad lists of numbered items with.
-_PADDING = ("0", "-1", "-9", "-99", "99", "999", "0.0", "-1.0")
-_TIED = r"(?:[|;=/,&+\n\r]|\s(?:and|or)\s)"
-#: Names on separate lines. One of them may be found nowhere else, as a write-in is.
-_ON_LINES = r"^[^|;=/,\n]+(?:\n\p{Lu}[^|;=/,\n]*)+$"
 
 
 def tidy(labels: pl.Series) -> pl.Series:
@@ -49,10 +44,13 @@ def are_integers(labels: pl.Series) -> bool:
 def ties(labels: pl.Series) -> dict[int, list[str]]:
     """Return by their index the parts of the labels that are others run together, as ``A|B`` is."""
     names, found = labels.str.strip_chars(), dict[int, list[str]]()
-    suspects = names.str.contains(_TIED).arg_true()
-    known, on_lines = set(names) - {""} if len(suspects) else set(), names.str.contains(_ON_LINES)
+    suspects = names.str.contains(words.TIED).arg_true()
+    known, on_lines = (
+        set(names) - {""} if len(suspects) else set(),
+        names.str.contains(words.ON_LINES),
+    )
     for label, name in zip(suspects, names[suspects], strict=True):
-        for between in (_TIED, r"[|;=\n\r]"):  # The second spares a label that holds a comma.
+        for between in (words.TIED, r"[|;=\n\r]"):  # The second spares a label that holds a comma.
             parts = [part.strip() for part in re.split(between, name.replace("\r\n", "\n"))]
             is_tie = known.issuperset(parts) or (on_lines[label] and not known.isdisjoint(parts))
             found |= {label: parts} if is_tie and parts[1:] else {}
@@ -122,11 +120,10 @@ class _Labels:
             where = self.ballots.where(int(np.argmax(self.ballots.per_row(label) > 0)))
             raise RankmixError(f"{where} {problem} {self.spelt[int(label)]!r:.80}" + advice)
 
-    def among(self, texts: frozenset[str] | tuple[str, ...]) -> Mask:
+    def among(self, texts: list[str], phrases: str = "") -> Mask:
         is_word = self.bare.is_in([text for text in texts if text[:2].isalpha()])
-        if texts in words.PHRASES:
-            is_word |= self.bare.str.contains(words.PHRASES[texts])
-        return np.asarray((self.folded.is_in(list(texts)) | is_word).to_numpy() & ~self.is_exact)
+        is_word |= self.bare.str.contains(phrases) if phrases else False
+        return np.asarray((self.folded.is_in(texts) | is_word).to_numpy() & ~self.is_exact)
 
     def rows(self, codes: Codes) -> _core.Rankings:
         return _core.clean_ballots(self.ballots.columns, codes, len(codes), np.inf, "tie")[0]
@@ -176,19 +173,25 @@ class _Labels:
 
     def set_markers_aside(self) -> None:
         names, per_row = self.names, self.ballots.per_row
-        is_blank, likely = self.among(words.BLANKS), self.among(words.LIKELY_BLANKS)
-        is_over, is_joined = self.among(words.OVERVOTES), names.str.contains("_").to_numpy()
+        is_blank, likely = (
+            self.among(words.BLANKS, words.BLANK_PHRASES),
+            self.among(words.LIKELY_BLANKS),
+        )
+        is_over, is_joined = (
+            self.among(words.OVERVOTES, words.OVERVOTE_PHRASES),
+            names.str.contains("_").to_numpy(),
+        )
         is_blank |= self.folded.is_in(list(self.options.missing)).to_numpy()
         if are_integers(names.filter(~is_blank & ~likely & ~is_over)):
-            for label in np.flatnonzero(self.among(_PADDING)):
+            for label in np.flatnonzero(self.among(words.PADDING)):
                 is_blank[label] |= (per_row(label) > 1).mean() > 0.05
         # A marker such as $VOID is known by its word, as it fills several ranks, or is alone.
         is_marked = names.str.contains(words.CODED) & ~names.str.contains(words.WRITE_IN)
         is_coded, is_worded = is_marked.to_numpy() & ~self.is_exact, self.among(words.CODED_BLANKS)
-        is_worded |= names.str.contains(f"^{words.NO_OPINION.pattern}$").to_numpy() & ~self.is_exact
+        is_worded |= names.str.contains(f"^{words.NO_OPINION}$").to_numpy() & ~self.is_exact
         if not self.options.is_written and is_coded.sum() <= min(4, len(names) / 2):
             is_blank |= is_worded & (is_coded | is_joined)
-            is_over |= self.among(("over", "multiple")) & (is_coded | is_joined)
+            is_over |= self.among(["over", "multiple"]) & (is_coded | is_joined)
             for label in np.flatnonzero((is_coded | is_worded) & ~is_blank & ~is_over):
                 own, beside = per_row(label), per_row(~is_blank & ~likely)
                 is_lone = is_worded[label] and beside[own > 0].max(initial=0) == 1 < beside.max()

@@ -8,17 +8,12 @@ import polars as pl
 
 from rankmix.data.items import Items
 from rankmix.errors import RankmixError, cure, some
+from rankmix.io import words
 from rankmix.io.column import Column
 from rankmix.io.contents import Contents
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.preflib import CUT_SHORT, lines_of, name, orders, whole
 from rankmix.io.sheet import Sheet
-
-_QUOTED = r'"(?:[^"\n]|"")*"'
-_TAG = r'\[\s*(\w+)\s+"((?:[^"\\]|\\.)*)"\s*\]'
-#: In ABIF: a candidate's token or full name, and one with its rating.
-_NAME = r'(?:\[[^\]]*\]|"[^"]*"|[^\s>=,/\[\]"#:](?:[^>=,/\[\]"#:]*[^\s>=,/\[\]"#:])?)'
-_ENTRY = rf"{_NAME}(?:\s*/\s*-?[0-9]+(?:\.[0-9]+)?)?"
 
 
 def read_blt(contents: Contents) -> Ballots:
@@ -33,7 +28,7 @@ def read_blt(contents: Contents) -> Ballots:
         lines = lines.with_columns(cells.otherwise(text)).filter(text != "")
     lines = _closed(lines)
     spaced = pl.col("text").str.replace_all(r"\s*=\s*", "=")
-    pattern = rf"{_QUOTED}|\([^)]*\)|\[[^\]]*\]?|[^\s\[]+"
+    pattern = rf"{words.BLT_NAME}|\([^)]*\)|\[[^\]]*\]?|[^\s\[]+"
     stream = lines.select("line", word=spaced.str.extract_all(pattern))
     stream = stream.explode("word", empty_as_null=False)
     # A 0 ends a ballot, unless it stands first: there it is a weight, or else ends all the ballots.
@@ -110,7 +105,9 @@ def _weighted(stream: pl.DataFrame, candidates: list[str]) -> tuple[pl.DataFrame
 
 def _candidates(lines: list[str], count: int) -> list[str]:
     """Return the names, which are quoted or a line each. A party may follow a quoted name."""
-    found = [re.findall(_QUOTED, line) * line.startswith('"') or [f'"{line}"'] for line in lines]
+    found = [
+        re.findall(words.BLT_NAME, line) * line.startswith('"') or [f'"{line}"'] for line in lines
+    ]
     names = [[quoted[1:-1].replace('""', '"').strip() for quoted in own] for own in found]
     every = [one for own in names for one in own]
     with_party = sum(len(own) > 1 for own in names[:count])
@@ -123,19 +120,19 @@ def read_abif(contents: Contents) -> Ballots:
     """Read ABIF: lines such as ``12:A>B=C`` or ``12:A/5,B/3``, and names such as ``=A:[Ann]``."""
     text, mark, rating = pl.col("text"), pl.col("mark"), pl.col("rating")
     lines = lines_of(contents.data).filter(~text.str.contains(r"^[#{@]"))
-    naming = rf"^=?\s*({_NAME})\s*:\s*({_NAME})\s*(?:#.*)?$"
+    naming = rf"^=?\s*({words.ABIF_NAME})\s*:\s*({words.ABIF_NAME})\s*(?:#.*)?$"
     is_name, names = text.str.contains(naming) & ~text.str.contains("^[0-9]"), {}
     for pair in lines.filter(is_name)["text"].str.extract_groups(naming).struct.unnest().rows():
         token, full = (part.strip('[]"') for part in pair[:: -1 if pair[0][0] == "[" else 1])
         names[token] = full
-    order = rf"((?:{_ENTRY}(?:\s*[>=,]\s*{_ENTRY})*)?)"
+    order = rf"((?:{words.ABIF_ENTRY}(?:\s*[>=,]\s*{words.ABIF_ENTRY})*)?)"
     pattern, body = rf"^([0-9.]+)\s*[:*]\s*{order}\s*(?:#.*|:\s*\{{.*)?$", lines.filter(~is_name)
     ballots = orders(body, "ABIF", pattern, "12:A>B=C", ">")
-    entries = (">" + text.str.extract(pattern, 2)).str.extract_all(rf"[>=,]\s*{_ENTRY}")
+    entries = (">" + text.str.extract(pattern, 2)).str.extract_all(rf"[>=,]\s*{words.ABIF_ENTRY}")
     rows = body.with_columns(text=entries)
     cells = rows.explode("text", empty_as_null=False).with_columns(
         mark=text.str.head(1),
-        name=text.str.extract(f"({_NAME})").str.strip_chars('[]"').replace(names),
+        name=text.str.extract(f"({words.ABIF_NAME})").str.strip_chars('[]"').replace(names),
         rating=text.str.extract(r"/\s*([-0-9.]+)$").cast(pl.Float64),
     )
     is_rated = (mark == ",").any().over("line")
@@ -178,13 +175,17 @@ def read_cef(contents: Contents) -> Ballots:
 def read_pgn(contents: Contents, _: object) -> Sheet:
     """Return a row for each game of chess, which begins at the first tag after any moves."""
     text, tag, value = pl.col("text"), pl.col("tag"), pl.col("value")
-    is_tag, key = text.str.contains(f"^{_TAG}"), text.str.extract(f"^{_TAG}")
+    is_tag, key = text.str.contains(f"^{words.PGN_TAG}"), text.str.extract(f"^{words.PGN_TAG}")
     begins = is_tag & (~is_tag.shift(fill_value=False) | (key == key.drop_nulls().first()))
     lines = lines_of(contents.data).with_columns(game=begins.cum_sum()).filter(is_tag)
-    tags = lines.with_columns(text.str.extract_all(_TAG)).explode("text", empty_as_null=False)
+    tags = lines.with_columns(text.str.extract_all(words.PGN_TAG)).explode(
+        "text", empty_as_null=False
+    )
     tags = tags.with_columns(
-        tag=text.str.extract(_TAG, 1).str.to_titlecase(),
-        value=text.str.extract(_TAG, 2).str.replace_all(r"\\(.)", "$1").replace(["?", "*"], None),
+        tag=text.str.extract(words.PGN_TAG, 1).str.to_titlecase(),
+        value=text.str.extract(words.PGN_TAG, 2)
+        .str.replace_all(r"\\(.)", "$1")
+        .replace(["?", "*"], None),
     )
     sides = {"a": "White", "b": "Black", "winner": "Result"}
     fields = [value.filter(tag == own).first().alias(own) for own in (*sides.values(), "Date")]

@@ -11,6 +11,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, get_args, get_
 from rankmix._base import checks
 from rankmix.data.options import Options
 from rankmix.errors import RankmixError, cure
+from rankmix.io import words
 
 Layout = Literal["lists", "ranks", "places", "long", None]
 #: The formats that list their items, and then each order with its count of voters.
@@ -35,7 +36,6 @@ _LAYOUTS = {
     **dict.fromkeys(("item", "rank", "score"), ("long",)),
     "best": ("ranks", "long", "lists"),
 }
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 Named = ParamSpec("Named")
 Read = TypeVar("Read")
@@ -112,7 +112,7 @@ class ReadOptions(Options):
             if (mark := getattr(self, name)) is not None:
                 if not isinstance(mark, str) or not mark or '"' in mark or "\0" in mark:
                     raise RankmixError(f"{name} is {mark!r}; give a character such as ';'")
-                setattr(self, name, _SEPARATOR_NAMES.get(mark, mark.strip() or mark[0]))
+                setattr(self, name, words.SEPARATOR_NAMES.get(mark, mark.strip() or mark[0]))
         if self.separator and len(self.separator.encode(errors="replace")) > 1:
             raise RankmixError(f"separator is {self.separator!r}; give one ASCII character")
         if not self.is_shown:

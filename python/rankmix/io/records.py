@@ -25,7 +25,6 @@ _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSErr
 #: JSON Lines longer than this are first offered to polars, which is quicker but names no line.
 _LARGE = 1 << 20
 _MAX_DEPTH = 32
-_ENDS = re.compile(r"(?i)(?:most|least|best|worst|highest|lowest|first)\b")
 
 
 def read_frame(contents: Contents, options: ReadOptions) -> Sheet:
@@ -68,7 +67,9 @@ def read_spss(contents: Contents, _: ReadOptions) -> Sheet:
         cells = [cell if cell == cell else None for cell in cells]
         named = about.variable_value_labels.get(name, {})
         # Labels stand for codes, unless they only put ranks into words.
-        are_ranks = any(words.number(text) or _ENDS.match(text) for text in named.values())
+        are_ranks = any(
+            words.number(text) or words.END_LABEL.match(text) for text in named.values()
+        )
         if not are_ranks and named.keys() >= set(cells) - {None}:
             cells = [named.get(cell) for cell in cells]
         columns.append(column := _column(name, cells))

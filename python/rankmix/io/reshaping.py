@@ -21,13 +21,8 @@ from rankmix.io.samples import apart, levels, sampled
 from rankmix.io.sheet import MAX_COLUMNS, Sheet
 
 Reshaped = tuple[Sheet, ReadOptions]
-#: The headings of `rankmix.design`, and the words for the two ends of one of its screens.
+#: The headings of `rankmix.design`.
 _PLAN = ("voter", "row", "position", "item")
-_ENDS = {"best": 1, "most": 1, "worst": -1, "least": -1}
-#: A question for both ends, whose marks may then be numbers.
-_BOTH_ENDS = r"(?i)\b(?:most|best)\b.{0,40}(?:\band\b|&|/).{0,30}\b(?:least|worst)\b"
-#: Qualtrics' codes for previews, generated tests and spam.
-_TRIALS = ["1", "2", "8", "9", "12", "17"]
 
 
 def reshaped(sheet: Sheet, options: ReadOptions) -> Reshaped:
@@ -82,7 +77,7 @@ def _without_trials(sheet: Sheet) -> Sheet:
     if (status := heads.get("status")) is None:
         return sheet
     is_qualtrics = not heads.keys().isdisjoint(("responseid", "distributionchannel"))
-    is_coded = status.lowered.is_in(_TRIALS) & is_qualtrics
+    is_coded = status.lowered.is_in(words.TRIALS) & is_qualtrics
     is_worded = status.lowered.str.contains("^(?:survey preview|survey test|spam$)")
     is_trial = (is_coded | is_worded).to_numpy()[status.codes]
     what = f"{counted(is_trial.sum(), 'row')} that {status.title!r} marks as tests"
@@ -100,8 +95,10 @@ def _plan(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     if not (screens := Grouping.of(keyed(own[:2]))).repeats:
         return None
     filled = [column for column in without(sheet.columns, own) if column.ids.any()]
-    ticks = [column for column in filled if column.name.lower() in _ENDS]
-    said = ticks or [c for c in filled if c.hint in ("rank", "score") or {*c.lowered} & {*_ENDS}]
+    ticks = [column for column in filled if column.name.lower() in words.ENDS]
+    said = ticks or [
+        c for c in filled if c.hint in ("rank", "score") or {*c.lowered} & {*words.ENDS}
+    ]
     if not said or (said[1:] and not ticks):
         problem = f"may be in any of {titles(said)}" if said else "are not filled in"
         raise RankmixError(
@@ -124,11 +121,11 @@ def _plan(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
 def _answers(sheet: Sheet, columns: list[Column], screen: Integers, *, are_ticks: bool) -> Floats:
     """Return a score for each line of a plan, or NaN where it has no answer."""
     key, ends = columns[0], np.zeros(len(sheet))
-    if are_ticks or {*key.lowered} & {*_ENDS}:
+    if are_ticks or {*key.lowered} & {*words.ENDS}:
         for column in columns:
             name, valid = column.name.lower(), "1 or x" if are_ticks else "'best' or 'worst'"
-            ticks = {word: tick * _ENDS.get(name, 0) for word, tick in words.FLAGS.items()}
-            known = ticks | {name: _ENDS[name]} if are_ticks else _ENDS
+            ticks = {word: tick * words.ENDS.get(name, 0) for word, tick in words.FLAGS.items()}
+            known = ticks | {name: words.ENDS[name]} if are_ticks else words.ENDS
             ends += column.meaning({**known, "": 0})
             sheet.refuse(np.isnan(ends), f"; write {valid}, or nothing", column)
     elif set(np.nan_to_num(numbers := sheet.numbers(key, f"a {key.hint}"))) - {0} == {-1, 1}:
@@ -178,7 +175,7 @@ def _screens(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     marks, rest = [], sheet.columns
     for stem, own in screens.items():
         worst = list(filter(words.begins_with_worst, said := levels(own)))
-        if said in ({"1", "2"}, {"1", "-1"}) and re.search(_BOTH_ENDS, own[0].name):
+        if said in ({"1", "2"}, {"1", "-1"}) and re.search(words.BOTH_ENDS, own[0].name):
             worst = list(said - {"1"})
         if own[2:] and len(said) == 2 and len(worst) == 1 and apart(own) == 1:
             scores = np.array(

@@ -26,11 +26,6 @@ from rankmix.io.marks import DROPPED, Ballots
 from rankmix.io.options import ReadOptions
 from rankmix.io.sheet import Sheet
 
-#: The voters of a table that has such an item in each row, and a column for each of them.
-_IN_COLUMNS = {"model": "benchmark", "gene": "study"}
-_PERSON = r"(?:recipient )?e ?mail(?: address)?|(?:full |user ?)?name"
-_DECIMAL = re.compile(r"0,\d+|\d+,(?!\d{3}$)0*[1-9]\d*")
-
 
 def stated(sheet: Sheet, options: ReadOptions) -> dict[str, list[Column]]:
     """Return by role the columns that the options name."""
@@ -112,8 +107,10 @@ def with_weight(
     for weight in named:
         # A fraction counts nobody, and a weight beside an id is that one person's.
         voter = sheet.named(options.voter, "voter")
-        is_fraction = (weight.numbers % 1 > 0).any() or any(map(_DECIMAL.fullmatch, weight.levels))
-        has_ids = voter or any(c.is_called(_PERSON) and not c.repeats for c in free)
+        is_fraction = (weight.numbers % 1 > 0).any() or any(
+            map(words.DECIMAL.fullmatch, weight.levels)
+        )
+        has_ids = voter or any(c.is_called(words.PERSON) and not c.repeats for c in free)
         is_personal = has_ids and re.search(words.WEIGHT, weight.name) and len(weight.levels) > 1
         is_survey = is_fraction or is_personal or weight.is_called(words.SURVEY_WEIGHT)
         has_ids = is_survey and voter
@@ -155,11 +152,11 @@ def with_time(
     are_events = not is_survey and any(ballots.runs or c.name.lower() != "race" for c in events)
     is_timed = len(ballots.columns) == 2 if ballots.judged else are_events
     free = [*free, *sheet.named(options.task, "task")]
-    for heading in words.TIMES if is_timed and options.time is None else ():
+    for heading in words.TIMES.values() if is_timed and options.time is None else ():
         for column in [c for c in free if c.is_called(heading) and len(c.levels) > 1]:
             try:
                 times = _times(sheet, column, options)
-                if times.dtype.is_temporal() or heading != words.TIMES[0]:
+                if times.dtype.is_temporal() or heading != words.TIMES["date"]:
                     return options.but(time=replace(column, typed=times))
             except RankmixError as fault:
                 if fault.cures or column.says("date"):
@@ -275,7 +272,7 @@ def nouns(sheet: Sheet, items: list[Column], tasks: list[Column]) -> dict[str, s
     found = {"item": next(filter(None, map(ITEMS.get, said)), "")}
     said = tasks[0].tokens if len(tasks) == 1 else []
     found["task"] = next(filter(None, map(TASKS.get, said)), "")
-    found["voter"] = _IN_COLUMNS.get(found["item"], "") if sheet.unit == "column" else ""
+    found["voter"] = str(words.IN_COLUMNS.get(found["item"], "")) if sheet.unit == "column" else ""
     return {role: noun for role, noun in found.items() if noun}
 
 

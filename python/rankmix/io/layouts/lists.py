@@ -26,13 +26,6 @@ from rankmix.io.options import ReadOptions
 from rankmix.io.samples import share_distinct
 from rankmix.io.sheet import Sheet
 
-#: In order of preference: a label may hold a comma, but hardly an arrow.
-_SEPARATORS = ("->", "=>", "→", "≻", ">>", ">", "\n", "\t", ";", "|", ",")
-_ARROWS = (*_SEPARATORS[:6], " > ")
-_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
-#: Ways of writing a ranking that would be cut into wrong labels.
-_MISLEADING = r"""^(?=[^>;,|]*$).*?(?: < |\w<\w+<\w)| >= |^\{\s*(["']).*?\1\s*:"""
-
 #: What stands between the items, and whether the lists are in brackets.
 Syntax = tuple[str, bool]
 
@@ -77,7 +70,7 @@ def _question(sheet: Sheet, column: Column, options: ReadOptions) -> Question | 
 def _score(column: Column, syntax: Syntax, *, is_named: bool, is_alone: bool) -> int | None:
     lists, (separator, brackets) = _sampled(column, syntax), syntax
     several = {tuple(entries) for entries in lists if len(entries) > 1}
-    is_arrowed, are_distinct = separator in _ARROWS, share_distinct(lists) >= 0.5
+    is_arrowed, are_distinct = separator in words.ARROWS, share_distinct(lists) >= 0.5
     if not (several or is_alone or brackets or column.name.lower() in ("ranking", "vote")):
         return None
     if column.role in ("rank", "list") or (is_arrowed and are_distinct and is_named):
@@ -109,13 +102,13 @@ def _syntax(column: Column, options: ReadOptions, *, is_plain: bool = False) -> 
     if not cells or (is_single and not is_plain):
         return None
     wrapped = [cell for cell in column.filled if re.fullmatch(r"(?s)\[.*\]|c?\(.*\)", cell)]
-    bare = "".join(_QUOTED.sub("", cell) for cell in wrapped)
+    bare = "".join(words.QUOTED.sub("", cell) for cell in wrapped)
     if len(wrapped) > 0.8 * len(column.filled) and " > " not in bare:
         default = " " if re.search(r"['\"\d]", "".join(wrapped)) else ","
         return given or next((s for s in ",;" if s in bare), default), True
     if given is not None:
         return given, False
-    uses = {s: count for s in _SEPARATORS if (count := sum(s in c for c in column.filled))}
+    uses = {s: count for s in words.SEPARATORS if (count := sum(s in c for c in column.filled))}
     # A label may hold any separator, so one that gives far more labels than another is none.
     sizes = {s: len(_parts(cells, s)) for s in uses}
     for separator in [s for s in ";|" if all(cell.endswith(s) for cell in cells)] or uses:
@@ -151,7 +144,7 @@ def _splits_well(cells: set[str], separator: str) -> bool:
 def _split(column: Column, syntax: Syntax) -> tuple[Marks, pl.Series, Mask]:
     separator, packed = syntax[0] or ">", column.packed
     packed = packed if syntax[0] else re.sub(rb"(?<=\w)(?=\w)", b">", packed)
-    tie = "=" if separator in _ARROWS else None
+    tie = "=" if separator in words.ARROWS else None
     if len(separator.encode()) > 1:  # The kernel's are one byte.
         unit = separator.replace(separator.strip(), "\x1f")
         packed, separator = packed.replace(separator.encode(), unit.encode()), "\x1f"
@@ -199,7 +192,7 @@ def entries(sheet: Sheet, column: Column, options: ReadOptions) -> Ballots:
     if column.typed is not None and column.is_list:
         return _typed(sheet, column.typed)
     separator, brackets = _syntax(column, options, is_plain=True) or (">", False)
-    for cell in filter(re.compile(_MISLEADING).search, () if brackets else column.filled):
+    for cell in filter(re.compile(words.MISLEADING).search, () if brackets else column.filled):
         advice = "write it best first, as in 'a > b = c', or give each item a column of ranks"
         raise RankmixError(f"column {column.title!r} holds {cell!r:.80}; {advice}")
     found, labels, is_broken = _split(column, (separator, brackets))
@@ -242,7 +235,7 @@ def _check(column: Column, labels: pl.Series, by_commas: list[list[str]]) -> Non
 def _unquote(label: str) -> str:
     for decode in (json.loads, ast.literal_eval) if "\\" in label else ():
         with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
-            if _QUOTED.fullmatch(label) and "\0" not in (text := str(decode(label))):
+            if words.QUOTED.fullmatch(label) and "\0" not in (text := str(decode(label))):
                 return text.encode().decode()
     return label[1:-1]
 
@@ -309,7 +302,7 @@ def _role(column: Column) -> str | None:
 def _lists_numbers(column: Column) -> bool:
     if column.is_list:
         return bool(column.typed.dtype.inner.is_numeric())  # type: ignore[union-attr]
-    fits = words.compiled(r"[\[(]?(?:[-+.\deE\s;,|]|null|None|nan)*[\])]?").fullmatch
+    fits = re.compile(r"[\[(]?(?:[-+.\deE\s;,|]|null|None|nan)*[\])]?").fullmatch
     are_lists = column.levels and not column.is_numeric
     return bool(are_lists) and all(fits(cell[:500]) for cell in column.levels)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -25,9 +24,6 @@ from rankmix.io.sheet import Sheet
 
 #: The rows, and the columns, among which those that no heading names are sought.
 _ROWS, _COLUMNS = 20_000, 25
-_DISPLAY = re.compile(r"(?i)display|shown|slot|present|serv(?:ing|ed)|tasting.?order")
-#: Headings that may be over ranks, or over the order of display.
-_EITHER = r"(?!.*\b(?:rank|fin|pref)).*\b(?:position|pos|order|place)\b.*"
 
 
 class Guess(NamedTuple):
@@ -85,7 +81,7 @@ def detect(
     tasks, is_stated = roles.tasks(sheet, columns, options), options.layout == "long"
     rest = [c for c in without(columns, tasks) if c.filled and not c.is_list]
     numeric = [column for column in rest if column.is_numeric and column.role != "weight"]
-    numeric = [column for column in numeric if not _DISPLAY.search(column.name)]
+    numeric = [column for column in numeric if not words.DISPLAY.search(column.name)]
     stated = sheet.named(options.rank, "rank") or sheet.named(options.score, "score")
     keys = stated or [column for column in numeric if column.hint in ("rank", "score")]
     keys.sort(key=lambda column: (column.hint != "rank", column.role is None))
@@ -125,7 +121,9 @@ def _events(columns: list[Column], options: ReadOptions) -> list[list[Column]]:
     if has_voter or options.task is not None or options.voter is not None:
         return []
     events = [c for c in columns if c.is_called(words.EVENT) and c.repeats and c.ids.all()]
-    years = [c for c in columns if events and any(map(c.is_called, words.TIMES)) and c.ids.all()]
+    years = [
+        c for c in columns if events and any(map(c.is_called, words.TIMES.values())) and c.ids.all()
+    ]
     return [[event] for event in events] + list(map(list, product(years[:2], events)))
 
 
@@ -159,7 +157,7 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
     voter, tasks, item, key = guess = guesses[0]
     is_stated, others = options.rank or options.score, without(numeric, [*guess.ids, item, key])
     is_person = voter is None or voter.hint == "voter"
-    may_be_slot = is_person and key.is_called(_EITHER) and not guess.is_race
+    may_be_slot = is_person and key.is_called(words.EITHER) and not guess.is_race
     may_be_start = guess.is_race and key.says("position|pos|order")
     rivals = [
         c
@@ -184,7 +182,7 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
     is_loose = not is_person and options.voter is None and any(len(c.levels) > 2 for c in others)
     if len(guesses) == 1 and is_keyed and not rivals and not is_loose:
         return question
-    if is_loose and key.is_called(_EITHER):
+    if is_loose and key.is_called(words.EITHER):
         rivals = rivals or list(filter(guess.has_rival, others))
     ways: list[Way] = []
     for own in [*guesses, *(guess._replace(key=column) for column in rivals)][:3]:

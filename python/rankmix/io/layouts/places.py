@@ -19,13 +19,6 @@ from rankmix.io.options import ReadOptions
 from rankmix.io.samples import apart, levels, sampled, sampled_rows, share_distinct
 from rankmix.io.sheet import Sheet
 
-#: A cell of a chess crosstable: an opponent, a colour and a result.
-_GAME = re.compile(r"(?i)\d+ ?[wbs] ?[-+=10½]|[+=] ?[wb]?\d+[wb]?")
-#: The headings of boxes in Dominion's and in Hart's or Clear Ballot's cast vote records.
-_BOXES = (
-    re.compile(r"(?P<contest>)(?P<item>.+?) ?\((?P<rank>\d{1,3})\)"),
-    re.compile(r"Choice_\d+_\d+:(?P<contest>[^:]*):(?P<rank>\d{1,3}):[^:]*:(?P<item>[^:]*).*"),
-)
 Group = dict[Column, words.Place]
 _DOWN = "looks like one voter's list, running down the column"
 _PLACES = {"layout": "places"}
@@ -38,7 +31,7 @@ def _question(columns: list[Column], title: str = "") -> Question:
 
 def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
     """Return a question for each run of places."""
-    games = {c: [*map(_GAME.fullmatch, c.filled[:20])] for c in columns if not c.is_aside}
+    games = {c: [*map(words.GAME.fullmatch, c.filled[:20])] for c in columns if not c.is_aside}
     columns = [column for column, own in games.items() if 2 * own.count(None) >= len(own)]
     found: list[Question] = []
     for group in _numbered(columns):
@@ -247,7 +240,7 @@ def detect_boxes(_: Sheet, columns: list[Column], __: ReadOptions) -> list[Quest
 
 def _box(column: Column) -> tuple[str, str, int] | None:
     """Return a column's contest, item and rank."""
-    for match in filter(None, (pattern.fullmatch(column.name) for pattern in _BOXES)):
+    for match in filter(None, (pattern.fullmatch(column.name) for pattern in words.BOXES.values())):
         return match["contest"] or column.above, match["item"], int(match["rank"])
     if (place := words.worded_place(column.name)) and place.stem:
         question, part = words.split_heading(column.name)
@@ -262,7 +255,11 @@ def read_boxes(sheet: Sheet, options: ReadOptions) -> Ballots:
     columns, items, marks = sheet.named(options.columns, "columns"), dict[str, int](), []
     for column, (_, item, rank) in zip(columns, filter(None, map(_box, columns)), strict=True):
         sheet.parsed(column, "a mark (1 or 0)", words.FLAGS)
-        ranks = np.where(column.lowered.is_in(words.YES).to_numpy(), float(rank), np.nan)
+        ranks = np.where(
+            column.lowered.is_in([k for k, yes in words.FLAGS.items() if yes]).to_numpy(),
+            float(rank),
+            np.nan,
+        )
         labels = np.full(len(ranks), items.setdefault(item, len(items)), np.uint32)
         marks.append(Marks(column.codes, labels, ranks=ranks))
     note = f"a column for each item and rank, holding marks: {span(columns)}"

@@ -26,10 +26,6 @@ from rankmix.io.sheet import Sheet
 
 #: Among more columns than this, no search is made for those that are not items.
 _MAX_SEARCHED = 60
-_PREFIX = re.compile(r"(?i)(rank of |(?:q\d+[a-z]?|\w*?rank(?:ing)?s?\d*)(?:[_.:]+ ?| ))(?=\S)")
-_SUFFIX = re.compile(r"(?i)(?:[_. ]| - )\(?rank(?:ing)?\)?$")
-_SCORES = re.compile(r"(?i)(?<![a-z])(scores?|ratings?|rate|points|stars)(?![a-z])")
-_WORDED = re.compile(r"(?i)\d(st|nd|rd)|first|choice|rank")
 
 
 def detect_wide(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
@@ -52,7 +48,7 @@ def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Qu
         is_rank = (c in strays or words.number(c) is not None or _several(c) for c in column.levels)
         is_nested = column.typed is not None and column.typed.dtype.is_nested()
         if not (column.is_aside or is_nested) and (column.is_numeric or all(is_rank)):
-            match = _PREFIX.match(column.name) or _SUFFIX.search(column.name)
+            match = words.PREFIX.match(column.name) or words.SUFFIX.search(column.name)
             stem = column.stem or words.split_heading(column.name)[0]
             stem = stem or (match[0].strip("_.: ()-") if match else "")
             groups.setdefault(stem, []).append(column)
@@ -148,9 +144,11 @@ def judged(
     grid, where = sampled(columns), span(columns)
     question = Question(title or where, {"layout": "ranks", "columns": columns})
     score, text = fit(grid), f"{title} {_common_start([c.name for c in columns])}"
-    is_worded = any(map(_WORDED.search, columns[0].levels))
+    is_worded = any(map(words.RANK_WORD.search, columns[0].levels))
     asks_order = words.ASKS_FOR_ORDER.search(text)
-    asks_scores = not asks_order and all(_SCORES.search(f"{title} {c.name}") for c in columns)
+    asks_scores = not asks_order and all(
+        words.ASKS_FOR_SCORES.search(f"{title} {c.name}") for c in columns
+    )
     is_stated = options.best is not None or options.layout == "ranks"
     # A grid with a heading of its own is named, so that the advice does not pick another.
     which: dict[str, Any] = {"columns": columns} if title else {}
@@ -210,15 +208,15 @@ def item_names(columns: list[Column]) -> list[str]:
     names = [column.name for column in columns]
     if all(name.startswith("rank of") for name in names):
         return [name[8:] or name for name in names]
-    if all(map(_SUFFIX.search, names)):
-        names = [_SUFFIX.sub("", name) for name in names]
+    if all(map(words.SUFFIX.search, names)):
+        names = [words.SUFFIX.sub("", name) for name in names]
     parts = [words.split_heading(name) for name in names if name.endswith("]")]
     if len(parts) == len(names) and len({words.fold(question) for question, _ in parts}) == 1:
         return [part for _, part in parts]
     shared = _common_start(names) if len(names) > 1 else ""
     is_qualtrics = columns[0].stem != columns[0].above
     match = re.match(r"(?s).* [-–—] |.*-" if is_qualtrics else r"(?s).* [-–—] ", shared)
-    if not match and (match := _PREFIX.match(shared + "x")):
+    if not match and (match := re.match(words.PREFIX, shared + "x")):
         match = None if all(name[match.end() :].isdecimal() for name in names) else match
     return [name[match.end() if match else 0 :] or name for name in names]
 

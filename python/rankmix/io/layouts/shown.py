@@ -26,10 +26,8 @@ from rankmix.io.options import VERDICTS, ReadOptions
 from rankmix.io.samples import levels, sampled_rows
 from rankmix.io.sheet import Sheet
 
-#: The item that a tricot trial compares each of its own with, and the words for how that went.
-LOCAL, AGAINST_LOCAL = "Local", {"better": "a", "worse": "b"}
-DRAWN = re.compile(r"(?i)(?:is.?)?(?:tied?|drawn?)")
-_SCORE = r"(\d{1,3}) ?[-–—:x/] ?(\d{1,3})"
+#: The item that a tricot trial compares each of its own with.
+LOCAL = "Local"
 _ROW = "row of the table"
 
 #: The slot that a word names. In a contest, a tie is one slot more.
@@ -45,14 +43,16 @@ def by_score(cell: str) -> int | None:
     if not cell[:1].isdecimal():
         return None
     cell = re.sub(r" *\([^()]*\)| +(?:a\.?e\.?t\.?|OT|SO)$", "", cell[:100])
-    leads = [np.sign(int(a) - int(b)) for a, b in re.findall(_SCORE, cell)]
-    return _ahead(sum(leads)) if re.fullmatch(rf"{_SCORE}(?:,? +{_SCORE})*", cell) else None
+    leads = [np.sign(int(a) - int(b)) for a, b in re.findall(words.SCORE, cell)]
+    return (
+        _ahead(sum(leads)) if re.fullmatch(rf"{words.SCORE}(?:,? +{words.SCORE})*", cell) else None
+    )
 
 
 def by_result(column: Column, side: int = 0) -> SlotOf:
     """Return who won by how one side fared: 1, 0.5 or 0; true or false; or a signed margin."""
     draw = 0 if column.is_numeric and b"-" in column.packed and (column.numbers < 0).any() else 0.5
-    flags_ties = DRAWN.fullmatch(column.name)  # In the other rows, the first side won.
+    flags_ties = words.DRAWN.fullmatch(column.name)  # In the other rows, the first side won.
 
     def slot_of(cell: str) -> int | None:
         result = words.FLAGS.get(cell.lower(), words.number(cell))
@@ -89,7 +89,7 @@ def slot_words(columns: list[Column], slots: list[Column], tie: object = None) -
     def slot_of(cell: str) -> int | None:
         if is_pair and (slot := 2 if TIE.match(cell) else by_score(cell)) is not None:
             return slot
-        after = rf"(?<=^[wldt])(?:,? +{_SCORE}.*|/[wldt]$)|\.0$"  # As in "L 0-2".
+        after = rf"(?<=^[wldt])(?:,? +{words.SCORE}.*|/[wldt]$)|\.0$"  # As in "L 0-2".
         whole = "_".join(re.findall(r"^-|[^\W_]+", re.sub(after, "", cell[:200].lower())))
         is_phrase = re.fullmatch(r"[a-z]+_[a-h]|[a-z]+_(?:wins?|won|better|is_better)", whole)
         parts = re.sub("_(?:win|won)$", "", whole).split("_")
@@ -241,7 +241,9 @@ def _with_local(
     contests = []
     for side, column in zip(sides, ballots.used, strict=True):
         said = [None if words.is_blank(text) else words.bare(text) for text in column.lowered]
-        meant = [own and AGAINST_LOCAL.get(own, "tie" if TIE.match(own) else "") for own in said]
+        meant = [
+            own and words.AGAINST_LOCAL.get(own, "tie" if TIE.match(own) else "") for own in said
+        ]
         verdicts = pl.Series("verdict", meant, pl.String)[column.codes]
         sheet.refuse(verdicts.eq_missing(""), "; write 'Better' or 'Worse'", column)
         contests.append(verdicts.to_frame().with_row_index().with_columns(a=side, b=pl.lit(local)))

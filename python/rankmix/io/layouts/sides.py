@@ -19,28 +19,10 @@ from rankmix.io.column import Column, span, without
 from rankmix.io.layouts import shown
 from rankmix.io.marks import Ballots
 from rankmix.io.samples import apart, sampled_rows
-from rankmix.io.words import AWAY, HOME
 
-WON = r"winn(?:er|ing)|chosen|preferred|better|selected|picked|accepted"
-LOST = r"los(?:er|ing|t)|rejected|worse|beaten|defeated|dispreferred|(?:un|no[nt])chosen"
-_THINGS = r"(?:item|model|player|team|option|image|candidate|script|essay|object|stimulus|system) ?"
-_MEASURES = r"score|rank|rat[ei]|point|pts|goal|vote|count|time|age|seed|len|token|reward|prob|odds"
-#: The word in which the headings of the items shown differ.
-TAG = rf"[a-h]|\d|left|right|{HOME}|{AWAY}|{WON}|{LOST}"
-#: By option, the words over a column that is plainly such a verdict.
-HEADINGS = {
-    "worst": rf"{LOST}|worst|least|last|bottom",
-    "winner": rf"{WON}|wins?|won|best|most|top|favou?rite|choice|pick|result|outcome|verdict|ftr"
-    r"|decision|vote|preference|judge?ment|gold|truth|score",
-    "counts": r"wins?|winner|won|votes|count|chosen|selected|preferred",
-    "ranks": r"ranks?|ranking",
-    "scores": r"scores?|goals|points|pts|runs|ft",
-}
 _MOST_SHOWN = 30
 #: Scores are those of the contests if they go against under this share of the winners.
 _FORFEITS = 0.01
-_LENGTH = r"chars|characters|words|tokens|length|len|nchars?|(?:char|word|token) ?count"
-_OF_ANSWERS = rf"(?!.*\b(?:prompt|input|context|user|max)\b).*\b(?:{_LENGTH})\b.*"
 
 
 def candidates(columns: list[Column]) -> Iterator[list[Column]]:
@@ -52,21 +34,21 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
         near = [group for group in groups if any(overlap(column, other) for other in group)]
         groups = [g for g in groups if g not in near] + [[*(c for g in near for c in g), column]]
     for group in ([c for c in texts if c in own] for own in groups if 1 < len(own) <= _MOST_SHOWN):
-        for column in sorted(group, key=lambda c: c.says("|".join(HEADINGS.values())))[::-1]:
-            needed = 0.5 if column.says(f"{WON}|result|outcome") else 0.9
+        for column in sorted(group, key=lambda c: c.says("|".join(words.HEADINGS.values())))[::-1]:
+            needed = 0.5 if column.says(f"{words.WON}|result|outcome") else 0.9
             rest = without(group, [column])
             is_free = rest[1:] and words.place(column.name) is None
             group = rest if is_free and share_of_labels(column, rest) >= needed else group
         yield from [group] * (apart(group) >= 0.8)
     for stem, ((won, *_), (lost, *_)) in (outcomes := won_and_lost(columns)).items():
-        are_ids = re.fullmatch(rf"(?:{_THINGS})?(?:id|no|number|code|name)?", stem)
+        are_ids = re.fullmatch(rf"(?:{words.THINGS})?(?:id|no|number|code|name)?", stem)
         are_records = won.is_called("won|wins?|w") and any(not c.repeats for c in texts)
-        is_only = len(outcomes) == 1 and not re.search(_MEASURES, stem)
+        is_only = len(outcomes) == 1 and not re.search(words.MEASURES, stem)
         is_only = is_only and not (won.numbers % 1 > 0).any()
         if (are_ids or is_only) and not are_records and apart([won, lost]) >= 0.8:
             yield [won, lost]
-    for stem, group in families(columns, TAG).items():
-        are_ids = re.fullmatch(rf"(?:{_THINGS})?(?:id)? ?", stem)
+    for stem, group in families(columns, words.TAG).items():
+        are_ids = re.fullmatch(rf"(?:{words.THINGS})?(?:id)? ?", stem)
         if (are_ids or not any(column.is_numeric for column in group)) and apart(group) >= 0.8:
             yield group
 
@@ -74,7 +56,10 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
 def won_and_lost(columns: list[Column]) -> dict[str, tuple[list[Column], list[Column]]]:
     """Group the columns of winners and of losers by the rest of their words, less any number."""
     found: dict[str, tuple[list[Column], list[Column]]] = {}
-    patterns = {1: rf"(?:no[nt]|un) ?(?:{WON})|{LOST}|lose|other|l", 0: rf"{WON}|w[io]n|w"}
+    patterns = {
+        1: rf"(?:no[nt]|un) ?(?:{words.WON})|{words.LOST}|lose|other|l",
+        0: rf"{words.WON}|w[io]n|w",
+    }
     for column in columns:
         heading = " ".join(token for token in column.tokens if not token.isdecimal())
         for side, said in patterns.items():
@@ -88,9 +73,9 @@ def families(columns: list[Column], tag: str) -> dict[str, list[Column]]:
     """Group the columns whose headings differ only in a tag, by the rest of their words."""
     groups: dict[str, list[Column]] = {}
     for column in columns:
-        for own in [*filter(words.compiled(tag).fullmatch, column.tokens)][-1:]:
+        for own in [*filter(re.compile(tag).fullmatch, column.tokens)][-1:]:
             # The space keeps "winner" out of the family of "a" and "b".
-            space = " " * bool(tag == TAG and re.fullmatch(f"{WON}|{LOST}", own))
+            space = " " * bool(tag == words.TAG and re.fullmatch(f"{words.WON}|{words.LOST}", own))
             stem = " ".join(token for token in column.tokens if token != own)
             groups.setdefault(stem + space, []).append(column)
     return {stem: group for stem, group in groups.items() if len(group) > 1}
@@ -115,7 +100,9 @@ def in_order(slots: list[Column]) -> list[Column]:
     """Put the items shown in the order of their headings' letters or numbers, or home first."""
     if len({" ".join(t for t in slot.tokens if len(t) > 1) for slot in slots}) == 1:
         slots = sorted(slots, key=lambda slot: slot.tokens)
-    return sorted(slots, key=lambda s: len(slots) == 2 and s.says(f"{AWAY}|right") - s.says(HOME))
+    return sorted(
+        slots, key=lambda s: len(slots) == 2 and s.says(f"{words.AWAY}|right") - s.says(words.HOME)
+    )
 
 
 def by_slot(columns: list[Column], slots: list[Column]) -> list[Column]:
@@ -133,7 +120,7 @@ def by_slot(columns: list[Column], slots: list[Column]) -> list[Column]:
 def log_lengths(columns: list[Column], slots: list[Column]) -> tuple[Floats, list[Column]]:
     """Return the log of 1 + each slot's length, or NaN, and the columns that give it, if any."""
     logs: dict[Column, Floats] = {}
-    for column in (column for column in columns if column.is_called(_OF_ANSWERS)):
+    for column in (column for column in columns if column.is_called(words.OF_ANSWERS)):
         # A spreadsheet may have written 1,579.
         texts = column.lowered.str.replace(r"^([1-9]\d{0,2})\W(\d{3})$", "$1$2")
         sizes = texts.cast(pl.Float64, strict=False).to_numpy()
@@ -149,7 +136,7 @@ def with_margins(
 ) -> Parts:
     """Give contests whose winner is named the margins of scores that bear the winners out."""
     core = parts.core
-    named = [c for c in columns if c.is_numeric and c.says(HEADINGS["scores"])]
+    named = [c for c in columns if c.is_numeric and c.says(words.HEADINGS["scores"])]
     if len(slots) != 2 or not core.feature_names or not (scores := by_slot(named, slots)):
         return parts
     # The one feature so far is the slot, from 1, and each row has its winner first.
@@ -193,7 +180,7 @@ def features(
         if not has_order and column.is_called("w loc"):
             found["home"] = np.nan_to_num([column.meaning({side: 1.0}) for side in "ha"])
         elif has_order and (flags := on_home_ground(column)) is not None:
-            is_second = slots[0].says(AWAY) or slots[1].says(HOME)
+            is_second = slots[0].says(words.AWAY) or slots[1].says(words.HOME)
             found["home"] = np.outer([not is_second, is_second], flags)
         if "home" in found:
             ballots.used.append(column)

@@ -15,20 +15,10 @@ from rankmix.io import words
 from rankmix.io.column import Column, span, titles, without
 from rankmix.io.layouts import grids, lists, shown, sides
 from rankmix.io.layouts.question import CERTAIN, LIKELY, POSSIBLE, SURE, Question, Way
-from rankmix.io.layouts.sides import HEADINGS, LOST, TAG, WON
 from rankmix.io.options import VERDICTS, ReadOptions
 from rankmix.io.samples import apart, levels, sampled, sampled_rows, share_distinct
 from rankmix.io.sheet import Sheet
-from rankmix.io.words import AWAY, HOME
 
-#: Words that tell the loser and the winner only beside each other.
-_BELOW = rf"{LOST}|l|los[es]s?|other|opponent|no[nt]|neg(?:ative)?|less|bad|(?:dis|un)\w+ed"
-_ABOVE = rf"{WON}|w|win|won|pos(?:itive)?|more|good|liked|kept"
-#: In a heading, a sign that a result is not the final one.
-_INTERIM = r"ht|half|halftime|45|toss|time|date"
-_VERDICT = r"winner|preference|result|outcome|verdict"
-_FORECAST = r"pred|predicted|expected|projected|forecast|favou?rite"
-_BOUT = r"(?i)^(.+?)\s+(?:vs?\.?|versus|[-–])\s+(.+)$"
 #: The most sets of items that are tried, and the most possible verdicts.
 _MOST_TRIED, _MOST_OTHERS = 12, 60
 
@@ -108,8 +98,10 @@ def _teams(columns: list[Column]) -> list[Question]:
 def _bouts(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
     """Try as the two sides the halves of cells such as ``Ann vs. Bo``."""
     for column in columns[:50]:
-        if len(column.levels) > 2 and all(re.match(_BOUT, cell[:200]) for cell in column.levels):
-            halves = column.stripped().str.extract_groups(_BOUT).struct.unnest()
+        if len(column.levels) > 2 and all(
+            re.match(words.BOUT, cell[:200]) for cell in column.levels
+        ):
+            halves = column.stripped().str.extract_groups(words.BOUT).struct.unnest()
             pair = [Column.made(f"side {tag}", own) for tag, own in zip("ab", halves, strict=True)]
             for question in _best(sheet, [*pair, *without(columns, [column])], options):
                 if not question.doubt:
@@ -125,7 +117,7 @@ def _between_two(sheet: Sheet, columns: list[Column], options: ReadOptions) -> l
     has_tasks = sheet.named(options.task, "task") or any(c.role == "task" for c in columns)
     for winner in columns if has_tasks else []:
         labels = {cell for cell in winner.levels if not TIE.match(cell)}
-        if len(labels) == 2 and re.fullmatch(rf"{WON}|gold|truth", winner.name.lower()):
+        if len(labels) == 2 and re.fullmatch(rf"{words.WON}|gold|truth", winner.name.lower()):
             firsts = [c for c in columns if c.says("first|left") and c.levels == labels]
             return [Question(winner.name, {"a": firsts[:1] or None, "winner": winner}, LIKELY)]
     return []
@@ -164,22 +156,24 @@ def _question(
         own for own in map(Counter, zip(*(s.tokens for s in slots), strict=False)) if len(own) > 1
     ]
     is_halved = len(varied) == 2 and [*varied[0].values()] == [len(slots) / 2] * 2
-    is_halved |= len(slots) == 4 and sum(c.says(HEADINGS["scores"]) for c in columns) == 2
+    is_halved |= len(slots) == 4 and sum(c.says(words.HEADINGS["scores"]) for c in columns) == 2
     if slots[3:] and is_halved and not any(placed):
         return _of_teams(slots)
     others = without(columns[after:] + columns[:after], slots)
     others = [c for n, c in enumerate(others) if n < _MOST_OTHERS or _end(c)]
     for won, lost in (slots, slots[::-1]) if is_pair else ():
-        if (won.says(_ABOVE) and lost.says(_BELOW) and not won.says(_BELOW)) or lost.says(LOST):
+        if (
+            won.says(words.ABOVE) and lost.says(words.BELOW) and not won.says(words.BELOW)
+        ) or lost.says(words.LOST):
             draws = list(filter(_has_draws, _numbers([won, lost], others)))
             return _doubted(sheet, [won, lost], draws, options) if draws else _proposal([won, lost])
     written = sorted(slots, key=columns.index)
     # Each number of a score between them is beside its side.
     is_split = is_pair and any(map(_is_score, columns[columns.index(written[0]) + 1 : after]))
-    slots = written if is_split and not written[0].says(AWAY) else sides.in_order(written)
+    slots = written if is_split and not written[0].says(words.AWAY) else sides.in_order(written)
     found = _verdicts(slots, others, options)
     found = [verdict for verdict in found if not (all(placed) and _agrees(verdict, slots))]
-    is_sided = written[0].says(AWAY) or written[1].says(HOME)
+    is_sided = written[0].says(words.AWAY) or written[1].says(words.HOME)
     for verdict in found[:] if slots != written and is_pair else ():
         # A score such as 2-0 may begin with either side's, though a result of chess cannot.
         cells = "".join(_said(verdict)[0].levels).replace("/2", "")
@@ -188,15 +182,17 @@ def _question(
     surest = max((verdict.score for verdict in found), default=POSSIBLE)
     rivals = [verdict for verdict in found if verdict.score == surest]
     if surest == SURE and len(rivals) == 1 and not all(placed):
-        said = [c for c in others if shown.AGAINST_LOCAL.keys() & set(map(str.lower, c.levels))]
+        said = [c for c in others if words.AGAINST_LOCAL.keys() & set(map(str.lower, c.levels))]
         is_trial = said and slots[2:] and options.local is None and not options.features
         local = {"local": sides.by_slot(said, slots)} if is_trial else {}
         return rivals[0]._replace(options=rivals[0].options | local)
-    are_items = all(not slot.is_numeric or slot.says(f"{HOME}|{AWAY}") for slot in slots)
+    are_items = all(
+        not slot.is_numeric or slot.says(f"{words.HOME}|{words.AWAY}") for slot in slots
+    )
     is_shared = are_items and sides.overlap(*slots[:2])
     are_sides = is_pair or all(slot.says(r"[a-h]|left|right") for slot in slots)
     is_open = rivals or (sheet.has_header and are_sides and len(levels(slots)) > len(slots))
-    for blank in [c for c in sheet.columns if c.is_called(_VERDICT) and not any(c.lowered)]:
+    for blank in [c for c in sheet.columns if c.is_called(words.VERDICT) and not any(c.lowered)]:
         if is_pair and surest < LIKELY and not any(placed):
             doubt = (
                 f"the column {blank.title!r} is blank; write in each row the better item, or tie"
@@ -239,12 +235,12 @@ def _doubted(
         ways.append(("the columns are places", {"columns": slots, "layout": "places"}))
     left = [c for c in sheet.columns if any(c in _said(rival) for rival in rivals[:3])]
     if not left and are_sides:  # No side always won beside an unread verdict, or among fixtures.
-        left = [c for c in without(sheet.columns, slots) if c.filled and c.is_called(_VERDICT)]
-        ways = [] if left or slots[0].says(HOME) else ways
+        left = [c for c in without(sheet.columns, slots) if c.filled and c.is_called(words.VERDICT)]
+        ways = [] if left or slots[0].says(words.HOME) else ways
     why = f"since {span(left)} could hold a verdict on them" if left else "and no verdict was found"
     # Numbers that merely lie beside them may belong to another question.
     left = [c for v in rivals if v.score > POSSIBLE or "scores" not in v.options for c in _said(v)]
-    are_tagged = all(slot.says(TAG) for slot in slots) and len(slots[0].levels) > 3
+    are_tagged = all(slot.says(words.TAG) for slot in slots) and len(slots[0].levels) > 3
     asks_order = any(words.ASKS_FOR_ORDER.search(f"{c.above} {c.name}") for c in sheet.columns)
     is_headed = any(verdict.score == SURE for verdict in rivals) or (are_tagged and not asks_order)
     score = CERTAIN if are_sides and is_headed and options.question is None else POSSIBLE
@@ -253,7 +249,7 @@ def _doubted(
 
 
 def _end(column: Column) -> str | None:
-    return next((end for end in ("worst", "winner") if column.says(HEADINGS[end])), None)
+    return next((end for end in ("worst", "winner") if column.says(words.HEADINGS[end])), None)
 
 
 def _is_pick(column: Column, slots: list[Column]) -> bool:
@@ -271,7 +267,7 @@ def _is_score(column: Column) -> bool:
 
 def _verdicts(slots: list[Column], others: list[Column], options: ReadOptions) -> list[Question]:
     """Return each of the other columns, or group of them, that could be the verdict."""
-    others = [c for c in others if not c.says(_INTERIM) or c.says("full")]
+    others = [c for c in others if not c.says(words.INTERIM) or c.says("full")]
     picks = [column for column in others if _is_pick(column, slots)]
     found = [*_orders(slots, picks, others, options), *_numbers(slots, others)]
     groups = [_said(verdict) for verdict in found if verdict.score > POSSIBLE]
@@ -296,7 +292,7 @@ def _verdicts(slots: list[Column], others: list[Column], options: ReadOptions) -
             is_sure = is_headed and column not in paired
             ends.append(_proposal(slots, is_sure, is_telling, **{end or "winner": [column]}))
     # A column that names the winner outranks any scores, unless it may be a forecast.
-    is_final = any(own.score == SURE and not _said(own)[0].says(_FORECAST) for own in ends)
+    is_final = any(own.score == SURE and not _said(own)[0].says(words.FORECAST) for own in ends)
     return ends if is_final else ends + found
 
 
@@ -344,7 +340,9 @@ def _numbers(slots: list[Column], others: list[Column]) -> Iterator[Question]:
 def _kind_of_numbers(
     slots: list[Column], stem: str, group: list[Column], numeric: list[Column]
 ) -> Question:
-    said = {name for name, heading in HEADINGS.items() if re.search(rf"\b(?:{heading})\b", stem)}
+    said = {
+        name for name, heading in words.HEADINGS.items() if re.search(rf"\b(?:{heading})\b", stem)
+    }
     grid, ties = sampled(group), [c for c in numeric if c.says("ties?|tied|draws?")][:1]
     are_flags = bool(np.isin(grid[~np.isnan(grid)], (0, 1)).all())
     if "counts" in said and len(group) == 2 and (ties or not are_flags):
@@ -357,7 +355,7 @@ def _kind_of_numbers(
     is_goalless = len(slots) == 2 and (grid == 0).all(axis=1).any() and "ranks" not in said
     if are_ranks and not ("scores" in said or are_flags or is_goalless):
         return _proposal(slots, "ranks" in said, numeric, ranks=group)
-    if all(c.says(HEADINGS["ranks"]) or c.is_called(words.LOW_IS_BEST) for c in group):
+    if all(c.says(words.HEADINGS["ranks"]) or c.is_called(words.LOW_IS_BEST) for c in group):
         return _proposal(slots, False, ranks=group)
     return _proposal(slots, "scores" in said or (are_flags and "counts" in said), scores=group)
 
@@ -378,6 +376,6 @@ def _agrees(verdict: Question, slots: list[Column]) -> bool:
 def _has_draws(verdict: Question) -> bool:
     """Tell a flag for draws, or scores that put the winner ahead except where they are level."""
     margins = -np.diff(sampled(columns := _said(verdict)))
-    are_scores = all(column.says(HEADINGS["scores"]) for column in columns)
+    are_scores = all(column.says(words.HEADINGS["scores"]) for column in columns)
     are_level = are_scores and (margins == 0).any() and not (margins < 0).any()
-    return bool(are_level or all(shown.DRAWN.fullmatch(column.name) for column in columns))
+    return bool(are_level or all(words.DRAWN.fullmatch(column.name) for column in columns))
