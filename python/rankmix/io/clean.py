@@ -1,7 +1,5 @@
 """From marks to rankings, by the rules for skipped ranks, overvotes and repeats."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankmix import _core

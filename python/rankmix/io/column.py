@@ -1,20 +1,18 @@
-"""A column that holds each distinct cell once, so that it is interpreted once."""
-
-from __future__ import annotations
+"""Columns that hold each distinct cell once, and the sampled rows that detectors look at."""
 
 import json
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from rankmix import _core
 from rankmix._base.caching import cached_property
-from rankmix._base.types import Codes, Floats, Integers
+from rankmix._base.types import Codes, Floats, Integers, Mask
 from rankmix.errors import RankmixError, some
 from rankmix.io import words
 
@@ -59,7 +57,7 @@ class Column:
     is_made: bool = False
 
     @classmethod
-    def of(cls, series: pl.Series, *, keep_type: bool = True) -> Column:
+    def of(cls, series: pl.Series, *, keep_type: bool = True) -> Self:
         """Convert a polars column. One that is nested has no text."""
         if isinstance(series.dtype, pl.Datetime) and series.dtype.time_zone:
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
@@ -75,9 +73,10 @@ class Column:
         return cls(codes, packed, series.name.strip(), typed=series if keep_type else None)
 
     @classmethod
-    def made(cls, name: str, values: Any) -> Column:
-        """Return a column that the file lacks, as text."""
-        return replace(cls.of(pl.Series(name, values, nan_to_null=True)), typed=None, is_made=True)
+    def made(cls, name: str, values: Any, *, keep_type: bool = False) -> Self:
+        """Return a column that the file lacks."""
+        series = pl.Series(name, values, nan_to_null=True)
+        return replace(cls.of(series, keep_type=keep_type), is_made=True)
 
     @property
     def title(self) -> str:
@@ -208,6 +207,10 @@ class Column:
         """Tell whether the name's words, with spaces between, fit a pattern."""
         return bool(re.compile(pattern).fullmatch(" ".join(self.tokens)))
 
+    def matches(self, pattern: str) -> Mask:
+        """Tell the rows whose stripped cell, in lower case, has a match."""
+        return self.lowered.str.contains(pattern).to_numpy().take(self.codes)
+
     def meaning(self, known: dict[str, float]) -> Floats:
         """Return the number that each row's word stands for, or NaN."""
         numbers = self.lowered.replace_strict(known, default=np.nan, return_dtype=pl.Float64)
@@ -237,7 +240,7 @@ class Column:
         texts = dict(zip(used, map(str.strip, _core.pick_texts(self.packed, used)), strict=True))
         return [texts[code] for code in codes]
 
-    def take(self, rows: Any) -> Column:
+    def take(self, rows: Any) -> Self:
         """Return some rows, with only the texts that they hold."""
         used, codes = np.unique(np.append(self.codes[rows], np.uint32(0)), return_inverse=True)
         typed = None if self.typed is None else self.typed.gather(np.arange(len(self.codes))[rows])
@@ -298,6 +301,35 @@ def stacked(columns: Sequence[Column]) -> Column:
 def spread(rows: int) -> Integers | slice:
     """Return the rows that are sampled."""
     return np.linspace(0, rows - 1, _SAMPLE).round().astype(int) if rows > _SAMPLE else slice(None)
+
+
+def sampled(columns: Sequence[Column]) -> Floats:
+    """Return the sampled cells as numbers, a row a voter, with NaN for the rest."""
+    if len(columns) > max(100, len(columns[0].codes)) and (whole := joined(columns)).is_plain:
+        return whole.numbers.reshape(-1, len(columns))[spread(len(columns[0].codes))]
+    return np.array([column.sample_numbers for column in columns], dtype=np.float64).T
+
+
+def sampled_rows(columns: Sequence[Column]) -> list[list[str]]:
+    """Return the sampled rows' cells that are not blank, in lower case."""
+    rows = zip(*(column.sample for column in columns), strict=True)
+    return [[cell.lower() for cell in row if cell and not words.is_blank(cell)] for row in rows]
+
+
+def share_distinct(rows: Iterable[Sequence[str]]) -> float:
+    """Return the share that repeat nothing, among the rows with several entries."""
+    several = [len(set(row)) == len(row) for row in rows if len(row) > 1]
+    return sum(several) / len(several) if several else 0.0
+
+
+def apart(columns: Sequence[Column]) -> float:
+    """Return the share of sampled rows in which the columns all differ."""
+    return share_distinct(sampled_rows(columns))
+
+
+def levels(columns: Iterable[Column]) -> set[str]:
+    """Return all that the columns' sampled cells hold."""
+    return set().union(*(column.levels for column in columns))
 
 
 def keyed(columns: Iterable[Column], rows: int | None = None) -> pl.Series:

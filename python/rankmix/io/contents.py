@@ -1,7 +1,5 @@
 """A file's bytes, its text and its format."""
 
-from __future__ import annotations
-
 import io
 import os
 import re

@@ -1,7 +1,5 @@
 """The records that particular tools write, known by their keys and made flat."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Finding the header among a sheet's first rows, and the rows around the data that are none."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from itertools import pairwise
@@ -11,8 +9,7 @@ import numpy as np
 from rankmix._base.text import counted
 from rankmix.errors import RankmixError
 from rankmix.io import words
-from rankmix.io.column import Column
-from rankmix.io.samples import sampled
+from rankmix.io.column import Column, sampled
 from rankmix.io.sheet import Sheet, ensure_filled
 
 #: Rows that are looked at, and how far down among them the header may be.

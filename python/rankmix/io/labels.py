@@ -1,7 +1,5 @@
 """From labels as they are spelt to the items that they mean."""
 
-from __future__ import annotations
-
 import re
 from itertools import permutations
 

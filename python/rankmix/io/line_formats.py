@@ -1,7 +1,5 @@
 """Formats of lines: the ballots of BLT, ABIF and Condorcet files, and the games of PGN."""
 
-from __future__ import annotations
-
 import re
 
 import polars as pl

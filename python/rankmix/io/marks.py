@@ -1,10 +1,8 @@
 """The marks that voters made: the one form to which every layout and format is reduced."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -33,7 +31,7 @@ class Marks(NamedTuple):
     place: float = 1.0
 
     @classmethod
-    def of_rows(cls, labels: Codes, sizes: Codes | Integers, ranks: Floats | None = None) -> Marks:
+    def of_rows(cls, labels: Codes, sizes: Codes | Integers, ranks: Floats | None = None) -> Self:
         """Return marks that lie row after row, with so many in each."""
         return cls(np.arange(len(sizes), dtype=np.uint32), labels, starts_of(sizes), ranks)
 

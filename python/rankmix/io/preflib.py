@@ -1,7 +1,5 @@
 """PrefLib files, and what other formats share with them: a line for each order with its count."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 

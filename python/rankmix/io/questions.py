@@ -1,7 +1,5 @@
 """Reading a table: detectors propose options, the best proposal wins, and one reader runs it."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,13 +16,12 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.roles import ROLES
 from rankmix.errors import Message, RankmixError, cure, either, for_shell, quietly
 from rankmix.io import clean, roles, words
-from rankmix.io.column import Column, span, titles, without
+from rankmix.io.column import Column, sampled, span, titles, without
 from rankmix.io.layouts import grids, lists, long, places, ranks, shown, sides, verdicts
 from rankmix.io.layouts.question import CERTAIN, LIKELY, POSSIBLE, SURE, Question, Way
 from rankmix.io.marks import Ballots
 from rankmix.io.options import VERDICTS, ReadOptions
 from rankmix.io.reshaping import reshaped
-from rankmix.io.samples import sampled
 from rankmix.io.sheet import OddRowError, Sheet
 
 #: Each detector; the layouts that it serves, where "best" is that option alone; and the score of an
@@ -109,14 +106,10 @@ def choose(sheet: Sheet, questions: list[Question], options: ReadOptions) -> Que
 
 
 def _matching(questions: list[Question], asked: str | int) -> list[Question]:
-    text = words.fold(str(asked))
-    headings = [words.fold(" ".join(f"{c.above} {c.name}" for c in q.columns)) for q in questions]
-    found = (
-        [question for question in questions if words.fold(question.title) == text]
-        or [question for number, question in enumerate(questions, 1) if str(number) == text]
-        or [question for question in questions if text in words.fold(question.title)]
-        or [question for question, own in zip(questions, headings, strict=True) if text in own]
-    )
+    text, names = words.fold(str(asked)), [question.title for question in questions]
+    found = [questions[n] for n in words.picked(asked, names)]
+    for own in (names, [" ".join(f"{c.above} {c.name}" for c in q.columns) for q in questions]):
+        found = found or [q for n, q in enumerate(questions) if text in words.fold(own[n])]
     if not found:
         listed = _listed(questions, questions)
         raise RankmixError(f"{asked!r} is not a ranking question here; there are {listed}")

@@ -1,7 +1,5 @@
 """From a file of any format to its table, or to its `Rankings`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Formats whose cells have types: frames, Parquet, SPSS, JSON and JSON Lines."""
 
-from __future__ import annotations
-
 import io
 import json
 import re

@@ -1,7 +1,5 @@
 """Tables that are put into a plainer shape first. Each comes with the options that read it."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 
@@ -14,10 +12,20 @@ from rankmix.data.features import SHOWN_AT
 from rankmix.data.rows import Grouping
 from rankmix.errors import RankmixError, cure
 from rankmix.io import roles, words
-from rankmix.io.column import Column, joined, keyed, span, stacked, titles, without
-from rankmix.io.layouts import grids, ranks, verdicts
+from rankmix.io.column import (
+    Column,
+    apart,
+    joined,
+    keyed,
+    levels,
+    sampled,
+    span,
+    stacked,
+    titles,
+    without,
+)
+from rankmix.io.layouts import grids, ranks, shown, verdicts
 from rankmix.io.options import ReadOptions
-from rankmix.io.samples import apart, levels, sampled
 from rankmix.io.sheet import MAX_COLUMNS, Sheet
 
 Reshaped = tuple[Sheet, ReadOptions]
@@ -61,8 +69,7 @@ def transposed(sheet: Sheet, options: ReadOptions) -> Reshaped:
     codes, missing = np.arange(1, len(voters) + 1, dtype=np.uint32), options.missing
     cells = [(name, "\0".join(["", *own, ""]).encode()) for name, *own in rows]
     items = [Column(codes, packed, name, missing=missing) for name, packed in cells]
-    ids = Column.of(pl.Series("voter", [column.name for column in voters], pl.String))
-    ids.is_made = True
+    ids = Column.made("voter", [column.name for column in voters], keep_type=True)
     lines = np.array([sheet.columns.index(column) + 1 for column in voters])
     notes = [*sheet.notes, f"The voters are {span(voters)}."]
     turned = Sheet([ids, *items], lines, f"{sheet.kind}, transposed", "column", notes=notes)
@@ -77,9 +84,7 @@ def _without_trials(sheet: Sheet) -> Sheet:
     if (status := heads.get("status")) is None:
         return sheet
     is_qualtrics = not heads.keys().isdisjoint(("responseid", "distributionchannel"))
-    is_coded = status.lowered.is_in(words.TRIALS) & is_qualtrics
-    is_worded = status.lowered.str.contains("^(?:survey preview|survey test|spam$)")
-    is_trial = (is_coded | is_worded).to_numpy()[status.codes]
+    is_trial = status.matches(words.TRIALS) | (status.matches(words.TRIAL_CODES) & is_qualtrics)
     what = f"{counted(is_trial.sum(), 'row')} that {status.title!r} marks as tests"
     if is_trial.all():
         return sheet.but(f"Kept {what}, as there are no others.")
@@ -190,7 +195,7 @@ def _screens(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     made = pl.concat(marks).sort("row of the table", maintain_order=True)
     long = sheet.but(columns=rest).take(made[:, 0].to_numpy() - 1)
     voters = [column for column in long.columns if column.role == "voter" and column.ids.all()]
-    long.columns += (replace(Column.of(series), is_made=True) for series in made)
+    long.columns += (Column.made(series.name, series, keep_type=True) for series in made)
     row, screen, item, score = long.columns[-4:]
     options = options.filled(voter=[*voters, row][0], task=screen, unlisted="unseen")
     how = f"a question for each screen, marked best and worst: {span(without(sheet.columns, rest))}"
@@ -206,10 +211,8 @@ def _maic(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     if len(sheet.columns) < 5 or not kinds or not kinds <= {"RANKED", "UNRANKED"}:
         return None
     has_kinds = levels(sheet.columns[3:4]).isdisjoint(levels(sheet.columns[4:200]))
-    cells = (
-        joined(sheet.columns[3 + has_kinds :]).stripped().reshape((len(sheet), -1)).arr.to_list()
-    )
-    genes = cells.list.eval(pl.element().filter(pl.element() != "")).alias("genes")
+    cells = joined(sheet.columns[3 + has_kinds :]).stripped().reshape((len(sheet), -1))
+    genes = cells.arr.to_list().list.filter(pl.element() != "").alias("genes")
     steps = sheet.columns[2].meaning({"ranked": 1}) == 1
     places = [np.arange(n) * step + 1 for n, step in zip(genes.list.len(), steps, strict=True)]
     study = replace(sheet.columns[1], name="study", is_made=True)
@@ -223,10 +226,10 @@ def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:
     """Give each judge's verdict a row. The table's row is the task, unless a column names one."""
     judges = sheet.named(options.judges, "judges")
     tasks = roles.tasks(sheet, sheet.columns, options)
-    if not judges or options.b is None or options.winner is not None or options.voter:
+    if not judges or None in (options.a, options.b) or options.winner is not None or options.voter:
         raise RankmixError(cure("{judges} needs {a} and {b}, and no {winner} or {voter}"))
-    number = Column.of(pl.int_range(1, len(sheet) + 1, eager=True).alias("row of the table"))
-    number.is_made, sides = True, [sheet.column(options.a, "a"), sheet.column(options.b, "b")]
+    number = Column.made("row of the table", np.arange(len(sheet)) + 1, keep_type=True)
+    sides = shown.slots_of(sheet, options)
     firsts = keyed([*(tasks or [number]), *sides]).is_first_distinct().to_numpy()
     how = f"a row for each pair of items ({span(sides)}), and judges' verdicts in {span(judges)}"
     kept, notes = [], []
@@ -242,10 +245,8 @@ def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:
     long = sheet.but(*notes, columns=[*sides, *rest]).take(np.concatenate(kept))
     names = np.repeat([judge.name for judge in judges], list(map(len, kept)))
     said = stacked([judge.take(rows) for judge, rows in zip(judges, kept, strict=True)])
-    made = [
-        Column.made("judge's column", names),
-        replace(said, name=" or ".join(c.name for c in judges)),
-    ]
+    said.name = " or ".join(judge.name for judge in judges)
+    made = [Column.made("judge's column", names), said]
     long.columns += made
     named = dict(zip(("a", "b", "voter", "winner"), [*long.columns[:2], *made], strict=True))
     task = number.name if number in rest else options.task

@@ -1,7 +1,5 @@
 """The columns beside the rankings: voters, tasks, times, traits, weights and features."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,11 +1,9 @@
 """A table: its columns by the names that options give, and its rows by their lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -54,7 +52,7 @@ class Sheet:
     corner: str = ""
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, kind: str, unit: str, first: int = 1) -> Sheet:
+    def of(cls, frame: pl.DataFrame, kind: str, unit: str, first: int = 1) -> Self:
         """Convert a frame from a format that has types."""
         ensure_filled(0, frame.width, 0)
         return cls(list(map(Column.of, frame)), np.arange(frame.height) + first, kind, unit)
@@ -62,11 +60,11 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def but(self, *notes: str, **changes: Any) -> Sheet:
+    def but(self, *notes: str, **changes: Any) -> Self:
         """Return the table with more notes, and any changes."""
         return replace(self, notes=[*self.notes, *notes], **changes)
 
-    def take(self, rows: Any, *notes: str) -> Sheet:
+    def take(self, rows: Any, *notes: str) -> Self:
         """Return some rows."""
         columns = [column.take(rows) for column in self.columns]
         return self.but(*notes, columns=columns, lines=self.lines[rows])
@@ -132,19 +130,13 @@ class Sheet:
         """Return the column that an option names: exactly, loosely, or by its number from 1."""
         if isinstance(name, Column):
             return name
-        text, folded = str(name), words.fold(str(name))
-        found = (
-            [c for c in self.columns if c.name == text]
-            or [c for c in self.columns if words.fold(c.name) == folded]
-            or [c for c in self.columns if words.fold(c.above) == folded]
-            or [c for c in self.columns if words.fold(words.split_heading(c.name)[1]) == folded]
-        )
-        if len(found) > 1:
-            numbers = some([self.columns.index(column) + 1 for column in found])
-            advice = cure(f"give {{{option}}} a number")
-            raise RankmixError(f"{name!r} fits the columns numbered {numbers}; " + advice)
-        if found or (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= len(self.columns)):
-            return found[0] if found else self.columns[int(text) - 1]
+        parts = (words.split_heading(column.name)[1] for column in self.columns)
+        names, above = [c.name for c in self.columns], (c.above for c in self.columns)
+        if len(found := words.picked(name, names, above, parts)) > 1:
+            problem = f"{name!r} fits the columns numbered {some([n + 1 for n in found])}; "
+            raise RankmixError(problem + cure(f"give {{{option}}} a number"))
+        if found:
+            return self.columns[found[0]]
         problem = f"{name!r}, which is not a column; the columns are {titles(self.columns, 12)}"
         raise RankmixError(cure(f"{{{option}}} names ") + problem)
 

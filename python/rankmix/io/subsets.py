@@ -1,7 +1,5 @@
 """Telling rankings of subsets from top-k lists, which no file format does."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankmix._base.types import Codes, Floats, Integers

@@ -1,7 +1,5 @@
 """TREC runs: ``topic Q0 document rank score tag``."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 
@@ -22,7 +20,7 @@ def sheet(contents: Contents, _: object = None) -> Sheet:
     columns = [Column(codes, own.replace(b"\xff", b'"'), name) for (codes, own), name in named]
     run = Sheet(columns, lines, "a TREC run")
     if columns and b"\0#" in columns[0].packed:
-        run = run.take(~columns[0].stripped().str.starts_with("#").to_numpy())
+        run = run.take(~columns[0].matches("^#"))
     if not len(run):
         raise RankmixError("there are no rows; give at least one ranking")
     fields = np.sum([column.codes != 0 for column in run.columns], axis=0)

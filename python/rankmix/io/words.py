@@ -1,11 +1,10 @@
 """What the words in headers and cells mean. Each entry of ``words.toml`` is an attribute here."""
 
-from __future__ import annotations
-
 import math
 import re
 import tomllib
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -52,6 +51,15 @@ class Place(NamedTuple):
 def fold(text: str) -> str:
     """Return text without its differences of case, spacing and accent encoding."""
     return " ".join(unicodedata.normalize("NFC", text).lower().split())
+
+
+def picked(asked: object, names: list[str], *others: Iterable[str]) -> list[int]:
+    """Return which of some things are meant: by a name, exactly or loosely, or by number from 1."""
+    for spell, own in ((str, names), *((fold, own) for own in (names, *others))):
+        text = spell(str(asked))
+        if found := [n for n, name in enumerate(map(spell, own)) if name == text]:
+            return found
+    return [n for n in range(len(names)) if str(n + 1) == text]
 
 
 def bare(cell: str) -> str:

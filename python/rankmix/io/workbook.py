@@ -1,7 +1,5 @@
 """Workbooks: xlsx, xls and ods."""
 
-from __future__ import annotations
-
 import io
 import re
 import zlib
@@ -32,10 +30,8 @@ def cells(data: bytes, asked: str | int | None) -> dict[str, pl.DataFrame]:
     faults = (zipfile.BadZipFile, zlib.error, fastexcel.FastExcelError, pl.exceptions.PolarsError)
     try:
         (_check_zip if data.startswith(b"PK") else _check_xls)(data)
-        book, found = fastexcel.read_excel(data), {}
-        names, text = book.sheet_names, words.fold(str(asked))
-        chosen = [name for name in names if words.fold(name) == text]
-        chosen += [name for number, name in enumerate(names, 1) if str(number) == text]
+        names, found = (book := fastexcel.read_excel(data)).sheet_names, {}
+        chosen = [names[n] for n in words.picked(asked, names)]
         if asked is not None and not chosen:
             raise RankmixError(f"there is no sheet {asked!r}; they are {some(names, 12)}")
         for name in names if asked is None else chosen[:1]:

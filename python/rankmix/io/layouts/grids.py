@@ -1,7 +1,5 @@
 """What a grid of numbers looks like. It has a row a voter, and NaN where a cell has none."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A ranking in one cell, such as ``a > b = c`` or ``["a"]``; perhaps with ranks in another."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re
@@ -19,11 +17,10 @@ from rankmix.data import flat
 from rankmix.data.encode import as_labels, encode
 from rankmix.errors import RankmixError, warn
 from rankmix.io import marks, words
-from rankmix.io.column import Column, spread, without
+from rankmix.io.column import Column, share_distinct, spread, without
 from rankmix.io.layouts.question import CERTAIN, FAINT, LIKELY, SURE, Question
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import ReadOptions
-from rankmix.io.samples import share_distinct
 from rankmix.io.sheet import Sheet
 
 #: What stands between the items, and whether the lists are in brackets.

@@ -1,7 +1,5 @@
 """A row for each voter and item."""
 
-from __future__ import annotations
-
 import math
 from itertools import product
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """A column for each place, whose cells are items; or for each place and item, holding marks."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from itertools import groupby
@@ -11,12 +9,20 @@ import polars as pl
 
 from rankmix import _core
 from rankmix.io import words
-from rankmix.io.column import Column, span, unpack
+from rankmix.io.column import (
+    Column,
+    apart,
+    levels,
+    sampled,
+    sampled_rows,
+    share_distinct,
+    span,
+    unpack,
+)
 from rankmix.io.layouts import grids
 from rankmix.io.layouts.question import POSSIBLE, TURNED, Question, Way
 from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import ReadOptions
-from rankmix.io.samples import apart, levels, sampled, sampled_rows, share_distinct
 from rankmix.io.sheet import Sheet
 
 Group = dict[Column, words.Place]

@@ -1,9 +1,7 @@
 """What a detector proposes: the options that read some columns as rankings, and a score."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from rankmix.io.column import Column
 
@@ -35,10 +33,10 @@ class Question(NamedTuple):
         lists = (own if isinstance(own, list) else [own] for own in self.options.values())
         return [column for own in lists for column in own if isinstance(column, Column)]
 
-    def doubted(self, doubt: str, *ways: Way, score: int = FAINT) -> Question:
+    def doubted(self, doubt: str, *ways: Way, score: int = FAINT) -> Self:
         """Say what is unclear, and give the ways to read it."""
         return self._replace(score=score, doubt=doubt, ways=ways)
 
-    def sure_if(self, is_sure: object) -> Question:
+    def sure_if(self, is_sure: object) -> Self:
         """Return the question as sure, or else as likely."""
         return self._replace(score=SURE if is_sure else LIKELY)

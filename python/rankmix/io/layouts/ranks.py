@@ -1,7 +1,5 @@
 """A column for each item, whose cells are ranks or scores."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter
@@ -15,13 +13,12 @@ import polars as pl
 from rankmix._base.text import counted
 from rankmix.errors import RankmixError, cure, some
 from rankmix.io import words
-from rankmix.io.column import Column, joined, pack, span, without
+from rankmix.io.column import Column, joined, levels, pack, sampled, span, without
 from rankmix.io.layouts import grids
 from rankmix.io.layouts.grids import GAIN, GOOD, fit
 from rankmix.io.layouts.question import CERTAIN, TURNED, Question, Way
 from rankmix.io.marks import Ballots, Marks, starts_of
 from rankmix.io.options import ReadOptions
-from rankmix.io.samples import levels, sampled
 from rankmix.io.sheet import Sheet
 
 #: Among more columns than this, no search is made for those that are not items.

@@ -1,7 +1,5 @@
 """Reading columns of the items that were shown together, and the verdict on them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any
@@ -19,11 +17,10 @@ from rankmix.data.options import Options
 from rankmix.data.rankings import joined
 from rankmix.errors import RankmixError, cure
 from rankmix.io import labels, words
-from rankmix.io.column import Column, span
+from rankmix.io.column import Column, levels, sampled_rows, span
 from rankmix.io.layouts import lists, places
 from rankmix.io.marks import Ballots
 from rankmix.io.options import VERDICTS, ReadOptions
-from rankmix.io.samples import levels, sampled_rows
 from rankmix.io.sheet import Sheet
 
 #: The item that a tricot trial compares each of its own with.

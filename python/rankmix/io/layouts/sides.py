@@ -1,7 +1,5 @@
 """The columns of the items that were shown together, and those of their lengths and grounds."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
@@ -15,10 +13,9 @@ from rankmix.data.construct import Parts
 from rankmix.data.items import Items
 from rankmix.errors import cure
 from rankmix.io import words
-from rankmix.io.column import Column, span, without
+from rankmix.io.column import Column, apart, sampled_rows, span, without
 from rankmix.io.layouts import shown
 from rankmix.io.marks import Ballots
-from rankmix.io.samples import apart, sampled_rows
 
 _MOST_SHOWN = 30
 #: Scores are those of the contests if they go against under this share of the winners.

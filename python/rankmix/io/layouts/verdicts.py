@@ -1,7 +1,5 @@
 """Detecting contests and screens: the columns of the items shown, and the verdict on them."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -12,11 +10,20 @@ import numpy as np
 
 from rankmix.data.choices import TIE
 from rankmix.io import words
-from rankmix.io.column import Column, span, titles, without
+from rankmix.io.column import (
+    Column,
+    apart,
+    levels,
+    sampled,
+    sampled_rows,
+    share_distinct,
+    span,
+    titles,
+    without,
+)
 from rankmix.io.layouts import grids, lists, shown, sides
 from rankmix.io.layouts.question import CERTAIN, LIKELY, POSSIBLE, SURE, Question, Way
 from rankmix.io.options import VERDICTS, ReadOptions
-from rankmix.io.samples import apart, levels, sampled, sampled_rows, share_distinct
 from rankmix.io.sheet import Sheet
 
 #: The most sets of items that are tried, and the most possible verdicts.
