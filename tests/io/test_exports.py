@@ -1,5 +1,6 @@
 """The files of particular tools, and those that would take far more memory than their size."""
 
+import csv
 import io
 import json
 import zipfile
@@ -168,3 +169,90 @@ def one_string_many_times():
 def test_a_small_file_that_spans_a_huge_table_is_refused(make, message):
     with pytest.raises(rx.RankmixError, match=message):
         read(make())
+
+
+def table(*rows):
+    file = io.StringIO()
+    csv.writer(file).writerows(rows)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+@pytest.mark.parametrize(
+    ("results", "lists"),
+    [
+        ([{"selected": "left"}, {"selected": "right"}], [["x", "y"], ["y", "x"]]),
+        ([{"ranker": {"rank": list(own)}} for own in ("pqr", "rpq")], [[*"pqr"], [*"rpq"]]),
+    ],
+)
+def test_label_studio_s_short_exports(results, lists, as_table):
+    task = {"id": 1, "model1": "x", "model2": "y"}
+    records = [
+        task | {"annotator": n, "annotation_id": n, "said": [own]} for n, own in enumerate(results)
+    ]
+    rows = [(own | {"said": json.dumps(own["said"])}).values() for own in records]
+    data = read(table(records[0], *rows) if as_table else records)
+    assert (data.to_lists(), data.voters.to_list()) == (lists, [0, 1])
+
+
+def test_label_studio_s_choice_of_a_side():
+    results = [[{"type": "choices", "value": {"choices": [own]}}] for own in ("B", "Tie", "A")]
+    annotations = [{"completed_by": n, "result": own} for n, own in enumerate(results)]
+    data = read([{"id": 1, "data": {"model_a": "x", "model_b": "y"}, "annotations": annotations}])
+    assert data.to_lists() == [["y", "x"], [{"x", "y"}], ["x", "y"]]
+
+
+def test_records_in_a_cell_are_no_list_of_items():
+    cells = [json.dumps([{"rank": list(own)}]) for own in ("pqr", "rpq", "qrp")]
+    with pytest.raises(rx.RankmixError, match="write it best first"):
+        read(table(["id", "rank"], *enumerate(cells)))
+
+
+@pytest.mark.parametrize(("best", "worst"), [("Most Likely", "Least Likely"), (1, 2)])
+def test_qualtrics_maxdiff_whose_items_vary_by_respondent(best, worst):
+    slots = [(screen, slot) for screen in (1, 2) for slot in (1, 2, 3)]
+    header = [*(f"C{t}_{k}" for t, k in slots), *(f"{t}.{k}_MAXDIFF" for t, k in slots)]
+    one = ["R_1", best, "", worst, worst, best, "", *"pqrsqp"]
+    two = ["R_2", "", worst, best, best, worst, "", *"srqprs"]
+    data = read(table(["ResponseId", *header], one, two))
+    assert data.to_lists() == [[*"pqr"], [*"qps"], [*"qsr"], [*"psr"]]
+
+
+GAMES = [("p", "q", 2, 1), ("q", "r", 0, 3), ("r", "s", 4, 2), ("s", "p", 1, 3), ("p", "r", 1, 0)]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("HomeTeam,AwayTeam,FTHG,FTAG,HTHG,HTAG", "{0},{1},{2},{3},0,1"),
+        ("home,away,home_goals,away_goals,home_goals_ht,away_goals_ht", "{0},{1},{2},{3},1,0"),
+        ("Visitor,PTS,Home,PTS,Attend.", "{1},{3},{0},{2},900{2}"),
+    ],
+)
+def test_matches_go_by_their_final_scores(header, row):
+    data = read("\n".join([header, *(row.format(*game) for game in GAMES)]))
+    assert data.to_lists() == [[a, b] if x > y else [b, a] for a, b, x, y in GAMES]
+    assert data._facts["margin"].to_list() == [abs(x - y) for _, _, x, y in GAMES]
+
+
+@pytest.mark.parametrize("has_names", [True, False])
+def test_a_square_of_wins_as_r_writes_it(has_names):
+    names = ["a-1", "b 2", "c", "d"]
+    wins = [[0, 5, 1.5, 7], [2, 0, 6, 3], [0.5, 1, 0, 9], [0, 8, 2, 0]]
+    rows = [[name] * has_names + own for name, own in zip(names, wins, strict=True)]
+    data = read(table(["", "a.1", "b.2", "c", "d"] if has_names else names, *rows))
+    counts = dict(zip(map(tuple, data.to_lists()), data.weights, strict=True))
+    assert (counts["a-1", "b 2"], counts["c", "a-1"], sum(counts.values())) == (5, 0.5, 45)
+
+
+def test_two_columns_of_ids_are_offered_as_a_contest():
+    text = table(["more", "less"], (101, 102), (103, 101), (102, 104), (101, 104))
+    with pytest.raises(rx.RankmixError) as refusal:
+        read(text)
+    assert read(text, **refusal.value.cures[0]).to_lists()[:2] == [[101, 102], [103, 101]]
+
+
+def test_a_game_s_date_may_be_in_utc():
+    game = '[Date "????.??.??"]\n[White "a"]\n[Black "b"]\n[Result "1-0"]\n[UTCDate "{}"]\n\n1-0\n'
+    data = read(game.format("2023.01.30") + game.format("2023.02.01"))
+    assert data.times.cast(str).to_list() == ["2023-01-30", "2023-02-01"]

@@ -14,12 +14,8 @@ from rankmix.io.options import ReadOptions
 
 Record = dict[str, Any]
 #: The options that read what `_contest` and `_ranked` give.
-_CONTESTS: Record = {
-    "a": "item_a",
-    "b": "item_b",
-    "winner": "winner",
-    "how": "a contest for each verdict",
-}
+_CONTESTS: Record = {"a": "item_a", "b": "item_b", "winner": "winner"}
+_CONTESTS["how"] = "a contest for each verdict"
 _LISTS: Record = {"item": "items ranked", "rank": "their ranks", "how": "a ranking for each answer"}
 _OF_TASKS = _LISTS | {"unlisted": "unseen"}
 _MALFORMED = (KeyError, TypeError, AttributeError, IndexError, ValueError)
@@ -111,30 +107,37 @@ def _football(record: Record) -> Iterator[Record]:
     yield _contest(a, b, goals[0] - goals[1] if goals else None, date=record.get("date"))
 
 
-def _results(record: Record, kind: str) -> Iterator[tuple[Record, Record]]:
-    """Yield the values of Label Studio's results of one kind, each with whose answer to what."""
-    for annotation in record["annotations"]:
+def _results(record: Record, kind: str) -> Iterator[tuple[Any, Record]]:
+    """Yield Label Studio's results of one kind, each with whose answer to what it is."""
+    if "annotation_id" in record:  # The short export, which has the results beside the task's data.
+        about = {"judge": record["annotator"], "task": record.get("id")}
+        for name, value in ((key, own) for key in record for own in _rows(record[key])):
+            if isinstance(value, dict) and kind in value:
+                yield value[kind], about | {"question": name}
+    for annotation in record.get("annotations", ()):
         who = annotation.get("completed_by")
         about = {"judge": who.get("id") if isinstance(who, dict) else who, "task": record.get("id")}
         for result in () if annotation.get("was_cancelled") else annotation["result"]:
-            if result.get("type") == kind:
-                yield result["value"], about | {"question": result.get("from_name")}
+            if kind in result.get("value", ()):
+                yield result["value"][kind], about | {"question": result.get("from_name")}
 
 
 def _ranker(record: Record) -> Iterator[Record]:
-    for value, about in _results(record, "ranker"):
-        for bucket, items in (buckets := value["ranker"]).items():
-            yield _ranked(items, **about | ({"question": bucket} if len(buckets) > 1 else {}))
+    for buckets, about in _results(record, "ranker"):
+        for bucket, items in buckets.items():
+            yield _ranked(items) | about | ({"question": bucket} if len(buckets) > 1 else {})
 
 
-def _pairwise(record: Record) -> Iterator[Record]:
+def _pairwise(record: Record, kind: str = "selected") -> Iterator[Record]:
     # The sides are two fields that differ in their endings. Those that name models come first.
-    data, ends = record["data"], (("1", "2"), ("a", "b"), ("A", "B"), ("left", "right"))
+    data = record if "annotation_id" in record else record["data"]
+    ends = ("1", "2"), ("a", "b"), ("A", "B"), ("left", "right")
     keys = sorted(data, key=lambda key: not re.search("model|system|name", key))
     pairs = [(k, k.removesuffix(a) + b) for k in keys for a, b in ends if k.endswith(a)]
-    for value, about in _results(record, "pairwise"):
+    for said, about in _results(record, kind):
         a, b = [(data[one], data[two]) for one, two in pairs if two in data][0]  # noqa: RUF015
-        yield _contest(a, b, {"left": 1, "right": -1}.get(value.get("selected", "")), **about)
+        (winner,) = said if kind == "choices" else [said if said in ("left", "right") else None]
+        yield {"item_a": a, "item_b": b, "winner": winner, **about}
 
 
 def _rows(value: Any) -> list[Any]:
@@ -170,6 +173,7 @@ _EXPORTS = (
     Export("the records of football.json", _football, _CONTESTS),
     Export("the records of Label Studio", _ranker, _OF_TASKS),
     Export("the records of Label Studio", _pairwise, _CONTESTS),
+    Export("the records of Label Studio", partial(_pairwise, kind="choices"), _CONTESTS),
     Export("the records of Argilla", _argilla, _OF_TASKS),
 )
 

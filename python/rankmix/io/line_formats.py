@@ -176,21 +176,16 @@ def read_pgn(contents: Contents, _: object) -> Sheet:
     is_tag, key = text.str.contains(f"^{words.PGN_TAG}"), text.str.extract(f"^{words.PGN_TAG}")
     begins = is_tag & (~is_tag.shift(fill_value=False) | (key == key.drop_nulls().first()))
     lines = lines_of(contents.data).with_columns(game=begins.cum_sum()).filter(is_tag)
-    tags = lines.with_columns(text.str.extract_all(words.PGN_TAG)).explode(
-        "text", empty_as_null=False
-    )
-    tags = tags.with_columns(
-        tag=text.str.extract(words.PGN_TAG, 1).str.to_titlecase(),
-        value=text.str.extract(words.PGN_TAG, 2)
-        .str.replace_all(r"\\(.)", "$1")
-        .replace(["?", "*"], None),
-    )
-    sides = {"a": "White", "b": "Black", "winner": "Result"}
-    fields = [value.filter(tag == own).first().alias(own) for own in (*sides.values(), "Date")]
+    tags = lines.with_columns(text.str.extract_all(words.PGN_TAG))
+    tags = tags.explode("text", empty_as_null=False)
+    said = text.str.extract(words.PGN_TAG, 2).str.replace_all(r"\\(.)", "$1")
+    tags = tags.with_columns(tag=key.str.to_titlecase().replace("Utcdate", "Date"), value=said)
+    sides, given = {"a": "White", "b": "Black", "winner": "Result"}, ~value.str.contains("^[?*]")
+    fields = {own: value.filter(tag == own, given).first() for own in (*sides.values(), "Date")}
     by_game = tags.group_by("game", maintain_order=True)
-    games = by_game.agg(pl.min("line"), *fields, count=(tag == "White").sum())
+    games = by_game.agg(pl.min("line"), **fields, count=(tag == "White").sum())
     for line in games.filter(pl.col("count") != 1)["line"][:1] if len(games) else [1]:
         raise RankmixError(f"line {line} does not begin one game with a White tag; mend it")
-    dates = pl.col("Date").str.replace_all(r"\.\?\?", ".01").str.replace(r"^\?.*", "")
+    dates = pl.col("Date").str.replace_all(r"\.\?\?", ".01")
     sheet = Sheet.of(games.select(*sides.values(), dates), "PGN", "the game at line")
     return sheet.but(lines=games["line"].to_numpy(), stated=sides)

@@ -199,7 +199,8 @@ def _read(sheet: Sheet, options: ReadOptions) -> tuple[Rankings, Ballots]:
     is_guessed = options.is_open and not (ballots.judged or sheet.stated)
     if is_guessed and len(data) > 5 and data.has_ties and not data._core.informative().any():
         _refuse(sheet, options, f"every row would be one tie, as read from {question.title!r}", ())
-    if others:
+    # Numbers beside contests are most often about them.
+    if others := [other for other in others if other.score >= SURE or not ballots.judged]:
         advice = f"To read {_listed(questions, others)} instead, " + cure("pass {question}.")
         data = data._with(data._core, advice)
     return data, ballots
@@ -227,7 +228,7 @@ def _run(
         has_order = any(getattr(options, name) for name in VERDICTS)
         features = sides.features(sheet.columns, slots, ballots, has_order=has_order)
         options = options.but(features=features)
-    if not (options.voter or options.task or options.counts or options.is_written):
+    if not any((options.voter, options.task, options.counts, options.scores, options.is_written)):
         parts = sides.with_margins(parts, without(sheet.columns[:300], used), slots, ballots)
     used = used + ballots.used + sheet.named(options.row, "row")
     finders = [roles.with_weight, *[roles.with_time] * (not options.is_written)]

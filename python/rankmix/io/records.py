@@ -239,11 +239,15 @@ def _sheet(
 
 
 def of_tool(sheet: Sheet, options: ReadOptions) -> Sheet:
-    """Return AlpacaEval's records as they were before they were saved as a table."""
+    """Return a tool's records as they were before they were saved as a table."""
     own = {column.name.lower(): column for column in sheet.columns}
-    if not (options.is_open and own.keys() >= {"generator_1", "generator_2", "preference"}):
+    if not (options.is_open and any(own.keys() >= set(keys) for keys in words.TABLED)):
         return sheet
     rows = pl.DataFrame({name: c.series(is_data=True) for name, c in own.items()}).to_dicts()
+    for name in (name for name in own if any(map(words.RECORDS.match, own[name].levels))):
+        for row in rows:
+            with suppress(ValueError, TypeError, RecursionError):
+                row[name] = json.loads(row[name])
     export = exports.known(rows, options)
     return _sheet(rows, list(sheet.lines), "", sheet.unit, export, options) if export else sheet
 
@@ -273,6 +277,5 @@ def _column(name: str, values: list[Any]) -> Column:
             series = pl.Series(name, values, pl.List(kind) if is_list else kind)  # type: ignore[arg-type]
             if series.null_count() == values.count(None):
                 return Column.of(series)
-    return Column.of(
-        pl.Series(name.encode().decode(), map(_spelt, values), pl.String), keep_type=False
-    )
+    texts = pl.Series(name.encode().decode(), map(_spelt, values), pl.String)
+    return Column.of(texts, keep_type=False)

@@ -147,17 +147,25 @@ def _answers(sheet: Sheet, columns: list[Column], screen: Integers, *, are_ticks
 
 def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read a table of how often each row's item beat each column's."""
-    is_square = 2 < len(sheet) < len(sheet.columns)
-    by_name = {words.fold(column.name): column for column in sheet.columns} if is_square else {}
-    for first in (sheet.columns[0], sheet.columns[-1]) if is_square else ():
+    if not 2 < len(sheet) <= len(sheet.columns):
+        return None
+    # R writes a dot for each space or dash in a heading.
+    spell = words.bare if any("." in c.name for c in sheet.columns) else words.fold
+    by_name = {spell(column.name): column for column in sheet.columns}
+    firsts = [sheet.columns[0], sheet.columns[-1]]
+    if sheet.has_header and len(sheet) == len(sheet.columns) > 3:
+        firsts = [Column.made("", [column.name for column in sheet.columns])]
+    for first in firsts:
         names = first.cells(slice(None))
-        rivals = [by_name[name] for name in map(words.fold, names) if name in by_name]
+        rivals = [by_name[name] for name in map(spell, names) if name in by_name]
         texts = sum(words.number(cell) is None for column in rivals for cell in column.filled)
-        if len(set(rivals)) < len(names) or texts > 2 * len(names):
+        if len(set(rivals)) < len(names) or texts > 2 * len(names) * (not first.is_made):
             continue
         wins = np.column_stack([sheet.numbers(c, "a count of wins", "x*") for c in rivals])
         counts, others = np.nan_to_num(wins), np.where(np.eye(len(names)), np.nan, wins)
-        are_counts = (counts % 1 == 0).all() and (counts >= 0).all() and not counts.diagonal().any()
+        # A draw counts a half for each side.
+        are_counts = ((counts + counts.T) % 1 == 0).all() and (counts % 0.5 == 0).all()
+        are_counts &= (counts >= 0).all() and not counts.diagonal().any()
         are_wins = (counts != counts.T).any() and grids.fit(others) < 0.95
         if are_counts and (are_wins or first.says("win.*|won|los.*|beat.*")):
             at = dict(zip(("row", "column"), np.nonzero(counts), strict=True))
@@ -172,23 +180,30 @@ def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
 
 def _screens(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read MaxDiff with a question a screen and a column an item, marked as the best or worst."""
-    screens: dict[str, list[Column]] = {}
+    screens, shown_in = dict[str, list[Column]](), dict[Column, Column]()
+    heads = {(column.above or column.name).upper(): column for column in sheet.columns[:2000]}
     for column in sheet.columns[:2000]:
         stem = column.stem or words.split_heading(column.name)[0]
+        # Where the items vary by respondent, each slot has a column that names its own.
+        at = words.MAXDIFF.fullmatch(column.above or column.name)
+        if at and (items := heads.get(f"{at[1]}.{at[2]}_MAXDIFF")):
+            stem, shown_in[column] = f"C{at[1]}", items
         if stem and len(column.levels) <= 2 and not column.is_aside:
             screens.setdefault(stem, []).append(column)
-    marks, rest = [], sheet.columns
+    marks, rest = [], without(sheet.columns, shown_in.values())
     for stem, own in screens.items():
         worst = list(filter(words.begins_with_worst, said := levels(own)))
-        if said in ({"1", "2"}, {"1", "-1"}) and re.search(words.BOTH_ENDS, own[0].name):
+        has_ends = own[0] in shown_in or re.search(words.BOTH_ENDS, own[0].name)
+        if said in ({"1", "2"}, {"1", "-1"}) and has_ends:
             worst = list(said - {"1"})
+            note = f"Read 1 as the best of a screen, and {worst[0]} as the worst."
+            sheet = sheet if note in sheet.notes else sheet.but(note)
         if own[2:] and len(said) == 2 and len(worst) == 1 and apart(own) == 1:
-            scores = np.array(
-                [(c.ids != 0) - 2 * c.stripped().is_in(worst).to_numpy() for c in own]
-            )
-            rows, rest = np.flatnonzero(scores.any(axis=0)), without(rest, own)
-            for name, score in zip(ranks.item_names(own), scores[:, rows], strict=True):
-                cells = {"row of the table": rows + 1, "screen": stem, "item shown": name}
+            rows, rest = np.flatnonzero(np.any([c.ids for c in own], axis=0)), without(rest, own)
+            for c, name in zip(own, ranks.item_names(own), strict=True):
+                label = shown_in[c].stripped()[rows] if c in shown_in else name
+                score = ((c.ids != 0) - 2 * c.stripped().is_in(worst).to_numpy())[rows]
+                cells = {"row of the table": rows + 1, "screen": stem, "item shown": label}
                 marks.append(pl.DataFrame(cells | {"best or worst": score}))
     if not marks:
         return None

@@ -55,9 +55,9 @@ def fold(text: str) -> str:
 
 def picked(asked: object, names: list[str], *others: Iterable[str]) -> list[int]:
     """Return which of some things are meant: by a name, exactly or loosely, or by number from 1."""
-    for spell, own in ((str, names), *((fold, own) for own in (names, *others))):
-        text = spell(str(asked))
-        if found := [n for n, name in enumerate(map(spell, own)) if name == text]:
+    for tier, own in enumerate((names, names, *others)):
+        text = fold(str(asked)) if tier else str(asked)
+        if found := [n for n, name in enumerate(map(fold, own) if tier else own) if name == text]:
             return found
     return [n for n in range(len(names)) if str(n + 1) == text]
 
@@ -75,6 +75,7 @@ def is_blank(cell: str) -> bool:
 
 def tokens(heading: str) -> list[str]:
     """Return the words and numbers of a heading such as ``homeTeam_1``, in lower case."""
+    heading = _TABLE.SHORT.get(heading.lower(), heading)
     return re.findall(_TABLE.TOKEN, _TABLE.JOINT.sub(" ", heading).lower())
 
 

@@ -96,7 +96,7 @@ def _syntax(column: Column, options: ReadOptions, *, is_plain: bool = False) -> 
     """Tell how lists are written. With `is_plain` they are known to be lists, however short."""
     cells, given = column.levels, options.list_separator
     is_single = all(map(str.isalnum, cells)) or (column.is_numeric and "," not in "".join(cells))
-    if not cells or (is_single and not is_plain):
+    if not cells or (not is_plain and (is_single or all(map(words.RECORDS.match, cells)))):
         return None
     wrapped = [cell for cell in column.filled if re.fullmatch(r"(?s)\[.*\]|c?\(.*\)", cell)]
     bare = "".join(words.QUOTED.sub("", cell) for cell in wrapped)
@@ -189,7 +189,7 @@ def entries(sheet: Sheet, column: Column, options: ReadOptions) -> Ballots:
     if column.typed is not None and column.is_list:
         return _typed(sheet, column.typed)
     separator, brackets = _syntax(column, options, is_plain=True) or (">", False)
-    for cell in filter(re.compile(words.MISLEADING).search, () if brackets else column.filled):
+    for cell in filter((words.RECORDS if brackets else words.MISLEADING).search, column.filled):
         advice = "write it best first, as in 'a > b = c', or give each item a column of ranks"
         raise RankmixError(f"column {column.title!r} holds {cell!r:.80}; {advice}")
     found, labels, is_broken = _split(column, (separator, brackets))

@@ -178,6 +178,8 @@ def judged(
         return question.sure_if(False)
     if are_distinct and all(words.place(c.name) and c.repeats for c in columns):
         ends.append(("each column is a place and holds items", {"layout": "places", **which}))
+    if are_distinct and len(columns) == 2 and columns[0].levels & columns[1].levels:
+        ends.insert(0, ("they hold items, and the first won", {"a": columns[0], "b": columns[1]}))
     doubt = f"found no rankings for certain: {where} hold numbers, but not plainly ranks from 1"
     return question.doubted(doubt, *ends)
 

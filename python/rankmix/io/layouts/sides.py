@@ -78,6 +78,11 @@ def families(columns: list[Column], tag: str) -> dict[str, list[Column]]:
     return {stem: group for stem, group in groups.items() if len(group) > 1}
 
 
+def final(columns: list[Column]) -> list[Column]:
+    """Leave out the columns of results that are not the last, such as the score at half time."""
+    return [column for column in columns if not column.says(words.INTERIM) or column.says("full")]
+
+
 def tags(slots: list[Column]) -> list[set[str]]:
     """Return the words that each slot's heading alone has."""
     return [set(s.tokens).difference(*(o.tokens for o in without(slots, [s]))) for s in slots]
@@ -133,7 +138,7 @@ def with_margins(
 ) -> Parts:
     """Give contests whose winner is named the margins of scores that bear the winners out."""
     core = parts.core
-    named = [c for c in columns if c.is_numeric and c.says(words.HEADINGS["scores"])]
+    named = [c for c in final(columns) if c.is_numeric and c.says(words.HEADINGS["scores"])]
     if len(slots) != 2 or not core.feature_names or not (scores := by_slot(named, slots)):
         return parts
     # The one feature so far is the slot, from 1, and each row has its winner first.

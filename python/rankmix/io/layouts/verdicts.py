@@ -169,16 +169,19 @@ def _question(
     others = without(columns[after:] + columns[:after], slots)
     others = [c for n, c in enumerate(others) if n < _MOST_OTHERS or _end(c)]
     for won, lost in (slots, slots[::-1]) if is_pair else ():
-        if (
-            won.says(words.ABOVE) and lost.says(words.BELOW) and not won.says(words.BELOW)
-        ) or lost.says(words.LOST):
+        is_above = won.says(words.ABOVE) and not won.says(words.BELOW)
+        if lost.says(words.BELOW if is_above else words.LOST):
             draws = list(filter(_has_draws, _numbers([won, lost], others)))
             return _doubted(sheet, [won, lost], draws, options) if draws else _proposal([won, lost])
     written = sorted(slots, key=columns.index)
     # Each number of a score between them is beside its side.
     is_split = is_pair and any(map(_is_score, columns[columns.index(written[0]) + 1 : after]))
     slots = written if is_split and not written[0].says(words.AWAY) else sides.in_order(written)
-    found = _verdicts(slots, others, options)
+    found = _verdicts(slots, sides.final(others), options)
+    # One heading, such as "PTS", may follow each side.
+    beside = [c for slot in slots for c in columns[columns.index(slot) + 1 :][:1] if c.is_numeric]
+    if len(beside) == len(slots) and len({re.sub(r"\.\d$", "", c.name) for c in beside}) == 1:
+        found.insert(0, _kind_of_numbers(slots, " ".join(beside[0].tokens), beside, []))
     found = [verdict for verdict in found if not (all(placed) and _agrees(verdict, slots))]
     is_sided = written[0].says(words.AWAY) or written[1].says(words.HOME)
     for verdict in found[:] if slots != written and is_pair else ():
@@ -247,7 +250,7 @@ def _doubted(
     why = f"since {span(left)} could hold a verdict on them" if left else "and no verdict was found"
     # Numbers that merely lie beside them may belong to another question.
     left = [c for v in rivals if v.score > POSSIBLE or "scores" not in v.options for c in _said(v)]
-    are_tagged = all(slot.says(words.TAG) for slot in slots) and len(slots[0].levels) > 3
+    are_tagged = all(slot.says(words.TAG) for slot in slots) and len(levels(slots)) > 3
     asks_order = any(words.ASKS_FOR_ORDER.search(f"{c.above} {c.name}") for c in sheet.columns)
     is_headed = any(verdict.score == SURE for verdict in rivals) or (are_tagged and not asks_order)
     score = CERTAIN if are_sides and is_headed and options.question is None else POSSIBLE
@@ -274,7 +277,6 @@ def _is_score(column: Column) -> bool:
 
 def _verdicts(slots: list[Column], others: list[Column], options: ReadOptions) -> list[Question]:
     """Return each of the other columns, or group of them, that could be the verdict."""
-    others = [c for c in others if not c.says(words.INTERIM) or c.says("full")]
     picks = [column for column in others if _is_pick(column, slots)]
     found = [*_orders(slots, picks, others, options), *_numbers(slots, others)]
     groups = [_said(verdict) for verdict in found if verdict.score > POSSIBLE]
