@@ -15,6 +15,15 @@ pub struct Places {
     pub first: Vec<f64>,
 }
 
+impl Places {
+    fn then(mut self, next: Self) -> Self {
+        self.low.extend(next.low);
+        self.high.extend(next.high);
+        self.first.extend(next.first);
+        self
+    }
+}
+
 /// Ranks the items of each set among themselves. The sets are runs of `sizes` items.
 ///
 /// `doubt` holds the scores' variances if they are independent, or else their covariance matrix.
@@ -58,6 +67,8 @@ pub fn ranges(
         let mut found = Places::default();
         for set in spans {
             let (size, draws) = (set.len(), 2 * pairs);
+            // A score's last bits give way to its item, since integers alone sort twice as fast.
+            let mask = size.next_power_of_two() as u64 - 1;
             let error = |item: usize, noise: &[f64]| match is_joint {
                 true => noise[item],
                 false => noise[item - set.start] * doubt[item].sqrt(),
@@ -71,33 +82,38 @@ pub fn ranges(
                     for (draw, places) in (start / size..).zip(block.chunks_mut(size)) {
                         let (noise, sign) = (&noise[draw / 2 * width..], [1.0, -1.0][draw % 2]);
                         drawn.clear();
-                        drawn.extend(
-                            set.clone().map(|i| means[i] + sign * error(i, noise)).zip(0..),
-                        );
-                        drawn.sort_unstable_by(|a: &(f64, usize), b| b.0.total_cmp(&a.0));
-                        (1..).zip(&drawn).for_each(|(place, &(_, item))| places[item] = place);
+                        let scores = set.clone().map(|i| means[i] + sign * error(i, noise));
+                        drawn
+                            .extend(scores.zip(0..).map(|(score, at)| falling(score) & !mask | at));
+                        drawn.sort_unstable();
+                        (1..)
+                            .zip(&drawn)
+                            .for_each(|(place, key)| places[(key & mask) as usize] = place);
                     }
                     Ok(())
                 },
             )?;
-            let mut own = Vec::new();
-            for item in 0..size {
-                parallel::check_every(1024, item)?;
-                own.clear();
-                own.extend(places[item..].iter().step_by(size).copied());
-                found.low.push(*own.select_nth_unstable(outside).1);
-                found.high.push(*own.select_nth_unstable(draws - 1 - outside).1);
-                let firsts = own.iter().filter(|&&place| place == 1).count();
-                found.first.push(firsts as f64 / draws as f64);
-            }
+            let ends = parallel::blocks(size, parallel::rows_per_task(4 * draws), |items| {
+                let (mut own, mut found) = (Vec::new(), Places::default());
+                for item in items {
+                    own.clear();
+                    own.extend(places[item..].iter().step_by(size).copied());
+                    found.low.push(*own.select_nth_unstable(outside).1);
+                    found.high.push(*own.select_nth_unstable(draws - 1 - outside).1);
+                    let firsts = own.iter().filter(|&&place| place == 1).count();
+                    found.first.push(firsts as f64 / draws as f64);
+                }
+                Ok(found)
+            })?;
+            found = ends.into_iter().fold(found, Places::then);
         }
         Ok(found)
     })?;
-    let mut all = Places::default();
-    for part in parts {
-        all.low.extend(part.low);
-        all.high.extend(part.high);
-        all.first.extend(part.first);
-    }
-    Ok(all)
+    Ok(parts.into_iter().fold(Places::default(), Places::then))
+}
+
+/// An integer that falls as the score rises.
+#[inline(always)]
+fn falling(score: f64) -> u64 {
+    score.to_bits() ^ if score.is_sign_negative() { 0 } else { u64::MAX >> 1 }
 }

@@ -135,15 +135,11 @@ impl Rankings {
             Ok(writer)
         })?;
         let join = |part: fn(&RowWriter) -> &[u32]| -> Result<Vec<u32>> {
-            let sizes = || blocks.iter().map(|block| part(block).len());
-            let mut flat = memory::zeros(sizes().sum(), 1, "a copy of the rankings")?;
-            parallel::map(
-                blocks.iter().zip(parallel::split(&mut flat, sizes())),
-                |(block, output)| {
-                    output.copy_from_slice(part(block));
-                    Ok(())
-                },
-            )?;
+            let parts = blocks.iter().map(|block| (part(block), part(block).len()));
+            let (flat, _) = memory::filled(parts, "a copy of the rankings", |part, output| {
+                output.copy_from_slice(part);
+                Ok(())
+            })?;
             Ok(flat)
         };
         let has_ties = blocks.iter().any(|block| block.has_ties);

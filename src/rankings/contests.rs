@@ -1,5 +1,6 @@
 //! Contests of two items, stored without the sorting that rows of any length need.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::features::SHOWN_AT;
@@ -9,7 +10,17 @@ use crate::runtime::{memory, parallel};
 
 const B_WINS: u8 = 1;
 const TIE: u8 = 2;
-const BLOCK: usize = 1 << 15;
+const BLOCK: usize = 1 << 14;
+const WHAT: &str = "a copy of the contests";
+
+/// A contest's items as a row stores them, and the side that then leads.
+#[inline(always)]
+fn in_order(((&a, &b), &outcome): ((&u32, &u32), &u8)) -> ([u32; 2], usize) {
+    let is_swapped = (outcome == B_WINS) | (outcome == TIE) & (b < a);
+    // With no branch, which would be as hard to predict as the contests.
+    let change = (a ^ b) * u32::from(is_swapped);
+    ([a ^ change, b ^ change], usize::from(is_swapped))
+}
 
 impl Rankings {
     /// Row `i` is `a[i]` against `b[i]`, in that order shown. Its outcome is 0 if `a` won, 1 if `b`
@@ -25,35 +36,54 @@ impl Rankings {
             a.len() == rows && b.len() == rows && features.values.len() == 2 * rows * given,
             "each contest needs two items, and their features"
         );
-        let what = "a copy of the contests";
-        let (mut items, mut ranks) = (memory::zeros(rows, 2, what)?, memory::zeros(rows, 2, what)?);
         let width = given + 1;
-        let mut values = memory::zeros::<f64>(rows, 2 * width, what)?;
-        let lists = items.chunks_mut(2 * BLOCK).zip(ranks.chunks_mut(2 * BLOCK));
-        let blocks = parallel::ranges(rows, BLOCK).zip(values.chunks_mut(2 * BLOCK * width));
-        parallel::map(blocks.zip(lists), |((rows, values), (items, ranks))| {
-            for (index, row) in rows.enumerate() {
-                let (sides, outcome) = ([a[row], b[row]], outcomes[row]);
-                require!((a[row].max(b[row]) as usize) < n_items, "an item's code is out of range");
-                if a[row] == b[row] {
-                    return Err(Error::Repeated { row, item: a[row] });
+        let blocks = |cells: usize| {
+            parallel::ranges(rows, BLOCK).map(move |rows| (rows.clone(), cells * rows.len()))
+        };
+        let contests = |rows: Range<usize>| {
+            a[rows.clone()].iter().zip(&b[rows.clone()]).zip(&outcomes[rows]).map(in_order)
+        };
+        let (items, _) = memory::filled(blocks(2), WHAT, |rows, items: &mut [u32]| {
+            let (pairs, mut is_bad) = (items.as_chunks_mut().0, false);
+            let is_unknown = |&[first, second]: &[u32; 2]| first.max(second) as usize >= n_items;
+            for (pair, (sides, _)) in pairs.iter_mut().zip(contests(rows.clone())) {
+                *pair = sides;
+                is_bad |= is_unknown(pair) | (pair[0] == pair[1]);
+            }
+            if is_bad && let Some((row, pair)) = rows.zip(&*pairs).find(|(_, [a, b])| a == b) {
+                return Err(Error::Repeated { row, item: pair[0] });
+            }
+            require!(!is_bad, "an item's code is out of range");
+            Ok(())
+        })?;
+        let rank = |rows: Range<usize>, ranks: &mut [u32]| {
+            for (pair, &outcome) in ranks.as_chunks_mut().0.iter_mut().zip(&outcomes[rows]) {
+                *pair = [0, u32::from(outcome != TIE)];
+            }
+            Ok(())
+        };
+        let ranks = outcomes.contains(&TIE).then(|| memory::filled(blocks(2), WHAT, rank));
+        let (values, _) = memory::filled(blocks(2 * width), WHAT, |rows, values: &mut [f64]| {
+            if given == 0 {
+                for (cells, (_, leader)) in values.as_chunks_mut().0.iter_mut().zip(contests(rows))
+                {
+                    *cells = [[1.0, 2.0], [2.0, 1.0]][leader];
                 }
-                let leader =
-                    usize::from((outcome == B_WINS) | (outcome == TIE) & (b[row] < a[row]));
-                ranks[2 * index + 1] = u32::from(outcome != TIE);
-                for (cell, side) in [(2 * index, leader), (2 * index + 1, 1 - leader)] {
-                    items[cell] = sides[side];
-                    for column in 0..given {
-                        values[cell * width + column] =
-                            features.values[(2 * row + side) * given + column];
-                    }
-                    values[cell * width + given] = (side + 1) as f64;
+                return Ok(());
+            }
+            let cells = values.chunks_exact_mut(2 * width);
+            for ((row, cells), (_, leader)) in rows.clone().zip(cells).zip(contests(rows)) {
+                let (first, second) = cells.split_at_mut(width);
+                for (cell, side) in [(first, leader), (second, 1 - leader)] {
+                    let start = (2 * row + side) * given;
+                    cell[..given].copy_from_slice(&features.values[start..start + given]);
+                    cell[given] = [1.0, 2.0][side];
                 }
             }
             Ok(())
         })?;
         let offsets = Offsets::Fixed { rows, length: 2 };
-        let lists = Lists { items, offsets, ranks: outcomes.contains(&TIE).then_some(ranks) };
+        let lists = Lists { items, offsets, ranks: ranks.transpose()?.map(|(ranks, _)| ranks) };
         let names = features.names.into_iter().chain([SHOWN_AT.to_owned()]).collect();
         let features = Arc::new(Features { names, values });
         Ok(Self { unlisted: Unlisted::Unseen, features, ..Self::of(n_items, lists) })

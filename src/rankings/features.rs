@@ -85,10 +85,9 @@ impl Rankings {
         if width == 0 {
             return Ok(self);
         }
-        let mut values = memory::zeros(self.flat_items().len(), width, "the features")?;
         let blocks = parallel::ranges(self.len(), self.rows_per_task());
-        let sizes = blocks.clone().map(|rows| self.offsets().span(rows).len() * width);
-        parallel::map(blocks.zip(parallel::split(&mut values, sizes)), |(rows, block)| {
+        let blocks = blocks.map(|rows| (rows.clone(), self.offsets().span(rows).len() * width));
+        let (values, _) = memory::filled(blocks, "the features", |rows, block: &mut [f64]| {
             let (mut cell_of, mut output) = (vec![0; self.n_items], block.chunks_mut(width));
             for row in rows {
                 for (cell, item) in cells(row).map(|cell| (cell, code(cell))) {

@@ -10,6 +10,7 @@ use crate::runtime::{memory, parallel};
 const BLOCK: usize = u16::MAX as usize;
 const NULL: u16 = u16::MAX;
 const RECENT_BITS: u32 = 12;
+const WHAT: &str = "the items' codes";
 
 /// A run of strings in Arrow's view layout, as polars stores them.
 ///
@@ -114,16 +115,13 @@ pub enum Codes {
 pub fn encode(chunks: &[StringViews]) -> Result<(Vec<i64>, Codes)> {
     let blocks = || {
         chunks.iter().flat_map(|chunk| {
-            parallel::ranges(chunk.views.len(), BLOCK).map(move |cells| (chunk, cells))
+            let cells = parallel::ranges(chunk.views.len(), BLOCK);
+            cells.map(move |cells| ((chunk, cells.start), cells.len()))
         })
     };
-    let sizes = || blocks().map(|(_, cells)| cells.len());
-    let mut local = memory::zeros::<u16>(sizes().sum(), 1, "the items' codes")?;
-    let found = parallel::map(
-        blocks().zip(parallel::split(&mut local, sizes())),
-        |((chunk, cells), codes)| chunk.number(cells.start, codes),
-    )?;
-    let parts = parallel::split(&mut local, sizes());
+    let (mut local, found) =
+        memory::filled(blocks(), WHAT, |(chunk, first), codes| chunk.number(first, codes))?;
+    let parts = parallel::split(&mut local, blocks().map(|(_, size)| size));
 
     let (mut slot_of, mut firsts, mut tables, mut start) =
         (FxHashMap::default(), Vec::new(), Vec::new(), 0);
@@ -166,16 +164,12 @@ fn translate<T: bytemuck::Zeroable + Send>(
     tables: &[Vec<u32>],
     narrow: impl Fn(u32) -> T + Sync,
 ) -> Result<Vec<T>> {
-    let sizes = || parts.iter().map(|part| part.len());
-    let mut codes = memory::zeros(sizes().sum(), 1, "the items' codes")?;
-    parallel::map(
-        parts.iter().zip(tables).zip(parallel::split(&mut codes, sizes())),
-        |((part, table), codes)| {
-            for (code, &local) in codes.iter_mut().zip(part.iter()) {
-                *code = narrow(table.get(local as usize).copied().unwrap_or(MISSING));
-            }
-            Ok(())
-        },
-    )?;
+    let tasks = parts.iter().zip(tables).map(|(part, table)| ((part, table), part.len()));
+    let (codes, _) = memory::filled(tasks, WHAT, |(part, table), codes| {
+        for (code, &local) in codes.iter_mut().zip(part.iter()) {
+            *code = narrow(table.get(local as usize).copied().unwrap_or(MISSING));
+        }
+        Ok(())
+    })?;
     Ok(codes)
 }

@@ -2,11 +2,13 @@
 //! operating system would kill it later.
 
 use std::fs::read_to_string;
+use std::mem::MaybeUninit;
 use std::path::{Path, PathBuf};
 
 use bytemuck::Zeroable;
 
 use crate::runtime::error::{Error, Result};
+use crate::runtime::parallel;
 
 /// Requests below this are not worth the system calls that a check takes.
 const UNCHECKED_BYTES: f64 = (64 << 20) as f64;
@@ -38,6 +40,31 @@ pub fn zeros<T: Zeroable>(rows: usize, columns: usize, what: &str) -> Result<Vec
         .ok_or_else(|| refusal(bytes, what, None))?;
     prefer_huge_pages(&mut buffer);
     Ok(buffer)
+}
+
+/// A buffer that parallel tasks write, each the next piece of its own length; and what they return.
+///
+/// Each task zeroes its own piece. `zeros` does that on one thread, if the allocator reuses memory.
+pub fn filled<I: Send, T: Zeroable + Send, R: Send>(
+    tasks: impl IntoIterator<Item = (I, usize)>,
+    what: &str,
+    work: impl Fn(I, &mut [T]) -> Result<R> + Sync,
+) -> Result<(Vec<T>, Vec<R>)> {
+    let (tasks, lengths): (Vec<I>, Vec<usize>) = tasks.into_iter().unzip();
+    let (len, mut buffer) = (lengths.iter().sum(), Vec::new());
+    let bytes = len as f64 * size_of::<T>() as f64;
+    ensure(bytes, what)?;
+    buffer.try_reserve_exact(len).map_err(|_| refusal(bytes, what, None))?;
+    prefer_huge_pages(buffer.spare_capacity_mut());
+    let pieces = parallel::split(buffer.spare_capacity_mut(), lengths);
+    let results = parallel::map(tasks.into_iter().zip(pieces), |(task, piece)| {
+        piece.fill_with(MaybeUninit::zeroed);
+        // SAFETY: the piece is all zeros, and those are a value of a `Zeroable` type.
+        work(task, unsafe { &mut *(std::ptr::from_mut(piece) as *mut [T]) })
+    })?;
+    // SAFETY: `map` has run every task, and their pieces make up the first `len` values.
+    unsafe { buffer.set_len(len) };
+    Ok((buffer, results))
 }
 
 fn refusal(bytes: f64, what: &str, free: Option<f64>) -> Error {

@@ -15,7 +15,7 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.types import Array, Codes, Floats, Integers
 from rankmix.data import frames
-from rankmix.data.encode import as_labels, encode, encode_list
+from rankmix.data.encode import as_labels, encode, encode_list, onto
 from rankmix.data.items import MISSING, Items, first_bad_label, label_series
 from rankmix.errors import RankmixError, RowError, cure, either, some, warn
 
@@ -244,6 +244,8 @@ def label_table(columns: list[pl.Series], declared: Items | None) -> tuple[Items
     """Code columns of items, into a row of codes for each. An empty cell is `MISSING`."""
     rows = len(columns[0])
     columns = list(map(_place_labels, columns))
+    if len({column.dtype for column in columns}) > 1:
+        columns = [c.replace("", None) if c.dtype == pl.String else c for c in columns]
     filled = [column for column in columns if column.null_count() < rows] or columns
     for column in filled:
         if column.dtype.is_integer() != filled[0].dtype.is_integer():
@@ -258,7 +260,15 @@ def label_table(columns: list[pl.Series], declared: Items | None) -> tuple[Items
         dtype = pl.Int128() if dtype.is_integer() else pl.String()
     blank = pl.repeat(None, rows, dtype=dtype, eager=True)
     stacked = pl.concat([blank if c.null_count() == rows else c.cast(dtype) for c in columns])
-    items, codes = encode(stacked, declared, lambda cell: cell % rows)
+
+    def row_of(cell: int) -> int:
+        return cell % rows
+
+    items, codes = encode(stacked, None, row_of)
+    # Blanks are rare, and far quicker to find among the items than among the cells.
+    if dtype == pl.String and "" in items.series:
+        items, codes = encode(stacked.replace("", None), None, row_of)
+    items, codes = onto(declared, items, codes, row_of)
     return items, codes.reshape(len(columns), rows)
 
 
@@ -270,9 +280,7 @@ def _place_labels(column: pl.Series) -> pl.Series:
             raise RowError(rows[bad[0]], bad[1])
         column = label_series([values[row] for row in rows]).alias(column.name)
         column = column.clear(len(values)).scatter(rows, column)
-    column = as_labels(column, lambda row: row, floats=True)
-    has_blanks = column.dtype == pl.String and column.str.len_bytes().min() == 0
-    return column.replace("", None) if has_blanks else column
+    return as_labels(column, lambda row: row, floats=True)
 
 
 def group_rows(ids: pl.Series) -> tuple[Integers, Codes]:
