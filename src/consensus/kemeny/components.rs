@@ -31,6 +31,8 @@ pub fn split(pairs: &PairCounts, ordering: &mut [u32]) -> Result<Vec<usize>> {
 struct Walk<'a> {
     pairs: &'a PairCounts,
     sign: f64,
+    /// Whether any two items may be partners. All that are unvisited, soon few, are then tried.
+    is_dense: bool,
     /// The items by ascending `sign · lead`, and each item's index there (the end, if it has none).
     by_lead: Vec<u32>,
     index: Vec<usize>,
@@ -47,7 +49,8 @@ impl<'a> Walk<'a> {
         let lead = |item: u32| sign * pairs.lead(item as usize);
         by_lead.sort_by(|&a, &b| lead(a).total_cmp(&lead(b)));
         by_lead.iter().enumerate().for_each(|(at, &item)| index[item as usize] = at);
-        Self { pairs, sign, by_lead, index, skip: (0..=items.len()).collect() }
+        let is_dense = items.iter().all(|&item| pairs.n_partners(item as usize) == pairs.n_items());
+        Self { pairs, sign, is_dense, by_lead, index, skip: (0..=items.len()).collect() }
     }
 
     fn is_unvisited(&self, item: u32) -> bool {
@@ -75,6 +78,9 @@ impl<'a> Walk<'a> {
 
     fn enter(&mut self, item: u32) -> Frame {
         self.skip[self.index[item as usize]] += 1;
+        if self.is_dense {
+            return (item, Vec::new(), 0);
+        }
         let (lead, mut count) = (self.pairs.lead(item as usize), 0);
         let mut partners = vec![0; self.pairs.n_partners(item as usize)];
         self.pairs.for_each_partner(item as usize, |other, ahead, behind| {
@@ -105,7 +111,8 @@ impl<'a> Walk<'a> {
                 *at = self.skip[*at];
             }
             let lead = |item: u32| self.sign * self.pairs.lead(item as usize);
-            let other = *self.by_lead.get(*at).filter(|&&other| lead(other) < lead(*item))?;
+            let may_lose = |other: &&u32| self.is_dense || lead(**other) < lead(*item);
+            let other = *self.by_lead.get(*at).filter(may_lose)?;
             *at += 1;
             if self.has_arc(*item, other) {
                 return Some(other);

@@ -5,6 +5,7 @@ use super::scales::{self, ScaleFit};
 use super::{Scales, Scorer};
 use crate::consensus::kemeny;
 use crate::distance::Ruler;
+use crate::numeric::lanes::each;
 use crate::numeric::permutation;
 use crate::rankings::pairs::PairCounts;
 use crate::rankings::shapes::Shape;
@@ -34,17 +35,26 @@ struct Influence {
     nearer: f64,
 }
 
-impl Moves {
-    pub fn of(data: &Rankings, consensus: &[u32], scales: &Scales) -> Result<Self> {
-        let n = data.n_items();
-        let places = permutation::places(consensus, n)?;
-        let thetas = scales.thetas.iter().map(|theta| theta.min(LARGE_THETA)).collect();
-        let scales = Scales { thetas, weights: scales.weights.clone() };
-        let scorer = Scorer::new(data, &scales)?;
-        let factors: Vec<f64> = scales.thetas.iter().map(|theta| theta.exp()).collect();
-        let mut weights = memory::zeros::<f64>(data.len(), 1, "a weight for each ranking")?;
-        let size = data.rows_per_task().max(n);
-        let parts = parallel::map(weights.chunks_mut(size).enumerate(), |(block, weights)| {
+/// For each gap between two places of the consensus, a sum over the rows that order its two items.
+/// `terms` gives what a row of weight 1 adds if it agrees, and if it does not.
+///
+/// Each row's weight times its posterior mean θ is returned too.
+fn sum_by_gap<const N: usize>(
+    data: &Rankings,
+    consensus: &[u32],
+    scales: &Scales,
+    terms: impl Fn(Influence) -> [[f64; N]; 2] + Sync,
+) -> Result<(Vec<[f64; N]>, Vec<f64>)> {
+    let n = data.n_items();
+    let places = permutation::places(consensus, n)?;
+    let thetas = scales.thetas.iter().map(|theta| theta.min(LARGE_THETA)).collect();
+    let scales = Scales { thetas, weights: scales.weights.clone() };
+    let scorer = Scorer::new(data, &scales)?;
+    let factors: Vec<f64> = scales.thetas.iter().map(|theta| theta.exp()).collect();
+    let blocks = parallel::ranges(data.len(), data.rows_per_task().max(n));
+    let blocks = blocks.map(|rows| (rows.start, rows.len()));
+    let (weights, parts) =
+        memory::filled(blocks, "a weight for each ranking", |first, weights| {
             let (mut ruler, mut posterior) =
                 (Ruler::new(&places, Unlisted::Below), vec![0.0; scales.len()]);
             let mut influence_at = |shape: &Shape, distance: u64| {
@@ -62,12 +72,12 @@ impl Moves {
                 ((0, u64::MAX), Influence::default());
                 weights.len().next_power_of_two().min(2048)
             ];
-            let (mut gains, mut ranks) = (vec![0.0; n + 1], vec![u32::MAX; n + 2]);
+            let (mut sums, mut ranks) = (vec![[0.0; N]; n + 1], vec![u32::MAX; n + 2]);
             simd::dispatch(
                 #[inline(always)]
                 || {
-                    for (index, weight) in (block * size..).zip(weights) {
-                        let row = data.row(index);
+                    for (index, weight) in (first..).zip(weights) {
+                        let (row, own) = (data.row(index), data.weight(index));
                         let (shape, distance) = (Shape::of(row, n), ruler.distance(row));
                         let slot =
                             (distance as usize + 97 * shape.largest as usize) & (recent.len() - 1);
@@ -80,22 +90,37 @@ impl Moves {
                         } else {
                             influence_at(&shape, distance)
                         };
-                        *weight = data.weight(index) * influence.theta;
-                        add_swap_gains(
-                            row,
-                            &places,
-                            influence,
-                            data.weight(index),
-                            &mut ranks,
-                            &mut gains,
-                        );
+                        *weight = own * influence.theta;
+                        let terms =
+                            terms(influence).map(|side| [[0.0; N], each(|i| own * side[i])]);
+                        add_by_gap(row, &places, &terms, &mut ranks, &mut sums);
                     }
                 },
             );
-            Ok(gains)
+            Ok(sums)
         })?;
-        let swap_gains = (1..n).map(|gap| parts.iter().map(|gains| gains[gap]).sum()).collect();
-        Ok(Self { pairs: PairCounts::of(&data.with_weights(Some(weights))?)?, swap_gains })
+    let total = |gap: usize| each(|i| parts.iter().map(|sums| sums[gap][i]).sum());
+    Ok(((1..n).map(total).collect(), weights))
+}
+
+/// For each swap of two neighbours in the consensus, five sums over the rows that order them: their
+/// weight, the margin of those that agree, and of the changes in their log-probabilities the sum,
+/// the sum of the sizes, and a bound on the sum of the squares.
+pub fn swap_sums(data: &Rankings, consensus: &[u32], scales: &Scales) -> Result<Vec<[f64; 5]>> {
+    // A step farther never loses more than a step nearer gains.
+    let terms = |Influence { farther, nearer, .. }| {
+        [(1.0, farther), (-1.0, nearer)]
+            .map(|(side, change)| [1.0, side, change, change.abs(), nearer * nearer])
+    };
+    Ok(sum_by_gap(data, consensus, scales, terms)?.0)
+}
+
+impl Moves {
+    pub fn of(data: &Rankings, consensus: &[u32], scales: &Scales) -> Result<Self> {
+        let (gains, weights) =
+            sum_by_gap(data, consensus, scales, |at| [[at.farther], [at.nearer]])?;
+        let pairs = PairCounts::of(&data.with_weights(Some(weights))?)?;
+        Ok(Self { pairs, swap_gains: gains.into_flattened() })
     }
 
     pub fn plus(&self, other: &Self) -> Result<Self> {
@@ -126,22 +151,23 @@ impl Moves {
 /// Gap g lies between places g − 1 and g of the consensus, and `ranks[g]` is the row's rank of the
 /// item at place g − 1. Both have a spare slot at each end, and `ranks` is left as it was found.
 ///
-/// Each gap that the row orders is charged once, by the item that the row prefers.
+/// Each gap that the row orders is charged once, by the item that the row prefers. Each term
+/// follows zeros, which the other item adds, so that there is no branch.
 #[inline(always)]
-fn add_swap_gains(
+fn add_by_gap<const N: usize>(
     row: Row,
     places: &[u32],
-    influence: Influence,
-    weight: f64,
+    [agreeing, opposed]: &[[[f64; N]; 2]; 2],
     ranks: &mut [u32],
-    gains: &mut [f64],
+    sums: &mut [[f64; N]],
 ) {
-    let (farther, nearer) = ([0.0, weight * influence.farther], [0.0, weight * influence.nearer]);
     let slots = || row.items.iter().map(|&item| places[item as usize] as usize + 1);
     slots().enumerate().for_each(|(at, slot)| ranks[slot] = row.rank(at) as u32);
     for slot in slots() {
-        gains[slot] += farther[usize::from(ranks[slot] < ranks[slot + 1])];
-        gains[slot - 1] += nearer[usize::from(ranks[slot] < ranks[slot - 1])];
+        let below = &agreeing[usize::from(ranks[slot] < ranks[slot + 1])];
+        sums[slot] = each(|i| sums[slot][i] + below[i]);
+        let above = &opposed[usize::from(ranks[slot] < ranks[slot - 1])];
+        sums[slot - 1] = each(|i| sums[slot - 1][i] + above[i]);
     }
     slots().for_each(|slot| ranks[slot] = u32::MAX);
 }

@@ -13,6 +13,8 @@ use crate::runtime::{memory, parallel, simd};
 const LANES: usize = 32;
 /// Up to this length the vectorised O(k²) decode beats the O(k log k) one.
 const SHORT_LIST: usize = 512;
+/// Up to this many items a place fits 16 bits, and a vector holds twice as many.
+const NARROW_ITEMS: usize = 1 << 16;
 const TABLE_CELLS: usize = 8192;
 /// Tasks whose random streams advance together.
 const STREAMS: usize = 4;
@@ -28,6 +30,7 @@ pub fn sample(
 ) -> Result<Rankings> {
     lists(consensus, m, k, 1, |start, block| {
         let (mut rng, mut decoder) = (random::stream(seed, start), Decoder::default());
+        let (mut narrow, label) = (Vec::new(), |place: u32| consensus[place as usize]);
         simd::dispatch(
             #[inline(always)]
             || {
@@ -35,7 +38,11 @@ pub fn sample(
                     for code in batch.chunks_mut(k) {
                         draw(&mut rng, code);
                     }
-                    decoder.decode_rows_as(batch, k, |place| consensus[place as usize]);
+                    if consensus.len() <= NARROW_ITEMS {
+                        decode_in_lanes::<u16>(&mut narrow, batch, k, label);
+                    } else {
+                        decoder.decode_rows_as(batch, k, label);
+                    }
                 }
             },
         );
@@ -129,7 +136,9 @@ impl CodeSampler {
                     let mut streams =
                         Streams::new(seed, std::array::from_fn(|lane| start + lane * task));
                     let (mut words, mut lanes) =
-                        (vec![[[0; STREAMS]; ROWS]; k], vec![[0; LANES]; k]);
+                        (vec![[[0; STREAMS]; ROWS]; k], vec![[0_u16; LANES]; k]);
+                    // A choice between 16-bit values would compile to a branch.
+                    let mut values = vec![[0; LANES]; k];
                     let mut tasks =
                         Vec::from_iter(cells.chunks_mut(task).map(|c| c.chunks_mut(ROWS * k)));
                     for _ in 0..tasks[0].len() {
@@ -139,11 +148,16 @@ impl CodeSampler {
                             }
                         }
                         for ((stage, words), table) in
-                            lanes.iter_mut().zip(&words).zip(&self.tables)
+                            values.iter_mut().zip(&words).zip(&self.tables)
                         {
                             for (value, &word) in stage.iter_mut().zip(words.as_flattened()) {
                                 *value = table.value(word);
                             }
+                        }
+                        for (narrow, &value) in
+                            lanes.as_flattened_mut().iter_mut().zip(values.as_flattened())
+                        {
+                            *narrow = value as u16;
                         }
                         decode_lanes(&mut lanes);
                         for (task, batches) in tasks.iter_mut().enumerate() {
@@ -185,22 +199,7 @@ impl Decoder {
             codes.chunks_mut(k).for_each(|code| self.decode(code));
             return codes.iter_mut().for_each(|value| *value = label(*value));
         }
-        self.lanes.resize(k, [0; LANES]);
-        for batch in codes.chunks_mut((LANES * k).max(1)) {
-            for (j, stage) in self.lanes.iter_mut().enumerate() {
-                stage
-                    .iter_mut()
-                    .zip(batch.chunks_exact(k))
-                    .for_each(|(value, code)| *value = code[j]);
-            }
-            decode_lanes(&mut self.lanes);
-            for (j, stage) in self.lanes.iter().enumerate() {
-                batch
-                    .chunks_exact_mut(k)
-                    .zip(stage)
-                    .for_each(|(code, &place)| code[j] = label(place));
-            }
-        }
+        decode_in_lanes(&mut self.lanes, codes, k, label);
     }
 
     /// Decodes one code in place, in O(k log k).
@@ -212,15 +211,56 @@ impl Decoder {
     }
 }
 
+/// An entry of a code, or the place that it becomes.
+trait Place: Copy + Default + Ord + Into<u32> {
+    fn of(value: u32) -> Self;
+}
+
+impl Place for u16 {
+    #[inline(always)]
+    fn of(value: u32) -> Self {
+        value as u16
+    }
+}
+
+impl Place for u32 {
+    #[inline(always)]
+    fn of(value: u32) -> Self {
+        value
+    }
+}
+
+#[inline(always)]
+fn decode_in_lanes<P: Place>(
+    lanes: &mut Vec<[P; LANES]>,
+    codes: &mut [u32],
+    k: usize,
+    label: impl Fn(u32) -> u32,
+) {
+    lanes.resize(k, [P::default(); LANES]);
+    for batch in codes.chunks_mut((LANES * k).max(1)) {
+        for (lane, code) in (0..LANES).zip(batch.chunks_exact(k)) {
+            lanes.iter_mut().zip(code).for_each(|(stage, &value)| stage[lane] = P::of(value));
+        }
+        decode_lanes(lanes);
+        for (lane, code) in (0..LANES).zip(batch.chunks_exact_mut(k)) {
+            code.iter_mut()
+                .zip(&*lanes)
+                .for_each(|(item, stage)| *item = label(stage[lane].into()));
+        }
+    }
+}
+
 /// Going from the last entry to the first, putting back the item of stage j moves every later item
 /// at or beyond its place one step down.
 #[inline(always)]
-fn decode_lanes(stages: &mut [[u32; LANES]]) {
+fn decode_lanes<P: Place>(stages: &mut [[P; LANES]]) {
     for last in (1..stages.len()).rev() {
         let mut place = stages[last];
         for earlier in stages[..last].iter().rev() {
             for lane in 0..LANES {
-                place[lane] = place[lane].wrapping_add(u32::from(place[lane] >= earlier[lane]));
+                let step = u32::from(place[lane] >= earlier[lane]);
+                place[lane] = P::of(place[lane].into().wrapping_add(step));
             }
         }
         stages[last] = place;

@@ -127,6 +127,19 @@ fn consensus_moves(
     run(py, || Moves::of(&data.0, &consensus, &Scales::new(thetas, weights)?)).map(PyMoves)
 }
 
+#[pyfunction]
+fn swap_sums<'py>(
+    py: Python<'py>,
+    data: &PyRankings,
+    consensus: PyReadonlyArray1<'py, u32>,
+    thetas: Vec<f64>,
+    weights: Vec<f64>,
+) -> PyResult<Matrix<'py, f64>> {
+    let consensus = elements(&consensus);
+    let sums = run(py, || moves::swap_sums(&data.0, &consensus, &Scales::new(thetas, weights)?))?;
+    matrix(py, sums.concat(), sums.len(), 5)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyMoves>()?;
     module.add_function(wrap_pyfunction!(fit_scales, module)?)?;
@@ -134,5 +147,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(complete_lists, module)?)?;
     module.add_function(wrap_pyfunction!(exchange_items, module)?)?;
     module.add_function(wrap_pyfunction!(half_scores, module)?)?;
+    module.add_function(wrap_pyfunction!(swap_sums, module)?)?;
     module.add_function(wrap_pyfunction!(consensus_moves, module)?)
 }

@@ -267,25 +267,15 @@ def _every_swap_loses(
 
     The loss is estimated from a `sample`, by regression on the pair's margin in the `whole`.
     """
-    order, thetas = point.order, np.minimum(point.thetas, _LARGE_THETA)
-    shares = _core.mallows_posteriors(sample, order, thetas.tolist(), point.weights)
-    # What a voter's log-probability loses if they agree on the pair, and gains if they do not.
-    loss, gain = (np.abs(np.log((shares * np.exp(s * thetas)).sum(axis=1))) for s in (-1, 1))
-
-    # From 0, and the greatest of all for an unlisted item.
-    ranks = sample.rank_table()[:, order] - np.uint32(1)
-    values = np.array([np.ones(len(loss)), loss, gain, gain**2]) * sample.weights()
-    (pro, lost, _, squares), (contra, _, gained, more) = (
-        np.einsum("vr,rg->vg", values, side.astype(np.float64))
-        for side in (ranks[:, :-1] < ranks[:, 1:], ranks[:, :-1] > ranks[:, 1:])
-    )
+    order = point.order
+    sums = _core.swap_sums(sample, order, point.thetas, point.weights)
+    weight, own_margin, change, size, squares = sums.T
     counts = whole.dense()
     margin = counts[order[:-1], order[1:]] - counts[order[1:], order[:-1]]
-    slope = (lost + gained) / np.maximum(pro + contra, 1e-300)
     margin *= sample.total_weight / whole.total_weight
-    estimate = lost - gained + slope * (margin - (pro - contra))
-    # No voter's loss exceeds their gain, so this overstates the variance.
-    variance = squares + more - slope * (lost + gained)
+    slope = size / np.maximum(weight, 1e-300)
+    estimate = slope * (margin - own_margin) - change
+    variance = squares - slope * size
     return bool((estimate > _SURE_ERRORS * np.sqrt(np.maximum(variance, 0.0))).all())
 
 
