@@ -1,8 +1,8 @@
 //! Log-masses by annealed importance sampling (Neal 2001, doi:10.1023/A:1008923215028).
 //!
 //! A particle starts as a uniformly random completion. The factor on its score rises from 0 to 1,
-//! with a sweep at each level, and its log-weight gathers each rise times the score. The mean weight
-//! is unbiased for the mass over the number of completions.
+//! a little before each insertion, and its log-weight gathers each rise times the score. The mean
+//! weight is unbiased for the mass over the number of completions.
 
 use rand::Rng;
 
@@ -67,10 +67,10 @@ fn anneal(law: &Distribution, list: &[u32], sweeps: f64, seed: u64) -> Result<Es
     let chain = |index: usize| Chain::new(law, random::stream(seed, law.n + index));
     let sweeps = (0..list.len()).fold(sweeps, |sweeps, place| sweeps / (law.n - place) as f64);
     let knots = knots(law, chain(0), list)?;
-    // A log-weight's variance is about knots / levels. Spare sweeps go to levels before particles,
+    // A log-weight's variance is about knots / (2 levels). Spare sweeps go to levels before particles,
     // since nearly normal weights make the standard error trustworthy.
     let spare = sweeps / (128 * knots.len()) as f64;
-    let levels = (knots.len() + 2).max(spare as usize).min(MAX_LEVELS);
+    let levels = (knots.len() / 2 + 1).max(spare as usize).min(MAX_LEVELS);
     let particles = MIN_PARTICLES.max(sweeps as usize / (levels * knots.len()));
     let group = parallel::rows_per_task(levels * knots.len() * law.n * law.n).max(2);
     let groups = parallel::blocks(particles, group, |particles| {
@@ -115,9 +115,7 @@ fn log_weight(chain: &mut Chain, list: &[u32], knots: &[f64], levels: usize) -> 
     for &knot in knots {
         let rise = (knot - chain.beta) / levels as f64;
         for _ in 0..levels {
-            total += rise * chain.score();
-            chain.beta += rise;
-            chain.sweep(Moves::Insertion)?;
+            total += chain.heat(rise)?;
         }
     }
     Ok(total)

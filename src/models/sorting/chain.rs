@@ -1,18 +1,14 @@
 //! One Markov chain over orderings, and its moves.
 
-use std::array::from_fn;
-
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use super::Distribution;
+use super::slots::Slots;
 use crate::numeric::geometric::Sampler;
-use crate::numeric::lanes::{self, LANES, Lanes};
 use crate::runtime::error::Result;
 use crate::runtime::random::Generator;
 use crate::runtime::{parallel, simd};
-
-const TILE: usize = 4;
 
 /// What a sweep consists of. Each kind costs O(n³), or O(n²) for local moves under a flat law.
 #[derive(Clone, Copy)]
@@ -37,29 +33,13 @@ pub struct Chain<'a> {
     /// The moves tried, and those of them that changed the ordering.
     pub tried: u64,
     pub accepted: u64,
-    /// `w(g + 1) − w(g)`, what a pair gains when an item comes between them, for the pairs of two
-    /// runs of `TILE` places that are 0, 1, … runs apart.
-    stretches: Vec<[[f64; TILE]; TILE]>,
-    /// The scores, with a row and a column of zeros for the item that pads an ordering.
-    padded: Vec<f64>,
-    partners: Vec<[f64; 2]>,
-    /// `w(g)` at index n + g, and at index n − g; zero elsewhere.
-    after: Vec<f64>,
-    before: Vec<f64>,
-    slots: Vec<Lanes>,
-    steps: Vec<f64>,
+    slots: Slots<'a>,
+    turns: Vec<u32>,
     spare: Vec<u32>,
 }
 
 impl<'a> Chain<'a> {
     pub fn new(law: &'a Distribution, rng: Generator) -> Self {
-        let n = law.n;
-        let gap = |g: Option<usize>| g.and_then(|g| law.gaps.get(g)).copied().unwrap_or(0.0);
-        let stretch = |a: usize, b: usize| {
-            if a < b { gap(Some(b - a + 1)) - gap(Some(b - a)) } else { 0.0 }
-        };
-        let tile = |apart: usize| from_fn(|r| from_fn(|c| stretch(r, apart * TILE + c)));
-        let rows = law.scores.chunks(n).flat_map(|row| row.iter().copied().chain([0.0]));
         Self {
             law,
             rng,
@@ -68,13 +48,8 @@ impl<'a> Chain<'a> {
             beta: 1.0,
             tried: 0,
             accepted: 0,
-            stretches: (0..n.div_ceil(TILE)).map(tile).collect(),
-            padded: rows.chain(vec![0.0; n + 1]).collect(),
-            partners: Vec::new(),
-            after: (0..2 * n + LANES).map(|at| gap(at.checked_sub(n))).collect(),
-            before: (0..2 * n + LANES).map(|at| gap(n.checked_sub(at))).collect(),
-            slots: Vec::new(),
-            steps: Vec::new(),
+            slots: Slots::new(law),
+            turns: Vec::new(),
             spare: Vec::new(),
         }
     }
@@ -83,6 +58,7 @@ impl<'a> Chain<'a> {
     pub fn resume(&mut self, ordering: &[u32], fixed: usize) {
         ordering.clone_into(&mut self.ordering);
         self.fixed = fixed;
+        self.shuffle_turns();
     }
 
     /// Starts at a uniformly random completion of `list`, and keeps the list in place.
@@ -90,6 +66,7 @@ impl<'a> Chain<'a> {
         self.law.complete(list, &mut self.ordering);
         self.fixed = list.len();
         self.ordering[list.len()..].shuffle(&mut self.rng);
+        self.shuffle_turns();
     }
 
     pub fn score(&self) -> f64 {
@@ -102,13 +79,29 @@ impl<'a> Chain<'a> {
             return Ok(());
         }
         match moves {
-            Moves::Insertion => simd::dispatch(
-                #[inline(always)]
-                || self.reinsert_all(),
-            ),
+            Moves::Insertion => {
+                self.shuffle_turns();
+                self.reinsert_all(false, 0.0, None);
+            }
             Moves::Adjacent => (0..free * free).for_each(|_| self.swap_neighbours()),
             Moves::Mallows(theta) => self.propose_mallows(&Sampler::new(theta), free),
         }
+        parallel::check()
+    }
+
+    /// A sweep of insertions during which `beta` gains `rise`. Returns its part of the log-weight.
+    pub fn heat(&mut self, rise: f64) -> Result<f64> {
+        let start = rise * self.score();
+        parallel::check().map(|()| start + self.reinsert_all(true, rise, None))
+    }
+
+    /// A sweep of insertions that adds `weight` times an estimate of the mean counts, but for the
+    /// pairs of two fixed items.
+    ///
+    /// Each item counts at all its slots, by their chances (Rao-Blackwell). That is far less noisy
+    /// than the counts of the ordering drawn.
+    pub fn count(&mut self, weight: f64, counts: &mut [f64]) -> Result<()> {
+        self.reinsert_all(true, 0.0, Some((weight, counts)));
         parallel::check()
     }
 
@@ -122,94 +115,48 @@ impl<'a> Chain<'a> {
         self.rng.random::<f64>() < (self.beta * gain).exp()
     }
 
-    /// The items take turns in a random order: turns that depended on the state would bias it.
-    #[inline(always)]
-    fn reinsert_all(&mut self) {
-        self.ordering[self.fixed..].clone_into(&mut self.spare);
-        self.spare.shuffle(&mut self.rng);
-        for turn in 0..self.spare.len() {
-            let item = self.spare[turn];
-            let from = self.ordering.iter().position(|&other| other == item).unwrap_or(0);
-            self.ordering.remove(from);
-            let slots = self.score_slots(item);
-            let to = self.fixed + lanes::draw(&mut self.slots, slots, &mut self.rng);
-            self.ordering.insert(to, item);
-            self.record(to != from);
-        }
-        self.try_reversal();
+    /// The free items take turns in a random order: turns that depended on the state would bias it.
+    fn shuffle_turns(&mut self) {
+        self.ordering[self.fixed..].clone_into(&mut self.turns);
+        self.turns.shuffle(&mut self.rng);
     }
 
-    /// Scores each free slot for an item that has been taken out, and returns their number.
-    #[inline(always)]
-    fn score_slots(&mut self, item: u32) -> usize {
-        let (law, free) = (self.law, self.law.n - self.fixed);
-        self.slots.clear();
-        self.slots.resize(free.div_ceil(LANES), [0.0; LANES]);
-        self.steps.clear();
-        if law.is_flat {
-            let passing =
-                |&other: &u32| law.row(other)[item as usize] - law.row(item)[other as usize];
-            self.steps.extend(self.ordering.iter().map(passing));
-        } else {
-            self.score_own_pairs(item);
-            self.score_stretched_pairs();
-        }
-        let (slots, padding) = self.slots.as_flattened_mut().split_at_mut(free);
-        let mut passed = 0.0;
-        slots[0] *= self.beta;
-        for (slot, step) in slots[1..].iter_mut().zip(&self.steps[self.fixed..]) {
-            passed += step;
-            *slot = self.beta * (*slot + passed);
-        }
-        padding.fill(f64::NEG_INFINITY);
-        free
-    }
-
-    /// Adds to each slot the score of the pairs that the item itself would be in.
-    #[inline(always)]
-    fn score_own_pairs(&mut self, item: u32) {
-        let (law, own, n) = (self.law, self.law.row(item), self.law.n);
-        // A place's score with the item if that comes after it, and then if before.
-        self.partners.clear();
-        let scores = |&other: &u32| [law.row(other)[item as usize], own[other as usize]];
-        self.partners.extend(self.ordering.iter().map(scores));
-        for (first, slots) in (self.fixed..).step_by(LANES).zip(&mut self.slots) {
-            let (mut from_above, mut from_below) = ([0.0; LANES], [0.0; LANES]);
-            let after = self.after[..n + first + LANES].windows(LANES).rev();
-            let before = self.before[..n + first + LANES - 1].windows(LANES).rev();
-            for (([above, below], after), before) in self.partners.iter().zip(after).zip(before) {
-                from_above = lanes::each(|lane| from_above[lane] + above * after[lane]);
-                from_below = lanes::each(|lane| from_below[lane] + below * before[lane]);
-            }
-            *slots = lanes::each(|lane| from_above[lane] + from_below[lane]);
-        }
-    }
-
-    /// Sets each step to what the other pairs gain as the slot moves down past that place: the pairs
-    /// that start there come to span the slot, and those that end there cease to.
+    /// Puts each item back in its turn. Moves to the opposite slot gain most if the turns stay.
     ///
-    /// The pairs go in square tiles, so that no sum waits for the one before.
-    #[inline(always)]
-    fn score_stretched_pairs(&mut self) {
-        let (n, len) = (self.law.n, self.ordering.len());
-        self.ordering.resize(len.next_multiple_of(TILE), n as u32);
-        self.steps.resize(self.ordering.len(), 0.0);
-        let (items, steps) = (self.ordering.as_chunks::<TILE>().0, self.steps.as_chunks_mut().0);
-        for (a, earlier) in items.iter().enumerate() {
-            let rows = earlier.map(|item| &self.padded[item as usize * (n + 1)..][..n + 1]);
-            let (first, mut started) = (a.max(self.fixed / TILE), [[0.0; TILE]; TILE]);
-            let tiles = items[first..].iter().zip(&self.stretches[first - a..]);
-            for (ended, (later, stretches)) in steps[first..].iter_mut().zip(tiles) {
-                for r in 0..TILE {
-                    let gains: [f64; TILE] =
-                        lanes::each(|c| stretches[r][c] * rows[r][later[c] as usize]);
-                    started[r] = lanes::each(|c| started[r][c] + gains[c]);
-                    *ended = lanes::each::<TILE>(|c| ended[c] - gains[c]);
+    /// `beta` takes a share of its `rise` before each turn. Returns the sum of those shares, each
+    /// times what the score had gained by then.
+    fn reinsert_all(
+        &mut self,
+        is_opposite: bool,
+        rise: f64,
+        mut tally: Option<(f64, &mut [f64])>,
+    ) -> f64 {
+        let (share, mut gained, mut work) = (rise / self.turns.len() as f64, 0.0, 0.0);
+        simd::dispatch(
+            #[inline(always)]
+            || {
+                for turn in 0..self.turns.len() {
+                    work += share * gained;
+                    self.beta += share;
+                    let item = self.turns[turn];
+                    let from = self.ordering.iter().position(|&other| other == item).unwrap_or(0);
+                    self.ordering.remove(from);
+                    self.slots.weigh(item, &self.ordering, self.fixed, self.beta);
+                    let to = match is_opposite {
+                        true => self.slots.opposite(from, &mut self.rng),
+                        false => self.slots.draw(&mut self.rng),
+                    };
+                    self.ordering.insert(to, item);
+                    self.record(to != from);
+                    gained += self.slots.score(to) - self.slots.score(from);
+                    if let Some((weight, counts)) = &mut tally {
+                        self.slots.count(item, *weight, counts);
+                    }
                 }
-            }
-            steps[a] = lanes::each(|r| steps[a][r] + started[r].iter().sum::<f64>());
-        }
-        self.ordering.truncate(len);
+            },
+        );
+        self.try_reversal();
+        work
     }
 
     /// An affinity scores an ordering and its reverse alike, and no local move joins the two.

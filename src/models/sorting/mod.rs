@@ -12,6 +12,7 @@ mod enumerate;
 pub mod exact;
 pub mod insertion_sort_rank;
 pub mod mcmc;
+mod slots;
 mod subsets;
 
 use std::ops::Range;
@@ -38,6 +39,7 @@ impl Distribution {
     pub fn new(mut scores: Vec<f64>, gaps: &[f64]) -> Result<Self> {
         let n = gaps.len();
         require!(n > 0 && n.checked_mul(n) == Some(scores.len()), "scores must be n by n");
+        require!(n <= slots::MAX_ITEMS, "there are too many items");
         require!(scores.iter().all(|score| score.abs() <= MAX_SCORE), "a score is out of range");
         require!(gaps.iter().all(|gap| (0.0..=1.0).contains(gap)), "a gap weight is out of range");
         scores.iter_mut().step_by(n + 1).for_each(|diagonal| *diagonal = 0.0);

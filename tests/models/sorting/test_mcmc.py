@@ -93,6 +93,16 @@ def test_the_stated_error_of_the_normaliser_is_its_real_error(kind):
     assert 0.7 < deviations.std() < 1.4
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_counts_that_chains_estimate_are_the_exact_ones(kind):
+    model = random_model(kind, 7, 1.5)
+    rows = [model.items[start:end] for start, end in ((0, 0), (3, 4), (5, 7), (1, 6))]
+    lists = rx.Rankings.from_lists(rows, items=model.items)._core
+    law, anything = model._law, lists.take(np.array([0]))
+    assert law.mean_counts(4, 10_000, 20, 0)[1] == pytest.approx(law.sums(anything)[1], abs=0.01)
+    assert law.complete(lists, None, 160_000, 0)[1] == pytest.approx(law.sums(lists)[1], abs=0.02)
+
+
 def test_the_effective_size_is_the_real_one():
     model = rx.NoisySort(range(12), 0.2)
     options = {"moves": "mallows", "thin": 4, "warmup": 200, "chains": 4}

@@ -124,8 +124,8 @@ class SortingModel(Model):
         ----------
         engine : {"auto", "exact", "mcmc"}
         sweeps : int, optional
-            The effort of an estimate: four times as many halve its error. The default is 200,000
-            up to 24 items, and 3e9 / n³ beyond.
+            The effort of an estimate: four times as many halve its error. The default is 100,000
+            up to 22 items, and 1.2e9 / n³ beyond.
         seed : int
 
         Examples

@@ -80,9 +80,9 @@ def empty_list(n: int) -> _core.Rankings:
 
 
 def annealing_sweeps(sweeps: int | None, n: int) -> int:
-    """Return the effort to spend on a normaliser; the default is a second or two of work."""
+    """Return the effort to spend on a normaliser; the default is about a second of work."""
     if sweeps is None:
-        return min(200_000, 3_000_000_000 // n**3)
+        return min(100_000, 1_200_000_000 // n**3)
     return checks.integer(sweeps, "sweeps", 1, 10**10)
 
 

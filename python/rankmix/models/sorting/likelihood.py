@@ -87,8 +87,10 @@ class SortingLikelihood:
         features = family.features(law.signed_gaps(draws))
         features -= features.mean(axis=0, dtype=np.float64).astype(np.float32)
         # On a small product, BLAS's threads cost far more than they save when the cores are busy.
-        is_large = family.size**2 * len(draws) > 3e8
-        products = np.einsum("ri,rj->ij", features, features, optimize=is_large)
-        curvature: Floats = products.astype(np.float64) * (self.share / len(draws))
+        if family.size**2 * len(draws) > 1e9:
+            curvature: Floats = (features.T @ features).astype(np.float64)
+        else:
+            curvature = _core.product(features.T.astype(np.float64), features.astype(np.float64))
+        curvature *= self.share / len(draws)
         curvature[np.diag_indices(family.size)] += self.ridge + 1 / len(draws)
         return curvature

@@ -15,13 +15,15 @@ from rankmix._base.types import Floats
 from rankmix.models.sorting.families import Family
 from rankmix.models.sorting.likelihood import SortingLikelihood, SortingOptimum
 
-CHAINS = 16
+FEWEST_CHAINS, MOST_CHAINS = 4, 16
 WARMUP = 15
 #: The longest step, in standard deviations of the change that it makes to a log-probability.
 RADIUS = 2.0
 MAX_APPROACH_STEPS = 80
 STEPS_IN_ROUND = 12
 MAX_ROUNDS = 6
+#: The most independent draws that one sweep's counts are taken to be worth.
+MAX_WORTH = 12
 
 
 class Simulation:
@@ -43,9 +45,10 @@ class Simulation:
         self.states, counts = law.complete(lists, self.states, sweeps, self._seed())
         return self.likelihood.counts + counts
 
-    def draws(self, law: _core.SortingDistribution, count: int) -> _core.Rankings:
-        """Draw about `count` rankings."""
-        return law.run_chains(CHAINS, count // CHAINS, WARMUP, 1, self._seed())[0]
+    def expected(self, law: _core.SortingDistribution, count: int) -> tuple[_core.Rankings, Floats]:
+        """Draw about `count` rankings, and estimate the law's mean counts on the way."""
+        chains = min(max(count // (8 * WARMUP), FEWEST_CHAINS), MOST_CHAINS)
+        return law.mean_counts(chains, count // chains, WARMUP, self._seed())
 
 
 class Climber:
@@ -55,6 +58,8 @@ class Climber:
         self.simulation, self.family, self.parameters = simulation, family, start
         self.velocity = np.zeros(family.size)
         self.curvature = np.zeros((0, 0))
+        #: The draws that give a usable curvature. Steps on fewer pool theirs for longer.
+        self.few = max(1024, 4 * family.size)
 
     def solve(self, gradient: Floats) -> Floats:
         """Return Newton's step.
@@ -66,7 +71,8 @@ class Climber:
         from scipy.sparse import diags_array
         from scipy.sparse.linalg import cg
 
-        damped = self.curvature + np.diag(abs(gradient))
+        damped = self.curvature.copy()
+        damped[np.diag_indices(len(gradient))] += abs(gradient)
         scaling = diags_array(1 / damped.diagonal())
         return np.array(cg(damped, gradient, rtol=1e-3, maxiter=300, M=scaling)[0], np.float64)
 
@@ -74,17 +80,20 @@ class Climber:
         """Take a step on `count` draws. Return the gradient, and the full step's squared length."""
         likelihood, family = self.simulation.likelihood, self.family
         law = likelihood.law(family.scores(self.parameters))
-        draws = self.simulation.draws(law, count)
-        expected = law.sums(draws)[1] * (likelihood.share / len(draws))
-        gradient = family.gradient(self.parameters, self.simulation.observed(law, count) - expected)
-        gradient -= likelihood.ridge * self.parameters
+        draws, expected = self.simulation.expected(law, count)
+        excess = self.simulation.observed(law, count) - likelihood.share * expected
+        gradient = family.gradient(self.parameters, excess) - likelihood.ridge * self.parameters
 
         fresh = likelihood.curvature(family, law, draws)
-        self.curvature = (self.curvature + fresh) / 2 if self.curvature.size else fresh
+        if self.curvature.size:
+            fresh -= self.curvature
+            self.curvature += min(count / self.few, 1) / 2 * fresh
+        else:
+            self.curvature = fresh
         step = self.solve(gradient)
         length = float(gradient @ step)
         # The curvature is that of complete rankings, which makes steps on top-k lists too short.
-        momentum = 0.85 * math.sqrt(likelihood.missing)
+        momentum = 0.93 * math.sqrt(likelihood.missing)
         self.velocity = momentum * self.velocity + gain * step / max(math.sqrt(length) / RADIUS, 1)
         self.parameters = self.parameters + self.velocity
         return gradient, length
@@ -93,19 +102,22 @@ class Climber:
 def maximise(simulation: Simulation, family: Family, start: Floats) -> SortingOptimum:
     """Climb until the gradient is mere noise, then average rounds until one shows no drift."""
     climber, likelihood = Climber(simulation, family, start), simulation.likelihood
-    few = max(1024, 4 * family.size)
+    few, lengths = climber.few, []
     # The completions of top-k lists add their own noise, which longer rounds make up for.
     steps = round(STEPS_IN_ROUND * (1 + 2 * likelihood.missing))
     for _ in range(MAX_APPROACH_STEPS):
-        if climber.step(few, 0.8)[1] < 4 * family.size / few + 0.05:
+        if climber.step(few // 2, 0.8)[1] < 4 * family.size / few + 0.05:
             break
-    for _ in range(steps - STEPS_IN_ROUND + 2):
-        climber.step(few, 0.6)
+    for _ in range(steps - STEPS_IN_ROUND + 4):
+        lengths.append(climber.step(few // 4, 0.6)[1] * (few // 4))
+    # Steps on independent draws would have at least the numerator's length.
+    worth = family.size * (1 + likelihood.missing) / (np.mean(lengths[-3:]) + 10)
     count = max(few, draws_for_a_step(likelihood, family.size))
+    sweeps = int(count / np.clip(worth, 1, MAX_WORTH))
     for _ in range(MAX_ROUNDS):
         gradient, mean = np.zeros((2, family.size))
         for _ in range(steps):
-            gradient += climber.step(count, 0.6)[0] / steps
+            gradient += climber.step(sweeps, 0.6)[0] / steps
             mean += climber.parameters / steps
         # What the draws and the completions alone would put into the mean gradient of a round.
         noise = (family.size + 2) / (count * STEPS_IN_ROUND)

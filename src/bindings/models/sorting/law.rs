@@ -62,9 +62,23 @@ impl PyDistribution {
             "mallows" => Moves::Mallows(theta),
             _ => return Err(Error::Invalid(format!("there are no {moves} moves")).into()),
         };
-        let plan = Schedule { chains, draws, warmup, thin, moves };
-        let (draws, acceptance) = run(py, || mcmc::sample(&self.0, &plan, seed))?;
-        Ok((PyRankings(draws), acceptance))
+        let plan = Schedule { chains, draws, warmup, thin, moves, is_counted: false };
+        let draws = run(py, || mcmc::sample(&self.0, &plan, seed))?;
+        Ok((PyRankings(draws.rankings), draws.acceptance))
+    }
+
+    fn mean_counts<'py>(
+        &self,
+        py: Python<'py>,
+        chains: usize,
+        draws: usize,
+        warmup: usize,
+        seed: u64,
+    ) -> PyResult<(PyRankings, Matrix<'py, f64>)> {
+        let plan =
+            Schedule { chains, draws, warmup, thin: 0, moves: Moves::Insertion, is_counted: true };
+        let draws = run(py, || mcmc::sample(&self.0, &plan, seed))?;
+        Ok((PyRankings(draws.rankings), self.square(py, draws.counts)?))
     }
 
     fn diagnose(&self, py: Python<'_>, draws: &PyRankings, chains: usize) -> PyResult<(f64, f64)> {
