@@ -146,8 +146,9 @@ impl Summary {
         let (mut best, mut scratch) = (vec![Best::default(); width * width], Vec::new());
         // At `[i][m]`: the inversions, each way, between `i..m` and `m..j`, for the current j.
         let mut between = vec![[0.0; 2]; width * width];
-        // Those of the intervals that end at 1, 2, …, each by its start.
-        let mut curves: Vec<Curve> = Vec::new();
+        // An interval shares the curve of the one just before it if their profiles are equal, as
+        // they all are for complete rankings. The curves then fit the cache.
+        let (mut curves, mut curve_of) = (Vec::<Curve>::new(), vec![0; width * width]);
         memory::ensure((n * width / 2 * size_of::<Curve>()) as f64, "a search of trees")?;
         curves.reserve_exact(n * width / 2);
         let (mut points, mut highs) = (vec![0; width * width], vec![0.0; width]);
@@ -155,13 +156,25 @@ impl Summary {
             parallel::check()?;
             simd::dispatch(
                 #[inline(always)]
-                || (0..j).for_each(|i| curves.push(grid.curve(profile(i, j)))),
+                || {
+                    for i in 0..j {
+                        curve_of[j * width + i] = if i > 0 && profile(i, j) == profile(i - 1, j - 1)
+                        {
+                            curve_of[(j - 1) * width + i - 1]
+                        } else {
+                            curves.push(grid.curve(profile(i, j)));
+                            curves.len() - 1
+                        };
+                    }
+                },
             );
-            let curve = |i: usize, j: usize| &curves[j * (j - 1) / 2 + i];
+            let curve = |i: usize, j: usize| &curves[curve_of[j * width + i]];
             let mut with_last = vec![[0.0; 2]; j];
             for i in (0..j - 1).rev() {
                 let below = |m: usize| best[i * width + m].score + best[m * width + j].score;
                 let mut floor = f64::NEG_INFINITY;
+                // The new split starts looking where its neighbour's best θ was.
+                points[i * width + j - 1] = points[(i + 1) * width + j - 1];
                 for m in i + 1..j {
                     let (last, sums) = (&mut with_last[m], &mut between[i * width + m]);
                     *last = [last[0] + win(j - 1, i), last[1] + win(i, j - 1)];
