@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from rankmix._base import extras
 from rankmix._base.text import shortened
@@ -12,7 +12,9 @@ from rankmix.errors import RankmixError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
+    from matplotlib.text import Text
     from matplotlib.ticker import Formatter
 
 #: Okabe and Ito's palette, whose colours differ under each common kind of colour blindness.
@@ -48,6 +50,26 @@ def axes(ax: Axes | None, height: float) -> Axes:
     ax.tick_params(labelsize=FONT_POINTS)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def lay_out(ax: Axes) -> None:
+    """Fit a finished plot to its figure, once: a figure with an engine of its own is drawn twice.
+
+    Matplotlib measures each name on an axis six times, so only those that set a margin take part.
+    """
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
+    from matplotlib.textpath import text_to_path
+    from matplotlib.ticker import FixedLocator
+
+    def width(label: Text) -> float:
+        font = label.get_fontproperties()
+        return text_to_path.get_text_width_height_descent(label.get_text(), font, False)[0]
+
+    for axis in (ax.xaxis, ax.yaxis):
+        if isinstance(axis.get_major_locator(), FixedLocator):
+            for label in sorted(axis.get_majorticklabels()[1:-1], key=width)[:-1]:
+                label.set_in_layout(False)
+    ConstrainedLayoutEngine().execute(cast("Figure", ax.figure))
 
 
 def as_percent() -> Formatter:
@@ -95,4 +117,4 @@ def name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[object]) -> N
     shown = [shortened(label, letters) for label in labels[::step]]
     axis = ax.yaxis if side == "y" else ax.xaxis
     axis.set_ticks(range(0, len(labels), step), shown, parse_math=False, usetex=False)
-    ax.tick_params(side, length=0)
+    ax.tick_params(side, length=0, tick1On=False)

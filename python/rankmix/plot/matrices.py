@@ -218,7 +218,7 @@ def _name_columns(ax: Axes, items: list[Label]) -> None:
         "rotation": 0 if is_level else 90,
     }
     ax.xaxis.set_ticks(range(0, len(names), step), names[::step], **plain)
-    ax.tick_params("x", length=0, labelsize=size)
+    ax.tick_params("x", length=0, tick1On=False, labelsize=size)
 
 
 def _write_shares(ax: Axes, shares: Floats, is_dark: Mask) -> None:

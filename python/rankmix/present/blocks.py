@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
+from rankmix.plot import canvas
+
 WIDE_INCHES = 8.0
 NARROW_INCHES = 4.3
 FIGURE_LETTERS = 20
@@ -139,7 +141,6 @@ def _svg(draw: Callable[..., object], width: float, height: float) -> str:
     """Return a data URL. Text stays text, so the browser's fonts draw every script."""
     from matplotlib import style
     from matplotlib.figure import Figure
-    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     # A title's place is fixed, as seeking it measures every label again.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "rankmix", "axes.titley": 1.0}
@@ -149,8 +150,7 @@ def _svg(draw: Callable[..., object], width: float, height: float) -> str:
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure, image = Figure(figsize=(width, height), dpi=72), io.BytesIO()
-        draw(ax=figure.subplots())
-        # A figure with an engine of its own would be drawn twice.
-        ConstrainedLayoutEngine().execute(figure)
+        draw(ax=(ax := figure.subplots()))
+        canvas.lay_out(ax)
         figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
