@@ -100,6 +100,15 @@ def design(sizes):
     return rx.design(range(sizes["items"]), size=sizes["length"], rows=8, voters=sizes["voters"])
 
 
+def group_traits(data):
+    return rx.group_traits(rx.ConcentricMallows.fit(data))
+
+
+def plan(sizes):
+    """Plan for the top 3, with as many trials as there are voters."""
+    return rx.plan_voters(model_of(sizes["items"]), top=3, trials=sizes["voters"])
+
+
 def forecast(data):
     items = data.items
     return rx.rate(data).predict(pl.DataFrame({"a": items[1:], "b": items[:-1]}), a="a", b="b")
@@ -119,14 +128,20 @@ def jobs():
     """Yield each job's name, the maker of its data, its base sizes, and the job."""
     yield "`sample`", *MANY_LISTS, lambda d: model_of(d.n_items).sample(len(d), k=d.lengths[0])
     yield "`log_prob`", *MANY_LISTS, lambda data: model_of(data.n_items).log_prob(data)
+    yield "`extend`", *MANY_LISTS, lambda data: model_of(data.n_items).extend(data)
+    yield "`distances`", *MANY_LISTS, lambda data: rx.distances(data, data.items)
+    yield "`inversion_vectors`", *MANY_LISTS, lambda data: rx.inversion_vectors(data, data.items)
+    yield "`condorcet_winner`", *MANY_LISTS, rx.condorcet_winner
     yield "`borda`", *MANY_LISTS, rx.borda
     yield "`kemeny`", *LISTS, rx.kemeny
     yield "`rra`", *LISTS, rx.rra
     yield "`expert_borda`", *LISTS, rx.expert_borda
+    yield "`separate`", *LISTS, rx.separate
     yield "`mean_distances`", *MANY_LISTS, rx.mean_distances
     yield "`distance_matrix`", poll, LISTS[1] | {"voters": 1000}, rx.distance_matrix
     yield "`agreement`", *LISTS, rx.agreement
     yield "`compare_groups`", survey, LISTS[1], partial(rx.compare_groups, by="region")
+    yield "Concentric fit, `group_traits`", survey, LISTS[1], group_traits
     for model in (rx.Mallows, rx.ConcentricMallows, rx.PlackettLuce):
         yield f"`{model.__name__}.fit`", *MANY_LISTS, model.fit
     for model in (rx.GeneralizedMallows, rx.Mixture):
@@ -134,9 +149,13 @@ def jobs():
     for metric in ("footrule", "spearman", "cayley", "hamming", "ulam"):
         yield f"`Mallows.fit`, {metric}", *COMPLETE, partial(rx.Mallows.fit, metric=metric)
     yield "`Mallows.posterior`", *COMPLETE, lambda data: rx.Mallows.posterior(data)
+    yield "`ConcentricMallows.posterior`", *COMPLETE, lambda d: rx.ConcentricMallows.posterior(d)
     yield "`RecursiveInversion.fit`", *COMPLETE, rx.RecursiveInversion.fit
     for model in (rx.InsertionSortRank, rx.NoisySort, rx.GeneralizedNoisySort, rx.BabingtonSmith):
         yield f"`{model.__name__}.fit`", *SHORT, model.fit
+    yield "`NoisySort.mcmc`", *COMPLETE, lambda data: rx.NoisySort(data.items, 0.5).mcmc(len(data))
+    yield "`plan_voters`", sizes_alone, {"voters": 100, "items": 10}, plan
+    yield "`borda`, `bootstrap`", *LISTS, lambda data: rx.borda(data).bootstrap(100)
     yield "Mallows fit, `bootstrap`", *LISTS, lambda data: rx.Mallows.fit(data).bootstrap(100)
     yield "Mallows fit, `check`", *LISTS, lambda data: rx.Mallows.fit(data).check(19)
     yield (

@@ -30,6 +30,20 @@ def jobs():
     yield "mean_distances", partial(rx.mean_distances, noise(2000, 10_000))
     yield "kemeny, 200 items", partial(rx.kemeny, noise(200, 7), time_limit=None)
     yield "kemeny, 4,000 items", partial(rx.kemeny, noise(4000, 5), time_limit=100)
+    many = growth.survey(200_000, 100, 20)
+    yield "compare_groups", partial(rx.compare_groups, many, "region", permutations=10**6)
+    yield "group_traits", partial(rx.group_traits, rx.ConcentricMallows.fit(many))
+    yield "agreement", partial(rx.agreement, noise(5000, 2000, 2500))
+    yield "rra", partial(rx.rra, noise(100_000, 300))
+    yield "expert_borda", partial(rx.expert_borda, noise(1500, 2000))
+    yield "extend", partial(rx.Mallows(range(3000), 0.001).extend, noise(3000, 20_000, 10))
+    yield "compare", partial(rx.compare, noise(100, 20_000))
+    yield "check", partial(rx.Mallows.fit(noise(30, 50_000)).check, 10**5)
+    yield "posterior", partial(rx.Mallows.posterior, noise(300, 50), draws=50_000)
+    yield "concentric posterior", partial(rx.ConcentricMallows.posterior, noise(100, 5000))
+    for metric, n in (("footrule", 3000), ("spearman", 300), ("cayley", 100), ("ulam", 40)):
+        yield f"{metric} fit", partial(rx.Mallows.fit, noise(n, 3000), metric=metric)
+    yield "fit_crowd", partial(rx.fit_crowd, growth.subsets(10_000, 3000, 3))
     yield "consensus_by", partial(rx.consensus_by, panel(3000, 100), **by_task, method="kemeny")
     yield (
         "fit_panel",

@@ -64,7 +64,7 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(job):
 
 
 @posix
-def test_ctrl_c_passes_through_rating_and_collecting():
+def test_ctrl_c_passes_through_each_kind_of_call():
     script = f"""
         import signal, sys
         sys.path.append({str(Path(__file__).parent)!r})
@@ -76,7 +76,20 @@ def test_ctrl_c_passes_through_rating_and_collecting():
         pairs = [rng.permutation(9)[:2].tolist() for _ in range(900)]
         ids = dict(voter=np.arange(900) % 5, time=np.arange(900) // 9)
         votes = rx.Rankings.from_lists(pairs, unlisted="unseen", **ids)
+        lists = rx.Mallows(range(6), 0.5).sample(90, seed=0).to_polars().select("ranking")
+        lists = lists.with_columns(task=np.arange(90) // 3, voter=np.arange(90) % 5)
+        poll = rx.Rankings.from_lists(lists.select("ranking", age="voter"), traits=["age"])
         for job in (
+            lambda: rx.analyze(poll),
+            lambda: rx.compare(poll),
+            lambda: rx.compare_groups(poll),
+            lambda: rx.Mixture.fit(poll),
+            lambda: rx.Mallows.fit(poll).check(),
+            lambda: rx.ConcentricMallows.posterior(poll),
+            lambda: rx.GeneralizedNoisySort.fit(poll, engine="mcmc"),
+            lambda: rx.plan_voters(rx.Mallows(range(6), 0.5), top=2),
+            lambda: rx.fit_panel(lists, task="task", voter="voter", ranking="ranking"),
+            lambda: rx.fit_crowd(votes),
             lambda: rx.rate(votes),
             lambda: rx.backtest(votes, periods=2),
             lambda: rx.audit(votes),
@@ -99,7 +112,7 @@ def test_ctrl_c_passes_through_rating_and_collecting():
                 print(end=".")
         print(rx.rate([[2, 1]] * 9).order["item"].to_list())
     """
-    assert output_of(script) == "." * 10 + "[2, 1]\n"
+    assert output_of(script) == "." * 20 + "[2, 1]\n"
 
 
 def parallel_job(seed):
