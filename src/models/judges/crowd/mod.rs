@@ -5,15 +5,15 @@
 //! Each kernel takes a grid of sharpnesses, given by their rising `sizes`; a table over it has the
 //! columns `−sizes` reversed, then `sizes`. Time and memory are linear in the listed items.
 
+mod pairs;
 mod reading;
 mod tails;
 
-use reading::{LANES, Lanes, Reader, SIGNS, decay, dot};
+use reading::{LANES, Lanes, Reader, SIGNS, dot};
 use tails::{Pending, Tails};
 
 use super::Judgements;
-use crate::numeric::lanes::{each, ln};
-use crate::rankings::Row;
+use crate::numeric::lanes::each;
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel, simd};
 
@@ -61,13 +61,6 @@ impl Judgements {
         }
     }
 
-    /// The winner and the loser, if the row is just that.
-    #[inline(always)]
-    fn pair(&self, row: Row) -> Option<(usize, usize)> {
-        let &[winner, loser] = row.items else { return None };
-        (row.rank(1) == 1 && !self.is_top_k(row)).then_some((winner as usize, loser as usize))
-    }
-
     /// A table of voters by sharpnesses: the log-likelihood that is expected when the scores are
     /// known only to within their `variances` v. To second order that is ℓ − ½ Σ v_i h_i, for the
     /// curvatures h.
@@ -80,6 +73,9 @@ impl Judgements {
         self.check(scores).and(self.check(variances))?;
         let (lists, width) = (&self.lists, 2 * sizes.len());
         let mut table = memory::zeros(self.n_voters(), width, "the voters' likelihoods")?;
+        if self.add_pair_likelihoods((scores, variances), sizes, &mut table)? == lists.len() {
+            return Ok(table);
+        }
         for band in Band::all(sizes) {
             let tails = self.tails(scores, variances, &band)?;
             let parts = parallel::blocks(lists.len(), lists.rows_per_task() / 8, |rows| {
@@ -92,14 +88,10 @@ impl Judgements {
                             let mut sums = [[0.0; LANES]; 2];
                             for index in rows {
                                 let (row, weight) = (lists.row(index), lists.weight(index));
-                                let terms = match self.pair(row) {
-                                    Some((a, b)) => pair_terms(
-                                        scores[a] - scores[b],
-                                        variances[a] + variances[b],
-                                        &band.sizes,
-                                    ),
-                                    None => reader.log_likelihoods(row, variances),
-                                };
+                                if self.is_pair(row) {
+                                    continue;
+                                }
+                                let terms = reader.log_likelihoods(row, variances);
                                 for (sum, term) in sums.iter_mut().zip(&terms) {
                                     *sum = each(|l| sum[l] + weight * term[l]);
                                 }
@@ -135,6 +127,9 @@ impl Judgements {
             "each voter needs a weight for each sharpness"
         );
         let mut totals = vec![[0.0; 2]; scores.len()];
+        if self.add_pair_derivatives(scores, (sizes, weights), &mut totals)? == lists.len() {
+            return Ok(totals);
+        }
         for band in Band::all(sizes) {
             let tails = self.tails(scores, &vec![0.0; scores.len()], &band)?;
             let mut cells = memory::zeros::<[f64; 2]>(lists.flat_items().len(), 1, "the slopes")?;
@@ -161,15 +156,7 @@ impl Judgements {
                                     let (row, weight) = (lists.row(index), lists.weight(index));
                                     let own;
                                     (own, cells) = cells.split_at_mut(row.items.len());
-                                    if let Some((a, b)) = self.pair(row) {
-                                        let [slope, curvature] = pair_derivatives(
-                                            scores[a] - scores[b],
-                                            &band.sizes,
-                                            &shares,
-                                        );
-                                        own[0] = [weight * slope, weight * curvature];
-                                        own[1] = [-weight * slope, weight * curvature];
-                                    } else {
+                                    if !self.is_pair(row) {
                                         for side in (0..SIGNS.len()).filter(|&side| counts[side]) {
                                             let shares = each(|l| weight * shares[side][l]);
                                             reader.add_derivatives(
@@ -198,28 +185,4 @@ impl Judgements {
         }
         Ok(totals)
     }
-}
-
-/// `Reader::log_likelihoods` of a pair whose winner `leads` by so much, with one `exp` for four.
-#[inline(always)]
-fn pair_terms(lead: f64, variance: f64, sizes: &Lanes) -> [Lanes; 2] {
-    let odds = decay(sizes, lead.abs());
-    let likelier: Lanes = each(|l| {
-        let total = 1.0 + odds[l];
-        -ln(total) - 0.5 * variance * sizes[l] * sizes[l] * odds[l] / (total * total)
-    });
-    let (behind, ahead) = (lead.min(0.0), lead.max(0.0));
-    [each(|l| likelier[l] + sizes[l] * behind), each(|l| likelier[l] - sizes[l] * ahead)]
-}
-
-/// The slope and the curvature in the winner's score.
-#[inline(always)]
-fn pair_derivatives(lead: f64, sizes: &Lanes, [positive, negative]: &[Lanes; 2]) -> [f64; 2] {
-    let odds = decay(sizes, lead.abs());
-    let upset: Lanes = each(|l| odds[l] / (1.0 + odds[l]));
-    // The chance that a voter of positive sharpness would have picked the loser.
-    let (base, sign) = if lead < 0.0 { (1.0, -1.0) } else { (0.0, 1.0) };
-    let slopes = each(|l| (positive[l] + negative[l]) * (base + sign * upset[l]) - negative[l]);
-    let curvatures = each(|l| (positive[l] + negative[l]) * sizes[l] * upset[l] * (1.0 - upset[l]));
-    [dot(&slopes, sizes), dot(&curvatures, sizes)]
 }
