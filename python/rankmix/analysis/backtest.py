@@ -18,10 +18,10 @@ from rankmix.data.rankings import Rankings
 from rankmix.data.times import elapsed
 from rankmix.errors import RankmixError, cure
 from rankmix.fitting.findings import DataRead
-from rankmix.io import opened
 from rankmix.models.worth.ratings import forecast
 from rankmix.models.worth.ratings.fit import rate_rows
 from rankmix.models.worth.ratings.result import Ratings
+from rankmix.models.worth.traits.fit import with_named
 
 METHODS = ("rankmix", "elo", "static")
 #: Elo's step sizes, in log-odds: his K from 2 to 256. The best on the earlier rows is taken.
@@ -67,6 +67,7 @@ def backtest(
     *,
     periods: int = 40,
     effects: str | Iterable[str] = "auto",
+    traits: Iterable[str] = (),
     progress: Callable[[int, int], object] | None = None,
     **options: Any,
 ) -> Backtest:
@@ -83,10 +84,10 @@ def backtest(
         With times.
     periods : int
         The most that are forecast. Each takes two fits.
-    effects, progress, **options
-        As in `rate`.
+    effects, traits, progress, **options
+        As in `rate`. Elo and the static fit use no traits.
     """
-    rows, bar = opened(data, **options).data, Bar(progress)
+    (rows, names), bar = with_named(data, traits, options), Bar(progress)
     if rows.times is None:
         raise RankmixError("a backtest needs the time of each row; " + cure("pass {time}"))
     period, pairs = _periods(rows.times), _pairs(rows)
@@ -106,8 +107,9 @@ def backtest(
             timeless = Rankings._wrap(
                 earlier._core, earlier._items, earlier._facts.but(time=None, margin=None)
             )
-            for name, own in (("rankmix", earlier), ("static", timeless)):
-                fits[name] = rate_rows(own, effects, 0.95, 0, Bar(None), start=fits.get(name))
+            for name, own, used in (("rankmix", earlier, names), ("static", timeless, [])):
+                start = fits.get(name)
+                fits[name] = rate_rows(own, effects, 0.95, 0, Bar(None), start=start, traits=used)
             parts += _forecasts(rows, fits, before, due)
         bar((step + 1) / len(tested))
     if not parts:
@@ -172,8 +174,10 @@ def _forecasts(
     past, times, ahead = fits["rankmix"]._history, data.times, np.zeros(due.height)
     if past is not None and times is not None:
         ahead = elapsed(times.gather(due["row"]), past.now)
+    traits = None if data.traits is None else data.traits[due["row"]]
     chances = {
-        name: forecast.of_pairs(fit, sides, gaps(fit, due), ahead) for name, fit in fits.items()
+        name: forecast.of_pairs(fit, sides, gaps(fit, due), ahead, traits)
+        for name, fit in fits.items()
     }
     # Elo's ratings are of the mean score, whose slope ties flatten.
     odds = static._forecast.tie_odds

@@ -12,12 +12,14 @@ import polars as pl
 
 import rankmix as rx
 from rankmix import io, present
+from rankmix._base import checks
 from rankmix._base.types import Unlisted
 from rankmix.cli import terminal
 from rankmix.cli.replacing import expanded
 from rankmix.data.roles import IDS
 from rankmix.data.scanning.files import files_under
 from rankmix.data.source import Source
+from rankmix.data.times import SwappableDateError, as_times
 from rankmix.errors import cure, for_shell
 from rankmix.io.several import Tasks, tasks_and_notes
 
@@ -212,3 +214,12 @@ def stream_of(
     except rx.RankmixError:
         return None
     return stream if stream.is_large() else None
+
+
+def dates(given: pl.Series, order: str | None) -> pl.Series:
+    """Read times from outside the data's file, with the day and month as ``--dates`` has them."""
+    is_dmy = checks.choice(order.lower(), "dates", ("dmy", "mdy")) == "dmy" if order else None
+    try:
+        return as_times(given, is_dmy)
+    except SwappableDateError as error:
+        raise rx.RankmixError(f"{error}, or pass --dates dmy or --dates mdy") from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,11 +11,9 @@ import typer
 
 import rankmix as rx
 from rankmix import io
-from rankmix._base import checks
 from rankmix._base.text import counted, percent, shortened
-from rankmix.cli import options, outputs
+from rankmix.cli import inputs, options, outputs
 from rankmix.cli.options import option
-from rankmix.data.times import SwappableDateError, as_times
 from rankmix.errors import for_shell, some
 from rankmix.io import words
 from rankmix.io.column import Column
@@ -49,12 +48,15 @@ def predict(
     features: Annotated[
         list[str] | None, option("Each side's value, as in home=at_home,0.", metavar="A,B")
     ] = None,
+    traits: Annotated[
+        list[str] | None, option("For results: facts such as the surface.", metavar="A,B")
+    ] = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Give the chances of a win, a tie and a loss in fixtures, or of winning in a field."""
     outputs.check([ratings, fixtures], out=out)
-    found, frame = _ratings(ratings), io.read_table(fixtures)
+    found, frame = _ratings(ratings, options.split(traits or [])), io.read_table(fixtures)
     known = found.items["item"].cast(pl.String).implode()
     columns = [Column.of(column) for column in frame if not column.dtype.is_nested()]
     time = time or next(
@@ -62,11 +64,7 @@ def predict(
     )
     when: Any = time if found._history else None
     if when in frame.columns and found._past.now.dtype.is_temporal():
-        is_dmy = dates and checks.choice(dates.lower(), "dates", ("dmy", "mdy")) == "dmy"
-        try:
-            when = as_times(frame[when], bool(is_dmy) if dates else None)
-        except SwappableDateError as error:
-            raise rx.RankmixError(f"{error}, or pass --dates dmy or --dates mdy") from None
+        when = inputs.dates(frame[when], dates)
     names = [name for name in ([item] if item else [a, b]) if name]
     if not item and not (a and b):
         rated = [c for c in columns if _players(c.values, found).is_in(known).any()]
@@ -86,22 +84,37 @@ def predict(
     new = labels.filter(~labels.is_in(known)).unique(maintain_order=True).to_list()
 
     def text() -> str:
-        shown, texts = table.head(SHOWN), [n for n in (time, event, *names) if n in frame.columns]
+        shown = table.head(SHOWN)
+        texts = [n for n in (time, event, *found.traits["trait"], *names) if n in frame.columns]
         cells = {shortened(n, 40): [shortened(c, 40) for c in shown[n]] for n in texts if n}
         chances = {h: list(map(percent, shown[n])) for n, h in HEADINGS.items() if n in shown}
         said = [*aligned(cells | chances, list(cells)), *more(table.height - SHOWN, "")]
-        newcomers = f"Note: {counted(len(new), 'item')} had no rating, so each is taken for a "
-        return "\n".join(
-            map(for_shell, said + [f"{newcomers}newcomer: {some(new, 10)}."] * bool(new))
-        )
+        return "\n".join(map(for_shell, [*said, *_notes(found, frame, labels, new)]))
 
     outputs.Result(text, {"forecasts": table, "newcomers": new}, table).deliver(as_json, out)
 
 
-def _ratings(path: Path) -> rx.Ratings:
-    found = rx.load(path) if path.suffix.lower() == ".json" else rx.rate(path)
+def _notes(
+    ratings: rx.Ratings, frame: pl.DataFrame, labels: pl.Series, new: list[str]
+) -> Iterator[str]:
+    if new:
+        count = counted(len(new), "item")
+        yield f"Note: {count} had no rating, so each is taken for a newcomer: {some(new, 10)}."
+    gone = ratings.items.filter(pl.col("place").is_null())["item"].cast(pl.String)
+    if names := gone.filter(gone.is_in(labels.implode())).to_list():
+        yield f"Note: the last results of {some(names, 10)} are long past, and may say little."
+    traits = None if ratings.data is None else ratings.data.traits
+    known = [] if traits is None else traits.columns
+    if unused := [name for name in known if name in frame and name not in ratings.traits["trait"]]:
+        yield f"Note: the chances ignore {some(unused)}; to allow for one, name it in --traits."
+
+
+def _ratings(path: Path, traits: list[str]) -> rx.Ratings:
+    found = rx.load(path) if path.suffix.lower() == ".json" else rx.rate(path, traits=traits)
     if not isinstance(found, rx.Ratings):
         raise rx.RankmixError(f"{path} holds a model; save ratings with rankmix rate --save")
+    if found.data is None and (lacking := [t for t in traits if t not in found.traits["trait"]]):
+        raise rx.RankmixError(f"{path} was rated without {some(lacking)}; rate again with --traits")
     return found
 
 

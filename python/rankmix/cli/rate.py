@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Any
 
+import polars as pl
 import typer
 
 import rankmix as rx
@@ -85,6 +86,8 @@ def rate(
             **reading,
         )
     data: Any = found.data
+    if since is not None and "dates" in reading:
+        since = inputs.dates(pl.Series("since", [since]), reading["dates"])[0]
     table = found.by(by) if by else present.with_counts(found.items, found)
     findings = [
         RatedTimes(found, since) if isinstance(f, RatedTimes) else f for f in found._findings()
@@ -93,7 +96,8 @@ def rate(
         table = found.changes(since)
     if backtest:
         with terminal.progress("Backtesting") as advance:
-            findings.insert(3, rx.backtest(data, effects=named, progress=advance))
+            traits = found.traits["trait"].to_list()
+            findings.insert(3, rx.backtest(data, effects=named, traits=traits, progress=advance))
     if as_judged_by is not None:
         view = InTheEyesOf.of(found, as_judged_by)
         table, findings = view.table, [view, *findings]

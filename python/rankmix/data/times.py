@@ -72,11 +72,12 @@ def elapsed(times: pl.Series, origin: pl.Series) -> Floats:
         steps = _steps(labels.to_list())
         return np.asarray(np.subtract(*(steps[end.to_numpy()] for end in ends)))
     is_dated = origin.dtype.is_temporal()
-    if is_dated or not times.dtype.is_numeric() or times.has_nulls():
+    is_worded = times.dtype == pl.String and not times.str.contains(r"\d").any()
+    if not is_worded and (is_dated or not times.dtype.is_numeric() or times.has_nulls()):
         times = as_times(times)
     if is_dated and times.dtype.is_integer() and times.is_between(1000, 2999).all():
         times = pl.select(pl.date(pl.lit(times), 1, 1)).to_series()
-    if times.dtype == pl.Enum or times.dtype.is_temporal() != is_dated:
+    if is_worded or times.dtype == pl.Enum or times.dtype.is_temporal() != is_dated:
         kind = "a date" if is_dated else "a number"
         raise RankmixError(f"the time {times[0]!s:.60} is not {kind}; give one like {origin[0]}")
     if is_dated:

@@ -387,7 +387,7 @@ def test_saved_and_pickled_ratings_are_whole(full, tmp_path):
             full.predict(FULL.frame, a="a", b="b")
         )
     document = json.loads((tmp_path / "ratings.json").read_text())
-    for field in document.keys() - {"format", "version"}:
+    for field in document.keys() - {"format", "version", "backward"}:
         (tmp_path / "cut.json").write_text(
             json.dumps({k: v for k, v in document.items() if k != field})
         )
@@ -439,6 +439,7 @@ def test_luck_under_swiss_pairing_is_no_order(size):
     fits = [rx.rate(swiss(seed, **size).rankings()) for seed in range(6)]
     assert not any(fit.has_order for fit in fits)
     assert any("paired-by-results" in codes(fit) for fit in fits)
+    assert max(fit.items["rating"].abs().max() for fit in fits) < 3
 
 
 def test_a_ladder_too_long_for_a_covariance_matrix_is_found_and_not_invented(monkeypatch):

@@ -1,3 +1,6 @@
+from datetime import date, timedelta
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -97,3 +100,62 @@ def test_pairs_within_races_are_calibrated_under_luck_of_another_shape(luck):
     (ratings, later), (a, b) = raced(luck), np.triu_indices(12, 1)
     chances = ratings.predict({"a": a, "b": b}, a="a", b="b")["p_a"]
     assert chances.mean() == pytest.approx((later[:, a] > later[:, b]).mean(), abs=0.012)
+
+
+def rare_starts(seed, runners, races, field):
+    rng = np.random.default_rng(seed)
+    worths = rng.normal(size=runners)
+    fields = [rng.choice(runners, field, replace=False) for _ in range(races)]
+    orders = [own[np.argsort(-worths[own] - rng.gumbel(size=field))].tolist() for own in fields]
+    return rx.Rankings.from_lists(orders, unlisted="unseen", time=range(races)), worths
+
+
+@pytest.mark.parametrize("shape", [(300, 10, 100), (600, 150, 8), (200, 20, 30)])
+def test_runners_with_two_or_three_starts_stay_on_the_true_scale(shape):
+    races, worths = rare_starts(0, *shape)
+    ratings = rx.rate(races)
+    truth = worths[ratings.items["item"]]
+    assert dict(ratings.spreads.rows())["item"] == pytest.approx(1, abs=0.3)
+    assert (
+        ratings.items.select(pl.lit(truth - truth.mean()).is_between("low", "high").mean()).item()
+        > 0.93
+    )
+
+
+def test_a_shared_last_place_leaves_the_scale_as_it_is():
+    utilities = WORTHS + np.random.default_rng(0).gumbel(size=(300, 12))
+    places = (-utilities).argsort(1).argsort(1).clip(max=3) + 1
+    ratings = rx.rate(rx.Rankings.from_ranks(places, time=range(300)))
+    assert np.polyfit(WORTHS, ratings.items.sort("item")["rating"], 1)[0] == pytest.approx(
+        1, abs=0.15
+    )
+
+
+def test_weights_of_dated_results_are_counts_only_if_rivals_ever_differ():
+    frame = matches(0)[0].with_columns(day=pl.int_range(600), weight=3)
+    read = partial(rx.Rankings.from_pairs, a="a", b="b", scores=["x", "y"])
+    plain, weighted = (rx.rate(read(frame, time="day", weight=w)) for w in (None, "weight"))
+    assert weighted.items["rating"].to_list() == pytest.approx(plain.items["rating"].to_list())
+    counted = rx.rate(
+        read(frame.with_columns(day=pl.col("day") // 200), time="day", weight="weight")
+    )
+    notes = [[note.code for note in fit.notes] for fit in (weighted, counted)]
+    assert ["weights-of-importance" in own for own in notes] == [True, False]
+
+
+def test_a_backtest_gains_from_a_trait_that_matters():
+    rng = np.random.default_rng(0)
+    worths, on_clay = rng.normal(size=(2, 10)), rng.integers(2, size=2000)
+    a, b = np.cumsum(rng.integers([0, 1], 10, (2000, 2)), 1).T % 10
+    frame = decided(rng, a, b, worths[on_clay, a] - worths[on_clay, b], 0.0)
+    facts = {"time": range(2000), "traits": {"surface": np.array(["grass", "clay"])[on_clay]}}
+    games = rx.Rankings.from_pairs(frame, a="a", b="b", winner="winner", **facts)
+    plain, aware = (rx.backtest(games, periods=4, traits=t).scores for t in ((), ["surface"]))
+    assert aware["log_loss"][0] < plain["log_loss"][0] - 0.05
+
+
+def test_a_mistyped_year_is_named():
+    days = [date(2203 if row == 7 else 2023, 1, 1) + timedelta(row) for row in range(600)]
+    games = rx.Rankings.from_pairs(matches(0)[0], a="a", b="b", scores=["x", "y"], time=days)
+    with pytest.raises(rx.RankmixError, match="row 7 has the time 2203-01-08"):
+        rx.rate(games)

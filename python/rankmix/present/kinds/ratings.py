@@ -109,6 +109,7 @@ def _heading(ratings: Ratings) -> str:
 def _influences(ratings: Ratings) -> Iterator[str]:
     nouns = ratings._nouns
     first = "Being shown first" if ratings._units else "Being first (shown first, or at home)"
+    first = "The home advantage, or that of being named first," if nouns.row == "game" else first
     for name, estimate, _, low, high in ratings.effects.rows():
         causes = {
             "first": first,

@@ -79,3 +79,10 @@ def approximate_ratings() -> str:
 
 def margins() -> str:
     return "The better side wins by more, so the margins count too, and not only who won."
+
+
+def weights_of_importance() -> str:
+    return (
+        "Rivals never get two different results at one time, so the weights are taken to say how "
+        "much a result matters, and not how often it came about."
+    )

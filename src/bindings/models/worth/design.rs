@@ -21,9 +21,9 @@ struct Given<'py>(Floats<'py>, Floats<'py>, Floats<'py>, Floats<'py>);
 
 impl Given<'_> {
     fn run<T: Send>(&self, kernel: impl FnOnce(&Point) -> Result<T> + Send) -> PyResult<T> {
-        let [parameters, variances, decided, margins] =
+        let [parameters, variances, shares, margins] =
             &[&self.0, &self.1, &self.2, &self.3].map(elements);
-        run(self.0.py(), || kernel(&Point { parameters, variances, decided, margins }))
+        run(self.0.py(), || kernel(&Point { parameters, variances, shares, margins }))
     }
 }
 
@@ -60,8 +60,8 @@ impl PyDesign {
         Some((starts, PyArray1::from_slice(py, rows)))
     }
 
-    fn pair_score(&self, point: Given<'_>, scale: f64, is_backward: bool) -> PyResult<Vec<f64>> {
-        point.run(|point| self.0.pair_score(point, scale, is_backward))
+    fn pair_score(&self, point: Given<'_>, scale: f64) -> PyResult<Vec<f64>> {
+        point.run(|point| self.0.pair_score(point, scale))
     }
 
     fn gradient<'py>(&self, point: Given<'py>) -> PyResult<Vector<'py, f64>> {

@@ -8,7 +8,7 @@
 //! loosely fixed terms for too small. Here a row is scored by about its mean over the doubt. If v
 //! is the mean variance of a difference of its utilities, they are multiplied by
 //! `κ = 1/√(1 + πv/8)` (MacKay 1992), and the log-likelihood by 1/κ, whose gradient is then the
-//! mean gradient. Davidson's ties flatten the curve, so v counts only in the share of decided rows.
+//! mean gradient. Davidson's ties flatten the curve, and so do many rivals, so only a share of v counts.
 
 mod contests;
 mod layout;
@@ -60,8 +60,8 @@ pub struct Point<'a> {
     pub parameters: &'a [f64],
     /// Each row's v.
     pub variances: &'a [f64],
-    /// For each row or for all, the share of contests between equals that are no tie.
-    pub decided: &'a [f64],
+    /// For each row or for all, the share of v that counts.
+    pub shares: &'a [f64],
     /// For each contest or for none, the lead that its margin implies, and the precision of that.
     pub margins: &'a [f64],
 }
@@ -115,8 +115,8 @@ pub fn choice_sets(data: &Rankings) -> Result<Vec<u32>> {
 impl Point<'_> {
     #[inline(always)]
     fn kappa(&self, row: usize) -> f64 {
-        let decided = self.decided.get(row).unwrap_or(&self.decided[0]);
-        (1.0 + PI / 8.0 * decided * self.variances[row]).sqrt().recip()
+        let share = self.shares.get(row).unwrap_or(&self.shares[0]);
+        (1.0 + PI / 8.0 * share * self.variances[row]).sqrt().recip()
     }
 }
 
@@ -220,7 +220,7 @@ impl Design {
         let rows = self.data.len();
         require!(
             (point.parameters.len(), point.variances.len()) == (self.size, rows)
-                && [1, rows.max(1)].contains(&point.decided.len())
+                && [1, rows.max(1)].contains(&point.shares.len())
                 && [0, 2 * rows].contains(&point.margins.len()),
             "each parameter needs a value, and each row a variance"
         );

@@ -22,20 +22,16 @@ impl Design {
         Ok(scratch.scorer.field.log_worth.iter().enumerate().map(without).collect())
     }
 
-    /// Scores each race by the mean log-chance of its pairs of finishers, with `scale` times the
+    /// Scores each race by the mean log-chance of its pairs, with `scale` times the
     /// leads that leave it out. Returns the derivative in the scale, the information, and the sum
-    /// of the races' squared derivatives. Several who share the last place did not finish.
-    pub fn pair_score(&self, point: &Point, scale: f64, is_backward: bool) -> Result<Vec<f64>> {
+    /// of the races' squared derivatives.
+    pub fn pair_score(&self, point: &Point, scale: f64) -> Result<Vec<f64>> {
         self.check(point)?;
         accumulate(&self.data, 3, self.cost, |row, scratch: &mut Scratch, sums| {
             let (listed, cells) = (self.data.row(row), self.left_out(row, point, scratch)?);
-            let all = 0..listed.items.len();
-            let last = listed.rank(if is_backward { 0 } else { all.end - 1 });
-            let is_shared = all.clone().filter(|&cell| listed.rank(cell) == last).count() > 1;
-            let finishers = all.filter(|&cell| !is_shared || listed.rank(cell) != last);
             let (mut pairs, mut score, mut information) = (0.0_f64, 0.0, 0.0);
-            for i in finishers.clone() {
-                for j in finishers.clone().filter(|&j| listed.rank(j) > listed.rank(i)) {
+            for i in 0..cells.len() {
+                for j in (i..cells.len()).filter(|&j| listed.rank(j) > listed.rank(i)) {
                     let blur = 1.0 + PI / 8.0 * scale * scale * (cells[i][1] + cells[j][1]);
                     let lead = (cells[i][0] - cells[j][0]) / blur.sqrt();
                     let (miss, slope) = (1.0 / (1.0 + (scale * lead).exp()), lead / blur);

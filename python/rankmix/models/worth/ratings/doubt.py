@@ -35,6 +35,8 @@ class Doubt:
     present: np.ndarray | bool = True
     #: A variance of every worth that the parameters are too few to show.
     unseen: float = 0.0
+    #: Whether the rows look like a ladder's, and yet are too few to fix the gaps in one.
+    is_false_ladder: bool = False
 
     @cached_property
     def _n(self) -> int:
@@ -165,7 +167,8 @@ class Doubt:
     def is_swiss(self) -> bool:
         """Whether the results so far chose the pairs, which makes a ladder of luck alone.
 
-        It shows in gaps between rivals that are smaller than chance would leave.
+        It shows in gaps between rivals that are smaller than chance would leave or, after
+        only a few rounds, in a false ladder.
         """
         from scipy.special import chdtr
 
@@ -175,9 +178,8 @@ class Doubt:
         is_gap = information >= max(np.quantile(information, 0.2), 1e-9)
         sizes = gradient[is_gap] ** 2 / information[is_gap]
         are_pairs = int(self.solver.likelihood.sample.widths.max()) == 2
-        return (
-            are_pairs and len(sizes) >= FEWEST_GAPS and bool(chdtr(len(sizes), sizes.sum()) < SWISS)
-        )
+        are_small = len(sizes) >= FEWEST_GAPS and bool(chdtr(len(sizes), sizes.sum()) < SWISS)
+        return are_pairs and (are_small or self.is_false_ladder)
 
     @property
     def _alike(self) -> Floats:

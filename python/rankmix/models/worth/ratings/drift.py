@@ -10,6 +10,7 @@ import polars as pl
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Floats, Integers
 from rankmix.data.times import elapsed
+from rankmix.errors import RowError
 from rankmix.models.worth.ratings.likelihood import Likelihood
 from rankmix.models.worth.ratings.priors import Prior
 from rankmix.models.worth.ratings.sample import Sample
@@ -26,6 +27,8 @@ MOST = 1e4
 JUMPS, JUMP = 0.01, 2.0
 #: One item's jump moves its rivals' steps too, so only those this near the plainest are taken.
 NEAR = 0.7
+#: A date is mistyped if it is this many years from the rest, and this many times their span.
+STRAY_YEARS, STRAY_SPANS = 10, 5
 
 
 def with_jumps(solver: Solver) -> Likelihood | None:
@@ -49,6 +52,16 @@ def with_jumps(solver: Solver) -> Likelihood | None:
     drift = replace(drift, plus=later, minus=earlier, weights=weights)
     term = replace(term, priors=(worths, drift, Prior("jumps", plus, JUMP, minus=minus)))
     return likelihood.but(terms=[term, *likelihood.terms[1:]])
+
+
+def _refuse_strays(sample: Sample, given: pl.Series, years: Floats) -> None:
+    """Refuse a mistyped year, which would crowd all the other dates into one moment."""
+    first, last = np.quantile(years, [0.01, 0.99], method="nearest")
+    beyond = np.maximum(first - years, years - last)
+    if given.dtype.is_temporal() and beyond.max() > max(STRAY_YEARS, STRAY_SPANS * (last - first)):
+        at = int(beyond.argmax())
+        problem = f"has the time {given[at]}, which is {beyond[at]:,.0f} years from nearly all the "
+        raise RowError(int(sample.kept[at]), problem + "others; correct it, or drop the row")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +90,7 @@ class Knots:
         times = elapsed(given, now := given.top_k(1))
         if not (span := -float(times.min())):
             return None
+        _refuse_strays(sample, given, times)
         return cls(sample, 1 + times / span, now, span, np.empty(0))._on(TESTED, halvings=5)
 
     def _on(self, intervals: int, halvings: int) -> Knots:

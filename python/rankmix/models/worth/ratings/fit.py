@@ -46,6 +46,8 @@ REVERSING = 0.1
 LOOSENED = 9.0
 #: It is widened again while that multiplies the worths' variance by this.
 GROWTH = 1.5
+#: A gap between rivals comes loose if that adds this to its variance.
+LOOSE = 1.0
 #: Anonymous lists with more pairs of items than this, in all, are pooled as by one voter.
 MOST_PAIRS = 2e7
 #: Events of this many items are races, and may be read from their last place up.
@@ -166,7 +168,7 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Doubt, float]:
         if hidden := (equal := Doubt(copy(solver))).hidden_variance():
             if tolerance == TOLERANCES[0]:
                 continue
-            equal = _loosened(solver, LOOSENED * hidden, tolerance, bar.part(30, 30))
+            equal = _loosened(solver, equal, LOOSENED * hidden, tolerance, bar.part(30, 30))
         if equal.p_value < PLAIN:
             break
     if not solver.held:
@@ -180,12 +182,18 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Doubt, float]:
     return (free, free.p_value) if is_found else (equal, equal.p_value)
 
 
-def _loosened(solver: Solver, floor: float, tolerance: float, bar: Bar) -> Doubt:
-    """Widen a ladder's prior until it no longer holds the ladder's ends in."""
+def _loosened(solver: Solver, tight: Doubt, floor: float, tolerance: float, bar: Bar) -> Doubt:
+    """Widen a ladder's prior until it no longer holds the ladder's ends in.
+
+    If the gaps between rivals then come loose too, it was the prior that held them, and it stays.
+    """
     before, own = 0.0, solver.likelihood.parameters("item")
     while True:
         solver.floors = {"item": floor}
         solver.run(tolerance, bar)
+        if np.median(solver.blur - tight.solver.blur) > LOOSE:
+            vars(solver).update(vars(tight.solver))
+            return replace(tight, is_false_ladder=True)
         if (spread := float(solver.x[own].var())) < GROWTH * before or floor >= terms.MOST_OF_ITEMS:
             return Doubt(copy(solver))
         before, floor = spread, LOOSENED * floor
@@ -298,6 +306,8 @@ def _notes(doubt: Doubt, p_value: float) -> Iterator[Note]:
     for name, ids in named.items():
         if ids is not None and likelihood.get(name) is None:
             yield Note("too-sparse", term=name)
+    if likelihood.sample.discount != 1:
+        yield Note("weights-of-importance")
     if likelihood.margins is not None:
         yield Note("margins")
     if not solver.posterior.is_exact:

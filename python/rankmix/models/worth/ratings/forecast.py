@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 #: The nodes of the quadrature for a pair, and the draws for a field.
 NODES, DRAWS = 41, 10_000
+#: Read from the last place, a race has no lucky outsiders. So this share is decided from the first.
+UPSETS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,11 +110,10 @@ def of_fields(
         doubt = rng.multivariate_normal(0 * own[rows], covariance, DRAWS // 2, method="eigh")
         factors = (1 + ratings._spread("sharpness") * rng.normal(size=(DRAWS, 1))).clip(0)
         utilities = factors * means[rows] + np.r_[doubt, -doubt]
+        odds = np.exp(utilities - utilities.max(axis=1, keepdims=True))
+        wins = (odds / odds.sum(axis=1, keepdims=True)).sum(axis=0)
         if ratings._forecast.is_backward and len(rows) > 2:
-            wins = _outlasting(utilities, rng).sum(axis=0)
-        else:
-            odds = np.exp(utilities - utilities.max(axis=1, keepdims=True))
-            wins = (odds / odds.sum(axis=1, keepdims=True)).sum(axis=0)
+            wins = UPSETS * wins + (1 - UPSETS) * _outlasting(utilities, rng).sum(axis=0)
         chances[rows] = wins / wins.sum()
     return frame.with_columns(p_win=chances)
 
@@ -172,9 +173,11 @@ def _worths(
 
 
 def as_known(labels: pl.Series, known: pl.Series) -> pl.Series:
-    """Return labels as text, without the spaces or the ".0" that would hide a known one."""
-    texts = labels.cast(pl.String)
+    """Return labels as text, without the spaces, case or ".0" that would hide a known one."""
+    texts, lower = labels.cast(pl.String), known.str.to_lowercase()
     bare = texts.str.strip_chars().str.replace(r"^(-?\d+)\.0$", "$1")
+    lower, spelt = (own.filter(lower.is_unique()) for own in (lower, known))
+    bare = bare.str.to_lowercase().replace_strict(lower, spelt, default=bare)
     return texts.zip_with(texts.is_in(known.implode()).fill_null(True), bare)
 
 

@@ -45,6 +45,8 @@ class History:
             known = some(kind.categories.to_list()[::-1], 10)
             raise RankmixError(f"no row has the time {since!r:.60}; give one of {known}")
         (ago,) = elapsed(pl.Series("since", [since]), self.now)
+        if ago > 0:
+            raise RankmixError(f"the last row is of {self.now[0]}; give a time before that")
         then = self.at(items["item"], np.full(items.height, ago))
         change = (items["rating"] - then["rating"]).fill_null(0.0).to_numpy()
         error = then["change_error"].fill_null(0.0).to_numpy()

@@ -139,7 +139,7 @@ class Likelihood:
 
     def pair_score(self, x: Floats, blur: Floats, scale: float) -> list[float]:
         """Differentiate the fit of the pairs within races, in a factor on their leads."""
-        return self._designs[0][1].pair_score(self._point(x, blur), scale, self.backward == 1)
+        return self._designs[0][1].pair_score(self._point(x, blur), scale)
 
     def but(self, **changes: Any) -> Likelihood:
         """Make changes that leave the cells and the pattern as they are."""
@@ -161,7 +161,8 @@ class Likelihood:
     def _point(self, x: Floats, blur: Floats, start: Floats | None = None) -> _core._Point:
         decided = self.decided(x if start is None else start)
         decided = decided[self.sample.voters.index] if len(decided) > 1 else decided
-        return x, blur, decided, np.empty(0) if self.margins is None else self.margins.ravel()
+        margins = np.empty(0) if self.margins is None else self.margins.ravel()
+        return x, blur, decided * self.sample.dilution, margins
 
     def gradient(self, x: Floats, blur: Floats, start: Floats) -> tuple[float, Floats]:
         """Return the log-likelihood and its gradient, with the blur counting as at `start`."""

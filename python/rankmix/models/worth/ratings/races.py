@@ -11,11 +11,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from rankmix import _core
 from rankmix.models.worth.ratings.solve import Solver
 
 #: The scale is changed only if it is this many standard errors from 1, and only within these ends.
 PLAINLY, ENDS = 3.0, (0.5, 1.5)
 STEPS = 4
+#: The fewest races that show that error, and the most ties in a mean race: they hide close pairs.
+FEWEST, TIED = 30, 0.1
 
 
 def refit(solver: Solver, run: Callable[[], None]) -> None:
@@ -30,7 +33,9 @@ def refit(solver: Solver, run: Callable[[], None]) -> None:
 
 def _scale(solver: Solver) -> float:
     """Return the factor on the worths under which the other races best foretell each one."""
-    scale, error = 1.0, np.inf
+    rows, scale, error = solver.likelihood.sample.contests, 1.0, np.inf
+    if len(rows) < FEWEST or _tied(rows) > TIED * len(rows):
+        return 1.0
     for _ in range(STEPS):
         score, information, squares = solver.likelihood.pair_score(solver.x, solver.blur, scale)
         if information < 1e-9:
@@ -40,3 +45,12 @@ def _scale(solver: Solver) -> float:
             squares**0.5 / information,
         )
     return scale if abs(scale - 1) > PLAINLY * error else 1.0
+
+
+def _tied(rows: _core.Rankings) -> int:
+    """Count the places that are shared with the one before."""
+    if (ranks := rows.ranks()) is None:
+        return 0
+    is_same = np.diff(ranks) == 0
+    is_same[np.cumsum(rows.lengths().astype(np.int64))[:-1] - 1] = False
+    return int(is_same.sum())

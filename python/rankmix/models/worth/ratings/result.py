@@ -123,6 +123,8 @@ class Ratings(Preferences, Reported):
             return with_interval(found, "rating", self.level).drop("standard_error")
         if term not in list(self._units):
             advice = cure(f"read it with {{{term}}}") if term in ("voter", "task") else ""
+            if self.data is not None and self.data.traits is not None and term in self.data.traits:
+                advice = cure("rate with {traits}", traits=term)
             known = " or ".join(map(repr, [*self._units, *self.traits["trait"]]))
             raise RankmixError(
                 f"the ratings have no term {term!r:.80}; " + (advice or f"give {known or 'none'}")

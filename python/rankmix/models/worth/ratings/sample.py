@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from rankmix import _core
 from rankmix._base.caching import cached_property
@@ -13,6 +15,12 @@ from rankmix.data.rankings import Rankings, weights_of
 from rankmix.data.rows import Grouping
 from rankmix.data.units import is_evidence
 from rankmix.models.worth.ratings.teams import Teams
+
+#: Doubt blurs a choice among k items as it does a pair, with (2/k) to this power of its variance.
+#: The power is 1 for a small doubt, and near a half for a great one.
+DILUTION = 0.6
+#: Weights are no counts if this many rows repeat, and under this share of them is contradicted.
+REPEATED, CONTRADICTED = 10, 0.05
 
 
 def distinct(keys: Integers) -> tuple[Integers, Integers]:
@@ -58,6 +66,8 @@ class Sample:
     voters: Units
     tasks: Units | None
     teams: Teams | None
+    #: The factor on the data's weights.
+    discount: float
 
     @classmethod
     def of(
@@ -81,13 +91,15 @@ class Sample:
         row_of[kept] = np.arange(len(kept))
         if not apart and by_voter is None and by_task is None and is_plain:
             rows, row_of[kept] = rows.distinct()
-        weights = weights_of(rows)
+        is_dated = data.times is not None and by_voter is None and not data.is_survey
+        discount = _discount(rows, data._facts["time"], kept) if is_dated else 1.0
+        weights = weights_of(rows := _scaled(rows, discount))
         if by_voter is None:
             voters = Units(np.arange(len(rows)), weights)
         else:
             voters = Units.of(by_voter.index[kept], weights if data.is_survey else None)
         tasks = None if by_task is None else Units.of(by_task.index[kept])
-        return cls(data, rows, kept, row_of, voters, tasks, teams)
+        return cls(data, rows, kept, row_of, voters, tasks, teams, discount)
 
     @cached_property
     def weights(self) -> Floats:
@@ -99,6 +111,18 @@ class Sample:
         """The size of each row's choice set."""
         lengths = self.rows.lengths().astype(np.int64)
         return lengths if self.rows.unseen else np.full_like(lengths, self.rows.n_items)
+
+    @cached_property
+    def dilution(self) -> Floats | float:
+        """The share of the doubt that blurs each contest: a mean over its choices."""
+        rows = self.contests
+        lengths = rows.lengths().astype(np.int64)
+        widths = lengths if rows.unseen else np.full_like(lengths, rows.n_items)
+        if widths.max() <= 2:
+            return 1.0
+        sizes = np.arange(widths.max() + 1).clip(1)
+        sums = np.cumsum((1 - 1 / sizes) * [(2 / sizes) ** DILUTION, sizes**0], axis=1)
+        return np.asarray(np.divide(*(sums[:, widths] - sums[:, widths - lengths] + 1e-300)))
 
     @cached_property
     def typical_choices(self) -> float:
@@ -117,7 +141,7 @@ class Sample:
         """The rows that the likelihood scores. With teams, `rows` are those of their players."""
         if self.teams is None:
             return self.rows
-        return self.teams.data._core.take(self.kept)
+        return _scaled(self.teams.data._core.take(self.kept), self.discount)
 
     @cached_property
     def backward(self) -> tuple[_core.Rankings, Integers]:
@@ -137,3 +161,22 @@ class Sample:
         found = np.full(groups.size, -1)
         found[groups.index[self.kept]] = units.index[self.row_of[self.kept]]
         return found
+
+
+def _scaled(rows: _core.Rankings, factor: float) -> _core.Rankings:
+    return rows if factor == 1 else rows.with_weights(factor * weights_of(rows))
+
+
+def _discount(rows: _core.Rankings, times: Any, kept: Integers) -> float:
+    """Return 1 if the weights of dated contests count repeats, and else scale them to Kish's size.
+
+    Rivals who met several times at once would not always get the same result. Taken for repeats, a
+    match's importance would show the worths swinging from day to day.
+    """
+    weights = weights_of(rows)
+    if (repeated := np.count_nonzero(weights > 1)) < REPEATED:
+        return 1.0
+    keys, lengths = pl.Series(rows.codes()).hash().to_numpy(), rows.lengths().astype(np.int64)
+    rivals = np.add.reduceat(keys, np.cumsum(lengths) - lengths)
+    again = len(rows) - pl.DataFrame({"time": times.gather(kept), "rivals": rivals}).n_unique()
+    return float(weights.sum() / (weights @ weights)) if again < CONTRADICTED * repeated else 1.0
