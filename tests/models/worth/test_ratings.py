@@ -434,6 +434,21 @@ def test_real_files_get_the_right_leaders(name, leaders, is_clear):
     assert (order["place_low"] < order["place_high"]).mean() >= 4 / 6
 
 
+@pytest.mark.parametrize(("shown", "listed"), [(12, 3), (8, 8)])
+def test_tastes_in_long_lists_are_on_the_true_scale(shown, listed):
+    rng, worths = np.random.default_rng(0), np.linspace(-2, 2, 12)
+    views = np.repeat(worths + 1.5 * rng.normal(size=(200, 12)), 4, axis=0)
+    sets = rng.permuted(np.tile(range(12), (800, 1)), axis=1)[:, :shown]
+    places = np.argsort(-np.take_along_axis(views, sets, 1) - rng.gumbel(size=sets.shape), axis=1)
+    lists = np.take_along_axis(sets, places, 1)[:, :listed].tolist()
+    unlisted = "below" if shown == 12 else "unseen"
+    ratings = rx.rate(rx.Rankings.from_lists(lists, voter=np.arange(800) // 4, unlisted=unlisted))
+    assert dict(ratings.spreads.rows())["voter"] == pytest.approx(1.5, rel=0.15)
+    assert np.polyfit(worths, ratings.items.sort("item")["rating"], 1)[0] == pytest.approx(
+        1, abs=0.15
+    )
+
+
 @pytest.mark.parametrize("size", [{}, {"items": 40, "rounds": 7}])
 def test_luck_under_swiss_pairing_is_no_order(size):
     fits = [rx.rate(swiss(seed, **size).rankings()) for seed in range(6)]

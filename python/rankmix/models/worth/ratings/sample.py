@@ -17,8 +17,8 @@ from rankmix.data.units import is_evidence
 from rankmix.models.worth.ratings.teams import Teams
 
 #: Doubt blurs a choice among k items as it does a pair, with (2/k) to this power of its variance.
-#: The power is 1 for a small doubt, and near a half for a great one.
-DILUTION = 0.6
+#: Theory gives 1 for a small doubt and about a half for a great one. This best suits simulations.
+DILUTION = 0.4
 #: Weights are no counts if this many rows repeat, and under this share of them is contradicted.
 REPEATED, CONTRADICTED = 10, 0.05
 
