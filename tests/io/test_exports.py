@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import random
 import zipfile
+from itertools import permutations
 
 import pytest
 import xlsxwriter
@@ -256,3 +258,49 @@ def test_a_game_s_date_may_be_in_utc():
     game = '[Date "????.??.??"]\n[White "a"]\n[Black "b"]\n[Result "1-0"]\n[UTCDate "{}"]\n\n1-0\n'
     data = read(game.format("2023.01.30") + game.format("2023.02.01"))
     assert data.times.cast(str).to_list() == ["2023-01-30", "2023-02-01"]
+
+
+@pytest.mark.parametrize("size", [300, 1500])
+def test_long_lists_that_seldom_share_an_item_keep_their_first_places(size):
+    genes = [f"G{number}" for number in range(3000)]
+    lists = [random.Random(study).sample(genes, size) for study in range(5)]
+    data = read("".join("\t".join([f"study {n}", *own]) + "\n" for n, own in enumerate(lists)))
+    assert data.to_lists() == lists
+
+
+def test_the_ranked_field_is_the_one_that_comes_again():
+    def answers(row, models):
+        return [
+            {"answer": f"text {row}{m}", "model": m, "rank": n} for n, m in enumerate(models, 1)
+        ]
+
+    data = read([{"answers": answers(*own)} for own in enumerate(["pqr", "rpq", "qrp"])])
+    assert data.to_lists() == [[*"pqr"], [*"rpq"], [*"qrp"]]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["judge 1", "judge 2", "judge 3"], *permutations(["Ann", "Bo", "Cy"])],
+        [
+            ["Name", "Rating", "Pts", "TB"],
+            *([f"P{n}", 1500 + n * n, n % 3, 40 - n] for n in range(8)),
+        ],
+    ],
+)
+def test_judges_and_measures_are_not_offered_as_items(rows):
+    with pytest.raises(rx.RankmixError) as refusal:
+        read(table(*rows))
+    assert all("transpose" in cure for cure in refusal.value.cures)
+
+
+def test_a_heading_over_the_last_item_alone_leaves_it_in_the_grid():
+    data = read(table(["Drinks", "", "", "", "More"], "pqrst", *permutations(range(1, 6))))
+    assert (data.n_items, data.to_lists()[1]) == (5, [*"pqrts"])
+
+
+def test_records_with_no_answer_are_counted():
+    said = [[{"selected": "left"}], None, [{"selected": "right"}]]
+    data = read([{"a": "x", "b": "y", "annotator": 1, "annotation_id": 1, "q": q} for q in said])
+    assert len(data) == 2
+    assert "1 record" in data.notes[1]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rankmix.errors import RankmixError, cure, some
+from rankmix.io import words
 from rankmix.io.options import ReadOptions
 
 Record = dict[str, Any]
@@ -92,7 +93,7 @@ def _arena_hard(record: Record) -> Iterator[Record]:
 
 
 def _alpaca_eval(record: Record) -> Iterator[Record]:
-    said = record["preference"]
+    said = words.number(str(record["preference"]))
     lead = 0 if said == 0 else 1.5 - said if said is not None and 1 <= said <= 2 else None
     about = {"judge": record.get("annotator"), "task": record.get("instruction")}
     for side, text in (("a", record.get("output_1")), ("b", record.get("output_2"))):

@@ -90,7 +90,11 @@ class Header:
     def _recurs(self, index: int, first: int = 0) -> bool:
         """Tell whether much of what a row holds comes again below, as items and ranks do."""
         own, *below = (words.entries(row[first:]) for row in self.rows[index : index + 60])
-        return sum(map(set().union(*below).__contains__, own)) >= max(0.3 * len(own), 1)
+        # Long lists of names, such as genes, may share only a few.
+        names = {entry for row in below[:1] for entry in row if entry[0].isalpha()}
+        are_lists = len(names) > 50 and len(names) > 0.95 * len(below[0])
+        needed = 2 if are_lists else max(0.3 * len(own), 1)
+        return sum(map(set().union(*below).__contains__, own)) >= needed
 
     def _is_data(self, index: int) -> bool:
         row, below = self.rows[index], self.rows[index + 1 :]
@@ -132,7 +136,7 @@ class Header:
         cells = {j: cell for j, cell in enumerate(rows[0][:200] if rows else ()) if cell}
         is_alike = len(cells) == 1 or any(a == b for a, b in pairwise(cells.values()))
         return is_alike and all(
-            upper[j]
+            (upper[j] or cell == "-")
             and words.number(cell) is None
             and not (words.NO_NUMBER.fullmatch(cell) or (cell != "-" and words.is_blank(cell)))
             and all(cell not in row[:200] for row in rows[1:])

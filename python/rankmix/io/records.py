@@ -12,6 +12,7 @@ import polars as pl
 
 from rankmix import _core
 from rankmix._base import extras
+from rankmix._base.text import counted
 from rankmix.errors import RankmixError
 from rankmix.io import exports, words
 from rankmix.io.column import Column
@@ -219,8 +220,11 @@ def _sheet(
 ) -> Sheet:
     """Give each key a column. The records of a known tool are first made flat."""
     numbers, stated = np.array(lines or range(1, len(records) + 1), np.int64), {}
+    notes, size = [], len(records)
     if export is not None:
         rows, records = export.flattened(records, options.question)
+        if silent := size - len(set(rows)):
+            notes.append(f"Left out {counted(silent, 'record')} with no answer to the question.")
         numbers, kind, stated = numbers[rows], export.name, export.options
     cells: dict[str, dict[int, Any]] = {}
     for row, record in enumerate(records):
@@ -235,12 +239,12 @@ def _sheet(
         raise RankmixError(f"{problem}; save it again") from None
     for column in columns:
         column.is_made = export is not None
-    return Sheet(columns, numbers, kind, unit, stated=stated)
+    return Sheet(columns, numbers, kind, unit, notes=notes, stated=stated)
 
 
 def of_tool(sheet: Sheet, options: ReadOptions) -> Sheet:
     """Return a tool's records as they were before they were saved as a table."""
-    own = {column.name.lower(): column for column in sheet.columns}
+    own = {column.name.lower().replace(" ", "_"): column for column in sheet.columns}
     if not (options.is_open and any(own.keys() >= set(keys) for keys in words.TABLED)):
         return sheet
     rows = pl.DataFrame({name: c.series(is_data=True) for name, c in own.items()}).to_dicts()

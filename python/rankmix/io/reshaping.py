@@ -150,7 +150,8 @@ def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     if not 2 < len(sheet) <= len(sheet.columns):
         return None
     # R writes a dot for each space or dash in a heading.
-    spell = words.bare if any("." in c.name for c in sheet.columns) else words.fold
+    are_apart = len({words.bare(column.name) for column in sheet.columns}) == len(sheet.columns)
+    spell = words.bare if are_apart else words.fold
     by_name = {spell(column.name): column for column in sheet.columns}
     firsts = [sheet.columns[0], sheet.columns[-1]]
     if sheet.has_header and len(sheet) == len(sheet.columns) > 3:

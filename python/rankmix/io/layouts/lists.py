@@ -272,8 +272,10 @@ def detect_keyed(sheet: Sheet, columns: list[Column], options: ReadOptions) -> l
     items = [c for c in items if c in fields or _role(c) == "item" or not _lists_numbers(c)]
     items = sheet.named(options.item, "item") or items
     items = [c for c in items if c.is_list or (not c.is_numeric and _syntax(c, options))]
-    sampled = {c: [*map(len, sampled_lists(c, options))] for c in items}
-    items = [c for c in items if np.mean(sizes[spread(len(sheet))] == sampled[c]) >= 0.5]
+    rows, sizes = {c: sampled_lists(c, options) for c in items}, sizes[spread(len(sheet))]
+    items = [c for c in items if np.mean(sizes == [*map(len, rows[c])]) >= 0.5]
+    # A model comes again in other rows, and the text of its answer does not.
+    items.sort(key=lambda column: len(set().union(*rows[column])) > 0.9 * sizes.sum())
     if not items or (not stated and any(_role(c) in ("rank", "list") for c in items)):
         return []
     item = min(items, key=lambda column: (_role(column) != "item", _lists_numbers(column)))

@@ -39,6 +39,8 @@ def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Qu
     """Return a question for each run of places."""
     games = {c: [*map(words.GAME.fullmatch, c.filled[:20])] for c in columns if not c.is_aside}
     columns = [column for column, own in games.items() if 2 * own.count(None) >= len(own)]
+    if options.is_open:  # "Judge 1" and "Judge 2" are no places.
+        columns = [column for column in columns if not column.is_called(words.NUMBERED_JUDGE)]
     found: list[Question] = []
     for group in _numbered(columns):
         (first, place), own = next(iter(group.items())), list(group)
@@ -91,14 +93,17 @@ def _numbered(columns: list[Column]) -> list[Group]:
 
 def _without_ids(columns: list[Column]) -> list[Column]:
     """Leave out the first columns that no heading names, where they hold ids or counts."""
-    while rest := columns[1:200]:
-        first, shared = columns[0], levels(rest)
-        is_id = len(first.levels) == len(first.sample) > 2 * max(len(first.levels & shared), 1)
+    counts = Counter(cell for column in columns for cell in column.levels)
+    # Where most items are in one list only, as genes may be, a column of them looks like ids.
+    is_sparse = columns[12:] and 2 * [*counts.values()].count(1) > counts.total()
+    for number, first in enumerate(columns[:-1]):
+        counts.subtract(first.levels)
+        rest, again = columns[number + 1 : number + 200], sum(counts[c] > 0 for c in first.levels)
+        is_id = len(first.levels) == len(first.sample) > 2 * max(again, 1)
         is_count = first.is_numeric and not any(column.is_numeric for column in rest)
         is_count |= first.is_numeric and apart([first, *rest]) < apart(rest) - 0.15
-        if not (is_id or is_count):
-            return columns
-        columns = columns[1:]
+        if not (is_count or (is_id and not (number and is_sparse))):
+            return columns[number:]
     return []
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,12 @@ def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Qu
             stem = stem or (match[0].strip("_.: ()-") if match else "")
             groups.setdefault(stem, []).append(column)
     loose = set(groups.pop("", []))
-    for stem, group in groups.items():
+    for before, own in pairwise(list(groups.values())[:50]):
+        # A heading over one column alone may cut the last item from its grid.
+        is_lone = len(own) == 1 < len(before) and own[0].above
+        if is_lone and fit(sampled(before + own)) > max(fit(sampled(before)) + GAIN, GOOD):
+            before.append(own.pop())
+    for stem, group in (pair for pair in groups.items() if pair[1]):
         if is_grid := group[1:] and levels(group):
             found.append(judged(sheet, group, options, stem))
         is_dashed = not group[0].above and " - " in group[0].name
