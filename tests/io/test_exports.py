@@ -304,3 +304,15 @@ def test_records_with_no_answer_are_counted():
     data = read([{"a": "x", "b": "y", "annotator": 1, "annotation_id": 1, "q": q} for q in said])
     assert len(data) == 2
     assert "1 record" in data.notes[1]
+
+
+@pytest.mark.parametrize("marker", ["UV", "DefaultRanking", "No Selection Made", "Select..."])
+def test_what_fills_the_unused_ranks_is_no_candidate(marker):
+    lists = [[*"pqr"], ["q"], [*"rp"], ["p"], [*"qrp"]]
+    rows = [own + [marker] * (3 - len(own)) for own in lists]
+    assert read(table(["rank1", "rank2", "rank3"], *rows)).to_lists() == lists
+
+
+def test_crowd_kit_s_label_is_the_winner():
+    data = read(table(["worker", "left", "right", "label"], "1pqq", "2qrq", "1rpp", "2pqp"))
+    assert data.to_lists() == [[*"qp"], [*"qr"], [*"pr"], [*"pq"]]

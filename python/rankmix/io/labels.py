@@ -189,7 +189,7 @@ class _Labels:
         is_worded |= names.str.contains(f"^{words.NO_OPINION}$").to_numpy() & ~self.is_exact
         if not self.options.is_written and is_coded.sum() <= min(4, len(names) / 2):
             is_blank |= is_worded & (is_coded | is_joined)
-            is_over |= self.among(["over", "multiple"]) & (is_coded | is_joined)
+            is_over |= self.among(["over", "multi", "multiple"]) & (is_coded | is_joined)
             for label in np.flatnonzero((is_coded | is_worded) & ~is_blank & ~is_over):
                 own, beside = per_row(label), per_row(~is_blank & ~likely)
                 is_lone = is_worded[label] and beside[own > 0].max(initial=0) == 1 < beside.max()
