@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 import numpy as np
 
@@ -152,9 +152,7 @@ class Header:
         ensure_filled(len(sheet), width, len(sheet) * len(sheet.columns))
         empty = np.zeros(len(sheet), np.uint32)
         sheet.columns += [Column(empty, b"\0") for _ in range(width - len(sheet.columns))]
-        rows = [
-            row for row in self.rows[self.start : self.units or self.end] if not _ends_header(row)
-        ]
+        rows = [*filterfalse(_ends_header, self.rows[self.start : self.units or self.end])]
         for j, column in enumerate(sheet.columns):
             cells = [row[j] for row in rows if j < len(row)] if rows else [f"column {j + 1}"]
             if len(cells) > 2 and all(cells[-3:-1]):

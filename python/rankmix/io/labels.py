@@ -43,10 +43,8 @@ def ties(labels: pl.Series) -> dict[int, list[str]]:
     """Return by their index the parts of the labels that are others run together, as ``A|B`` is."""
     names, found = labels.str.strip_chars(), dict[int, list[str]]()
     suspects = names.str.contains(words.TIED).arg_true()
-    known, on_lines = (
-        set(names) - {""} if len(suspects) else set(),
-        names.str.contains(words.ON_LINES),
-    )
+    known = set(names) - {""} if len(suspects) else set()
+    on_lines = names.str.contains(words.ON_LINES)
     for label, name in zip(suspects, names[suspects], strict=True):
         for between in (words.TIED, r"[|;=\n\r]"):  # The second spares a label that holds a comma.
             parts = [part.strip() for part in re.split(between, name.replace("\r\n", "\n"))]
@@ -171,14 +169,9 @@ class _Labels:
 
     def set_markers_aside(self) -> None:
         names, per_row = self.names, self.ballots.per_row
-        is_blank, likely = (
-            self.among(words.BLANKS, words.BLANK_PHRASES),
-            self.among(words.LIKELY_BLANKS),
-        )
-        is_over, is_joined = (
-            self.among(words.OVERVOTES, words.OVERVOTE_PHRASES),
-            names.str.contains("_").to_numpy(),
-        )
+        is_blank = self.among(words.BLANKS, words.BLANK_PHRASES)
+        is_over = self.among(words.OVERVOTES, words.OVERVOTE_PHRASES)
+        likely, is_joined = self.among(words.LIKELY_BLANKS), names.str.contains("_").to_numpy()
         is_blank |= self.folded.is_in(list(self.options.missing)).to_numpy()
         if are_integers(names.filter(~is_blank & ~likely & ~is_over)):
             for label in np.flatnonzero(self.among(words.PADDING)):

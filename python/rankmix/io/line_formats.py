@@ -103,9 +103,7 @@ def _weighted(stream: pl.DataFrame, candidates: list[str]) -> tuple[pl.DataFrame
 
 def _candidates(lines: list[str], count: int) -> list[str]:
     """Return the names, which are quoted or a line each. A party may follow a quoted name."""
-    found = [
-        re.findall(words.BLT_NAME, line) * line.startswith('"') or [f'"{line}"'] for line in lines
-    ]
+    found = [words.BLT_NAME.findall(own) * own.startswith('"') or [f'"{own}"'] for own in lines]
     names = [[quoted[1:-1].replace('""', '"').strip() for quoted in own] for own in found]
     every = [one for own in names for one in own]
     with_party = sum(len(own) > 1 for own in names[:count])

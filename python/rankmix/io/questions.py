@@ -85,9 +85,8 @@ def _given(sheet: Sheet, columns: list[Column], options: ReadOptions) -> Questio
             return ranks.judged(sheet, columns, options, named=are_named)
         if found[0].doubt:
             return found[0]
-    return Question(
-        span(columns), {"layout": "ranks" if layout == "ranks" else "places", "columns": columns}
-    )
+    layout = "ranks" if layout == "ranks" else "places"
+    return Question(span(columns), {"layout": layout, "columns": columns})
 
 
 def choose(sheet: Sheet, questions: list[Question], options: ReadOptions) -> Question:

@@ -66,9 +66,7 @@ def read_spss(contents: Contents, _: ReadOptions) -> Sheet:
         cells = [cell if cell == cell else None for cell in cells]
         named = about.variable_value_labels.get(name, {})
         # Labels stand for codes, unless they only put ranks into words.
-        are_ranks = any(
-            words.number(text) or words.END_LABEL.match(text) for text in named.values()
-        )
+        are_ranks = any(words.number(own) or words.END_LABEL.match(own) for own in named.values())
         if not are_ranks and named.keys() >= set(cells) - {None}:
             cells = [named.get(cell) for cell in cells]
         columns.append(column := _column(name, cells))

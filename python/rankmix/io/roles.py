@@ -90,9 +90,8 @@ def with_weight(
         numbers = [words.number(cell) or 0 for cell in column.filled]
         if column.is_numeric and numbers != sorted(set(numbers)):
             advice = cure("pass {weight} or {voter}", weight=column.name, voter=column.name)
-            raise RankmixError(
-                f"{column.title} has no heading, and may be counts or ids; " + advice
-            )
+            problem = f"{column.title} has no heading, and may be counts or ids; "
+            raise RankmixError(problem + advice)
     named = [column for column in free if column.role == "weight"]
     for column in (c for c in free if not named and re.search(words.WEIGHT, c.name)):
         is_about_one = (own := column.numbers).min() >= 0 and 0.5 < own.mean() < 2
@@ -105,9 +104,8 @@ def with_weight(
     for weight in named:
         # A fraction counts nobody, and a weight beside an id is that one person's.
         voter = sheet.named(options.voter, "voter")
-        is_fraction = (weight.numbers % 1 > 0).any() or any(
-            map(words.DECIMAL.fullmatch, weight.levels)
-        )
+        is_fraction = any(map(words.DECIMAL.fullmatch, weight.levels))
+        is_fraction |= bool((weight.numbers % 1 > 0).any())
         has_ids = voter or any(c.is_called(words.PERSON) and not c.repeats for c in free)
         is_personal = has_ids and re.search(words.WEIGHT, weight.name) and len(weight.levels) > 1
         is_survey = is_fraction or is_personal or weight.is_called(words.SURVEY_WEIGHT)

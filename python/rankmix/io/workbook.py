@@ -125,9 +125,7 @@ def _check_ods(content: bytes, size: int) -> None:
 def _check_xlsx(part: bytes) -> pl.Series:
     """Check a part's counts and its cells' span. Return the shared strings that they name."""
     text = pl.Series([part.decode("latin-1")])
-    uses: pl.Series = (
-        text.str.extract_all(words.XLSX_SHARED)[0].str.extract(r"(\d+)$").cast(pl.Int64)
-    )
+    uses: pl.Series = text.str.extract_all(words.XLSX_SHARED)[0].str.extract(r"(\d+)$").cast(int)
     for tag in ("c", "row"):  # Those that hold nothing take no room.
         text = text.str.replace_all(rf"<{tag}\s[^<>]*(?:/>|>\s*</{tag}>)", "")
     names = text.str.extract_all(r"""\sr\s*=\s*["'][$A-Za-z]*[$0-9]+""")[0]

@@ -83,9 +83,8 @@ def _frame(data: Rankings, layout: str | None, *, is_text: bool) -> pl.DataFrame
     width = data.n_items if data.has_ties else int(data.lengths.max())
     if layout is None and is_text and width <= _MAX_WIDTH:
         layout = "ranks" if data.has_ties else "places"
-    frame = data.to_polars().select(
-        pl.exclude("ranking", "ranks", "never_listed", "unlisted", "features")
-    )
+    of_items = ("ranking", "ranks", "never_listed", "unlisted", "features")
+    frame = data.to_polars().drop(of_items, strict=False)
     frame = frame.with_columns(own for own in [data._facts["margin"]] if own is not None)
     weights = frame.to_series(1)
     if (weights % 1 == 0).all() and (weights < 2**53).all():
@@ -141,13 +140,9 @@ def _needs_declaring(data: Rankings) -> bool:
     names, are_integers = data._items.series.cast(pl.String), data._items.series.dtype.is_integer()
     are_listed = np.bincount(data._core.codes(), minlength=len(names)).all()
     is_fragile = (labels.tidy(names) != names) | labels.fold(names).is_duplicated()
-    if not are_listed or labels.are_integers(names) != are_integers or is_fragile.any():
-        return True
-    return (
-        names.str.contains(r"[\n\r]").any()
-        or any(map(words.is_blank, names))
-        or bool(labels.ties(names))
-    )
+    is_fragile |= names.str.contains(r"[\n\r]")
+    is_misread = labels.are_integers(names) != are_integers or any(map(words.is_blank, names))
+    return bool(not are_listed or is_fragile.any() or is_misread or labels.ties(names))
 
 
 def _places(data: Rankings) -> list[pl.Series]:
@@ -166,9 +161,8 @@ def _long(data: Rankings, voters: pl.DataFrame) -> pl.DataFrame:
     ids = ids.cast(pl.String).select(pl.all().str.strip_chars().replace("", None))
     if ids.is_duplicated().any() or any(column.has_nulls() for column in ids):
         frame = frame.with_columns(row=pl.int_range(pl.len()))
-    frame = frame.with_columns(
-        rank=lists.get("ranks", pl.int_ranges(1, pl.col("item").list.len() + 1))
-    )
+    places = pl.int_ranges(1, pl.col("item").list.len() + 1)
+    frame = frame.with_columns(rank=lists.get("ranks", places))
     features = [name for name in frame.columns if name.startswith("features [")]
     return frame.explode("item", "rank", *features, empty_as_null=True)
 
@@ -290,8 +284,7 @@ def write_trec(frame: pl.DataFrame, path: str | os.PathLike[str], tag: str = "ra
     )
     for name in ("topic", "document", "tag"):
         if len(bad := run[name].filter(~run[name].str.contains(r"^\S+$"))):
-            raise RankmixError(
-                f"a run cannot hold the {name} {bad[0]!r}: it is empty or has a space"
-            )
+            problem = f"a run cannot hold the {name} {bad[0]!r}"
+            raise RankmixError(f"{problem}: it is empty or has a space")
     with _created(path) as file:
         run.write_csv(file, separator=" ", include_header=False, quote_style="never")

@@ -119,9 +119,8 @@ def _events(columns: list[Column], options: ReadOptions) -> list[list[Column]]:
     if has_voter or options.task is not None or options.voter is not None:
         return []
     events = [c for c in columns if c.is_called(words.EVENT) and c.repeats and c.ids.all()]
-    years = [
-        c for c in columns if events and any(map(c.is_called, words.TIMES.values())) and c.ids.all()
-    ]
+    dated = [c for c in columns if events and any(map(c.is_called, words.TIMES.values()))]
+    years = [column for column in dated if column.ids.all()]
     return [[event] for event in events] + list(map(list, product(years[:2], events)))
 
 

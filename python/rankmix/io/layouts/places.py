@@ -266,11 +266,8 @@ def read_boxes(sheet: Sheet, options: ReadOptions) -> Ballots:
     columns, items, marks = sheet.named(options.columns, "columns"), dict[str, int](), []
     for column, (_, item, rank) in zip(columns, filter(None, map(_box, columns)), strict=True):
         sheet.parsed(column, "a mark (1 or 0)", words.FLAGS)
-        ranks = np.where(
-            column.lowered.is_in([k for k, yes in words.FLAGS.items() if yes]).to_numpy(),
-            float(rank),
-            np.nan,
-        )
+        is_marked = column.lowered.is_in([word for word, yes in words.FLAGS.items() if yes])
+        ranks = np.where(is_marked.to_numpy(), float(rank), np.nan)
         labels = np.full(len(ranks), items.setdefault(item, len(items)), np.uint32)
         marks.append(Marks(column.codes, labels, ranks=ranks))
     note = f"a column for each item and rank, holding marks: {span(columns)}"

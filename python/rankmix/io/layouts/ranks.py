@@ -149,9 +149,8 @@ def judged(
     score, text = fit(grid), f"{title} {_common_start([c.name for c in columns])}"
     is_worded = any(map(words.RANK_WORD.search, columns[0].levels))
     asks_order = words.ASKS_FOR_ORDER.search(text)
-    asks_scores = not asks_order and all(
-        words.ASKS_FOR_SCORES.search(f"{title} {c.name}") for c in columns
-    )
+    headings = (f"{title} {column.name}" for column in columns)
+    asks_scores = not asks_order and all(map(words.ASKS_FOR_SCORES.search, headings))
     is_stated = options.best is not None or options.layout == "ranks"
     # A grid with a heading of its own is named, so that the advice does not pick another.
     which: dict[str, Any] = {"columns": columns} if title else {}

@@ -41,9 +41,8 @@ def by_score(cell: str) -> int | None:
         return None
     cell = re.sub(r" *\([^()]*\)| +(?:a\.?e\.?t\.?|OT|SO)$", "", cell[:100])
     leads = [np.sign(int(a) - int(b)) for a, b in re.findall(words.SCORE, cell)]
-    return (
-        _ahead(sum(leads)) if re.fullmatch(rf"{words.SCORE}(?:,? +{words.SCORE})*", cell) else None
-    )
+    is_score = re.fullmatch(rf"{words.SCORE}(?:,? +{words.SCORE})*", cell)
+    return _ahead(sum(leads)) if is_score else None
 
 
 def by_result(column: Column, side: int = 0) -> SlotOf:
@@ -238,9 +237,7 @@ def _with_local(
     contests = []
     for side, column in zip(sides, ballots.used, strict=True):
         said = [None if words.is_blank(text) else words.bare(text) for text in column.lowered]
-        meant = [
-            own and words.AGAINST_LOCAL.get(own, "tie" if TIE.match(own) else "") for own in said
-        ]
+        meant = [w and words.AGAINST_LOCAL.get(w, "tie" if TIE.match(w) else "") for w in said]
         verdicts = pl.Series("verdict", meant, pl.String)[column.codes]
         sheet.refuse(verdicts.eq_missing(""), "; write 'Better' or 'Worse'", column)
         contests.append(verdicts.to_frame().with_row_index().with_columns(a=side, b=pl.lit(local)))

@@ -53,14 +53,10 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
 def won_and_lost(columns: list[Column]) -> dict[str, tuple[list[Column], list[Column]]]:
     """Group the columns of winners and of losers by the rest of their words, less any number."""
     found: dict[str, tuple[list[Column], list[Column]]] = {}
-    patterns = {
-        1: rf"(?:no[nt]|un) ?(?:{words.WON})|{words.LOST}|lose|other|l",
-        0: rf"{words.WON}|w[io]n|w",
-    }
     for column in columns:
         heading = " ".join(token for token in column.tokens if not token.isdecimal())
-        for side, said in patterns.items():
-            if (stem := re.sub(rf"\b(?:{said})\b", "", heading)) != heading:
+        for side, said in ((1, words.OF_LOSERS), (0, words.OF_WINNERS)):
+            if (stem := said.sub("", heading)) != heading:
                 found.setdefault(" ".join(stem.split()), ([], []))[side].append(column)
                 break
     return {stem: sides for stem, sides in found.items() if len(sides[0]) == len(sides[1])}
@@ -102,9 +98,8 @@ def in_order(slots: list[Column]) -> list[Column]:
     """Put the items shown in the order of their headings' letters or numbers, or home first."""
     if len({" ".join(t for t in slot.tokens if len(t) > 1) for slot in slots}) == 1:
         slots = sorted(slots, key=lambda slot: slot.tokens)
-    return sorted(
-        slots, key=lambda s: len(slots) == 2 and s.says(f"{words.AWAY}|right") - s.says(words.HOME)
-    )
+    lateness = {slot: slot.says(f"{words.AWAY}|right") - slot.says(words.HOME) for slot in slots}
+    return sorted(slots, key=lateness.__getitem__) if len(slots) == 2 else slots
 
 
 def by_slot(columns: list[Column], slots: list[Column]) -> list[Column]:

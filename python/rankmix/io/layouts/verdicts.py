@@ -105,9 +105,7 @@ def _teams(columns: list[Column]) -> list[Question]:
 def _bouts(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
     """Try as the two sides the halves of cells such as ``Ann vs. Bo``."""
     for column in columns[:50]:
-        if len(column.levels) > 2 and all(
-            re.match(words.BOUT, cell[:200]) for cell in column.levels
-        ):
+        if len(column.levels) > 2 and all(words.BOUT.match(cell[:200]) for cell in column.levels):
             halves = column.stripped().str.extract_groups(words.BOUT).struct.unnest()
             pair = [Column.made(f"side {tag}", own) for tag, own in zip("ab", halves, strict=True)]
             for question in _best(sheet, [*pair, *without(columns, [column])], options):
@@ -159,9 +157,8 @@ def _question(
     asks = words.ASKS_FOR_ORDER.search
     placed = [not s.name or words.worded_place(s.name) or asks(s.name) for s in slots]
     # Headings such as "red 1", "red 2", "blue 1" and "blue 2" make two sides.
-    varied = [
-        own for own in map(Counter, zip(*(s.tokens for s in slots), strict=False)) if len(own) > 1
-    ]
+    counts = map(Counter, zip(*(slot.tokens for slot in slots), strict=False))
+    varied = [own for own in counts if len(own) > 1]
     is_halved = len(varied) == 2 and [*varied[0].values()] == [len(slots) / 2] * 2
     is_halved |= len(slots) == 4 and sum(c.says(words.HEADINGS["scores"]) for c in columns) == 2
     if slots[3:] and is_halved and not any(placed):
@@ -196,25 +193,20 @@ def _question(
         is_trial = said and slots[2:] and options.local is None and not options.features
         local = {"local": sides.by_slot(said, slots)} if is_trial else {}
         return rivals[0]._replace(options=rivals[0].options | local)
-    are_items = all(
-        not slot.is_numeric or slot.says(f"{words.HOME}|{words.AWAY}") for slot in slots
-    )
+    are_items = all(not s.is_numeric or s.says(f"{words.HOME}|{words.AWAY}") for s in slots)
     is_shared = are_items and sides.overlap(*slots[:2])
     are_sides = is_pair or all(slot.says(r"[a-h]|left|right") for slot in slots)
     is_open = rivals or (sheet.has_header and are_sides and len(levels(slots)) > len(slots))
-    for blank in [c for c in sheet.columns if c.is_called(words.VERDICT) and not any(c.lowered)]:
-        if is_pair and surest < LIKELY and not any(placed):
-            doubt = (
-                f"the column {blank.title!r} is blank; write in each row the better item, or tie"
-            )
-            return _proposal(slots).doubted(doubt, score=CERTAIN)
-    for coded in [c for c in others if _end(c) and set(map(words.number, c.levels)) == {0, 1, 2}]:
-        if is_pair and surest < LIKELY and options.tie is None:
-            doubt = f"it is not clear which of 0, 1 and 2 in column {coded.title!r} is a tie"
+    for column in sheet.columns if is_pair and surest < LIKELY else ():
+        if column.is_called(words.VERDICT) and not any(column.lowered) and not any(placed):
+            doubt = f"the column {column.title!r} is blank; write in each row the better item"
+            return _proposal(slots).doubted(f"{doubt}, or tie", score=CERTAIN)
+        if column in others and _end(column) and {*map(words.number, column.levels)} == {0, 1, 2}:
+            if options.tie is not None:
+                return _proposal(slots, winner=[column])
+            doubt = f"it is not clear which of 0, 1 and 2 in column {column.title!r} is a tie"
             ways = [(f"{tie} is a tie", {"tie": tie}) for tie in "021"]
             return _proposal(slots).doubted(doubt, *ways, score=CERTAIN)
-        if is_pair and surest < LIKELY:
-            return _proposal(slots, winner=[coded])
     is_faint = surest < (LIKELY if options.question is None else SURE)
     if is_faint and (all(placed) or not is_shared or not is_open):
         return None
@@ -349,9 +341,7 @@ def _numbers(slots: list[Column], others: list[Column]) -> Iterator[Question]:
 def _kind_of_numbers(
     slots: list[Column], stem: str, group: list[Column], numeric: list[Column]
 ) -> Question:
-    said = {
-        name for name, heading in words.HEADINGS.items() if re.search(rf"\b(?:{heading})\b", stem)
-    }
+    said = {name for name, own in words.HEADINGS.items() if re.search(rf"\b(?:{own})\b", stem)}
     grid, ties = sampled(group), [c for c in numeric if c.says("ties?|tied|draws?")][:1]
     are_flags = bool(np.isin(grid[~np.isnan(grid)], (0, 1)).all())
     if "counts" in said and len(group) == 2 and (ties or not are_flags):
