@@ -106,7 +106,7 @@ def group_traits(data):
 
 def plan(sizes):
     """Plan for the top 3, with as many trials as there are voters."""
-    return rx.plan_voters(model_of(sizes["items"]), top=3, trials=sizes["voters"])
+    return rx.plan_voters(rx.Mallows(range(sizes["items"]), 0.3), top=3, trials=sizes["voters"])
 
 
 def forecast(data):
@@ -154,7 +154,7 @@ def jobs():
     for model in (rx.InsertionSortRank, rx.NoisySort, rx.GeneralizedNoisySort, rx.BabingtonSmith):
         yield f"`{model.__name__}.fit`", *SHORT, model.fit
     yield "`NoisySort.mcmc`", *COMPLETE, lambda data: rx.NoisySort(data.items, 0.5).mcmc(len(data))
-    yield "`plan_voters`", sizes_alone, {"voters": 100, "items": 10}, plan
+    yield "`plan_voters`", sizes_alone, {"voters": 200, "items": 10}, plan
     yield "`borda`, `bootstrap`", *LISTS, lambda data: rx.borda(data).bootstrap(100)
     yield "Mallows fit, `bootstrap`", *LISTS, lambda data: rx.Mallows.fit(data).bootstrap(100)
     yield "Mallows fit, `check`", *LISTS, lambda data: rx.Mallows.fit(data).check(19)

@@ -30,7 +30,7 @@ pub fn sample(
 ) -> Result<Rankings> {
     lists(consensus, m, k, 1, |start, block| {
         let (mut rng, mut decoder) = (random::stream(seed, start), Decoder::default());
-        let (mut narrow, label) = (Vec::new(), |place: u32| consensus[place as usize]);
+        let label = |place: u32| consensus[place as usize];
         simd::dispatch(
             #[inline(always)]
             || {
@@ -38,11 +38,7 @@ pub fn sample(
                     for code in batch.chunks_mut(k) {
                         draw(&mut rng, code);
                     }
-                    if consensus.len() <= NARROW_ITEMS {
-                        decode_in_lanes::<u16>(&mut narrow, batch, k, label);
-                    } else {
-                        decoder.decode_rows_as(batch, k, label);
-                    }
+                    decoder.decode_rows(batch, k, consensus.len(), label);
                 }
             },
         );
@@ -179,27 +175,32 @@ impl CodeSampler {
 /// Turns codes into the listed items' places in the consensus, with no work that grows with n.
 #[derive(Default)]
 pub struct Decoder {
-    lanes: Vec<[u32; LANES]>,
+    narrow: Vec<[u16; LANES]>,
+    wide: Vec<[u32; LANES]>,
     /// `(place, index in the list)`
     sorted: Vec<(u32, u32)>,
     scratch: Vec<(u32, u32)>,
 }
 
 impl Decoder {
-    /// Decodes, in place, consecutive codes of `k` entries each.
+    /// Decodes, in place, consecutive codes of `k` of `n` items each. Each place passes through
+    /// `label` as it is written.
     #[inline(always)]
-    pub fn decode_rows(&mut self, codes: &mut [u32], k: usize) {
-        self.decode_rows_as(codes, k, |place| place);
-    }
-
-    /// The same, with each place passed through `label` as it is written.
-    #[inline(always)]
-    fn decode_rows_as(&mut self, codes: &mut [u32], k: usize, label: impl Fn(u32) -> u32) {
-        if k > SHORT_LIST {
+    pub fn decode_rows(
+        &mut self,
+        codes: &mut [u32],
+        k: usize,
+        n: usize,
+        label: impl Fn(u32) -> u32,
+    ) {
+        if n <= NARROW_ITEMS && k <= 4 * SHORT_LIST {
+            decode_in_lanes(&mut self.narrow, codes, k, label);
+        } else if k <= SHORT_LIST {
+            decode_in_lanes(&mut self.wide, codes, k, label);
+        } else {
             codes.chunks_mut(k).for_each(|code| self.decode(code));
-            return codes.iter_mut().for_each(|value| *value = label(*value));
+            codes.iter_mut().for_each(|value| *value = label(*value));
         }
-        decode_in_lanes(&mut self.lanes, codes, k, label);
     }
 
     /// Decodes one code in place, in O(k log k).
@@ -305,9 +306,11 @@ mod tests {
     }
 
     #[test]
-    fn both_decoders_equal_taking_items_from_a_list() {
+    fn all_decoders_equal_taking_items_from_a_list() {
         let mut rng = random::stream(0, 0);
-        for (n, k) in [(1, 1), (30, 10), (30, 30), (256, 9), (257, 9), (600, SHORT_LIST + 1)] {
+        for (n, k) in
+            [(1, 1), (30, 10), (30, 30), (65_536, 9), (65_537, 9), (2100, 4 * SHORT_LIST + 1)]
+        {
             let mut codes: Vec<u32> = (0..(LANES + 3) * k)
                 .map(|cell| rng.random_range(0..n - (cell % k) as u32))
                 .collect();
@@ -316,7 +319,7 @@ mod tests {
                 let mut left: Vec<u32> = (0..n).collect();
                 expected.extend(code.iter().map(|&entry| left.remove(entry as usize)));
             }
-            Decoder::default().decode_rows(&mut codes, k);
+            Decoder::default().decode_rows(&mut codes, k, n as usize, |place| place);
             assert_eq!(codes, expected);
         }
     }

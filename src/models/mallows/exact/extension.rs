@@ -41,8 +41,7 @@ pub fn extend(data: &Rankings, consensus: &[u32], scales: &Scales, seed: u64) ->
                     encoder.encode(listed);
                     sampler.draw(rest, rest.len(), &mut rng);
                 }
-                decoder.decode_rows(block, n);
-                block.iter_mut().for_each(|item| *item = consensus[*item as usize]);
+                decoder.decode_rows(block, n, n, |place| consensus[place as usize]);
             },
         );
         Ok(())

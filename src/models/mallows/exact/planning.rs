@@ -72,7 +72,7 @@ impl Study<'_> {
                         *value = sampler.draw((self.n - stage) as u32, rng);
                     }
                 }
-                decoder.decode_rows(lists, k);
+                decoder.decode_rows(lists, k, self.n, |place| place);
             },
         );
     }

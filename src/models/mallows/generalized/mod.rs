@@ -61,7 +61,7 @@ impl<'a> Model<'a> {
             // The counts by item are the stage code of the ranks, so decoding gives each item's rank.
             simd::dispatch(
                 #[inline(always)]
-                || Decoder::default().decode_rows(&mut ranks, n),
+                || Decoder::default().decode_rows(&mut ranks, n, n, |place| place),
             );
             for (list, ranks) in lists.chunks_mut(k).zip(ranks.chunks(n)) {
                 let listed = ranks.iter().zip(self.consensus).filter(|&(&rank, _)| rank < k as u32);

@@ -55,7 +55,8 @@ impl Grid {
         if !(rise > 0.0 && fall < 0.0) {
             return [f64::NEG_INFINITY, f64::INFINITY];
         }
-        let [low, high] = [*at, *at + 1].map(|g| -self.thetas[g] * against - own(g, 0));
+        let value = |g: usize| -self.thetas[g] * against - own(g, 0);
+        let (low, high) = (value(*at), value(*at + 1));
         let (square, cube) =
             (3.0 * (high - low) - 2.0 * rise - fall, rise + fall - 2.0 * (high - low));
         let top = rise / ((square * square - 3.0 * cube * rise).sqrt() - square);
