@@ -41,7 +41,7 @@ def jobs():
     yield "check", partial(rx.Mallows.fit(noise(30, 50_000)).check, 10**5)
     yield "posterior", partial(rx.Mallows.posterior, noise(300, 50), draws=50_000)
     yield "concentric posterior", partial(rx.ConcentricMallows.posterior, noise(100, 5000))
-    for metric, n in (("footrule", 3000), ("spearman", 300), ("cayley", 100), ("ulam", 40)):
+    for metric, n in (("footrule", 3000), ("spearman", 100), ("cayley", 100), ("ulam", 40)):
         yield f"{metric} fit", partial(rx.Mallows.fit, noise(n, 3000), metric=metric)
     yield "fit_crowd", partial(rx.fit_crowd, growth.subsets(10_000, 3000, 3))
     yield "consensus_by", partial(rx.consensus_by, panel(3000, 100), **by_task, method="kemeny")
