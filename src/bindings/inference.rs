@@ -78,10 +78,12 @@ impl PySystem {
         rows: Codes,
         values: Floats,
         roots: Vec<PyRef<PyRoot>>,
+        fixed: Floats,
     ) -> PyResult<Self> {
-        let (pattern, values) = (pattern(&starts, &rows), elements(&values));
+        let (pattern, values, fixed) =
+            (pattern(&starts, &rows), elements(&values), elements(&fixed));
         let roots = roots.iter().map(|root| root.0.clone()).collect();
-        run(starts.py(), || System::new(&pattern, &values, roots)).map(Self)
+        run(starts.py(), || System::new(&pattern, &values, roots, &fixed)).map(Self)
     }
 
     /// Each row of `sides` is a right-hand side.

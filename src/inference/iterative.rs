@@ -1,38 +1,59 @@
 //! Conjugate gradients, for a precision matrix that is too large to factor, or even to store.
 //!
 //! The matrix is `RᵀR` for a sparse R, with a stored symmetric part. The preconditioner is the
-//! diagonal and whatever trees the stored part has, such as an item's chain of times.
+//! diagonal and whatever trees the stored part has, such as an item's chain of times. Where a sum of
+//! the parameters is fixed, it projects each direction onto those that keep the sum.
 
 use std::sync::Arc;
 
 use super::sparse::Pattern;
+use crate::numeric::lanes::{LANES, each, sum};
 use crate::runtime::error::{Result, require};
-use crate::runtime::parallel;
+use crate::runtime::{memory, parallel, simd, tables};
 
 const MAX_STEPS: usize = 2_000;
+/// The values of a vector that one task takes.
+const CHUNK: usize = 1 << 16;
+/// Memory is asked for this many entries before it is read.
+const AHEAD: usize = 192;
+const TABLE: &str = "a vector of the parameters";
 
-/// Rows of R, end to end: columns with their values, and the length of each row.
-#[derive(Default)]
+/// Rows of R, end to end: columns with their values, and where each row ends.
 pub struct Rows {
     entries: Vec<(u32, f32)>,
-    lengths: Vec<u32>,
+    ends: Vec<u32>,
 }
 
 impl Rows {
-    #[inline(always)]
-    pub fn push(&mut self, entries: impl Iterator<Item = (u32, f64)>) {
-        let start = self.entries.len();
-        self.entries.extend(entries.filter(|own| own.1 != 0.0).map(|own| (own.0, own.1 as f32)));
-        self.lengths.push((self.entries.len() - start) as u32);
+    pub fn new(capacity: usize) -> Self {
+        Self { entries: Vec::with_capacity(capacity), ends: Vec::new() }
     }
 
-    fn add_product(&self, x: &[f64], image: &mut [f64]) {
-        let mut rest = &self.entries[..];
-        for &length in &self.lengths {
-            let row;
-            (row, rest) = rest.split_at(length as usize);
-            let sum: f64 = row.iter().map(|&(at, value)| f64::from(value) * x[at as usize]).sum();
-            row.iter().for_each(|&(at, value)| image[at as usize] += f64::from(value) * sum);
+    #[inline(always)]
+    pub fn add(&mut self, column: usize, value: f64) {
+        if value != 0.0 {
+            self.entries.push((column as u32, value as f32));
+        }
+    }
+
+    #[inline(always)]
+    pub fn end(&mut self) {
+        self.ends.push(self.entries.len() as u32);
+    }
+
+    /// The table has a vector and its image side by side, so that one line of cache holds both.
+    fn add_product(&self, table: &mut [[f64; 2]]) {
+        let mut start = 0;
+        for &end in &self.ends {
+            let row = &self.entries[std::mem::replace(&mut start, end) as usize..end as usize];
+            for own in self.entries.iter().skip(end as usize + AHEAD).take(row.len()) {
+                simd::prefetch_at(table.as_ptr(), own.0 as usize);
+            }
+            let sum =
+                row.iter().fold(0.0, |sum, own| sum + f64::from(own.1) * table[own.0 as usize][0]);
+            for &(at, value) in row {
+                table[at as usize][1] += f64::from(value) * sum;
+            }
         }
     }
 }
@@ -43,16 +64,29 @@ pub struct Root {
     pub squares: Vec<f64>,
 }
 
+/// Shares out the parts among tasks. Each needs a table of the columns, so they are few.
+fn shares<'a>(parts: &'a [&'a Rows], columns: usize) -> impl Iterator<Item = &'a [&'a Rows]> {
+    let entries: usize = parts.iter().map(|part| part.entries.len()).sum();
+    let tasks = (entries / (3 * columns).max(parallel::TASK_STEPS)).clamp(1, 8);
+    parts.chunks(parts.len().div_ceil(1 << tasks.ilog2()).max(1))
+}
+
 impl Root {
-    pub fn new(mut parts: Vec<Rows>, columns: usize) -> Self {
-        let mut squares = vec![0.0; columns];
-        for Rows { entries, .. } in &mut parts {
-            entries.shrink_to_fit();
-            entries
-                .iter()
-                .for_each(|&(at, value)| squares[at as usize] += f64::from(value).powi(2));
-        }
-        Self { parts, squares }
+    pub fn new(mut parts: Vec<Rows>, columns: usize) -> Result<Self> {
+        parts.iter_mut().for_each(|part| part.entries.shrink_to_fit());
+        let all: Vec<&Rows> = parts.iter().collect();
+        let squares = parallel::map(shares(&all, columns), |parts| {
+            let mut squares = memory::zeros::<f64>(columns, 1, TABLE)?;
+            for part in parts {
+                for (index, &(at, value)) in part.entries.iter().enumerate() {
+                    let later = part.entries.get(index + AHEAD).map_or(0, |own| own.0);
+                    simd::prefetch_at(squares.as_ptr(), later as usize);
+                    squares[at as usize] += f64::from(value) * f64::from(value);
+                }
+            }
+            Ok(squares)
+        })?;
+        Ok(Self { parts, squares: tables::total(squares, columns) })
     }
 }
 
@@ -67,22 +101,43 @@ pub struct System {
     /// The preconditioner as `L D Lᵀ`: 1/D, and L's entries from the leaves to their parents.
     scales: Vec<f64>,
     branches: Vec<Edge>,
+    /// Each parameter in the fixed sum, its weight there, and its share of a correction of that sum.
+    fixed: Vec<(usize, f64, f64)>,
 }
 
+#[inline(always)]
 fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let mut lanes = [0.0; 8];
-    for (a, b) in a.chunks(8).zip(b.chunks(8)) {
-        lanes.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a * b);
+    let ((a, rest_of_a), (b, rest_of_b)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        sums = each(|lane| sums[lane] + a[lane] * b[lane]);
     }
-    lanes.iter().sum()
+    rest_of_a.iter().zip(rest_of_b).fold(sum(&sums), |total, (a, b)| total + a * b)
+}
+
+/// Lets `work` change each chunk of two vectors, from a place on, and sums what it returns.
+fn chunked(
+    (a, b): (&mut [f64], &mut [f64]),
+    work: impl Fn(usize, &mut [f64], &mut [f64]) -> f64 + Sync,
+) -> Result<f64> {
+    let chunks = a.chunks_mut(CHUNK).zip(b.chunks_mut(CHUNK)).enumerate();
+    Ok(parallel::map(chunks, |(index, (a, b))| Ok(work(index * CHUNK, a, b)))?.iter().sum())
 }
 
 impl System {
     /// The `values` on the pattern hold the whole diagonal, and off it what the roots do not.
-    pub fn new(pattern: &Pattern, values: &[f64], roots: Vec<Arc<Root>>) -> Result<Self> {
+    /// `fixed` has each parameter's weight in a sum that is held, or is empty.
+    pub fn new(
+        pattern: &Pattern,
+        values: &[f64],
+        roots: Vec<Arc<Root>>,
+        fixed: &[f64],
+    ) -> Result<Self> {
         let n = pattern.ncols();
         require!(
-            values.len() == pattern.row_idx().len() && roots.iter().all(|r| r.squares.len() == n),
+            values.len() == pattern.row_idx().len()
+                && [0, n].contains(&fixed.len())
+                && roots.iter().all(|r| r.squares.len() == n),
             "the values and the roots do not fit the pattern"
         );
         let (mut pivots, mut edges) = (vec![0.0; n], Vec::new());
@@ -115,7 +170,15 @@ impl System {
             }
         }
         let scales = pivots.iter().map(|pivot| pivot.recip()).collect();
-        Ok(Self { roots, diagonal, edges, scales, branches })
+        let mut system = Self { roots, diagonal, edges, scales, branches, fixed: Vec::new() };
+        if !fixed.is_empty() {
+            let mut guess = fixed.to_vec();
+            system.precondition(&mut guess);
+            let size = dot(fixed, &guess);
+            let moved = (0..n).filter(|&at| guess[at] != 0.0 || fixed[at] != 0.0);
+            system.fixed = moved.map(|at| (at, fixed[at], guess[at] / size)).collect();
+        }
+        Ok(system)
     }
 
     /// The preconditioner's inverse: its diagonal, and its entries by their index in the pattern.
@@ -130,25 +193,20 @@ impl System {
     }
 
     fn precondition(&self, guess: &mut [f64]) {
-        for &(leaf, parent, _, ratio) in &self.branches {
-            guess[parent] -= ratio * guess[leaf];
-        }
         guess.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value *= scale);
+        self.couple(guess);
+    }
+
+    /// The rest of `precondition`, for a vector that has been scaled.
+    fn couple(&self, guess: &mut [f64]) {
+        for &(leaf, parent, _, ratio) in &self.branches {
+            guess[parent] -= ratio * self.scales[parent] / self.scales[leaf] * guess[leaf];
+        }
         for &(leaf, parent, _, ratio) in self.branches.iter().rev() {
             guess[leaf] -= ratio * guess[parent];
         }
-    }
-
-    fn multiply(&self, x: &[f64], image: &mut [f64]) -> Result<()> {
-        image.iter_mut().zip(x.iter().zip(&self.diagonal)).for_each(|(to, (x, d))| *to = x * d);
-        for &(row, column, _, value) in &self.edges {
-            image[row] += value * x[column];
-            image[column] += value * x[row];
-        }
-        for part in self.roots.iter().flat_map(|root| &root.parts) {
-            part.add_product(x, image);
-        }
-        parallel::check()
+        let total: f64 = self.fixed.iter().map(|&(at, weight, _)| weight * guess[at]).sum();
+        self.fixed.iter().for_each(|&(at, _, share)| guess[at] -= share * total);
     }
 
     /// Solves in place for right-hand sides that lie end to end, until `share` of each is left.
@@ -156,34 +214,68 @@ impl System {
     pub fn solve(&self, sides: &mut [f64], share: f64) -> Result<()> {
         let n = self.scales.len();
         require!(sides.len().is_multiple_of(n), "the right-hand sides do not fit the pattern");
-        parallel::fill(sides, n, |_, solved| {
-            if share >= 1.0 {
-                self.precondition(solved);
-                return Ok(());
+        // A long vector is itself shared out, and several at once would crowd the cache.
+        let together = if n > 4 * CHUNK && share < 1.0 { sides.len() } else { n };
+        parallel::fill(sides, together, |_, sides| {
+            sides.chunks_mut(n).try_for_each(|side| self.solve_one(side, share))
+        })
+    }
+
+    fn solve_one(&self, solved: &mut [f64], share: f64) -> Result<()> {
+        if share >= 1.0 {
+            self.precondition(solved);
+            return Ok(());
+        }
+        let (n, zeros) = (solved.len(), || memory::zeros::<f64>(solved.len(), 1, TABLE));
+        let (mut residual, mut direction, mut image) = (zeros()?, zeros()?, zeros()?);
+        residual.swap_with_slice(solved);
+        direction.copy_from_slice(&residual);
+        self.precondition(&mut direction);
+        let parts: Vec<&Rows> = self.roots.iter().flat_map(|root| &root.parts).collect();
+        let table = |parts| Ok((parts, memory::zeros::<[f64; 2]>(n, 1, TABLE)?));
+        let mut tables = shares(&parts, n).map(table).collect::<Result<Vec<_>>>()?;
+        let mut size = dot(&residual, &direction);
+        let enough = (share * share * size).max(0.0);
+        for _ in 0..MAX_STEPS {
+            if size <= enough {
+                break;
             }
-            let (mut residual, mut direction, mut image) =
-                (solved.to_vec(), solved.to_vec(), vec![0.0; n]);
-            solved.fill(0.0);
-            self.precondition(&mut direction);
-            let mut size = dot(&residual, &direction);
-            let enough = share * share * size;
-            for _ in 0..MAX_STEPS {
-                if size <= enough {
-                    break;
+            parallel::map(&mut tables, |(parts, table)| {
+                table.iter_mut().zip(&direction).for_each(|(own, &x)| *own = [x, 0.0]);
+                parts.iter().for_each(|part| part.add_product(table));
+                Ok(())
+            })?;
+            let mut curvature = chunked((&mut direction, &mut image), |at, x, image| {
+                let own = x.iter().zip(&self.diagonal[at..]);
+                image.iter_mut().zip(own).for_each(|(to, (x, value))| *to = x * value);
+                for (_, table) in &tables {
+                    image.iter_mut().zip(&table[at..]).for_each(|(to, own)| *to += own[1]);
                 }
-                self.multiply(&direction, &mut image)?;
-                let (length, last) = (size / dot(&direction, &image), size);
-                for (residual, value) in residual.iter_mut().zip(&mut image) {
-                    *residual -= length * *value;
-                    *value = *residual;
+                dot(x, image)
+            })?;
+            for &(row, column, _, value) in &self.edges {
+                image[row] += value * direction[column];
+                image[column] += value * direction[row];
+                curvature += 2.0 * value * direction[row] * direction[column];
+            }
+            let (length, last) = (size / curvature, size);
+            chunked((&mut residual, &mut image), |at, residual, image| {
+                for ((left, value), scale) in residual.iter_mut().zip(image).zip(&self.scales[at..])
+                {
+                    *left -= length * *value;
+                    *value = *left * scale;
                 }
-                self.precondition(&mut image);
-                size = dot(&residual, &image);
-                for ((x, d), guess) in solved.iter_mut().zip(&mut direction).zip(&image) {
+                0.0
+            })?;
+            self.couple(&mut image);
+            size = chunked((&mut residual, &mut image), |_, left, guess| dot(left, guess))?;
+            chunked((solved, &mut direction), |at, solved, direction| {
+                for ((x, d), guess) in solved.iter_mut().zip(direction).zip(&image[at..]) {
                     (*x, *d) = (*x + length * *d, guess + size / last * *d);
                 }
-            }
-            Ok(())
-        })
+                0.0
+            })?;
+        }
+        Ok(())
     }
 }

@@ -22,14 +22,20 @@ pub fn dispatch<T>(kernel: impl FnOnce() -> T) -> T {
 /// Asks for memory that is about to be written, where the access pattern hides that from the CPU.
 #[inline(always)]
 pub fn prefetch<T>(values: &[T]) {
+    values.chunks((64 / size_of::<T>()).max(1)).for_each(|line| prefetch_at(line.as_ptr(), 0));
+}
+
+/// Asks for one value of a table. The pointer is not followed, so the table may be borrowed.
+#[inline(always)]
+pub fn prefetch_at<T>(table: *const T, index: usize) {
     #[cfg(target_arch = "x86_64")]
-    for line in values.chunks((64 / size_of::<T>()).max(1)) {
+    {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         // SAFETY: a prefetch is only a hint, and SSE is part of x86-64.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(table.wrapping_add(index).cast()) };
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = values;
+    let _ = (table, index);
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -30,9 +30,14 @@ pub fn sum<S: Default>(
         }
         Ok(table)
     })?;
+    Ok(total(parts, size))
+}
+
+/// The sum of tables of this `size`, in their order.
+pub fn total(parts: Vec<Vec<f64>>, size: usize) -> Vec<f64> {
     let total = parts.into_iter().reduce(|mut total, part| {
         total.iter_mut().zip(part).for_each(|(sum, value)| *sum += value);
         total
     });
-    total.map_or_else(zeros, Ok)
+    total.unwrap_or_else(|| vec![0.0; size])
 }

@@ -15,6 +15,8 @@ from rankmix._base.types import Floats
 MAX_STEPS = 2000
 #: A jump is worked out from this many steps, once they are shorter than `NEAR`.
 MEMORY, NEAR = 8, 0.1
+#: The values that those steps may hold, which leaves a vast state fewer of them, and the fewest.
+VALUES, FEWEST = 2**23, 3
 
 
 def _dot(a: Floats, b: Floats) -> float:
@@ -36,7 +38,8 @@ def fixed_point(
     state is the mix of recent ones whose residuals cancel best (Walker & Ni 2011). A jump against
     the step would head for a point that repels, such as all scores being 0, and is refused.
     """
-    moves, changes = deque[Floats](maxlen=MEMORY), deque[Floats](maxlen=MEMORY)
+    kept = min(max(VALUES // len(state), FEWEST), MEMORY)
+    moves, changes = deque[Floats](maxlen=kept), deque[Floats](maxlen=kept)
     last: tuple[Floats, Floats] | None = None
     for _ in range(steps):
         image = step(state)

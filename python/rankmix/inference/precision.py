@@ -17,7 +17,7 @@ from rankmix.errors import RankmixError
 #: The most operations, and the most entries of the matrix, for which it is factored.
 MOST_WORK, MOST_ENTRIES = 8e9, 4_000_000
 #: Conjugate gradients stop once this share of the right-hand side is left. A guess takes no step.
-GUESS, ROUGH, FINE = 1.0, 3e-3, 1e-4
+GUESS, LOOSE, ROUGH, FINE = 1.0, 2e-2, 3e-3, 1e-4
 #: A factor gives the covariance matrix of up to this many worths.
 MANY = 3_000
 #: The entries that all the solves for a covariance may read in one step, and the fewest solves.
@@ -131,8 +131,14 @@ class Normal(ABC):
         """Whether `entries` and `traces` are exact."""
         return type(self) is _Factored
 
+    @property
+    def finest(self) -> Normal:
+        """The same law, but not as a sketch."""
+        return self
+
     @abstractmethod
-    def _solve(self, sides: Floats, share: float) -> Floats: ...
+    def solve(self, sides: Floats, share: float = FINE) -> Floats:
+        """Multiply each row of `sides` by the covariance."""
 
     @property
     @abstractmethod
@@ -157,26 +163,6 @@ class Normal(ABC):
         """Return the `entries` of pairs of parameters, or 0 for those that are off the pattern."""
         found = self.pattern.find(first, second)
         return np.where(found < 0, 0.0, (self.entries if entries is None else entries)[found])
-
-    @cached_property
-    def _lost(self) -> dict[float, Floats]:
-        """By the share that a solve leaves, the vector whose square the fixed sum takes away."""
-        return {}
-
-    def solve(self, sides: Floats, share: float = FINE) -> Floats:
-        """Multiply each row of `sides` by the covariance."""
-        share = FINE if isinstance(self, _Factored) else share
-        if self.fixed is None:
-            return self._solve(sides, share)
-        if share in self._lost:
-            solved = self._solve(sides, share)
-        else:
-            solved = self._solve(np.vstack([sides, self.fixed]), share)
-            solved, own = solved[:-1], solved[-1]
-            self._lost[share] = own / np.sqrt(np.einsum("p,p", own, self.fixed))
-        for row, size in zip(solved, np.einsum("kp,p->k", sides, self._lost[share]), strict=True):
-            row -= size * self._lost[share]
-        return solved
 
     def covariance(self, parameters: Integers, origin: Floats | None = None) -> Floats:
         """Return the covariance matrix of some parameters, or their variances if they are many.
@@ -211,17 +197,29 @@ class _Factored(Normal):
             raise RankmixError("the rows' weights differ too widely for a float; rescale them")
         return elimination, factor
 
-    def _solve(self, sides: Floats, share: float) -> Floats:
+    @cached_property
+    def _lost(self) -> list[Floats]:
+        """The vector whose square the fixed sum takes away, once a solve has carried it along."""
+        return []
+
+    def solve(self, sides: Floats, share: float = FINE) -> Floats:
         elimination, factor = self._factor
-        return elimination.solve(factor, sides)
+        if self.fixed is None or self._lost:
+            solved = elimination.solve(factor, sides)
+        else:
+            solved = elimination.solve(factor, np.vstack([sides, self.fixed]))
+            solved, own = solved[:-1], solved[-1]
+            self._lost.append(own / np.sqrt(np.einsum("p,p", own, self.fixed)))
+        for lost in self._lost:
+            solved -= np.einsum("kp,p->k", sides, lost)[:, None] * lost
+        return solved
 
     @cached_property
     def entries(self) -> Floats:
-        elimination, factor = self._factor
-        entries = elimination.selected_inverse(factor)
+        entries = self._factor[0].selected_inverse(self._factor[1])
         if self.fixed is not None:
             self.solve(np.empty((0, len(self.fixed))))
-            entries -= self._lost[FINE][self.pattern.rows] * self._lost[FINE][self.pattern.columns]
+            entries -= self._lost[0][self.pattern.rows] * self._lost[0][self.pattern.columns]
         return entries
 
     def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
@@ -248,9 +246,10 @@ class _Iterated(Normal):
     @cached_property
     def _system(self) -> _core.System:
         pattern, values, roots, _ = self.precision
-        return _core.System(pattern.starts, pattern.rows, values, list(roots))
+        fixed = np.empty(0) if self.fixed is None else self.fixed
+        return _core.System(pattern.starts, pattern.rows, values, list(roots), fixed)
 
-    def _solve(self, sides: Floats, share: float) -> Floats:
+    def solve(self, sides: Floats, share: float = FINE) -> Floats:
         return self._system.solve(sides, share)
 
     @cached_property
@@ -287,5 +286,11 @@ class _Sketched(_Factored):
         entries[own] = 1 / self.precision.values[own]
         return entries
 
+    @property
+    def finest(self) -> Normal:
+        found = _Factored(self.precision, self.fixed)
+        vars(found)["_factor"] = self._factor
+        return found
+
     def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
-        return _Factored(self.precision, self.fixed)._variances(parameters, origin)
+        return self.finest._variances(parameters, origin)

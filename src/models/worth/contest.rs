@@ -10,15 +10,24 @@ use crate::rankings::Rankings;
 /// A contest's log-probability, with its derivatives in the lead and in `ln δ`.
 #[derive(Default)]
 pub struct Contest {
-    pub log_prob: f64,
+    /// The log-probability is the first of these, less the log of 1 plus the second.
+    parts: [f64; 2],
     pub gradient: [f64; 2],
     /// The information's diagonal, and the entry off it.
     pub variances: [f64; 2],
     pub covariance: f64,
 }
 
+impl Contest {
+    #[inline(always)]
+    pub fn log_prob(&self) -> f64 {
+        self.parts[0] - self.parts[1].ln_1p()
+    }
+}
+
 impl Coefficients<'_> {
-    fn has_pair_odds(&self) -> bool {
+    #[inline(always)]
+    pub fn has_pair_odds(&self) -> bool {
         self.tie_sizes.first() == Some(&2)
     }
 
@@ -33,17 +42,17 @@ impl Coefficients<'_> {
         let (half, upset) = (lead.abs() / 2.0, (-lead.abs()).exp());
         let tie = if self.has_pair_odds() { (log_odds - half).exp() } else { 0.0 };
         let of_tie = if self.ties == Ties::Half { -half } else { log_odds - half };
-        let log_prob = if tie > 1e3 && is_tie {
+        let parts = if tie > 1e3 && is_tie {
             // The difference below would lose the digits of a tie that is nearly certain.
-            -((1.0 + upset) / tie).ln_1p()
+            [0.0, (1.0 + upset) / tie]
         } else {
-            (if is_tie { of_tie } else { lead.min(0.0) }) - (upset + tie).ln_1p()
+            [if is_tie { of_tie } else { lead.min(0.0) }, upset + tie]
         };
         let scale = 1.0 / (1.0 + upset + tie);
         let (win, loss) = if lead < 0.0 { (upset * scale, scale) } else { (scale, upset * scale) };
         let (tie, decided) = (tie * scale, win + loss);
         Contest {
-            log_prob,
+            parts,
             gradient: if is_tie { [(loss - win) / 2.0, decided] } else { [loss + tie / 2.0, -tie] },
             variances: [win * loss + tie * decided / 4.0, tie * decided],
             covariance: tie * (loss - win) / 2.0,
@@ -53,7 +62,7 @@ impl Coefficients<'_> {
     /// Writes a contest as the terms of a row, and returns its log-probability.
     #[inline(always)]
     pub fn contest_terms(&self, contest: Contest, terms: &mut Terms) -> f64 {
-        let Contest { log_prob, gradient, variances, covariance } = contest;
+        let Contest { gradient, variances, covariance, .. } = contest;
         if terms.depth != Depth::Value {
             terms.gradient[..2].copy_from_slice(&[gradient[0], -gradient[0]]);
             terms.diagonal[..2].fill(variances[0]);
@@ -71,7 +80,7 @@ impl Coefficients<'_> {
                 terms.add(2, 2, variances[1]);
             }
         }
-        log_prob
+        contest.log_prob()
     }
 
     /// Adds a row of data that holds only contests to the sums of `slope`, several times faster
@@ -100,7 +109,7 @@ impl Coefficients<'_> {
         let contest = self.contest(lead, row.rank(1) == 0);
         let (tie, is_full) = (self.log_worth.len(), curvature.len() > p);
         let (variance, covariance) = (weight * contest.variances[0], weight * contest.covariance);
-        rest[p] += weight * contest.log_prob;
+        rest[p] += weight * contest.log_prob();
         for &(i, x) in &*design {
             rest[i] += weight * contest.gradient[0] * x;
             if !is_full {

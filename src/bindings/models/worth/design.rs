@@ -81,9 +81,11 @@ impl PyDesign {
         &self,
         point: Given<'py>,
         covariance: PyReadonlyArray1<'py, f64>,
-    ) -> PyResult<Vector<'py, f64>> {
+    ) -> PyResult<[Vector<'py, f64>; 2]> {
         let covariance = elements(&covariance);
-        Ok(point.run(|point| self.0.doubts(point, &covariance))?.into_pyarray(point.0.py()))
+        Ok(point
+            .run(|point| self.0.doubts(point, &covariance))?
+            .map(|own| own.into_pyarray(point.0.py())))
     }
 }
 

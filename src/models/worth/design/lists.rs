@@ -135,7 +135,8 @@ impl Design {
             for &(other, entry, slope) in jacobian.iter().filter(|own| own.0 >= term) {
                 values[entry] += scale * own[other] * slope;
             }
-            rows.push(entries.iter().copied().zip(values.iter().copied()));
+            entries.iter().zip(values).for_each(|(&at, value)| rows.add(at as usize, *value));
+            rows.end();
         }
         Ok(())
     }

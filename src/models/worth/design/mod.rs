@@ -16,16 +16,19 @@ mod lists;
 mod races;
 
 use std::f64::consts::PI;
+use std::ops::Range;
 
 use layout::Layout;
 
-use super::accumulate;
 use super::law::{Coefficients, Scorer, Ties};
 use super::terms::Depth;
 use crate::inference::iterative::{Root, Rows};
 use crate::rankings::{Rankings, Unlisted};
 use crate::runtime::error::{Result, require};
-use crate::runtime::parallel;
+use crate::runtime::tables::{self, Cuts};
+use crate::runtime::{memory, parallel};
+
+const SUMMING: &str = "summing over the parameters of the ratings";
 
 pub struct Design {
     data: Rankings,
@@ -80,8 +83,6 @@ struct Scratch {
     entries: Vec<u32>,
     log_odds: Vec<f64>,
     worths: Vec<f64>,
-    /// A contest's lead, differentiated in each entry.
-    slopes: Vec<f64>,
     /// A list's Jacobian: a term of the scorer, an entry, and the derivative.
     jacobian: Vec<(usize, usize, f64)>,
     table: Vec<f64>,
@@ -100,7 +101,7 @@ pub fn choice_sets(data: &Rankings) -> Result<Vec<u32>> {
     if data.unlisted() == Unlisted::Unseen {
         return Ok(data.flat_items().to_vec());
     }
-    let mut items = crate::runtime::memory::zeros(data.len(), width, "the rows' choice sets")?;
+    let mut items = memory::zeros(data.len(), width, "the rows' choice sets")?;
     let mut is_listed = vec![false; width];
     for (row, items) in items.chunks_mut(width).enumerate() {
         let listed = data.row(row).items;
@@ -227,74 +228,121 @@ impl Design {
         Ok(())
     }
 
+    /// For a sum of `size` figures. Each task has a table of them, which must not outweigh its rows.
+    fn cuts(&self, size: usize) -> Cuts {
+        let (rows, per_block) = (self.data.len(), parallel::rows_per_task(self.cost / 4));
+        let tasks = (rows / per_block).min(rows * self.cost / (64 * size)).clamp(1, 32);
+        Cuts { rows, per_task: rows.div_ceil(1 << tasks.ilog2()), per_block }
+    }
+
+    fn sum(
+        &self,
+        size: usize,
+        add: impl Fn(Range<usize>, &mut Scratch, &mut [f64]) -> Result<()> + Sync,
+    ) -> Result<Vec<f64>> {
+        tables::sum(self.cuts(size), size, SUMMING, add)
+    }
+
     /// End to end: the gradient, and the log-likelihood.
     pub fn gradient(&self, point: &Point) -> Result<Vec<f64>> {
         self.check(point)?;
-        accumulate(&self.data, self.size + 1, self.cost, |row, scratch: &mut Scratch, sums| {
-            if self.is_contest(row) {
-                self.add_contest(row, point, scratch, sums);
-                return Ok(());
-            }
-            self.add_list(row, point, scratch, sums)
+        self.sum(self.size + 1, |rows, scratch, sums| {
+            self.each_row(rows, (point, Some(Depth::Gradient)), &[sums.as_ptr()], |row, contest| {
+                match contest {
+                    Some(own) => self.add_contest(row, own, sums),
+                    None => self.add_list(row, point, scratch, sums)?,
+                }
+                Ok(())
+            })
         })
     }
 
     /// The Gauss-Newton information, on the layout's pattern.
     pub fn information(&self, layout: &Layout, point: &Point) -> Result<Vec<f64>> {
         self.check(point)?;
-        accumulate(&self.data, layout.n_entries(), self.cost, |row, scratch: &mut Scratch, sums| {
-            if self.is_contest(row) {
-                self.add_contest_information(row, (point, layout), scratch, sums);
-                return Ok(());
-            }
-            self.add_list_information(row, (point, layout), scratch, sums)
+        self.sum(layout.n_entries(), |rows, scratch, sums| {
+            self.each_row(rows, (point, Some(Depth::Information)), &[], |row, contest| {
+                match contest {
+                    Some(own) => self.add_contest_information((row, own), layout, scratch, sums),
+                    None => self.add_list_information(row, (point, layout), scratch, sums)?,
+                }
+                Ok(())
+            })
         })
     }
 
     /// The R for which `RᵀR` is `share` of the information.
     pub fn root(&self, point: &Point, share: f64) -> Result<Root> {
         self.check(point)?;
-        let parts =
-            parallel::blocks(self.data.len(), parallel::rows_per_task(self.cost / 16), |rows| {
-                let (mut found, scratch) = (Rows::default(), &mut Scratch::default());
-                for row in rows.filter(|&row| self.data.weight(row) > 0.0) {
-                    if self.is_contest(row) {
-                        self.push_contest(row, (point, share), scratch, &mut found);
-                    } else {
-                        self.push_list(row, (point, share), scratch, &mut found)?;
-                    }
+        let size = parallel::rows_per_task(self.cost / 16);
+        let parts = parallel::blocks(self.data.len(), size, |rows| {
+            let slots = (self.cells[rows.end] - self.cells[rows.start]) * self.slots.per_cell;
+            let (mut found, scratch) = (Rows::new(slots + 3 * rows.len()), &mut Scratch::default());
+            // A voter's contests share one row for the odds of a tie.
+            let (mut first, mut square) = (rows.start, 0.0_f64);
+            self.each_row(rows, (point, Some(Depth::Information)), &[], |row, contest| {
+                let Some(own) = contest else {
+                    return self.push_list(row, (point, share), scratch, &mut found);
+                };
+                if self.slots.own_ties.get(row) != self.slots.own_ties.get(first) {
+                    self.push_tie(first, square.sqrt(), &mut found);
+                    (first, square) = (row, 0.0);
                 }
-                Ok(found)
+                square += self.push_contest(row, own, share, &mut found);
+                Ok(())
             })?;
-        Ok(Root::new(parts, self.size))
+            self.push_tie(first, square.sqrt(), &mut found);
+            Ok(found)
+        })?;
+        Root::new(parts, self.size)
     }
 
-    /// What a `covariance` implies, end to end: each row's variance v, and what the doubt takes
+    /// What the `values` of a covariance imply: each row's variance v, and what the doubt takes
     /// from each parameter's gradient.
     ///
     /// The latter is for the product βw. By Stein's lemma, β loses `tr(H Cov(u, w))` for a row's
     /// information H, and w loses `H Cov(u, β)`. Without it, voters are found sharp by fitting the
     /// worths to their own noise. The variance v is that given β: a normal β could be negative, so
     /// its share would make even the widest gap look doubtful.
-    pub fn doubts(&self, point: &Point, covariance: &[f64]) -> Result<Vec<f64>> {
+    pub fn doubts(&self, point: &Point, values: &[f64]) -> Result<[Vec<f64>; 2]> {
         self.check(point)?;
         let covariance = match &self.layout {
-            Some(own) if own.n_entries() == covariance.len() => Covariance::Laid(own, covariance),
+            Some(own) if own.n_entries() == values.len() => Covariance::Laid(own, values),
             _ => {
-                require!(covariance.len() == self.size, "each parameter needs a variance");
-                Covariance::Diagonal(covariance)
+                require!(values.len() == self.size, "each parameter needs a variance");
+                Covariance::Diagonal(values)
             }
         };
-        let add = |row: usize, scratch: &mut Scratch, sums: &mut [f64]| {
-            let (variances, lost) = sums.split_at_mut(self.data.len());
-            let variance = if self.is_contest(row) {
-                self.contest_doubt(row, (point, covariance), scratch, lost)
-            } else {
-                self.list_doubt(row, (point, covariance), scratch, lost)?
-            };
-            variances[row] = variance.max(0.0);
-            Ok(())
-        };
-        accumulate(&self.data, self.data.len() + self.size, self.cost, add)
+        let depth = (!self.slots.sharpness.is_empty()).then_some(Depth::Information);
+        let mut variances = vec![0.0; self.data.len()];
+        let Cuts { per_task, per_block, .. } = self.cuts(self.size);
+        let parts =
+            parallel::map(variances.chunks_mut(per_task).enumerate(), |(task, variances)| {
+                let (mut lost, scratch) =
+                    (memory::zeros(self.size, 1, SUMMING)?, &mut Scratch::default());
+                let first = task * per_task;
+                for block in parallel::ranges(variances.len(), per_block) {
+                    parallel::check()?;
+                    self.each_row(
+                        first + block.start..first + block.end,
+                        (point, depth),
+                        &[values.as_ptr()],
+                        |row, contest| {
+                            let variance = match contest {
+                                Some(own) => {
+                                    self.contest_doubt((row, own), covariance, scratch, &mut lost)
+                                }
+                                None => {
+                                    self.list_doubt(row, (point, covariance), scratch, &mut lost)?
+                                }
+                            };
+                            variances[row - first] = variance.max(0.0);
+                            Ok(())
+                        },
+                    )?;
+                }
+                Ok(lost)
+            })?;
+        Ok([variances, tables::total(parts, self.size)])
     }
 }

@@ -2,7 +2,8 @@
 
 use std::f64::consts::PI;
 
-use super::{Depth, Design, Point, Scratch, accumulate};
+use super::{Depth, Design, Point, Scratch};
+use crate::models::worth::accumulate;
 use crate::runtime::error::Result;
 
 /// A Newton step that leaves a race out multiplies a variance by at most this.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -70,7 +70,9 @@ class Doubt:
         solver, contrast = self.solver, np.zeros(len(self.solver.x))
         contrast[self.head[: self._n]] = self.means[: self._n] * self.present
         (moves,) = solver.posterior.solve(contrast[None], ROUGH)
-        slopes = np.einsum("ap,p->a", solver.pulls(moves) - solver.pulls(0 * moves), moves)
+        slopes = np.array(
+            [replace(p, mean=0.0).squares(moves) / solver.variances[p.name] for p in solver.learned]
+        )
 
         def degrees(variance: float, slopes: Floats) -> float:
             spread = slopes @ np.linalg.solve(solver.information, slopes)

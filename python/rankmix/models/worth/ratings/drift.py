@@ -38,7 +38,7 @@ def with_jumps(solver: Solver) -> Likelihood | None:
     """
     from scipy.special import ndtri
 
-    likelihood, posterior = solver.likelihood, solver.posterior
+    likelihood, posterior = solver.likelihood, solver.posterior.finest
     worths, drift, *rest = (term := likelihood.terms[0]).priors
     assert drift.minus is not None
     ends, prior = np.array([drift.plus, drift.minus]), solver.variances["time"] / drift.weights

@@ -173,13 +173,16 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Doubt, float]:
             break
     if not solver.held:
         return equal, equal.p_value
+    # The first fit takes much memory, so it is kept only if it may yet be the answer.
+    p_value, kept = equal.p_value, None if equal.p_value <= SIGNIFICANCE else equal
+    del equal
     solver.release()
     solver.run(TOLERANCES[-1], bar.part(30, 90))
     free = Doubt(solver)
-    if equal.p_value <= SIGNIFICANCE:
-        return free, equal.p_value
+    if kept is None:
+        return free, p_value
     is_found = free.p_value <= STRICT and free.sides[0] >= 2 * free.sides[1] + 2
-    return (free, free.p_value) if is_found else (equal, equal.p_value)
+    return (free, free.p_value) if is_found else (kept, p_value)
 
 
 def _loosened(solver: Solver, tight: Doubt, floor: float, tolerance: float, bar: Bar) -> Doubt:

@@ -181,8 +181,8 @@ class Likelihood:
 
     def doubts(self, x: Floats, blur: Floats, covariance: Floats) -> tuple[Floats, Floats]:
         """Return the rows' blur under a covariance or variances, and the gradient's loss by it."""
-        sums = self._mean(lambda own: own.doubts(self._point(x, blur), covariance))
-        return sums[: len(blur)], sums[len(blur) :]
+        found = {own: own.doubts(self._point(x, blur), covariance) for _, own in self._designs}
+        return self._mean(lambda own: found[own][0]), self._mean(lambda own: found[own][1])
 
 
 class PooledLikelihood(Likelihood):

@@ -16,7 +16,7 @@ import numpy as np
 from rankmix._base.progress import Bar
 from rankmix._base.types import Floats
 from rankmix.fitting.fixed_point import fixed_point
-from rankmix.inference.precision import GUESS, ROUGH, Normal, signs
+from rankmix.inference.precision import GUESS, LOOSE, Normal, signs
 from rankmix.models.worth.ratings.likelihood import Likelihood
 from rankmix.models.worth.ratings.priors import Prior
 
@@ -112,8 +112,7 @@ class Solver:
     def run(self, tolerance: float, bar: Bar) -> None:
         """Go on until a round moves nothing by `tolerance`."""
         self._resume()
-        is_dear = self.likelihood.steps > 1 and "time" not in self.variances
-        if is_dear:
+        if is_dear := self.likelihood.steps > 1:
             self._search(max(tolerance, FAR), bar, is_sketch=True)
         if not is_dear or tolerance < FAR:
             self._search(
@@ -204,7 +203,9 @@ class Solver:
             fixed[own] = self._copies
         self.posterior = information.normal(fixed, is_sketch=is_sketch)
         determined = self._determined(self.learned)
-        self._doubt(dict(zip((prior.name for prior in self.learned), determined, strict=True)))
+        # A sketch knows nothing of how a worth's knots move together, so their blur stays as it is.
+        if not (is_sketch and "time" in self.variances):
+            self._doubt(dict(zip((prior.name for prior in self.learned), determined, strict=True)))
         for _ in range(likelihood.steps):
             if self._step() < SETTLED:
                 break
@@ -231,7 +232,7 @@ class Solver:
         for prior in likelihood.priors:
             prior.add_pull(gradient, x, -self.variances[prior.name])
         gradient[own] += self._copies * barrier(x[own])[0]
-        (step,) = self.posterior.solve((gradient - self._lost)[None], ROUGH)
+        (step,) = self.posterior.solve((gradient - self._lost)[None], LOOSE)
         step /= max((size := np.abs(step).max()) / LEAP, 1.0)
         before = value - self._penalty(x) if size > 0.5 else 0.0
         while np.abs(step).max() > 0.5:
