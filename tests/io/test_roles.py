@@ -189,3 +189,19 @@ def test_scores_give_margins_if_they_bear_out_the_named_winners():
     )
     assert rx.read(games)._facts["margin"].to_list() == [2, 4, 0, 1, 0]
     assert rx.read(games.with_columns(pl.col("home_goals").reverse()))._facts["margin"] is None
+
+
+def test_those_absent_from_a_race_do_not_lose_it_however_its_column_is_named():
+    text = "race,driver,place\nA,x,1\nA,y,2\nB,z,1\nB,x,2\n"
+    for role in ("voter", "task"):
+        assert read(text, item="driver", rank="place", **{role: "race"}).unlisted == "unseen"
+
+
+def test_the_teams_of_a_relay_need_never_repeat():
+    data = read("race,team,place\nA,w+x,2\nA,y+z,1\nB,w+y,1\nB,x+z,2\n")
+    assert data.to_lists() == [["y+z", "w+x"], ["w+y", "x+z"]]
+
+
+def test_a_bout_is_won_by_the_red_or_the_blue_corner():
+    data = read("R_fighter,B_fighter,Winner\nx,y,Red\ny,z,Blue\nz,x,Red\nx,y,Blue\n")
+    assert data.to_lists() == [["x", "y"], ["z", "y"], ["z", "x"], ["y", "x"]]

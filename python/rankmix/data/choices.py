@@ -46,6 +46,8 @@ def slot_words(columns: Sequence[str], items: Items, *, ties: bool = False) -> d
         words |= {word: slot for slot, side in enumerate((*SIDES, ["tie"])) for word in side}
     counts = Counter(word for name in columns for word in set(_words(name)))
     words |= {w: slot for slot, name in enumerate(columns) for w in _words(name) if counts[w] == 1}
+    if counts["r"] == counts["b"] == 1:  # The corners of a ring, as in R_fighter.
+        words |= {"red": words["r"], "blue": words["b"]}
     words |= {_plain(name): slot for slot, name in enumerate(columns)}
     if items.series.dtype.is_integer():
         return {word: slot for word, slot in words.items() if not word.isdigit()}

@@ -40,7 +40,8 @@ class Guess(NamedTuple):
     @property
     def is_race(self) -> bool:
         """Whether a row is a starter in an event."""
-        return self.voter is None and any(task.is_called(words.EVENT) for task in self.tasks[-1:])
+        is_alone = self.voter is None or not self.tasks
+        return is_alone and any(column.is_called(words.EVENT) for column in self.ids[-1:])
 
     def head(self, **others: Column) -> pl.DataFrame:
         """Return the first rows' ranking and item as codes, and the numbers in other columns."""
@@ -84,12 +85,15 @@ def detect(
     keys = stated or [column for column in numeric if column.hint in ("rank", "score")]
     keys.sort(key=lambda column: (column.hint != "rank", column.role is None))
     items = sheet.named(options.item, "item") or _named(rest, "item")
+    if tasks and options.voter == "":  # The line-ups of teams may never repeat.
+        items = items or [column for column in rest if column.is_called(words.LINE_UP)]
     is_spelt_out = keys and items and not items[0].is_numeric and not tasks
     named = _named(rest, "voter") if keys or items or search or is_stated else []
     named = [column for column in named if column.repeats] or (named if is_spelt_out else [])
     voters: list[Column | None] = [*(sheet.named(options.voter, "voter") or named[:1])]
     if options.voter == "" or (tasks and not voters):
-        voters = [None] if options.voter == "" else [None, *rest[:_COLUMNS]]
+        is_event = options.item and tasks and tasks[-1].is_called(words.EVENT)
+        voters = [None] if options.voter == "" or is_event else [None, *rest[:_COLUMNS]]
     if not (keys or search or is_stated or (voters and items)):
         return []
     # Where no heading tells, ids that are numbers are sought only among the first columns.
