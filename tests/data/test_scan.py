@@ -149,7 +149,7 @@ def test_contests_keep_their_ties_sides_features_and_ids(tmp_path, is_written):
 
 
 @pytest.mark.parametrize("on_dask", [False, True])
-def test_a_leaderboard_with_ties_and_effects_equals_that_in_memory(tmp_path, request, on_dask):
+def test_a_leaderboard_and_ratings_with_effects_equal_those_in_memory(tmp_path, request, on_dask):
     data = rx.Rankings.from_pairs(contests(), **CONTESTS)
     executor = request.getfixturevalue("dask") if on_dask else None
     scan = rx.scan(write(tmp_path, contests(), 250), **CONTESTS, executor=executor)
@@ -158,6 +158,7 @@ def test_a_leaderboard_with_ties_and_effects_equals_that_in_memory(tmp_path, req
     for cluster in (None, "row", "task"):
         for table in (rx.PlackettLuceFit.leaderboard, rx.PlackettLuceFit.coefficients):
             assert_frame_equal(table(ours, cluster=cluster), table(theirs, cluster=cluster))
+    assert_frame_equal(rx.rate(scan).items, rx.rate(data).items, abs_tol=1e-6)
 
 
 def test_late_items_late_ties_and_declared_items(tmp_path):

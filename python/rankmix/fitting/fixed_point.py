@@ -21,7 +21,7 @@ VALUES, FEWEST = 2**23, 3
 
 def _dot(a: Floats, b: Floats) -> float:
     """BLAS is avoided, as its sums depend on its number of threads."""
-    return float(np.einsum("i,i", a, b))
+    return float(np.einsum("i,i", a, b, dtype=float))
 
 
 def fixed_point(
@@ -51,8 +51,8 @@ def fixed_point(
             moves.clear()
             changes.clear()
         else:
-            moves.append(image - last[0])
-            changes.append(residual - last[1])
+            moves.append(np.subtract(image, last[0]).astype(np.float32))
+            changes.append(np.subtract(residual, last[1]).astype(np.float32))
         last = image, residual
         if changes and size < near:
             gram = [[_dot(a, b) for b in changes] for a in changes]

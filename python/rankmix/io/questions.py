@@ -144,7 +144,8 @@ def _refuse(sheet: Sheet, options: ReadOptions, doubt: str, ways: Sequence[Way])
             first = ordering(data.take([int((data.lengths > 1).argmax())]).to_lists()[0], 6)
             meanings.append(f"{meaning}, and the first row reads {first}.")
     if not offers:
-        table = f"rankings in the {sheet.kind.removeprefix('a ')} with the columns {titles(sheet.columns, 12)}"
+        kind = sheet.kind.removeprefix("a ")
+        table = f"rankings in the {kind} with the columns {titles(sheet.columns, 12)}"
         doubt += "; besides, " + faults[0] if faults else ""
         start = doubt + f". If there are {table}, " if doubt else f"found no {table}; "
         raise RankmixError(start + _GENERAL)

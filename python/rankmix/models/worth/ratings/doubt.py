@@ -8,7 +8,7 @@ import numpy as np
 
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Floats, Integers
-from rankmix.inference.precision import GUESS, ROUGH, signs
+from rankmix.inference.precision import ROUGH, signs
 from rankmix.models.worth.ratings.solve import PROBES, Solver
 
 #: An item helps to fix the origin in full unless its variance is this many times the median.
@@ -95,7 +95,7 @@ class Doubt:
         or it would widen every other item's interval.
         """
         solver, n = self.solver, self._n
-        moves = solver.posterior.solve(solver.pulls(solver.x), GUESS)[:, self.head]
+        moves = solver.moves()[:, self.head]
         through = np.linalg.solve(solver.information, moves)
         unseen = self.unseen * (np.arange(len(self.head)) < n)
         if self._given_spreads.ndim == 1:

@@ -59,6 +59,13 @@ class Prior:
         """Return twice the penalty, at a variance of 1."""
         return float((self._scales * self.values(x) ** 2).sum())
 
+    def products(self, x: Floats, moves: Floats) -> Floats:
+        """Return the penalty's slope along each row of `moves`, at a variance of 1."""
+        along = (
+            moves[:, self._at] if self.minus is None else moves[:, self._at] - moves[:, self.minus]
+        )
+        return np.asarray(np.einsum("ap,p", along, self._scales * self.values(x)))
+
     def add_pull(self, gradient: Floats, x: Floats, variance: float) -> None:
         """Add the penalty's gradient."""
         own = self.values(x) * (self._scales / variance)

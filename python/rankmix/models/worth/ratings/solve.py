@@ -289,23 +289,22 @@ class Solver:
             scales[prior.plus] = np.sqrt(prior.copies)
         return entries * scales[pattern.rows] * scales[pattern.columns]
 
-    def pulls(self, x: Floats) -> Floats:
-        """Return the gradient of each learned prior's penalty."""
-        pulls = np.zeros((len(self.learned), len(x)))
+    def moves(self) -> Floats:
+        """Return about how the parameters follow the log of each learned variance."""
+        pulls = np.zeros((len(self.learned), len(self.x)))
         for pull, prior in zip(pulls, self.learned, strict=True):
-            prior.add_pull(pull, x, self.variances[prior.name])
-        return pulls
+            prior.add_pull(pull, self.x, self.variances[prior.name])
+        return self.posterior.solve(pulls, GUESS)
 
     def _learn(self, determined: Floats) -> None:
-        priors, pulls = self.learned, self.pulls(self.x)
+        priors, moves = self.learned, self.moves()
         variances = np.array([self.variances[prior.name] for prior in priors])
         squares = np.array([prior.squares(self.x) + prior.variance for prior in priors]) / variances
         # The made-up observation counts as one. The fixed mean of the sharpnesses does not.
         counts = determined + [prior.name != "sharpness" for prior in priors]
-        counts, moves = counts + variances / LARGE, self.posterior.solve(pulls, GUESS)
-        self.information = (
-            np.diag(squares + variances / LARGE) - np.einsum("ap,bp", pulls, moves)
-        ) / 2
+        counts = counts + variances / LARGE
+        shared = np.array([prior.products(self.x, moves) for prior in priors]) / variances[:, None]
+        self.information = (np.diag(squares + variances / LARGE) - shared) / 2
         slopes = squares * np.log(squares / np.maximum(counts, 1.0)) / 2
         down, up = self._bounds() - np.log(variances)
         is_free, steps = np.where(slopes < 0, down < -1e-9, up > 1e-9), np.zeros(len(priors))

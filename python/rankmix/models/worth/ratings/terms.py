@@ -31,14 +31,14 @@ class Term:
     name: str
     priors: tuple[Prior, ...]
     #: The item that each parameter is of, or 0.
-    items: Integers
+    items: Array
     #: At ``[cell, slot]``, a parameter of this term, and its coefficient.
     slots: Array | None = None
     coefficients: Floats | float = 1.0
     #: Whether it is part of the worth, which a voter's sharpness multiplies.
     is_worth: bool = False
     #: The voter or task that each parameter is of.
-    units: Integers | None = None
+    units: Array | None = None
 
     def __len__(self) -> int:
         return len(self.items)
@@ -81,9 +81,10 @@ def deviations(name: str, sample: Sample, units: Units) -> Term | None:
     keys, slots = distinct(sample.per_cell(units.index) * n + sample.item)
     if len(units) < 2 or not are_shared(slots, weights):
         return None
-    owners, items = np.divmod(keys, n)
-    prior = Prior(name, np.arange(len(keys)), 0.1, MOST_OF_OTHERS, copies=units.copies[owners])
-    return Term(name, (prior,), items, slots[:, None], units=owners)
+    owners, items = (own.astype(np.uint32) for own in np.divmod(keys, n))
+    copies = 1.0 if (units.copies == 1).all() else units.copies[owners]
+    prior = Prior(name, np.arange(len(keys)), 0.1, MOST_OF_OTHERS, copies=copies)
+    return Term(name, (prior,), items, slots.astype(np.uint32)[:, None], units=owners)
 
 
 def _are_busy(sample: Sample) -> bool:
@@ -122,5 +123,5 @@ def own_effects(sample: Sample, shared: Term) -> Term | None:
         Prior(f"{OWN_EFFECTS} {index}", row, 0.02, MOST_OF_OTHERS, copies=voters.copies)
         for index, row in enumerate(own)
     )
-    slots = own.T[sample.per_cell(voters.index)]
+    slots = own.T.astype(np.uint32)[sample.per_cell(voters.index)]
     return Term(OWN_EFFECTS, priors, np.zeros(own.size, np.int64), slots, shared.coefficients)
