@@ -21,9 +21,9 @@ from rankmix.errors import RankmixError, cure, warn
 from rankmix.fitting.draws import checked_level
 from rankmix.models.worth.design import Design, default_ties
 from rankmix.models.worth.ratings import races, tables, terms, warm
-from rankmix.models.worth.ratings.doubt import Doubt
 from rankmix.models.worth.ratings.drift import Knots, with_jumps
 from rankmix.models.worth.ratings.effects import chosen_effects
+from rankmix.models.worth.ratings.evidence import Evidence
 from rankmix.models.worth.ratings.likelihood import Likelihood, PooledLikelihood
 from rankmix.models.worth.ratings.margins import implied_leads
 from rankmix.models.worth.ratings.result import SIGNIFICANCE, Ratings
@@ -142,10 +142,10 @@ def rate_rows(
     if knots and p_drift <= DRIFTS:
         knots = knots.finest(is_crossed=any([*traits, *map(likelihood.get, ("task", "voter"))]))
         past = Smoother(knots, _drifting(doubt, knots, start, bar.part(30, 90)))
-        doubt = Doubt(past.solver, past.present, past.missed[-1])
+        doubt = Evidence(past.solver, past.present, past.missed[-1])
         p_value = min(p_value, p_drift / SIGNIFICANCE)
     else:
-        doubt = Doubt(doubt.solver) if _refined(doubt.solver, bar.part(90, 90)) else doubt
+        doubt = Evidence(doubt.solver) if _refined(doubt.solver, bar.part(90, 90)) else doubt
         past = Smoother(knots, doubt.solver) if knots else None
         # A drift too faint to fit still sets a worth's end apart from its mean.
         doubt = replace(doubt, unseen=drift / 3) if drift else doubt
@@ -157,7 +157,7 @@ def rate_rows(
     return ratings
 
 
-def _fitted(solver: Solver, bar: Bar) -> tuple[Doubt, float]:
+def _fitted(solver: Solver, bar: Bar) -> tuple[Evidence, float]:
     """Fit with all the voters equally sharp, and then free. Return too the p-value of an order.
 
     Free sharpness finds an order in one of two equal camps, and a faint one in noise. So where
@@ -165,7 +165,7 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Doubt, float]:
     """
     for tolerance in TOLERANCES[0 if solver.held else -1 :]:
         solver.run(tolerance, bar.part(0, 30 if solver.held else 90))
-        if hidden := (equal := Doubt(copy(solver))).hidden_variance():
+        if hidden := (equal := Evidence(copy(solver))).hidden_variance():
             if tolerance == TOLERANCES[0]:
                 continue
             equal = _loosened(solver, equal, LOOSENED * hidden, tolerance, bar.part(30, 30))
@@ -178,14 +178,16 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Doubt, float]:
     del equal
     solver.release()
     solver.run(TOLERANCES[-1], bar.part(30, 90))
-    free = Doubt(solver)
+    free = Evidence(solver)
     if kept is None:
         return free, p_value
     is_found = free.p_value <= STRICT and free.sides[0] >= 2 * free.sides[1] + 2
     return (free, free.p_value) if is_found else (kept, p_value)
 
 
-def _loosened(solver: Solver, tight: Doubt, floor: float, tolerance: float, bar: Bar) -> Doubt:
+def _loosened(
+    solver: Solver, tight: Evidence, floor: float, tolerance: float, bar: Bar
+) -> Evidence:
     """Widen a ladder's prior until it no longer holds the ladder's ends in.
 
     If the gaps between rivals then come loose too, it was the prior that held them, and it stays.
@@ -198,25 +200,25 @@ def _loosened(solver: Solver, tight: Doubt, floor: float, tolerance: float, bar:
             vars(solver).update(vars(tight.solver))
             return replace(tight, is_false_ladder=True)
         if (spread := float(solver.x[own].var())) < GROWTH * before or floor >= terms.MOST_OF_ITEMS:
-            return Doubt(copy(solver))
+            return Evidence(copy(solver))
         before, floor = spread, LOOSENED * floor
 
 
-def _least_drift(still: Doubt) -> float:
+def _least_drift(still: Evidence) -> float:
     """Return a drift over the whole history that the rows could barely show."""
     posterior = still.solver.posterior
     own = posterior.pattern.diagonal[still.solver.likelihood.parameters("item")]
     return 3 / float(np.median(posterior.precision.values[own]))
 
 
-def _test_of_drift(still: Doubt, knots: Knots) -> tuple[float, float]:
+def _test_of_drift(still: Evidence, knots: Knots) -> tuple[float, float]:
     solver = still.solver
     tested = knots.solver(solver, solver.x[knots.item], _least_drift(still))
     p_value, drift = tested.test("time")
     return min(p_value, DRIFTS) if with_jumps(tested) else p_value, drift
 
 
-def _drifting(still: Doubt, knots: Knots, start: Ratings | None, bar: Bar) -> Solver:
+def _drifting(still: Evidence, knots: Knots, start: Ratings | None, bar: Bar) -> Solver:
     solver = knots.solver(still.solver, still.solver.x[knots.item], _least_drift(still))
     solver.variances["time"] = max(solver.variances["time"], solver.variances["item"])
     if start is not None:
@@ -285,7 +287,7 @@ def _likelihood(sample: Sample, design: Design) -> Likelihood:
     return Likelihood(sample, law, own, backward=0.5 * bool(are_races))
 
 
-def _notes(doubt: Doubt, p_value: float) -> Iterator[Note]:
+def _notes(doubt: Evidence, p_value: float) -> Iterator[Note]:
     solver, (following, reversing) = doubt.solver, doubt.sides
     likelihood, data = solver.likelihood, solver.likelihood.sample.data
     voters = likelihood.sample.voters.copies.sum()
