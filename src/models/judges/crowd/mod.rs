@@ -126,8 +126,8 @@ impl Judgements {
             weights.len() == self.n_voters() * width,
             "each voter needs a weight for each sharpness"
         );
-        let mut totals = vec![[0.0; 2]; scores.len()];
-        if self.add_pair_derivatives(scores, (sizes, weights), &mut totals)? == lists.len() {
+        let (mut totals, pairs) = self.pair_derivatives(scores, sizes, weights)?;
+        if pairs == lists.len() {
             return Ok(totals);
         }
         for band in Band::all(sizes) {
