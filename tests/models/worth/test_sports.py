@@ -115,7 +115,7 @@ def test_runners_with_two_or_three_starts_stay_on_the_true_scale(shape):
     races, worths = rare_starts(0, *shape)
     ratings = rx.rate(races)
     truth = worths[ratings.items["item"]]
-    assert dict(ratings.spreads.rows())["item"] == pytest.approx(1, abs=0.3)
+    assert dict(ratings.spreads.rows()) == {"item": pytest.approx(1, abs=0.3), "time": 0}
     assert (
         ratings.items.select(pl.lit(truth - truth.mean()).is_between("low", "high").mean()).item()
         > 0.93

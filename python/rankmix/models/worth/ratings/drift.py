@@ -13,7 +13,7 @@ from rankmix.data.times import elapsed
 from rankmix.errors import RowError
 from rankmix.models.worth.ratings.likelihood import Likelihood
 from rankmix.models.worth.ratings.priors import Prior
-from rankmix.models.worth.ratings.sample import Sample
+from rankmix.models.worth.ratings.sample import Sample, rivals
 from rankmix.models.worth.ratings.solve import Solver
 from rankmix.models.worth.ratings.terms import MOST_OF_ITEMS, Term
 
@@ -107,6 +107,12 @@ class Knots:
             at = np.searchsorted(shares, steps / intervals).clip(max=len(distinct) - 1)
             distinct = distinct[np.unique([0, *at, len(distinct) - 1])]
         return replace(self, grid=distinct)
+
+    def shuffled(self, seed: int) -> Knots:
+        """Deal the times out afresh, in a way that does not depend on the order of the rows."""
+        order, times = np.lexsort([rivals(self.sample.rows), self.times]), self.times.copy()
+        times[order] = np.random.default_rng(seed).permutation(self.times[order])
+        return replace(self, times=times)
 
     def finest(self, is_crossed: bool) -> Knots:
         """Return as many knots as the rows repay. Judges, tasks or traits join them in a factor."""

@@ -40,6 +40,8 @@ TOLERANCES, PLAIN = (1.5, 0.3, 0.05), 1e-12
 STRICT = 1e-4
 #: The level of the test that the worths move with time, and the most searches for jumps.
 DRIFTS, SEARCHES = 0.02, 3
+#: In races, a p-value of drift above this is set against those of so many shuffles of the times.
+SURE, SHUFFLES = 1e-9, 6
 #: Voters who reverse the ratings get a note from this share of those who follow them.
 REVERSING = 0.1
 #: The worths of a ladder all lie along one contrast, so its prior is this much wider than they are.
@@ -212,9 +214,17 @@ def _least_drift(still: Evidence) -> float:
 
 
 def _test_of_drift(still: Evidence, knots: Knots) -> tuple[float, float]:
-    solver = still.solver
-    tested = knots.solver(solver, solver.x[knots.item], _least_drift(still))
-    p_value, drift = tested.test("time")
+    """Return the p-value of a drift, and its estimate."""
+    from scipy.special import ndtr, ndtri
+
+    def at(own: Knots) -> Solver:
+        return own.solver(still.solver, still.solver.x[own.item], _least_drift(still))
+
+    p_value, drift = (tested := at(knots)).test("time")
+    if SURE < p_value <= DRIFTS and knots.sample.widths.max() > 2:
+        # A few places in long lists are far from normal, and seem to drift at any times.
+        lean = np.mean([ndtri(at(knots.shuffled(n)).test("time")[0]) for n in range(SHUFFLES)])
+        p_value = ndtr((ndtri(p_value) - min(lean, 0.0)) / (1 + 1 / SHUFFLES) ** 0.5)
     return min(p_value, DRIFTS) if with_jumps(tested) else p_value, drift
 
 

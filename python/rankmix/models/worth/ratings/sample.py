@@ -10,7 +10,7 @@ import polars as pl
 
 from rankmix import _core
 from rankmix._base.caching import cached_property
-from rankmix._base.types import Codes, Floats, Integers
+from rankmix._base.types import Array, Codes, Floats, Integers
 from rankmix.data.rankings import Rankings, weights_of
 from rankmix.data.rows import Grouping
 from rankmix.data.units import is_evidence
@@ -163,6 +163,13 @@ class Sample:
         return found
 
 
+def rivals(rows: _core.Rankings) -> Array:
+    """Return a key for each row, which is equal where the rows list the same items."""
+    keys = np.random.default_rng(0).integers(2**63, size=rows.n_items, dtype=np.uint64)
+    lengths = rows.lengths().astype(np.int64)
+    return np.add.reduceat(keys[rows.codes()], np.cumsum(lengths) - lengths)
+
+
 def _scaled(rows: _core.Rankings, factor: float) -> _core.Rankings:
     return rows if factor == 1 else rows.with_weights(factor * weights_of(rows))
 
@@ -176,7 +183,6 @@ def _discount(rows: _core.Rankings, times: Any, kept: Integers) -> float:
     weights = weights_of(rows)
     if (repeated := np.count_nonzero(weights > 1)) < REPEATED:
         return 1.0
-    keys, lengths = pl.Series(rows.codes()).hash().to_numpy(), rows.lengths().astype(np.int64)
-    rivals = np.add.reduceat(keys, np.cumsum(lengths) - lengths)
-    again = len(rows) - pl.DataFrame({"time": times.gather(kept), "rivals": rivals}).n_unique()
+    meetings = pl.DataFrame({"time": times.gather(kept), "rivals": rivals(rows)})
+    again = len(rows) - meetings.n_unique()
     return float(weights.sum() / (weights @ weights)) if again < CONTRADICTED * repeated else 1.0
