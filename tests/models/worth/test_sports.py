@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import rankmix as rx
-from arenas import decided, held
+from arenas import decided, held, ladder
 
 
 def matches(seed, *, items=20, rows=600):
@@ -136,9 +136,12 @@ def test_weights_of_dated_results_are_counts_only_if_rivals_ever_differ():
     read = partial(rx.Rankings.from_pairs, a="a", b="b", scores=["x", "y"])
     plain, weighted = (rx.rate(read(frame, time="day", weight=w)) for w in (None, "weight"))
     assert weighted.items["rating"].to_list() == pytest.approx(plain.items["rating"].to_list())
-    counted = rx.rate(
-        read(frame.with_columns(day=pl.col("day") // 200), time="day", weight="weight")
+    tally = (
+        matches(0, items=6)[0]
+        .group_by("a", "b", "x", "y", day=pl.int_range(600) // 200)
+        .len("weight")
     )
+    counted = rx.rate(read(tally, time="day", weight="weight"))
     notes = [[note.code for note in fit.notes] for fit in (weighted, counted)]
     assert ["weights-of-importance" in own for own in notes] == [True, False]
 
@@ -159,3 +162,24 @@ def test_a_mistyped_year_is_named():
     games = rx.Rankings.from_pairs(matches(0)[0], a="a", b="b", scores=["x", "y"], time=days)
     with pytest.raises(rx.RankmixError, match="row 7 has the time 2203-01-08"):
         rx.rate(games)
+
+
+def test_divisions_that_meet_only_in_a_cup_keep_their_levels():
+    found = []
+    for rng in map(np.random.default_rng, range(6)):
+        worths = np.repeat(np.arange(4.0), 12) + rng.normal(0, 0.5, 48)
+        a, b = np.cumsum(rng.integers([0, 1], 12, (1000, 2)), 1).T % 12 + 12 * rng.integers(
+            4, size=1000
+        )
+        a[:50], b[:50] = np.cumsum(rng.integers([0, 1], 48, (50, 2)), 1).T % 48
+        games = decided(rng, a, b, worths[a] - worths[b], 0.7)
+        items = rx.rate(rx.Rankings.from_pairs(games, a="a", b="b", winner="winner")).items
+        found.append([held(items, worths - worths.mean())[1], items["rating"].std() / worths.std()])
+    assert np.mean(found, axis=0) == pytest.approx([0.95, 0.9], abs=0.15)
+
+
+def test_a_sparse_ladder_neither_runs_away_nor_claims_too_much():
+    ladders = [ladder(seed, items=50, rows=500, step=0.14, reach=10) for seed in range(6)]
+    tables = [rx.rate(own.rankings()).items for own in ladders]
+    assert max(table["rating"].abs().max() for table in tables) < 7
+    assert np.mean([held(t, own.worths)[1] for t, own in zip(tables, ladders, strict=True)]) > 0.88

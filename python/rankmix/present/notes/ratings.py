@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rankmix._base.text import counted, ordering
-from rankmix.errors import some
+from rankmix.errors import cure, some
 from rankmix.present.kinds.order import effect_words
 
 
@@ -83,6 +83,6 @@ def margins() -> str:
 
 def weights_of_importance() -> str:
     return (
-        "Rivals never get two different results at one time, so the weights are taken to say how "
-        "much a result matters, and not how often it came about."
-    )
+        "Results that are weighted or listed again do not vary as true repeats would, so each "
+        "counts about once, and a weight says only how much it matters. "
+    ) + cure("For a tally of results from many times, pass {time}.", time="")

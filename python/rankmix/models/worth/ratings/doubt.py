@@ -25,6 +25,10 @@ class Doubt:
     present: np.ndarray | bool = True
     #: A variance of every worth that the parameters are too few to show.
     unseen: float = 0.0
+    #: What a wider prior on the levels of barely linked groups adds to the worths, and a root of
+    #: what it adds to their covariance.
+    shift: Floats | float = 0.0
+    levels: Floats | None = None
 
     @cached_property
     def _n(self) -> int:
@@ -41,6 +45,7 @@ class Doubt:
         """The estimates, with the worths about 0."""
         means = self.solver.x[self.head]
         means[: self._n] -= means[: self._n].mean(where=self.present)
+        means[: self._n] += self.shift
         return means
 
     @cached_property
@@ -90,6 +95,8 @@ class Doubt:
             variances: Floats = self._given_spreads + unseen + (moves * through).sum(axis=0)
             return variances * self.stretch(level)
         matrix = self._given_spreads + np.einsum("ai,aj", moves, through) + np.diag(unseen)
+        if self.levels is not None:
+            matrix[:n, :n] += np.einsum("ik,jk", self.levels, self.levels)
         present = np.broadcast_to(self.present, n)
         variances = _centred(matrix, present * 1.0).diagonal()[:n] + 1e-300
         shares = np.minimum(LOOSE * np.median(variances[present]) / variances, 1.0) * present

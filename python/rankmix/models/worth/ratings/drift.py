@@ -10,7 +10,7 @@ import polars as pl
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Floats, Integers
 from rankmix.data.times import elapsed
-from rankmix.errors import RowError
+from rankmix.errors import RowError, cure
 from rankmix.models.worth.ratings.likelihood import Likelihood
 from rankmix.models.worth.ratings.priors import Prior
 from rankmix.models.worth.ratings.sample import Sample, rivals
@@ -27,8 +27,8 @@ MOST = 1e4
 JUMPS, JUMP = 0.01, 2.0
 #: One item's jump moves its rivals' steps too, so only those this near the plainest are taken.
 NEAR = 0.7
-#: A date is mistyped if it is this many years from the rest, and this many times their span.
-STRAY_YEARS, STRAY_SPANS = 10, 5
+#: A date is mistyped if it is this many years after the rest, and this many times their span.
+STRAY_YEARS, STRAY_SPANS = 10, 3
 
 
 def with_jumps(solver: Solver) -> Likelihood | None:
@@ -55,13 +55,15 @@ def with_jumps(solver: Solver) -> Likelihood | None:
 
 
 def _refuse_strays(sample: Sample, given: pl.Series, years: Floats) -> None:
-    """Refuse a mistyped year, which would crowd all the other dates into one moment."""
-    first, last = np.quantile(years, [0.01, 0.99], method="nearest")
-    beyond = np.maximum(first - years, years - last)
-    if given.dtype.is_temporal() and beyond.max() > max(STRAY_YEARS, STRAY_SPANS * (last - first)):
-        at = int(beyond.argmax())
-        problem = f"has the time {given[at]}, which is {beyond[at]:,.0f} years from nearly all the "
-        raise RowError(int(sample.kept[at]), problem + "others; correct it, or drop the row")
+    """Refuse a mistyped year that lies far ahead, and would become the present."""
+    first, last = np.quantile(years, [0.02, 0.98], method="nearest")
+    are_years = given.dtype.is_integer() and given.is_between(1000, 2999).all()
+    is_far = -last > max(STRAY_YEARS, STRAY_SPANS * (last - first))
+    if is_far and (given.dtype.is_temporal() or are_years):
+        at = int(years.argmax())
+        problem = f"has the time {given[at]}, which is {-last:,.0f} years after nearly all the "
+        advice = cure("others; correct it, drop the row, or pass {time} to pool all", time="")
+        raise RowError(int(sample.kept[at]), problem + advice)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +109,11 @@ class Knots:
             at = np.searchsorted(shares, steps / intervals).clip(max=len(distinct) - 1)
             distinct = distinct[np.unique([0, *at, len(distinct) - 1])]
         return replace(self, grid=distinct)
+
+    @cached_property
+    def bulk(self) -> float:
+        """1, or less where a few rows stretch the history far beyond the time of all the others."""
+        return float(np.clip(4 * np.ptp(np.quantile(self.times, [0.05, 0.95])), 0.01, 1.0))
 
     def shuffled(self, seed: int) -> Knots:
         """Deal the times out afresh, in a way that does not depend on the order of the rows."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,12 @@ WIDE, MISFIT = 9.0, 0.002
 HIDDEN = 2.0
 #: Only near rivals meet if a factor takes less than this share of the cube of the items.
 CHAIN = 3e-3
+#: Groups seldom meet if a contrast keeps this share of what most keep of their items' information.
+FAR = 0.15
+#: The least information on each of their items, number of those, and variance of a level.
+KNOWN, FEWEST_IN_GROUP, LEVEL = 2.0, 5, 1.0
+#: The χ² of a level that luck can build on a ladder: at any size, and for each item.
+LUCK, LUCK_AN_ITEM = 30.0, 0.3
 #: The level at which gaps are smaller than chance leaves them, and the fewest that can show it.
 SWISS, FEWEST_GAPS = 0.01, 8
 
@@ -32,17 +38,48 @@ class Evidence(Doubt):
     is_false_ladder: bool = False
 
     @cached_property
-    def _directions(self) -> tuple[Floats, Floats]:
-        """Along independent contrasts of the worths, the rows' own information and gradient."""
+    def _axes(self) -> tuple[Floats, Floats | None]:
+        """The variances of independent contrasts of the worths, and those if they are known."""
         n, matrix = self._n, self._given_spreads
-        variances, worths = matrix[:n], self.solver.x[self.head[:n]]
-        if matrix.ndim == 2:
-            variances, axes = np.linalg.eigh(matrix[:n, :n])
-            worths = np.einsum("i,ij->j", worths, axes)
-        variances = np.maximum(variances, 1e-14 * variances.max())
-        return np.maximum(
-            1 / variances - 1 / self.solver.variances["item"], 0.0
-        ), worths / variances
+        variances, axes = np.linalg.eigh(matrix[:n, :n]) if matrix.ndim == 2 else (matrix[:n], None)
+        return np.maximum(variances, 1e-14 * variances.max()), axes
+
+    @cached_property
+    def _directions(self) -> tuple[Floats, Floats]:
+        """Along those contrasts, the rows' own information and gradient."""
+        (variances, axes), worths = self._axes, self.solver.x[self.head[: self._n]]
+        worths = worths if axes is None else np.einsum("i,ij->j", worths, axes)
+        information = np.maximum(1 / variances - 1 / self.solver.variances["item"], 0.0)
+        return information, worths / variances
+
+    def with_free_levels(self, *, is_plain: bool) -> Evidence:
+        """Give a wide prior to the levels of groups that seldom meet, such as divisions.
+
+        The learned variance is mostly that within the groups, and would pull their levels together.
+        One Newton step undoes that. But results can build such groups too, as on a challenge
+        ladder. So the step only widens the intervals, unless the levels are further apart than luck
+        could build, or the order `is_plain` and rivals differ little.
+        """
+        (variances, axes), (information, gradient) = self._axes, self._directions
+        if axes is None or self.solver.floors or self.is_swiss:
+            return self
+        posterior, prior = self.solver.posterior, self.solver.variances["item"]
+        own = posterior.precision.values[posterior.pattern.diagonal[self.head[: self._n]]]
+        own, sizes = np.einsum("i,ij", own - 1 / prior, axes**2), 1 / (axes**4).sum(axis=0)
+        kept = information / np.maximum(own, 1e-9)
+        is_far = (kept < FAR * np.median(kept)) & (own > KNOWN) & (sizes > FEWEST_IN_GROUP)
+        is_far &= (information > 1e-6) & (information * prior < 1 / FAR)
+        if not is_far.any():
+            return self
+        information, gradient, variances = (v[is_far] for v in (information, gradient, variances))
+        shown = (gradient**2 - information) / information**2
+        wide = 1 / (information + 1 / (prior + np.maximum(LEVEL * sizes[is_far], shown)))
+        shift = np.einsum("ik,k", axes[:, is_far], gradient * (wide - variances))
+        levels, shift = axes[:, is_far] * np.sqrt(wide - variances), shift - shift.mean()
+        plainest = (gradient**2 / (information * (1 + prior * information))).max()
+        if plainest > max(LUCK, LUCK_AN_ITEM * self._n) or (is_plain and prior < LEVEL / 2):
+            return replace(self, shift=shift, levels=levels)
+        return replace(self, levels=np.c_[levels, shift])
 
     def _tail(self, weights: Floats, spread: float) -> float:
         """Return the chance of as great a weighted sum of squared gradients, at this variance."""
@@ -92,7 +129,9 @@ class Evidence(Doubt):
         if self._is_long_chain:
             return False
         information, gradient = self._directions
-        is_gap = information >= max(np.quantile(information, 0.2), 1e-9)
+        is_gap = information >= max(
+            min(np.quantile(information, 0.2), np.median(information) / 2), 1e-9
+        )
         sizes = gradient[is_gap] ** 2 / information[is_gap]
         are_pairs = int(self.solver.likelihood.sample.widths.max()) == 2
         are_small = len(sizes) >= FEWEST_GAPS and bool(chdtr(len(sizes), sizes.sum()) < SWISS)

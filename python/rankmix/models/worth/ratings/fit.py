@@ -48,8 +48,8 @@ REVERSING = 0.1
 LOOSENED = 9.0
 #: It is widened again while that multiplies the worths' variance by this.
 GROWTH = 1.5
-#: A gap between rivals comes loose if that adds this to its variance.
-LOOSE = 1.0
+#: That needs gaps between rivals with a variance under the first. Past the second, luck fakes one.
+FIRM, LOOSE = 0.08, 0.4
 #: Anonymous lists with more pairs of items than this, in all, are pooled as by one voter.
 MOST_PAIRS = 2e7
 #: Events of this many items are races, and may be read from their last place up.
@@ -151,6 +151,8 @@ def rate_rows(
         past = Smoother(knots, doubt.solver) if knots else None
         # A drift too faint to fit still sets a worth's end apart from its mean.
         doubt = replace(doubt, unseen=drift / 3) if drift else doubt
+        if not traits:
+            doubt = doubt.with_free_levels(is_plain=p_value <= STRICT)
     notes += _notes(doubt, p_value)
     ratings = tables.ratings(doubt, design, past, p_value, notes, level, seed)
     if traits:
@@ -170,7 +172,10 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Evidence, float]:
         if hidden := (equal := Evidence(copy(solver))).hidden_variance():
             if tolerance == TOLERANCES[0]:
                 continue
-            equal = _loosened(solver, equal, LOOSENED * hidden, tolerance, bar.part(30, 30))
+            if (blur := _gaps_in_doubt(solver)) < FIRM:
+                equal = _loosened(solver, LOOSENED * hidden, tolerance, bar.part(30, 30))
+            elif blur > LOOSE:
+                equal = replace(equal, is_false_ladder=True)
         if equal.p_value < PLAIN:
             break
     if not solver.held:
@@ -187,49 +192,48 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Evidence, float]:
     return (free, free.p_value) if is_found else (kept, p_value)
 
 
-def _loosened(
-    solver: Solver, tight: Evidence, floor: float, tolerance: float, bar: Bar
-) -> Evidence:
-    """Widen a ladder's prior until it no longer holds the ladder's ends in.
+def _gaps_in_doubt(solver: Solver) -> float:
+    """Return about the variance of the gap between two rivals' worths."""
+    posterior = solver.posterior
+    own = posterior.pattern.diagonal[solver.likelihood.parameters("item")]
+    return 2 / float(np.median(posterior.precision.values[own]))
 
-    If the gaps between rivals then come loose too, it was the prior that held them, and it stays.
-    """
+
+def _loosened(solver: Solver, floor: float, tolerance: float, bar: Bar) -> Evidence:
+    """Widen a ladder's prior until it no longer holds the ladder's ends in."""
     before, own = 0.0, solver.likelihood.parameters("item")
     while True:
         solver.floors = {"item": floor}
         solver.run(tolerance, bar)
-        if np.median(solver.blur - tight.solver.blur) > LOOSE:
-            vars(solver).update(vars(tight.solver))
-            return replace(tight, is_false_ladder=True)
         if (spread := float(solver.x[own].var())) < GROWTH * before or floor >= terms.MOST_OF_ITEMS:
             return Evidence(copy(solver))
         before, floor = spread, LOOSENED * floor
 
 
-def _least_drift(still: Evidence) -> float:
+def _least_drift(still: Evidence, knots: Knots) -> float:
     """Return a drift over the whole history that the rows could barely show."""
-    posterior = still.solver.posterior
-    own = posterior.pattern.diagonal[still.solver.likelihood.parameters("item")]
-    return 3 / float(np.median(posterior.precision.values[own]))
+    return 1.5 * _gaps_in_doubt(still.solver) / knots.bulk
 
 
 def _test_of_drift(still: Evidence, knots: Knots) -> tuple[float, float]:
-    """Return the p-value of a drift, and its estimate."""
+    """Return the p-value of a drift, and its estimate over the bulk of the history."""
     from scipy.special import ndtr, ndtri
 
     def at(own: Knots) -> Solver:
-        return own.solver(still.solver, still.solver.x[own.item], _least_drift(still))
+        return own.solver(still.solver, still.solver.x[own.item], _least_drift(still, knots))
 
     p_value, drift = (tested := at(knots)).test("time")
     if SURE < p_value <= DRIFTS and knots.sample.widths.max() > 2:
         # A few places in long lists are far from normal, and seem to drift at any times.
-        lean = np.mean([ndtri(at(knots.shuffled(n)).test("time")[0]) for n in range(SHUFFLES)])
+        lean = float(
+            np.mean([ndtri(at(knots.shuffled(n)).test("time")[0]) for n in range(SHUFFLES)])
+        )
         p_value = ndtr((ndtri(p_value) - min(lean, 0.0)) / (1 + 1 / SHUFFLES) ** 0.5)
-    return min(p_value, DRIFTS) if with_jumps(tested) else p_value, drift
+    return min(p_value, DRIFTS) if with_jumps(tested) else p_value, drift * knots.bulk
 
 
 def _drifting(still: Evidence, knots: Knots, start: Ratings | None, bar: Bar) -> Solver:
-    solver = knots.solver(still.solver, still.solver.x[knots.item], _least_drift(still))
+    solver = knots.solver(still.solver, still.solver.x[knots.item], _least_drift(still, knots))
     solver.variances["time"] = max(solver.variances["time"], solver.variances["item"])
     if start is not None:
         warm.begin_history(solver, start, knots)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,15 +11,15 @@ from rankmix import _core
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Array, Codes, Floats, Integers
 from rankmix.data.rankings import Rankings, weights_of
-from rankmix.data.rows import Grouping
+from rankmix.data.rows import Grouping, Rows
 from rankmix.data.units import is_evidence
 from rankmix.models.worth.ratings.teams import Teams
 
 #: Doubt blurs a choice among k items as it does a pair, with (2/k) to this power of its variance.
 #: Theory gives 1 for a small doubt and about a half for a great one. This best suits simulations.
 DILUTION = 0.4
-#: Weights are no counts if this many rows repeat, and under this share of them is contradicted.
-REPEATED, CONTRADICTED = 10, 0.05
+#: Repeats are not independent if this many meetings have them, and under this share end two ways.
+REPEATED, CONTRADICTED = 10, 0.2
 
 
 def distinct(keys: Integers) -> tuple[Integers, Integers]:
@@ -91,8 +90,8 @@ class Sample:
         row_of[kept] = np.arange(len(kept))
         if not apart and by_voter is None and by_task is None and is_plain:
             rows, row_of[kept] = rows.distinct()
-        is_dated = data.times is not None and by_voter is None and not data.is_survey
-        discount = _discount(rows, data._facts["time"], kept) if is_dated else 1.0
+        is_dated = data.times is not None and not data.is_survey
+        discount = _discount(rows, data._facts.take(kept)) if is_dated else 1.0
         weights = weights_of(rows := _scaled(rows, discount))
         if by_voter is None:
             voters = Units(np.arange(len(rows)), weights)
@@ -174,15 +173,23 @@ def _scaled(rows: _core.Rankings, factor: float) -> _core.Rankings:
     return rows if factor == 1 else rows.with_weights(factor * weights_of(rows))
 
 
-def _discount(rows: _core.Rankings, times: Any, kept: Integers) -> float:
-    """Return 1 if the weights of dated contests count repeats, and else scale them to Kish's size.
+def _discount(rows: _core.Rankings, facts: Rows) -> float:
+    """Return 1 if dated results were truly repeated, and else scale their weights to Kish's size.
 
-    Rivals who met several times at once would not always get the same result. Taken for repeats, a
-    match's importance would show the worths swinging from day to day.
+    Rivals who met several times at once would not always get the same result, and a tally lists no
+    result twice. Taken for repeats, a match's importance would show the worths swinging wildly.
     """
-    weights = weights_of(rows)
-    if (repeated := np.count_nonzero(weights > 1)) < REPEATED:
+    ids = {name: own for name in ("voter", "task", "margin") if (own := facts[name]) is not None}
+    columns = {"time": facts["time"], "rivals": rivals(rows), "result": rows.distinct()[1]}
+    table, weight = pl.DataFrame(columns | ids).with_columns(w=weights_of(rows)), pl.col("w")
+    results = table.group_by(*columns, *ids).agg(weight.sum(), heavy=(weight > 1).sum())
+    ends = pl.col("result").n_unique()
+    meetings = results.group_by("time", "rivals").agg(is_mixed=ends > 1, most=weight.max())
+    is_mixed = meetings["is_mixed"].to_numpy()
+    mixed, alike = is_mixed.sum(), (~is_mixed & (meetings["most"].to_numpy() > 1)).sum()
+    is_unanimous = alike >= REPEATED and mixed < CONTRADICTED * (mixed + alike)
+    heavy = results.filter(pl.col("heavy") > 0)["heavy"].to_numpy()
+    if not is_unanimous and (heavy > 1).sum() < max(REPEATED, CONTRADICTED / 2 * len(heavy)):
         return 1.0
-    meetings = pl.DataFrame({"time": times.gather(kept), "rivals": rivals(rows)})
-    again = len(rows) - meetings.n_unique()
-    return float(weights.sum() / (weights @ weights)) if again < CONTRADICTED * repeated else 1.0
+    weights = (results if is_unanimous else table)["w"].sort().to_numpy()
+    return min(float(weights.sum() / np.square(weights).sum()), 1.0)

@@ -78,7 +78,7 @@ def ratings(
     of_new_voter = np.square(leans * scales)
     if past is not None:
         spreads["time"] = spreads.get("time", 0.0) / past.knots.span**0.5
-    if "item" in solver.floors:
+    if "item" in solver.floors or doubt.levels is not None:
         spreads["item"] = float(np.mean(means[:m] ** 2 + variances[:m]) ** 0.5)
     tie_odds = float(2 / solver.likelihood.decided(solver.x).mean() - 2)
     worth_variances = np.empty(n)
@@ -100,7 +100,7 @@ def ratings(
         _forecast=Forecast(
             covariance + (np.diag(of_new_voter) if covariance.ndim == 2 else of_new_voter),
             tie_odds,
-            float(doubt.means[0] - solver.x[0]),
+            float((doubt.means[:n] - doubt.shift)[0] - solver.x[0]),
             sample.teams.separator if sample.teams else None,
             solver.likelihood.backward == 1,
         ),
