@@ -28,7 +28,7 @@ def against_polars(frame, rankings=ROWS):
 
 
 def csv_row(layout, *, slow=True):
-    return row(f"Read a CSV of 10⁶ rows: {layout}", against="polars.read_csv", limit=4, slow=slow)
+    return row(f"Read a CSV of 10⁶ rows: {layout}", against="polars.read_csv", limit=1.5, slow=slow)
 
 
 @csv_row("places", slow=False)

@@ -37,6 +37,8 @@ ATTEMPTS = ((1.0, 25), (0.5, 75), (0.25, 200))
 SETTLED = 0.1
 #: Where a factor is dear, rounds that move something by this make do with a sketch of its inverse.
 FAR = 0.3
+#: A history settles sooner. This is still under the move of a variance that takes its longest step.
+FAR_IN_TIME = 0.7
 #: The least share of the tolerance that a crawling search is held to.
 SLOWEST = 0.15
 #: The vectors of random signs in the test of a variance.
@@ -113,7 +115,8 @@ class Solver:
         """Go on until a round moves nothing by `tolerance`."""
         self._resume()
         if is_dear := self.likelihood.steps > 1:
-            self._search(max(tolerance, FAR), bar, is_sketch=True)
+            far = FAR_IN_TIME if "time" in self.variances else FAR
+            self._search(max(tolerance, far), bar, is_sketch=True)
         if not is_dear or tolerance < FAR:
             self._search(
                 tolerance * self._pace if tolerance < FAR else tolerance, bar, is_sketch=False
