@@ -157,10 +157,17 @@ def test_a_backtest_gains_from_a_trait_that_matters():
     assert aware["log_loss"][0] < plain["log_loss"][0] - 0.05
 
 
-def test_a_mistyped_year_is_named():
-    days = [date(2203 if row == 7 else 2023, 1, 1) + timedelta(row) for row in range(600)]
+def test_dated_ballots_for_one_item_are_true_repeats():
+    picks = np.random.default_rng(0).integers(5, size=(600, 1)).tolist()
+    ratings = rx.rate(rx.Rankings.from_lists(picks, time=np.arange(600) % 10))
+    assert "weights-of-importance" not in [note.code for note in ratings.notes]
+
+
+@pytest.mark.parametrize("year", [2203, 1023])
+def test_a_mistyped_year_is_named(year):
+    days = [date(year if row == 7 else 2023, 1, 1) + timedelta(row) for row in range(600)]
     games = rx.Rankings.from_pairs(matches(0)[0], a="a", b="b", scores=["x", "y"], time=days)
-    with pytest.raises(rx.RankmixError, match="row 7 has the time 2203-01-08"):
+    with pytest.raises(rx.RankmixError, match=f"row 7 has the time {year}-01-08"):
         rx.rate(games)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rankmix._base.text import counted, ordering
-from rankmix.errors import cure, some
+from rankmix.errors import some
 from rankmix.present.kinds.order import effect_words
 
 
@@ -83,6 +83,7 @@ def margins() -> str:
 
 def weights_of_importance() -> str:
     return (
-        "Results that are weighted or listed again do not vary as true repeats would, so each "
-        "counts about once, and a weight says only how much it matters. "
-    ) + cure("For a tally of results from many times, pass {time}.", time="")
+        "Results that are weighted or listed again do not vary as true repeats would, so a weight "
+        "is taken to say how much a result matters, and not how often it came about. If the rows "
+        "tally results from many times, leave the times out."
+    )

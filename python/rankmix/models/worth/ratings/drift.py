@@ -10,7 +10,7 @@ import polars as pl
 from rankmix._base.caching import cached_property
 from rankmix._base.types import Floats, Integers
 from rankmix.data.times import elapsed
-from rankmix.errors import RowError, cure
+from rankmix.errors import RowError
 from rankmix.models.worth.ratings.likelihood import Likelihood
 from rankmix.models.worth.ratings.priors import Prior
 from rankmix.models.worth.ratings.sample import Sample, rivals
@@ -27,8 +27,8 @@ MOST = 1e4
 JUMPS, JUMP = 0.01, 2.0
 #: One item's jump moves its rivals' steps too, so only those this near the plainest are taken.
 NEAR = 0.7
-#: A date is mistyped if it is this many years after the rest, and this many times their span.
-STRAY_YEARS, STRAY_SPANS = 10, 3
+#: A date is mistyped if it is this many years from the rest, and so many times their span.
+STRAY, SPANS_AFTER, SPANS_BEFORE = 10, 3, 100
 
 
 def with_jumps(solver: Solver) -> Likelihood | None:
@@ -55,15 +55,15 @@ def with_jumps(solver: Solver) -> Likelihood | None:
 
 
 def _refuse_strays(sample: Sample, given: pl.Series, years: Floats) -> None:
-    """Refuse a mistyped year that lies far ahead, and would become the present."""
+    """Refuse a mistyped year, which would become the present, or crowd all the others together."""
     first, last = np.quantile(years, [0.02, 0.98], method="nearest")
-    are_years = given.dtype.is_integer() and given.is_between(1000, 2999).all()
-    is_far = -last > max(STRAY_YEARS, STRAY_SPANS * (last - first))
-    if is_far and (given.dtype.is_temporal() or are_years):
-        at = int(years.argmax())
-        problem = f"has the time {given[at]}, which is {-last:,.0f} years after nearly all the "
-        advice = cure("others; correct it, drop the row, or pass {time} to pool all", time="")
-        raise RowError(int(sample.kept[at]), problem + advice)
+    are_years = given.dtype.is_integer() and given.is_between(1800, 2999).sum() > len(given) / 2
+    for at, spans in (years.argmax(), SPANS_AFTER), (years.argmin(), SPANS_BEFORE):
+        gap = max(years[at] - last, first - years[at])
+        if (given.dtype.is_temporal() or are_years) and gap > max(STRAY, spans * (last - first)):
+            problem = f"has the time {given[int(at)]}, which is {gap:,.0f} years from nearly all "
+            advice = "the others; correct it, drop the row, or leave the times out"
+            raise RowError(int(sample.kept[at]), problem + advice)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,9 @@ from rankmix.models.worth.ratings.teams import Teams
 #: Doubt blurs a choice among k items as it does a pair, with (2/k) to this power of its variance.
 #: Theory gives 1 for a small doubt and about a half for a great one. This best suits simulations.
 DILUTION = 0.4
-#: Repeats are not independent if this many meetings have them, and under this share end two ways.
-REPEATED, CONTRADICTED = 10, 0.2
+#: Repeats are not independent if this many meetings, and this share of all, end one way several
+#: times, and under this share of the repeated ones end two ways.
+REPEATED, COMMON, CONTRADICTED = 10, 0.02, 0.2
 
 
 def distinct(keys: Integers) -> tuple[Integers, Integers]:
@@ -176,20 +177,19 @@ def _scaled(rows: _core.Rankings, factor: float) -> _core.Rankings:
 def _discount(rows: _core.Rankings, facts: Rows) -> float:
     """Return 1 if dated results were truly repeated, and else scale their weights to Kish's size.
 
-    Rivals who met several times at once would not always get the same result, and a tally lists no
-    result twice. Taken for repeats, a match's importance would show the worths swinging wildly.
+    Rivals who met several times at once would not always get the same result. Taken for repeats, a
+    match's importance would show the worths swinging wildly.
     """
     ids = {name: own for name in ("voter", "task", "margin") if (own := facts[name]) is not None}
-    columns = {"time": facts["time"], "rivals": rivals(rows), "result": rows.distinct()[1]}
-    table, weight = pl.DataFrame(columns | ids).with_columns(w=weights_of(rows)), pl.col("w")
-    results = table.group_by(*columns, *ids).agg(weight.sum(), heavy=(weight > 1).sum())
-    ends = pl.col("result").n_unique()
-    meetings = results.group_by("time", "rivals").agg(is_mixed=ends > 1, most=weight.max())
-    is_mixed = meetings["is_mixed"].to_numpy()
-    mixed, alike = is_mixed.sum(), (~is_mixed & (meetings["most"].to_numpy() > 1)).sum()
-    is_unanimous = alike >= REPEATED and mixed < CONTRADICTED * (mixed + alike)
-    heavy = results.filter(pl.col("heavy") > 0)["heavy"].to_numpy()
-    if not is_unanimous and (heavy > 1).sum() < max(REPEATED, CONTRADICTED / 2 * len(heavy)):
+    # Top-k lists all choose among the same items.
+    keys = rivals(rows) if rows.unseen else np.zeros(len(rows))
+    columns = {"time": facts["time"], "rivals": keys, "result": rows.distinct()[1]}
+    table = pl.DataFrame(columns | ids).with_columns(w=weights_of(rows))
+    results = table.group_by(*columns, *ids).agg(pl.sum("w"))
+    meetings = results.group_by("time", "rivals").agg(pl.col("result").n_unique(), pl.max("w"))
+    is_mixed = meetings["result"].to_numpy() > 1
+    mixed, alike = is_mixed.sum(), (~is_mixed & (meetings["w"].to_numpy() > 1)).sum()
+    if alike < max(REPEATED, COMMON * len(meetings)) or mixed >= CONTRADICTED * (mixed + alike):
         return 1.0
-    weights = (results if is_unanimous else table)["w"].sort().to_numpy()
+    weights = results["w"].sort().to_numpy()
     return min(float(weights.sum() / np.square(weights).sum()), 1.0)
