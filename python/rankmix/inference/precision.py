@@ -79,6 +79,10 @@ class Information(NamedTuple):
     #: About how many entries the roots have.
     cost: float = 0.0
 
+    def diagonal(self, parameters: Integers) -> Floats:
+        """Return the own entries of some parameters."""
+        return self.values[self.pattern.diagonal[parameters]]
+
     def normal(self, fixed: Floats | None = None, *, is_sketch: bool = False) -> Normal:
         """Return the law with this precision, given the sum of the parameters times `fixed`.
 

@@ -63,8 +63,8 @@ class Evidence(Doubt):
         (variances, axes), (information, gradient) = self._axes, self._directions
         if axes is None or self.solver.floors or self.is_swiss:
             return self
-        posterior, prior = self.solver.posterior, self.solver.variances["item"]
-        own = posterior.precision.values[posterior.pattern.diagonal[self.head[: self._n]]]
+        prior = self.solver.variances["item"]
+        own = self.solver.posterior.precision.diagonal(self.head[: self._n])
         own, sizes = np.einsum("i,ij", own - 1 / prior, axes**2), 1 / (axes**4).sum(axis=0)
         kept = information / np.maximum(own, 1e-9)
         is_far = (kept < FAR * np.median(kept)) & (own > KNOWN) & (sizes > FEWEST_IN_GROUP)
@@ -151,8 +151,8 @@ class Evidence(Doubt):
             return 0.0, 0.0
         x[own] = x[likelihood.parameters("voter")] = 0.0
         gradient = likelihood.gradient(x, self.solver.blur, x)[1]
-        pattern, values, *_ = likelihood.information(x, self.solver.blur)
-        margin = PLAINLY * np.sqrt(values[pattern.diagonal[own]] * voters.copies)
+        information = likelihood.information(x, self.solver.blur).diagonal(own)
+        margin = PLAINLY * np.sqrt(information * voters.copies)
         following, reversing = np.array([gradient[own], -gradient[own]]) > margin
         return float(voters.copies[following].sum()), float(voters.copies[reversing].sum())
 

@@ -149,10 +149,10 @@ def rate_rows(
     else:
         doubt = Evidence(doubt.solver) if _refined(doubt.solver, bar.part(90, 90)) else doubt
         past = Smoother(knots, doubt.solver) if knots else None
-        # A drift too faint to fit still sets a worth's end apart from its mean.
-        doubt = replace(doubt, unseen=drift / 3) if drift else doubt
         if not traits:
             doubt = doubt.with_free_levels(is_plain=p_value <= STRICT)
+        # A drift too faint to fit still sets a worth's end apart from its mean.
+        doubt = replace(doubt, unseen=drift / 3) if drift else doubt
     notes += _notes(doubt, p_value)
     ratings = tables.ratings(doubt, design, past, p_value, notes, level, seed)
     if traits:
@@ -172,9 +172,9 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Evidence, float]:
         if hidden := (equal := Evidence(copy(solver))).hidden_variance():
             if tolerance == TOLERANCES[0]:
                 continue
-            if (blur := _gaps_in_doubt(solver)) < FIRM:
+            if (gaps := _gaps_in_doubt(solver)) < FIRM:
                 equal = _loosened(solver, LOOSENED * hidden, tolerance, bar.part(30, 30))
-            elif blur > LOOSE:
+            elif gaps > LOOSE:
                 equal = replace(equal, is_false_ladder=True)
         if equal.p_value < PLAIN:
             break
@@ -194,9 +194,8 @@ def _fitted(solver: Solver, bar: Bar) -> tuple[Evidence, float]:
 
 def _gaps_in_doubt(solver: Solver) -> float:
     """Return about the variance of the gap between two rivals' worths."""
-    posterior = solver.posterior
-    own = posterior.pattern.diagonal[solver.likelihood.parameters("item")]
-    return 2 / float(np.median(posterior.precision.values[own]))
+    own = solver.posterior.precision.diagonal(solver.likelihood.parameters("item"))
+    return 2 / float(np.median(own))
 
 
 def _loosened(solver: Solver, floor: float, tolerance: float, bar: Bar) -> Evidence:

@@ -109,15 +109,12 @@ class Sample:
     @cached_property
     def widths(self) -> Integers:
         """The size of each row's choice set."""
-        lengths = self.rows.lengths().astype(np.int64)
-        return lengths if self.rows.unseen else np.full_like(lengths, self.rows.n_items)
+        return _widths(self.rows)
 
     @cached_property
     def dilution(self) -> Floats | float:
         """The share of the doubt that blurs each contest: a mean over its choices."""
-        rows = self.contests
-        lengths = rows.lengths().astype(np.int64)
-        widths = lengths if rows.unseen else np.full_like(lengths, rows.n_items)
+        lengths, widths = self.contests.lengths(), _widths(self.contests)
         if widths.max() <= 2:
             return 1.0
         sizes = np.arange(widths.max() + 1).clip(1)
@@ -168,6 +165,11 @@ def rivals(rows: _core.Rankings) -> Array:
     keys = np.random.default_rng(0).integers(2**63, size=rows.n_items, dtype=np.uint64)
     lengths = rows.lengths().astype(np.int64)
     return np.add.reduceat(keys[rows.codes()], np.cumsum(lengths) - lengths)
+
+
+def _widths(rows: _core.Rankings) -> Integers:
+    lengths = rows.lengths().astype(np.int64)
+    return lengths if rows.unseen else np.full_like(lengths, rows.n_items)
 
 
 def _scaled(rows: _core.Rankings, factor: float) -> _core.Rankings:
