@@ -31,7 +31,7 @@ def lists(seed):
 def contests(seed):
     """Draw from Davidson's model, with an advantage for the first side and for length."""
     rng = np.random.default_rng(seed)
-    a, sizes = rng.integers(100, size=FILE_ROWS), rng.normal(size=(2, FILE_ROWS)).round(2)
+    a, sizes = rng.integers(100, size=FILE_ROWS), rng.normal(size=(2, FILE_ROWS))
     b = (a + rng.integers(1, 100, FILE_ROWS)) % 100
     half = (WORTHS[a] - WORTHS[b] + FIRST + LENGTH * (sizes[0] - sizes[1])) / 2
     logits = np.stack([half, -half, np.full(FILE_ROWS, np.log(TIE_ODDS))])
@@ -56,16 +56,14 @@ def fit_contests(paths, executor=None):
     return data.passes
 
 
-def rate_contests(paths):
-    data = rx.scan(paths, a="a", b="b", winner="winner")
+def rate_contests(paths, executor=None):
+    sizes = {"length": ("size_a", "size_b")}
+    data = rx.scan(paths, a="a", b="b", winner="winner", features=sizes, executor=executor)
     ratings = rx.rate(data)
-    assert ratings.items["n_rows"].sum() == 2 * len(data)
-    assert (
-        np.corrcoef(ratings.items.sort(pl.col("item").cast(pl.Enum(MODELS)))["rating"], WORTHS)[
-            0, 1
-        ]
-        > 0.999
-    )
+    table = ratings.items.sort(pl.col("item").cast(pl.Enum(MODELS)))
+    assert table["n_rows"].sum() == 2 * len(data)
+    assert np.allclose(table["rating"], WORTHS, atol=0.05)
+    assert np.allclose(ratings.effects["estimate"], [FIRST, LENGTH], atol=0.02)
     return data.passes
 
 

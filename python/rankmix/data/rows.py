@@ -113,15 +113,16 @@ class Rows:
     def joined(cls, parts: Sequence[Rows]) -> Rows:
         """Lay the rows of several batches end to end, with the roles that all of them have."""
         columns = {}
-        for name, role in ROLES.items():
+        for name in parts[0].columns:
             found = [part[name] for part in parts]
-            if role.read is None or any(column is None for column in found):
+            if any(column is None for column in found):
                 continue
             own = [pl.DataFrame(column) for column in found]
             if is_mixed := len({frame.dtypes[0] for frame in own}) > 1:
                 own = [frame.cast({pl.selectors.enum(): pl.String}) for frame in own]
             whole = pl.concat(own, how="vertical_relaxed").to_series()
-            columns[name] = role.read(None, whole, len(whole)) if is_mixed else whole
+            read = ROLES[name].read if is_mixed and name in ROLES else None
+            columns[name] = read(None, whole, len(whole)) if read else whole
         return cls.of(**columns)
 
     @cached_property

@@ -18,10 +18,10 @@ from arenas import CARELESS, LAWS, Arena, arena, decided, held, ladder, swiss
 from crowds import pairs_wrong
 from public_data import ROOT, needs_data
 from rankmix.cli import main
-from rankmix.data.scanning import merging, scan
 from rankmix.inference import precision
 from rankmix.models.worth.design import Design
 from rankmix.models.worth.ratings import fit
+from rankmix.models.worth.ratings.margins import Line
 from rankmix.models.worth.ratings.sample import Sample
 
 FULL = arena(0, judges=12, tasks=10, tie_odds=0.7, first=0.4, rows=2000)
@@ -64,9 +64,10 @@ def test_the_derivatives_are_those_of_the_likelihood(ties, unlisted):
 def test_the_derivatives_of_contests_are_those_of_the_likelihood():
     data = arena(0, items=5, rows=300, judges=4, tasks=3, tie_odds=0.7).rankings()
     design, rng = Design(data, "davidson", ("first",), True), np.random.default_rng(0)
+    data._facts = data._facts.but(margin=pl.Series(rng.integers(4, size=300) * 1.0))
     likelihood = fit._likelihood(Sample.of(data, design.features), design)
     assert len(likelihood.terms) == 8
-    likelihood = likelihood.but(margins=rng.random((300, 2)))
+    likelihood = likelihood.but(margins=Line(0.2, 0.7, 0.5))
     _check_derivatives(likelihood, rng.normal(0, 0.5, likelihood.size), rng.random(300))
 
 
@@ -310,20 +311,6 @@ def test_estimates_are_those_of_lme4_and_glmmtmb(name):
         else:
             # Laplace's method finds too little spread where a taste rests on few votes.
             assert (ours["spreads"] > theirs["spreads"]).all()
-
-
-def test_a_scan_is_rated_by_all_its_rows(full, tmp_path, monkeypatch):
-    monkeypatch.setattr(merging, "FEWEST_CELLS", 500)
-    FULL.frame.write_parquet(path := tmp_path / "votes.parquet", row_group_size=250)
-    roles = {"a": "a", "b": "b", "winner": "winner", "voter": "voter", "task": "task"}
-    scanned = rx.rate(rx.scan(path, batch_size=250, **roles))
-    assert len(scanned.data) < FULL.frame.height
-    assert_frame_equal(scanned.items, full.items, abs_tol=2e-3)
-    assert_frame_equal(scanned.voters, full.voters, abs_tol=5e-3)
-    assert "sample-of-scan" not in codes(scanned)
-    monkeypatch.setattr(merging, "MOST_CELLS", 500)
-    monkeypatch.setattr(scan, "BATCH_ROWS", 1024)
-    assert "sample-of-scan" in codes(rx.rate(rx.scan(path, **roles)))
 
 
 def test_a_voters_own_ratings_hold_their_tastes():

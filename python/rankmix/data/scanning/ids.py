@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from rankmix._base.types import Array
 
@@ -14,6 +15,13 @@ if TYPE_CHECKING:
     from rankmix.data.rankings import Rankings
 
 KEPT = 2**14
+
+
+def hashed(ids: pl.Series) -> Array:
+    """Hash ids by their text, so that files of different types and other processes agree."""
+    parts = ids.struct.unnest() if ids.dtype == pl.Struct else ids.to_frame()
+    coded = cs.numeric() | cs.categorical() | cs.enum()
+    return parts.cast({coded: pl.String}).hash_rows().to_numpy()
 
 
 @dataclass(frozen=True)
@@ -30,8 +38,7 @@ class IdSketch:
         if ids is None:
             return cls(np.empty(0, np.uint64), repeats=False)
         ids = ids.drop_nulls()
-        is_coded = isinstance(ids.dtype, pl.Categorical | pl.Enum)
-        hashes = np.unique((ids.cast(pl.String) if is_coded else ids).hash())
+        hashes = np.unique(hashed(ids))
         return cls(hashes[:KEPT].copy(), len(hashes) < len(ids))
 
     def __add__(self, other: IdSketch) -> IdSketch:

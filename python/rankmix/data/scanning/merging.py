@@ -12,7 +12,7 @@ from rankmix.data.rankings import Rankings, joined, weights_of
 from rankmix.data.rows import Grouping, Rows
 
 #: The most cells that the merged rows may have, and the fewest that are worth merging again.
-MOST_CELLS, FEWEST_CELLS = 8_000_000, 1_000_000
+MOST_CELLS, FEWEST_CELLS = 2_000_000, 1_000_000
 
 
 class TooVariedError(Exception):

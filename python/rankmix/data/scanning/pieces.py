@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
+from rankmix._base.types import Floats
 from rankmix.data import flat
 from rankmix.data.scanning.files import File
 from rankmix.data.scanning.reading import Reading
@@ -64,6 +66,12 @@ class Piece:
                     for batch in chunk.iter_slices(size):
                         yield replace(self, start=start, rows=batch.height), batch
                         start += batch.height
+
+    def draws(self, rows: int) -> Floats:
+        """Return a uniform number for each row, which depends on its place and not on the cuts."""
+        # The jump leaves the stream from which data with a small seed may have been simulated.
+        stream = np.random.PCG64(self.file).jumped().advance(self.start)
+        return np.random.Generator(stream).random(rows)
 
     def counted(self) -> Piece:
         """Return a whole source with its number of rows, where its format tells that."""

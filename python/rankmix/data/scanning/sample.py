@@ -55,10 +55,7 @@ class Reservoir:
         """Sample one batch of a scan."""
         core = batch.core
         share = len(core) / total_rows if total_rows and total_rows > size else 1.0
-        # A row's draw depends on its place alone, and not on how the file is cut.
-        draws = np.random.Generator(np.random.PCG64(piece.file).advance(piece.start)).random(
-            len(core)
-        )
+        draws = piece.draws(len(core))
         whole = Part(core, batch.items, weights_of(core) / (1 - draws), batch.facts)
         # Twice its share is nearly surely enough, and keeps what a worker sends back small.
         quota = min(size, int(2 * share * size) + 64)

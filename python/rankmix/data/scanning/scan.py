@@ -16,7 +16,7 @@ from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.caching import cached_property
 from rankmix._base.text import counted
-from rankmix._base.types import Label, Unlisted
+from rankmix._base.types import Floats, Label, Unlisted
 from rankmix.data import construct, flat, frames
 from rankmix.data.constructors import Features
 from rankmix.data.items import Items
@@ -251,7 +251,7 @@ class Scan(Source):
     @cached_property
     def _sample_with_ids(self) -> Rankings:
         """The same rows with their voters and tasks, which take a pass if any of those repeats."""
-        if not (self._ids("voter")[1] or self._ids("task")[1] or self._reading.options.time):
+        if not (self._ids("voter")[1] or self._ids("task")[1] or self._has("time")):
             return self._sample
         of_batch = partial(Reservoir.of, size=self._plan.sample_size, total_rows=self._plan.rows)
         return self._to_scale(self._pass(of_batch, self._coded(has_ids=True), len(self)))
@@ -280,19 +280,25 @@ class Scan(Source):
     def _fold_rows(self, summarise: Callable[[Rankings], Summary]) -> Summary:
         return self._pass(partial(_of_rows, summarise), self._coded(has_ids=True), len(self))
 
+    def _fold_drawn(self, summarise: Callable[[Rankings, Floats], Summary]) -> Summary:
+        """Fold batches with their ids, and with a uniform number for each row."""
+        return self._pass(partial(_of_drawn, summarise), self._coded(has_ids=True), len(self))
+
     def _coded(self, *, has_ids: bool) -> Reading:
         """Return the reading that codes every batch by all the items."""
         options = replace(self._reading.options, items=self._items)
         return replace(self._reading, options=options, has_ids=has_ids)
 
-    @cached_property
-    def _sketches(self) -> IdSketches:
-        reading = self._coded(has_ids=True)
-        first = self._plan.pieces[0]
+    def _has(self, role: str) -> bool:
+        """Say whether the rows have a voter, a task or a time."""
+        reading, first = self._coded(has_ids=True), self._plan.pieces[0]
         with first.named_in_errors():
             columns = reading.select(first.query()).collect_schema().names()
-        named = (reading.options.voter, reading.options.task)
-        if named == (None, None) and {"voter", "task"}.isdisjoint(columns):
+        return getattr(reading.options, role) is not None or role in columns
+
+    @cached_property
+    def _sketches(self) -> IdSketches:
+        if not (self._has("voter") or self._has("task")):
             return IdSketches(IdSketch.of(None), IdSketch.of(None))
         return self._fold_rows(IdSketches.of)
 
@@ -347,6 +353,12 @@ def _of_core(
 
 def _of_rows(summarise: Callable[[Rankings], Summary], batch: construct.Parts, _: Piece) -> Summary:
     return summarise(Rankings._wrap(*batch))
+
+
+def _of_drawn(
+    summarise: Callable[[Rankings, Floats], Summary], batch: construct.Parts, piece: Piece
+) -> Summary:
+    return summarise(Rankings._wrap(*batch), piece.draws(len(batch.core)))
 
 
 def _plus(a: Summary | None, b: Summary | None) -> Summary | None:

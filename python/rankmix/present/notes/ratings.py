@@ -71,6 +71,13 @@ def unlinked_ratings(sets: int, apart: Sequence[object]) -> str:
     )
 
 
+def outline_of_scan(outline: int, rows: int) -> str:
+    return (
+        f"The ratings rest on all {rows:,} rows. The widths of their intervals come from "
+        f"{outline:,} rows that stand for those, and can be off by a few percent."
+    )
+
+
 def approximate_ratings() -> str:
     return (
         "The model is too large for an exact inverse, so its spreads and intervals are approximate."

@@ -15,10 +15,12 @@ from rankmix.models.worth.ratings.likelihood import Likelihood
 from rankmix.models.worth.ratings.priors import Prior
 from rankmix.models.worth.ratings.sample import Sample, rivals
 from rankmix.models.worth.ratings.solve import Solver
-from rankmix.models.worth.ratings.terms import MOST_OF_ITEMS, Term
+from rankmix.models.worth.ratings.terms import MOST_OF_ITEMS, Cells, Term
 
 #: The intervals between knots for the test of drift, and the numbers that a fit chooses among.
 TESTED, INTERVALS = 6, (512, 384, 256, 192, 128, 96, 64, 48, 32, 24)
+#: How often a fit halves its last interval.
+HALVINGS = 3
 #: The operations that a factorization may take for each cell, and whatever their number.
 WORK_A_CELL, LEAST_WORK = 5e3, 2e8
 #: The most that a worth's variance may grow over the whole history.
@@ -66,6 +68,48 @@ def _refuse_strays(sample: Sample, given: pl.Series, years: Floats) -> None:
             raise RowError(int(sample.kept[at]), problem + advice)
 
 
+def spaced(times: Floats, intervals: int, halvings: int, rows: Floats | None = None) -> Floats:
+    """Choose among times from 0 to 1, evenly half by time and half by the `rows` at each.
+
+    The last interval is halved again and again, since the present matters most.
+    """
+    distinct, index = np.unique(times, return_inverse=True)
+    if len(distinct) <= intervals + 1:
+        return distinct
+    counts = np.cumsum(np.bincount(index, rows))
+    shares = (distinct + counts / counts[-1]) / 2
+    steps = np.append(np.arange(1, intervals), intervals - 0.5 ** np.arange(1, halvings + 1))
+    at = np.searchsorted(shares, steps / intervals).clip(max=len(distinct) - 1)
+    return np.asarray(distinct[np.unique([0, *at, len(distinct) - 1])])
+
+
+def _around(grid: Floats, origins: Integers, times: Floats) -> tuple[Integers, Floats]:
+    """See `Knots.around`. An item's origin is the knot that it would have at the first time."""
+    place, gaps = np.searchsorted(grid, times, "right") - 1, np.append(np.diff(grid), 1.0)
+    share, before = (times - grid[place]) / gaps[place], origins + place
+    after = before + ((share > 0) & (place < len(grid) - 1))
+    return np.c_[before, after], np.c_[1 - share, share]
+
+
+@dataclass(frozen=True, eq=False)
+class _Locator:
+    """Finds the knots of other rows, whose times are held to those of their items' own knots."""
+
+    now: pl.Series
+    span: float
+    grid: Floats
+    origins: Integers
+    ends: tuple[Floats, Floats]
+    parameter: Integers
+
+    def __call__(self, sample: Sample) -> Cells:
+        assert sample.data.times is not None
+        times = sample.per_cell(1 + elapsed(sample.data.times, self.now)[sample.kept] / self.span)
+        times = times.clip(*(end[sample.item] for end in self.ends))
+        knots, shares = _around(self.grid, self.origins[sample.item], times)
+        return self.parameter[knots], shares
+
+
 @dataclass(frozen=True, eq=False)
 class Knots:
     """The knots of each item, from before its first row to after its last, and at the last time.
@@ -81,9 +125,11 @@ class Knots:
     #: The length of the history, in years or in the units of the times.
     span: float
     grid: Floats
+    #: If the rows are a scan's outline, the most intervals in which they can stand for it.
+    most: int | None = None
 
     @classmethod
-    def of(cls, sample: Sample) -> Knots | None:
+    def of(cls, sample: Sample, most: int | None = None) -> Knots | None:
         """Return the knots for the test of drift, or None if all the rows have one time."""
         given = sample.data.times
         if given is None:
@@ -93,22 +139,12 @@ class Knots:
         if not (span := -float(times.min())):
             return None
         _refuse_strays(sample, given, times)
-        return cls(sample, 1 + times / span, now, span, np.empty(0))._on(TESTED, halvings=5)
+        return cls(sample, 1 + times / span, now, span, np.empty(0), most)._on(TESTED, halvings=5)
 
     def _on(self, intervals: int, halvings: int) -> Knots:
-        """Space the knots half by time and half by rows, each at the time of a row.
-
-        The last interval is halved again and again, since the present matters most.
-        """
-        distinct, counts = np.unique(self.times, return_counts=True)
-        if len(distinct) > intervals + 1:
-            shares = (distinct + np.cumsum(counts) / len(self.times)) / 2
-            steps = np.append(
-                np.arange(1, intervals), intervals - 0.5 ** np.arange(1, halvings + 1)
-            )
-            at = np.searchsorted(shares, steps / intervals).clip(max=len(distinct) - 1)
-            distinct = distinct[np.unique([0, *at, len(distinct) - 1])]
-        return replace(self, grid=distinct)
+        rows = self.sample.weights if self.most else None
+        intervals = min(intervals, self.most or intervals)
+        return replace(self, grid=spaced(self.times, intervals, halvings, rows))
 
     @cached_property
     def bulk(self) -> float:
@@ -125,7 +161,7 @@ class Knots:
         """Return as many knots as the rows repay. Judges, tasks or traits join them in a factor."""
         cells = len(self.sample.item)
         for intervals in INTERVALS:
-            knots = self._on(intervals, halvings=3)
+            knots = self._on(intervals, HALVINGS)
             active = np.bincount(knots.at[~knots.is_last]).astype(float)
             work = active.sum() ** 3 / 3 if is_crossed else 2 * (active**3).sum()
             if work <= max(WORK_A_CELL * cells, LEAST_WORK) and active.sum() <= max(cells, 2_000):
@@ -174,12 +210,8 @@ class Knots:
 
     def around(self, items: np.ndarray, times: Floats) -> tuple[Integers, Floats]:
         """Return the knots before and after each time of an item's span, and their shares in it."""
-        (first, _, starts), last = self._runs, len(self.grid) - 1
-        place = np.searchsorted(self.grid, times, "right") - 1
-        gaps = np.append(np.diff(self.grid), 1.0)
-        share, before = (times - self.grid[place]) / gaps[place], (starts - first)[items] + place
-        after = before + ((share > 0) & (place < last))
-        return np.c_[before, after], np.c_[1 - share, share]
+        first, _, starts = self._runs
+        return _around(self.grid, (starts - first)[items], times)
 
     def term(self, variance: float) -> Term:
         """Give the first knots the prior of worths, and each step to the next that of the drift."""
@@ -191,7 +223,10 @@ class Knots:
         )
         knots, shares = self.around(self.sample.item, self.sample.per_cell(self.times))
         items = self.item[np.argsort(parameter)]
-        return Term("item", priors, items, parameter[knots], shares, is_worth=True)
+        (first, _, starts), grid = self._runs, self.grid
+        ends = grid[first], grid[np.searchsorted(grid, self.ends[1])]
+        locate = _Locator(self.now, self.span, grid, starts - first, ends, parameter)
+        return Term("item", priors, items, parameter[knots], shares, is_worth=True, locate=locate)
 
     def solver(self, still: Solver, worths: Floats, variance: float) -> Solver:
         """Go on from a fit without time, with these worths at the knots."""

@@ -15,6 +15,7 @@ from rankmix._base.notes import Note
 from rankmix._base.progress import Bar
 from rankmix._base.types import Data
 from rankmix.data.rankings import Rankings
+from rankmix.data.scanning.scan import Scan
 from rankmix.data.source import Source
 from rankmix.data.units import is_evidence
 from rankmix.errors import RankmixError, cure, warn
@@ -25,11 +26,13 @@ from rankmix.models.worth.ratings.drift import Knots, with_jumps
 from rankmix.models.worth.ratings.effects import chosen_effects
 from rankmix.models.worth.ratings.evidence import Evidence
 from rankmix.models.worth.ratings.likelihood import Likelihood, PooledLikelihood
-from rankmix.models.worth.ratings.margins import implied_leads
+from rankmix.models.worth.ratings.margins import Line
+from rankmix.models.worth.ratings.outline import Outline
 from rankmix.models.worth.ratings.result import SIGNIFICANCE, Ratings
-from rankmix.models.worth.ratings.sample import Sample, distinct
+from rankmix.models.worth.ratings.sample import NO_EVIDENCE, Sample, distinct
 from rankmix.models.worth.ratings.smoothing import Smoother
 from rankmix.models.worth.ratings.solve import Solver
+from rankmix.models.worth.ratings.streaming import Rest, of_scan
 from rankmix.models.worth.ratings.teams import Teams
 from rankmix.models.worth.traits.fit import with_named, with_traits
 
@@ -107,8 +110,13 @@ def rate(
     ('tea', 1, 1, 1)
     """
     level, seed, bar = checked_level(level), checks.seed(seed), Bar(progress)
-    rows, names = with_named(data._merged() if isinstance(data, Source) else data, traits, options)
-    ratings = rate_rows(rows, effects, level, seed, bar, start=start, teams=teams, traits=names)
+    data = data._merged() if isinstance(data, Source) else data
+    outline = Outline.of(data) if isinstance(data, Scan) else None
+    rows, names = with_named(outline.rows if outline else data, traits, options)
+    outline = replace(outline, rows=rows) if outline and len(rows) < len(outline.scan) else None
+    ratings = rate_rows(
+        rows, effects, level, seed, bar, start=start, teams=teams, traits=names, outline=outline
+    )
     if not ratings.converged:
         warn(Note("not-converged"))
     return ratings
@@ -124,21 +132,29 @@ def rate_rows(
     start: Ratings | None = None,
     teams: str | None = None,
     traits: Sequence[str] = (),
+    outline: Outline | None = None,
 ) -> Ratings:
-    """See `rate`."""
+    """See `rate`. The data may be the rows of a scan's `outline`."""
     if data.n_items < 2 or not is_evidence(data).any():
-        raise RankmixError("no row compares any two items; give at least one that does")
+        raise RankmixError(NO_EVIDENCE)
     if not isinstance(start, Ratings | None):
         raise RankmixError(f"start is a {type(start).__name__}; give Ratings, as from rate or load")
-    design, notes = chosen_effects(data, effects, default_ties(data))
+    design, notes = chosen_effects(data, effects, default_ties(outline.scan if outline else data))
+    design = replace(design, source=outline.scan) if outline else design
     players = None if teams is None else Teams.of(data, teams)
-    sample = Sample.of(data, design.features, players, apart=bool(traits))
-    likelihood = _likelihood(sample, design)
+    sample = Sample.of(data, design.features, players, apart=bool(traits), are_counts=bool(outline))
+    likelihood = _likelihood(sample, design, Rest.of(outline, sample) if outline else None)
     past: Smoother | None
-    knots = None if isinstance(likelihood, PooledLikelihood) else Knots.of(likelihood.sample)
+    most = outline.plan.intervals if outline else None
+    knots = None if isinstance(likelihood, PooledLikelihood) else Knots.of(sample, most)
     solver = Solver.start(likelihood)
     if start is not None:
         warm.begin(solver, start, design)
+    elif outline and len(solver.learned) == 1:
+        # Passes are saved by starting from the outline alone, in which any taste would be noise.
+        solver.likelihood = replace(likelihood, rest=None)
+        solver.run(TOLERANCES[-1], bar.part(0, 0))
+        solver.likelihood = likelihood
     doubt, p_value = _fitted(solver, bar.part(0, 30) if knots else bar)
     p_drift, drift = _test_of_drift(doubt, knots) if knots else (1.0, 0.0)
     if knots and p_drift <= DRIFTS:
@@ -158,7 +174,7 @@ def rate_rows(
     if traits:
         ratings = with_traits(ratings, doubt, traits, bar.part(90, 100))
     bar(1)
-    return ratings
+    return of_scan(ratings, outline) if outline else ratings
 
 
 def _fitted(solver: Solver, bar: Bar) -> tuple[Evidence, float]:
@@ -222,7 +238,7 @@ def _test_of_drift(still: Evidence, knots: Knots) -> tuple[float, float]:
         return own.solver(still.solver, still.solver.x[own.item], _least_drift(still, knots))
 
     p_value, drift = (tested := at(knots)).test("time")
-    if SURE < p_value <= DRIFTS and knots.sample.widths.max() > 2:
+    if SURE < p_value <= DRIFTS and knots.sample.widths.max() > 2 and not tested.likelihood.rest:
         # A few places in long lists are far from normal, and seem to drift at any times.
         lean = float(
             np.mean([ndtri(at(knots.shuffled(n)).test("time")[0]) for n in range(SHUFFLES)])
@@ -249,18 +265,24 @@ def _drifting(still: Evidence, knots: Knots, start: Ratings | None, bar: Bar) ->
 
 def _refined(solver: Solver, bar: Bar) -> bool:
     """Fit again if the likelihood gains from what a first fit shows."""
-    run = partial(solver.run, TOLERANCES[-1], bar)
-    if solver.likelihood.backward:
+    run, likelihood = partial(solver.run, TOLERANCES[-1], bar), solver.likelihood
+    sample = likelihood.sample
+    has_margins = sample.data._facts["margin"] is not None and not likelihood.get("sharpness")
+    if likelihood.backward:
         races.refit(solver, run)
-    elif (margins := implied_leads(solver.likelihood, solver.x)) is not None:
-        solver.likelihood = solver.likelihood.but(margins=margins)
+    elif (
+        has_margins
+        and (sample.contests.lengths() == 2).all()
+        and (line := Line.of(likelihood.margin_moments(solver.x, solver.blur)))
+    ):
+        solver.likelihood = likelihood.but(margins=line)
         run()
     else:
         return False
     return True
 
 
-def _likelihood(sample: Sample, design: Design) -> Likelihood:
+def _likelihood(sample: Sample, design: Design, rest: Rest | None = None) -> Likelihood:
     """Give the rows every term that they can show."""
     if (widest := int(sample.widths.max())) > MAX_WIDTH:
         raise RankmixError(
@@ -272,39 +294,37 @@ def _likelihood(sample: Sample, design: Design) -> Likelihood:
     law, rows = design.null_law, sample.data._facts
     is_anonymous = rows.by_voter is None and rows.by_task is None and not design.features
     is_anonymous &= sample.teams is None and rows["margin"] is None
-    if (
-        is_anonymous
-        and sample.rows.n_items <= MAX_WIDTH
-        and np.square(sample.widths).sum() > 2 * MOST_PAIRS
-    ):
-        return PooledLikelihood(sample, law, [terms.worths(sample, pooled=True), terms.ties(law)])
+    pairs = np.square(sample.widths).sum() / 2
+    is_vast = pairs > MOST_PAIRS if rest is None else sample.data.times is None
+    if is_anonymous and is_vast and sample.rows.n_items <= MAX_WIDTH:
+        pooled = [terms.worths(sample, pooled=True), terms.ties(law)]
+        return PooledLikelihood(sample, law, pooled, rest=rest)
     voters, tasks = sample.voters, sample.tasks
     if tasks is not None and len(tasks) == len(voters):
-        pairs, _ = distinct(tasks.index << 32 | voters.index)
-        tasks = None if len(pairs) == len(tasks) else tasks
+        both, _ = distinct(tasks.index << 32 | voters.index)
+        tasks = None if len(both) == len(tasks) else tasks
     # Rows with times and no voters are events, such as races. Nobody's sharpness is in them.
     are_events = rows.by_voter is None and sample.data.times is not None
     found = [
         terms.worths(sample),
         terms.ties(law),
-        effects := terms.effects(sample, design.spreads),
+        terms.effects(sample, design.spreads),
         None if tasks is None else terms.deviations("task", sample, tasks),
         None if rows.by_voter is None else terms.deviations("voter", sample, voters),
         None if rows.by_voter is None else terms.own_ties(sample, law),
-        None if rows.by_voter is None else terms.own_effects(sample, effects),
-        None if are_events else terms.sharpness(sample),
+        None if rows.by_voter is None else terms.own_effects(sample, design.spreads),
+        None if rows.by_voter is None and (are_events or rest) else terms.sharpness(sample),
     ]
     is_whole = sample.rows.unseen or sample.data._profile.shortest == sample.rows.n_items
     are_races = are_events and is_whole and np.median(sample.contests.lengths()) >= RACE
     own = [term for term in found if term is not None]
-    return Likelihood(sample, law, own, backward=0.5 * bool(are_races))
+    return Likelihood(sample, law, own, backward=0.5 * bool(are_races), rest=rest)
 
 
 def _notes(doubt: Evidence, p_value: float) -> Iterator[Note]:
     solver, (following, reversing) = doubt.solver, doubt.sides
     likelihood, data = solver.likelihood, solver.likelihood.sample.data
     voters = likelihood.sample.voters.copies.sum()
-    yield from (n for n in data.notes if isinstance(n, Note) and n.code == "sample-of-scan")
     if not solver.converged:
         yield Note("not-converged")
     if p_value > SIGNIFICANCE:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from rankmix._base.caching import cached_property
 from rankmix._base.types import Array, Floats, Integers
 from rankmix.inference.precision import MOST_ENTRIES, Information, Pattern
 from rankmix.models.worth.law import Coefficients
+from rankmix.models.worth.ratings.margins import Line, moments
 from rankmix.models.worth.ratings.priors import Prior
 from rankmix.models.worth.ratings.sample import Sample
 from rankmix.models.worth.ratings.terms import OWN_EFFECTS, OWN_TIES, Term
@@ -35,8 +36,12 @@ class Likelihood:
     backward: float = 0.0
     #: The parameters are this many times their part in the utilities.
     scale: float = 1.0
-    #: For each contest, the lead that its margin implies, and the precision of that.
-    margins: Floats | None = None
+    #: What margins say of the contests' leads.
+    margins: Line | None = None
+    #: If the sample is a scan's outline: what a sum over all the rows has over its own.
+    rest: Callable[[Likelihood, Callable[[Likelihood], Floats]], Floats] | None = None
+    #: False for a likelihood whose information is never wanted.
+    is_laid: bool = True
 
     @cached_property
     def _starts(self) -> dict[str, int]:
@@ -88,7 +93,9 @@ class Likelihood:
     def steps(self) -> int:
         """How many steps in the parameters are worth taking with one factor."""
         plan = None if self._full is None else self._full.elimination
-        return 1 if plan is None else int(np.clip(plan.work / (STEP * self._cost), 1, 3))
+        if plan is None or self.rest is not None:
+            return 1
+        return int(np.clip(plan.work / (STEP * self._cost), 1, 3))
 
     @cached_property
     def _designs(self) -> list[tuple[float, _core.SparseDesign]]:
@@ -121,7 +128,11 @@ class Likelihood:
             (self.law.ties, self.law.tie_sizes, self.parameters("ties").tolist()),
             (slots, coefficients, worths),
             (ties, sharpness),
-            (self.size, self._links, MOST_ENTRIES if crossed <= MOST_CROSSED else 0),
+            (
+                self.size,
+                self._links,
+                MOST_ENTRIES if self.is_laid and crossed <= MOST_CROSSED else 0,
+            ),
         )
 
     def _by_row(self, name: str) -> Integers:
@@ -137,15 +148,32 @@ class Likelihood:
         vars(found)["_designs"] = [(1.0, designs[end])]
         return found
 
-    def pair_score(self, x: Floats, blur: Floats, scale: float) -> list[float]:
+    def _of_rest(self, method: str, x: Floats, *more: object) -> Floats | float:
+        """Return what the rows that an outline leaves out add to a method's sums, with no blur."""
+        return 0.0 if self.rest is None else self.rest(self, partial(_unblurred, method, x, more))
+
+    def pair_score(self, x: Floats, blur: Floats, scale: float) -> Floats:
         """Differentiate the fit of the pairs within races, in a factor on their leads."""
-        return self._designs[0][1].pair_score(self._point(x, blur), scale)
+        own = self._designs[0][1].pair_score(self._point(x, blur), scale)
+        return np.add(own, self._of_rest("pair_score", x, scale))
+
+    def margin_moments(self, x: Floats, blur: Floats) -> Floats:
+        """Return the sums from which a `Line` is learned."""
+        slots, coefficients, _ = self.cells
+        own = moments(self.sample, np.einsum("cs,cs->c", x[slots], coefficients))
+        return own + self._of_rest("margin_moments", x)
 
     def but(self, **changes: Any) -> Likelihood:
         """Make changes that leave the cells and the pattern as they are."""
         found = replace(self, **changes)
         vars(found).update(_designs=self._designs, _full=self._full)
         return found
+
+    def without_rows(self) -> partial[Likelihood]:
+        """Return what makes the same likelihood of another sample, given the terms `on` it."""
+        terms = [replace(t, priors=(), slots=None, coefficients=1.0) for t in self.terms]
+        kept = {name: getattr(self, name) for name in ("law", "backward", "scale", "margins")}
+        return partial(type(self), terms=terms, is_laid=False, **kept)
 
     def _mean(self, of: Callable[[_core.SparseDesign], Any]) -> Any:
         return reduce(
@@ -161,12 +189,24 @@ class Likelihood:
     def _point(self, x: Floats, blur: Floats, start: Floats | None = None) -> _core._Point:
         decided = self.decided(x if start is None else start)
         decided = decided[self.sample.voters.index] if len(decided) > 1 else decided
-        margins = np.empty(0) if self.margins is None else self.margins.ravel()
-        return x, blur, decided * self.sample.dilution, margins
+        return x, blur, decided * self.sample.dilution, self._leads
+
+    @cached_property
+    def _leads(self) -> Floats:
+        return np.empty(0) if self.margins is None else self.margins.leads(self.sample).ravel()
+
+    def sums(self, x: Floats, blur: Floats, start: Floats) -> Floats:
+        """Return the sample's gradient, and after it the log-likelihood."""
+        return np.asarray(self._mean(lambda own: own.gradient(self._point(x, blur, start))))
 
     def gradient(self, x: Floats, blur: Floats, start: Floats) -> tuple[float, Floats]:
         """Return the log-likelihood and its gradient, with the blur counting as at `start`."""
-        sums = self._mean(lambda own: own.gradient(self._point(x, blur, start)))
+        sums = self.sums(x, blur, start)
+        if self.rest is not None:
+            if vars(self).get("_start") is not start:
+                vars(self).update(_start=start, _rest=self._of_rest("sums", start, start))
+            sums += (rest := vars(self)["_rest"])
+            sums[-1] += np.einsum("p,p", rest[:-1], x - start)
         return float(sums[-1]), sums[:-1]
 
     def information(self, x: Floats, blur: Floats) -> Information:
@@ -185,6 +225,10 @@ class Likelihood:
         return self._mean(lambda own: found[own][0]), self._mean(lambda own: found[own][1])
 
 
+def _unblurred(method: str, x: Floats, more: tuple[object, ...], part: Likelihood) -> Floats:
+    return np.asarray(getattr(part, method)(x, np.zeros(len(part.sample.rows)), *more))
+
+
 class PooledLikelihood(Likelihood):
     """Worths and ties alone, by the kernels that never visit a top-k list's unlisted items."""
 
@@ -195,10 +239,10 @@ class PooledLikelihood(Likelihood):
         starts = np.cumsum(np.arange(self.size + 1)).astype(np.uint32)
         return Pattern(starts, np.tril_indices(self.size)[1].astype(np.uint32))
 
-    def gradient(self, x: Floats, blur: Floats, start: Floats) -> tuple[float, Floats]:
-        """Return the log-likelihood and its gradient."""
+    def sums(self, x: Floats, blur: Floats, start: Floats) -> Floats:
+        """Return the sample's gradient, and after it the log-likelihood."""
         at = self.law.at(x).derivatives(self.sample.rows, full=False)
-        return at.log_likelihood, at.gradient
+        return np.append(at.gradient, at.log_likelihood)
 
     def information(self, x: Floats, blur: Floats) -> Information:
         """Return the information."""

@@ -21,6 +21,7 @@ DILUTION = 0.4
 #: Repeats are not independent if this many meetings, and this share of all, end one way several
 #: times, and under this share of the repeated ones end two ways.
 REPEATED, COMMON, CONTRADICTED = 10, 0.02, 0.2
+NO_EVIDENCE = "no row compares any two items; give at least one that does"
 
 
 def distinct(keys: Integers) -> tuple[Integers, Integers]:
@@ -77,8 +78,12 @@ class Sample:
         teams: Teams | None = None,
         *,
         apart: bool = False,
+        are_counts: bool = False,
     ) -> Sample:
-        """Keep these features. Equal rows are merged, unless something else tells them apart."""
+        """Keep these features. Equal rows are merged, unless something else tells them apart.
+
+        Dated rows' weights may be taken for their importance, unless they `are_counts`.
+        """
         kept, row_of = np.flatnonzero(is_evidence(data)), np.full(len(data), -1)
         by_voter, by_task = data._facts.by_voter, data._facts.by_task
         is_plain = teams is None and data.times is None and data._facts["margin"] is None
@@ -91,7 +96,7 @@ class Sample:
         row_of[kept] = np.arange(len(kept))
         if not apart and by_voter is None and by_task is None and is_plain:
             rows, row_of[kept] = rows.distinct()
-        is_dated = data.times is not None and not data.is_survey
+        is_dated = data.times is not None and not (data.is_survey or are_counts)
         discount = _discount(rows, data._facts.take(kept)) if is_dated else 1.0
         weights = weights_of(rows := _scaled(rows, discount))
         if by_voter is None:

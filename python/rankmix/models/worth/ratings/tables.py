@@ -58,14 +58,13 @@ def ratings(
     )
     places, few = (places, []) if sample.teams else within_the_votes(places, data)
     items = pl.DataFrame({"item": labels, "rating": means[:n], "standard_error": errors[:n]})
+    listing = design.rows_listing()
     items = (
         with_interval(items, "rating", level)
         .join(places, "item", "left", maintain_order="left")
         .with_columns(
             pl.col("p_best").fill_null(0.0),
-            n_rows=(Design(data, design.ties, (), True) if sample.teams else design).rows_listing()[
-                order
-            ],
+            n_rows=(sample.teams.per_player(listing) if sample.teams else listing)[order],
         )
     )
     names = pl.Series(design.features, dtype=pl.String)

@@ -64,6 +64,14 @@ class Teams:
         players = Rankings._wrap(rows, Items(labels), data._facts, data._notes)
         return cls(data, players, separator, sizes)
 
+    def per_player(self, counts: Array) -> Array:
+        """Add up, for each player, what is counted for each team."""
+        names = players_of(self.data._items.series, self.separator).explode().drop_nulls()
+        players, found = self.players._items.series, np.zeros(self.players.n_items, counts.dtype)
+        codes = names.cast(pl.Enum(players), strict=False).to_physical().fill_null(0)
+        np.add.at(found, codes.to_numpy(), np.repeat(counts, self.sizes))
+        return found
+
     def summed(
         self, rows: _core.Rankings, slots: Array, coefficients: Floats, is_shared: Array
     ) -> tuple[Array, Floats]:

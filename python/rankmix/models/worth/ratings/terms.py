@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +25,8 @@ FEWEST_VOTERS, FEWEST_CHOICES = 3, 4
 #: The names of what each voter adds to the log-odds of a tie, and to each effect.
 OWN_TIES, OWN_EFFECTS = "own ties", "own effects"
 
+Cells = tuple[Array, Floats | float]
+
 
 @dataclass(frozen=True, eq=False)
 class Term:
@@ -39,16 +43,28 @@ class Term:
     is_worth: bool = False
     #: The voter or task that each parameter is of.
     units: Array | None = None
+    #: Finds the slots and the coefficients of any rows. It must pickle, to go to a worker.
+    locate: Callable[[Sample], Cells] | None = None
 
     def __len__(self) -> int:
         return len(self.items)
+
+    def on(self, sample: Sample) -> Term:
+        """Return the term with the cells of these rows."""
+        slots, coefficients = (None, 1.0) if self.locate is None else self.locate(sample)
+        return replace(self, slots=slots, coefficients=coefficients)
 
 
 def worths(sample: Sample, *, pooled: bool = False) -> Term:
     """Give each item a worth. A `pooled` likelihood has no use for the cells."""
     items = np.arange(sample.rows.n_items)
     prior = Prior("item", items, 1.0, MOST_OF_ITEMS)
-    return Term("item", (prior,), items, None if pooled else sample.item[:, None], is_worth=True)
+    term = Term("item", (prior,), items, is_worth=True, locate=None if pooled else _items)
+    return term.on(sample)
+
+
+def _items(sample: Sample) -> Cells:
+    return sample.item[:, None], 1.0
 
 
 def ties(start: Coefficients) -> Term:
@@ -60,12 +76,14 @@ def ties(start: Coefficients) -> Term:
 def effects(sample: Sample, spreads: Floats) -> Term:
     """Give each feature an effect, in units of how much the feature varies in a row."""
     names = np.arange(len(spreads))
-    prior = Prior("effects", names, EFFECT)
-    if not len(names):
-        return Term("effects", (prior,), names)
+    locate = partial(_features, spreads) if len(names) else None
+    return Term("effects", (Prior("effects", names, EFFECT),), names, locate=locate).on(sample)
+
+
+def _features(spreads: Floats, sample: Sample) -> tuple[Array, Floats]:
     values = sample.rows.feature_values()
     values -= values[sample.per_cell(np.cumsum(sample.widths) - sample.widths)]
-    return Term("effects", (prior,), names, np.broadcast_to(names, values.shape), values / spreads)
+    return np.broadcast_to(np.arange(len(spreads)), values.shape), values / spreads
 
 
 def are_shared(slots: Integers, weights: Floats) -> bool:
@@ -84,7 +102,17 @@ def deviations(name: str, sample: Sample, units: Units) -> Term | None:
     owners, items = (own.astype(np.uint32) for own in np.divmod(keys, n))
     copies = 1.0 if (units.copies == 1).all() else units.copies[owners]
     prior = Prior(name, np.arange(len(keys)), 0.1, MOST_OF_OTHERS, copies=copies)
-    return Term(name, (prior,), items, slots.astype(np.uint32)[:, None], units=owners)
+    locate = partial(_deviations, name, owners, items)
+    return Term(
+        name, (prior,), items, slots.astype(np.uint32)[:, None], units=owners, locate=locate
+    )
+
+
+def _deviations(name: str, owners: Array, items: Array, sample: Sample) -> Cells:
+    n, units = sample.rows.n_items, sample.tasks if name == "task" else sample.voters
+    assert units is not None
+    keys, slots = distinct(sample.per_cell(units.index) * n + sample.item)
+    return np.searchsorted(owners.astype(np.int64) * n + items, keys)[slots, None], 1.0
 
 
 def _are_busy(sample: Sample) -> bool:
@@ -113,9 +141,9 @@ def own_ties(sample: Sample, law: Coefficients) -> Term | None:
     return _of_voters(OWN_TIES, sample.voters, 0.0) if is_shown else None
 
 
-def own_effects(sample: Sample, shared: Term) -> Term | None:
+def own_effects(sample: Sample, spreads: Floats) -> Term | None:
     """Give each judge their own lean to each feature, such as the first side, about its effect."""
-    voters, count = sample.voters, len(shared)
+    voters, count = sample.voters, len(spreads)
     if not count or not _are_busy(sample):
         return None
     own = np.arange(count * len(voters)).reshape(count, -1)
@@ -123,5 +151,10 @@ def own_effects(sample: Sample, shared: Term) -> Term | None:
         Prior(f"{OWN_EFFECTS} {index}", row, 0.02, MOST_OF_OTHERS, copies=voters.copies)
         for index, row in enumerate(own)
     )
-    slots = own.T.astype(np.uint32)[sample.per_cell(voters.index)]
-    return Term(OWN_EFFECTS, priors, np.zeros(own.size, np.int64), slots, shared.coefficients)
+    locate = partial(_own_features, spreads)
+    return Term(OWN_EFFECTS, priors, np.zeros(own.size, np.int64), locate=locate).on(sample)
+
+
+def _own_features(spreads: Floats, sample: Sample) -> Cells:
+    (names, values), voters = _features(spreads, sample), sample.voters
+    return (names * len(voters) + sample.per_cell(voters.index)[:, None]).astype(np.uint32), values
