@@ -5,9 +5,6 @@
 //! Rust never fuses or reorders float operations, so every copy gives the same bits.
 //! `RANKMIX_SIMD=avx2` or `off` caps the choice.
 
-#[cfg(target_arch = "x86_64")]
-pub use x86::{has_avx2, has_avx512};
-
 #[cfg(all(target_arch = "x86_64", not(target_feature = "avx2")))]
 pub use x86::dispatch;
 
@@ -38,8 +35,7 @@ pub fn prefetch_at<T>(table: *const T, index: usize) {
     let _ = (table, index);
 }
 
-#[cfg(target_arch = "x86_64")]
-#[cfg_attr(target_feature = "avx2", allow(dead_code))]
+#[cfg(all(target_arch = "x86_64", not(target_feature = "avx2")))]
 mod x86 {
     use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -61,16 +57,6 @@ mod x86 {
             detect();
         }
         LEVEL.load(Relaxed)
-    }
-
-    #[inline(always)]
-    pub fn has_avx2() -> bool {
-        level() >= AVX2
-    }
-
-    #[inline(always)]
-    pub fn has_avx512() -> bool {
-        level() == AVX512
     }
 
     #[cold]

@@ -3,8 +3,8 @@
 //! `K^(p)` is the number of pairs ordered oppositely, plus p for each pair that one ranking orders
 //! and the other ties, among the items that at least one of them lists.
 
+mod bits;
 mod counter;
-mod digits;
 mod lists;
 mod ranks;
 
@@ -55,21 +55,21 @@ struct Line<'a, T> {
 
 /// Three ways to the same numbers.
 enum Method<'a> {
-    Digits(Box<digits::Digits<'a>>),
+    Bits(bits::Bits<'a>),
     Ranks(ranks::Table<'a>),
     Lists,
 }
 
 impl<'a> Method<'a> {
     fn cheapest(a: &'a Rankings, b: &'a Rankings, p: f64) -> Result<Self> {
-        let by_digits = digits::cost(a, b).unwrap_or(f64::INFINITY);
+        let by_bits = bits::cost(a, b).unwrap_or(f64::INFINITY);
         let by_ranks = ranks::cost(a, b, p).unwrap_or(f64::INFINITY);
-        if lists::cost(a, b) <= by_digits.min(by_ranks) {
+        if lists::cost(a, b) <= by_bits.min(by_ranks) {
             Ok(Self::Lists)
-        } else if by_ranks <= by_digits {
+        } else if by_ranks <= by_bits {
             ranks::Table::new(a, b).map(Self::Ranks)
         } else {
-            digits::Digits::new(a, b, p).map(Box::new).map(Self::Digits)
+            bits::Bits::new(a, b, p).map(Self::Bits)
         }
     }
 }
@@ -84,7 +84,7 @@ pub fn distances<T: Cell>(a: &Rankings, b: &Rankings, p: f64, condensed: bool) -
         _ => ((1 << 19) / b.len().max(1)).clamp(16, 4096),
     };
     fill(&mut output, (a.len(), b.len()), condensed, size, &|lines| match &method {
-        Method::Digits(digits) => digits.write(lines),
+        Method::Bits(bits) => bits.write(lines),
         Method::Ranks(table) => table.write(lines),
         Method::Lists => lists::write(a, b, p, lines),
     })?;
@@ -152,42 +152,31 @@ fn fill<T: Cell>(
     .map(drop)
 }
 
-/// Fills lines two at a time, in tiles of `LANES` columns that take `tile_bytes` each. All the lines
-/// visit as many tiles as a level-1 cache holds before moving on.
-///
-/// `prepare(row, tile, shared)` does the work that a row shares with the next, and then
-/// `write(shared, which of the two, row, tile, cells)` gives the distances of each.
+/// Lets `write(row, tile, cells)` fill the lines in tiles of `LANES` columns, which take `tile_bytes`
+/// each. All the lines visit as many tiles as a level-1 cache holds before moving on.
 #[inline(always)]
-fn write_tiles<T: Cell, Shared: Zeroable, const LANES: usize>(
+fn write_tiles<T: Cell, const LANES: usize>(
     lines: &mut [Line<T>],
     columns: usize,
     tile_bytes: usize,
-    prepare: impl Fn(usize, usize, &mut Shared),
-    write: impl Fn(&Shared, usize, usize, usize, &mut [T; LANES]),
+    write: impl Fn(usize, usize, &mut [T; LANES]),
 ) -> Result<()> {
-    let (mut spare, mut shared) = ([T::zeroed(); LANES], Shared::zeroed());
+    let mut spare = [T::zeroed(); LANES];
     for tiles in parallel::ranges(columns.div_ceil(LANES), (24 << 10) / tile_bytes) {
         parallel::check()?;
         simd::dispatch(
             #[inline(always)]
             || {
-                for two in lines.chunks_mut(2) {
-                    for tile in tiles.start.max((columns - two[0].cells.len()) / LANES)..tiles.end {
+                for Line { row, cells } in &mut *lines {
+                    let first = columns - cells.len();
+                    for tile in tiles.start.max(first / LANES)..tiles.end {
                         let (origin, end) = (tile * LANES, columns.min((tile + 1) * LANES));
-                        let span = |cells: &[T]| {
-                            let first = columns - cells.len();
-                            origin.saturating_sub(first)..end.saturating_sub(first)
-                        };
-                        two.iter().for_each(|line| simd::prefetch(&line.cells[span(line.cells)]));
-                        prepare(two[0].row, tile, &mut shared);
-                        for (which, Line { row, cells }) in two.iter_mut().enumerate() {
-                            let span = span(cells);
-                            let (len, cells) = (span.len(), &mut cells[span]);
-                            let values = (&mut *cells).try_into().unwrap_or(&mut spare);
-                            write(&shared, which, *row, tile, values);
-                            if len < LANES {
-                                cells.copy_from_slice(&spare[end - origin - len..end - origin]);
-                            }
+                        let cells = &mut cells[origin.saturating_sub(first)..end - first];
+                        simd::prefetch(cells);
+                        let len = cells.len();
+                        write(*row, tile, (&mut *cells).try_into().unwrap_or(&mut spare));
+                        if len < LANES {
+                            cells.copy_from_slice(&spare[end - origin - len..end - origin]);
                         }
                     }
                 }

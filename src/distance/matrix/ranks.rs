@@ -63,9 +63,8 @@ impl<'a> Table<'a> {
             lines,
             self.columns,
             n * size_of::<Lanes>(),
-            |_, _, ()| (),
             #[inline(always)]
-            |(), _, row, tile, values: &mut [T; LANES]| {
+            |row, tile, values: &mut [T; LANES]| {
                 let (row, ranks) = (self.a.row(row), &self.tiles[tile * n..][..n]);
                 let mut sums = [0_i16; LANES];
                 for (place, &item) in row.items.iter().enumerate() {

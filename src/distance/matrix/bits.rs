@@ -1,6 +1,6 @@
 //! Distances from a bit or two for each pair of items: O(n²) each, many columns at once.
 
-use super::counter::{Counter, Counts, LANES, Rule, UNLISTED, entry};
+use super::counter::{Counter, LANES, Rule, UNLISTED, entry};
 use super::{Cell, Line};
 use crate::rankings::{Rankings, Unlisted};
 use crate::runtime::error::Result;
@@ -34,54 +34,63 @@ fn write_pairs(ranks: &[u32], unlisted: Unlisted, entries: &mut [u8], of: impl F
     )
 }
 
-pub struct Digits<'a> {
+pub struct Bits<'a> {
     a: &'a Rankings,
     b: &'a Rankings,
     p: f64,
     /// Of the pairs ordered oppositely. Then, only if p > 0, of the pairs that one ties and the
     /// other orders, and of the items that only one lists.
-    counters: Vec<Counter>,
+    counters: Vec<Counter<'a>>,
 }
 
-impl<'a> Digits<'a> {
+impl<'a> Bits<'a> {
     pub fn new(a: &'a Rankings, b: &'a Rankings, p: f64) -> Result<Self> {
-        let (n, unlisted, both) = (a.n_items(), a.unlisted(), [a, b]);
+        let (n, unlisted) = (a.n_items(), a.unlisted());
         let (pairs, is_total) = (n * n.saturating_sub(1) / 2, are_total(a, b));
         let rule = if is_total { Rule::Differing } else { Rule::Crossed };
-        let mut counters = vec![Counter::new(both, rule, pairs, &|ranks, entries| {
+        let ordered = move |ranks: &[u32], entries: &mut [u8]| {
             write_pairs(ranks, unlisted, entries, |i, j| entry(i < j, j < i))
-        })?];
+        };
+        let tied = move |ranks: &[u32], entries: &mut [u8]| {
+            write_pairs(ranks, unlisted, entries, |i, j| entry(i == j, i != j))
+        };
+        let listed = |ranks: &[u32], entries: &mut [u8]| {
+            for (listed, &rank) in entries.iter_mut().zip(ranks) {
+                *listed = entry(rank != UNLISTED, false);
+            }
+        };
+        let mut counters = vec![Counter::new(b, rule, pairs, Box::new(ordered))?];
         if p > 0.0 && !is_total {
-            counters.push(Counter::new(both, rule, pairs, &|ranks, entries| {
-                write_pairs(ranks, unlisted, entries, |i, j| entry(i == j, i != j))
-            })?);
-            counters.push(Counter::new(both, Rule::Differing, n, &|ranks, entries| {
-                for (listed, &rank) in entries.iter_mut().zip(ranks) {
-                    *listed = entry(rank != UNLISTED, false);
-                }
-            })?);
+            counters.push(Counter::new(b, rule, pairs, Box::new(tied))?);
+            counters.push(Counter::new(b, Rule::Differing, n, Box::new(listed))?);
         }
         Ok(Self { a, b, p, counters })
     }
 
     pub(super) fn write<T: Cell>(&self, lines: &mut [Line<T>]) -> Result<()> {
+        let picks_of = |line: &Line<T>| -> Result<Vec<_>> {
+            self.counters.iter().map(|counter| counter.picks(self.a.row(line.row))).collect()
+        };
+        let picks = lines.iter().map(picks_of).collect::<Result<Vec<_>>>()?;
+        let first = lines.first().map_or(0, |line| line.row);
         super::write_tiles(
             lines,
             self.b.len(),
-            self.counters[0].digits * LANES,
-            |row, tile, counts: &mut [Counts; 3]| {
-                for (counter, counts) in self.counters.iter().zip(counts) {
-                    counter.count(row, tile, counts);
-                }
-            },
+            self.counters[0].tile_bytes(),
             #[inline(always)]
-            |[opposed, half_tied, unshared], which, row, tile, values: &mut [T; LANES]| {
-                let cells = values.iter_mut().zip(&opposed[which]);
-                if self.counters.len() == 1 {
-                    return cells.for_each(|(value, &count)| *value = T::from_count(count));
+            |row, tile, values: &mut [T; LANES]| {
+                let picks = &picks[row - first];
+                if let [counter] = &self.counters[..] {
+                    return counter
+                        .count(&picks[0], tile, |c, count| values[c] = T::from_count(count));
                 }
-                let charged = self.charged(row, tile, half_tied[which], &unshared[which]);
-                for ((value, &opposed), charged) in cells.zip(charged) {
+                let mut counts = [[0; LANES]; 3];
+                for ((counter, picks), counts) in self.counters.iter().zip(picks).zip(&mut counts) {
+                    counter.count(picks, tile, |lane, count| counts[lane] = count);
+                }
+                let [opposed, half_tied, unshared] = &counts;
+                let charged = self.charged(row, tile, *half_tied, unshared);
+                for ((value, &opposed), charged) in values.iter_mut().zip(opposed).zip(charged) {
                     *value = T::from_distance(f64::from(opposed) + self.p * f64::from(charged));
                 }
             },
