@@ -29,15 +29,10 @@ impl Alias {
         Self { cells }
     }
 
-    #[inline(always)]
-    pub fn draw(&self, rng: &mut Generator) -> u32 {
-        self.value(rng.next_u64())
-    }
-
     /// The high half of the product picks the cell, and the low half is uniform within it.
     #[inline(always)]
-    pub fn value(&self, word: u64) -> u32 {
-        let product = u128::from(word) * self.cells.len() as u128;
+    pub fn draw(&self, rng: &mut Generator) -> u32 {
+        let product = u128::from(rng.next_u64()) * self.cells.len() as u128;
         let cell = (product >> 64) as usize;
         // SAFETY: the word is below 2⁶⁴, so the high half is below the length, which is not 0.
         let (keep, other) = unsafe { *self.cells.get_unchecked(cell) };

@@ -4,6 +4,7 @@ pub mod alias;
 pub mod bits;
 pub mod geometric;
 pub mod gibbs;
+pub mod guide;
 pub mod lanes;
 pub mod linear;
 pub mod mixing;
@@ -20,7 +21,12 @@ pub fn normalise_logs(values: &mut [f64]) -> f64 {
     }
     let mut sum = 0.0;
     for value in values.iter_mut() {
-        *value = if *value == high { 1.0 } else { (*value - high).exp() };
+        // The library is slow to find that an exponential underflows.
+        *value = match *value - high {
+            _ if *value == high => 1.0,
+            ..-746.0 => 0.0,
+            below => below.exp(),
+        };
         sum += *value;
     }
     values.iter_mut().for_each(|value| *value /= sum);

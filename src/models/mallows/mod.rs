@@ -76,13 +76,12 @@ pub fn sample(
     seed: u64,
 ) -> Result<Rankings> {
     let n = consensus.len();
-    let samplers = CodeSampler::for_each(&scales.thetas, n, k);
-    if let [sampler] = &samplers[..]
-        && k <= n
-        && sampler.suits_lanes(m)
+    if let [theta] = scales.thetas[..]
+        && stage_code::suits_guides(n, m, k)
     {
-        return sampler.sample(consensus, m, seed);
+        return stage_code::sample_guided(consensus, theta, m, k, seed);
     }
+    let samplers = CodeSampler::for_each(&scales.thetas, n, k);
     stage_code::sample(
         consensus,
         m,

@@ -3,10 +3,11 @@
 
 use crate::numeric::alias::Alias;
 use crate::numeric::geometric::Sampler;
+use crate::numeric::guide::{self, Guide};
 use crate::numeric::{energy, permutation};
 use crate::rankings::{Offsets, Rankings};
 use crate::runtime::error::{Result, require};
-use crate::runtime::random::{self, Generator, Streams};
+use crate::runtime::random::{self, Generator};
 use crate::runtime::{memory, parallel, simd};
 
 /// Lists decoded side by side, one in each vector lane.
@@ -16,8 +17,8 @@ const SHORT_LIST: usize = 512;
 /// Up to this many items a place fits 16 bits, and a vector holds twice as many.
 const NARROW_ITEMS: usize = 1 << 16;
 const TABLE_CELLS: usize = 8192;
-/// Tasks whose random streams advance together.
-const STREAMS: usize = 4;
+/// A sample of this many items repays a guide to each stage.
+const GUIDED_CELLS: usize = 1 << 20;
 
 /// `m` top-`k` lists whose codes `draw` writes; entry j must be below `n − j`.
 #[inline(always)]
@@ -28,7 +29,7 @@ pub fn sample(
     seed: u64,
     draw: impl Fn(&mut Generator, &mut [u32]) + Sync,
 ) -> Result<Rankings> {
-    lists(consensus, m, k, 1, |start, block| {
+    lists(consensus, m, k, |start, block| {
         let (mut rng, mut decoder) = (random::stream(seed, start), Decoder::default());
         let label = |place: u32| consensus[place as usize];
         simd::dispatch(
@@ -45,27 +46,22 @@ pub fn sample(
     })
 }
 
-/// The lists that `fill(first cell, cells)` writes, for so many `tasks` at a time.
+/// The lists that `fill(first cell, cells)` writes.
 fn lists(
     consensus: &[u32],
     m: usize,
     k: usize,
-    tasks: usize,
     fill: impl Fn(usize, &mut [u32]) + Sync,
 ) -> Result<Rankings> {
     let n = consensus.len();
     permutation::places(consensus, n)?;
     require!(k <= n, "k is {k}, but there are only {n} items");
     let mut items = memory::zeros(m, k, &format!("a sample of {m} lists of {k} items"))?;
-    parallel::fill(&mut items, tasks * task_cells(k), |start, cells| {
+    parallel::fill(&mut items, parallel::rows_per_task(k) * k, |start, cells| {
         fill(start, cells);
         Ok(())
     })?;
     Ok(Rankings::from_valid(n, items, Offsets::Fixed { rows: m, length: k }))
-}
-
-fn task_cells(k: usize) -> usize {
-    parallel::rows_per_task(k) * k
 }
 
 /// Draws Mallows codes of one θ.
@@ -82,9 +78,7 @@ impl CodeSampler {
     pub fn for_each(thetas: &[f64], n: usize, depth: usize) -> Vec<Self> {
         let fits = depth.saturating_mul(n).saturating_mul(thetas.len()) <= TABLE_CELLS;
         let new = |&theta: &f64| {
-            let weights: Vec<f64> = (0..if fits && depth > 0 { n } else { 0 })
-                .map(|r| (-energy(theta, r as f64)).exp())
-                .collect();
+            let weights = stage_weights(theta, if fits && depth > 0 { n } else { 0 });
             let tables = (1..=weights.len())
                 .rev()
                 .take(depth)
@@ -111,65 +105,51 @@ impl CodeSampler {
         }
         *rng = own;
     }
+}
 
-    /// Whether `sample` can make `m` lists, and they fill enough lanes and threads to repay that.
-    pub fn suits_lanes(&self, m: usize) -> bool {
-        !self.tables.is_empty() && m >= 2 * STREAMS * parallel::rows_per_task(self.tables.len())
-    }
+/// Whether `sample_guided` can make `m` top-`k` lists of `n` items, and they are enough to repay it.
+pub fn suits_guides(n: usize, m: usize, k: usize) -> bool {
+    k <= n && n <= guide::MAX_VALUES && m.saturating_mul(k) >= GUIDED_CELLS
+}
 
-    /// The same lists as `draw` gives. A table takes exactly one word, so several tasks can draw
-    /// in step, straight into the decoder's lanes.
-    pub fn sample(&self, consensus: &[u32], m: usize, seed: u64) -> Result<Rankings> {
-        const ROWS: usize = LANES / STREAMS;
-        let (k, task) = (self.tables.len(), task_cells(self.tables.len()));
-        // A fixed size spares a check of bounds for each item.
-        let mut labels = [0; TABLE_CELLS];
-        labels[..self.n].copy_from_slice(consensus);
-        lists(consensus, m, k, STREAMS, |start, cells| {
-            simd::dispatch(
-                #[inline(always)]
-                || {
-                    let mut streams =
-                        Streams::new(seed, std::array::from_fn(|lane| start + lane * task));
-                    let (mut words, mut lanes) =
-                        (vec![[[0; STREAMS]; ROWS]; k], vec![[0_u16; LANES]; k]);
-                    // A choice between 16-bit values would compile to a branch.
-                    let mut values = vec![[0; LANES]; k];
-                    let mut tasks =
-                        Vec::from_iter(cells.chunks_mut(task).map(|c| c.chunks_mut(ROWS * k)));
-                    for _ in 0..tasks[0].len() {
-                        for row in 0..ROWS {
-                            for stage in &mut words {
-                                stage[row] = streams.next_words();
-                            }
-                        }
-                        for ((stage, words), table) in
-                            values.iter_mut().zip(&words).zip(&self.tables)
-                        {
-                            for (value, &word) in stage.iter_mut().zip(words.as_flattened()) {
-                                *value = table.value(word);
-                            }
-                        }
-                        for (narrow, &value) in
-                            lanes.as_flattened_mut().iter_mut().zip(values.as_flattened())
-                        {
-                            *narrow = value as u16;
-                        }
-                        decode_lanes(&mut lanes);
-                        for (task, batches) in tasks.iter_mut().enumerate() {
-                            let batch = batches.next().unwrap_or_default();
-                            for (row, list) in batch.chunks_mut(k).enumerate() {
-                                let lane = (row * STREAMS + task) % LANES;
-                                for (item, stage) in list.iter_mut().zip(&lanes) {
-                                    *item = labels[stage[lane] as usize % TABLE_CELLS];
-                                }
-                            }
+/// Mallows lists whose codes are drawn as bytes, straight into the decoder's lanes.
+pub fn sample_guided(
+    consensus: &[u32],
+    theta: f64,
+    m: usize,
+    k: usize,
+    seed: u64,
+) -> Result<Rankings> {
+    let (n, weights) = (consensus.len(), stage_weights(theta, consensus.len()));
+    let guides = Vec::from_iter((0..k).map(|stage| Guide::new(&weights[..n - stage])));
+    // A fixed size spares a check of bounds for each item.
+    let mut labels = [0; 256];
+    labels[..n].copy_from_slice(consensus);
+    lists(consensus, m, k, |start, cells| {
+        simd::dispatch(
+            #[inline(always)]
+            || {
+                let (mut rng, mut lanes) = (random::stream(seed, start), vec![[0; LANES]; k]);
+                for batch in cells.chunks_mut(LANES * k) {
+                    for (stage, guide) in lanes.iter_mut().zip(&guides) {
+                        for values in stage.as_chunks_mut().0 {
+                            guide.draw_four(values, &mut rng);
                         }
                     }
-                },
-            );
-        })
-    }
+                    decode_lanes(&mut lanes);
+                    for (lane, list) in (0..LANES).zip(batch.chunks_exact_mut(k)) {
+                        for (item, stage) in list.iter_mut().zip(&lanes) {
+                            *item = labels[usize::from(stage[lane])];
+                        }
+                    }
+                }
+            },
+        );
+    })
+}
+
+fn stage_weights(theta: f64, choices: usize) -> Vec<f64> {
+    (0..choices).map(|r| (-energy(theta, r as f64)).exp()).collect()
 }
 
 /// Turns codes into the listed items' places in the consensus, with no work that grows with n.
@@ -217,19 +197,17 @@ trait Place: Copy + Default + Ord + Into<u32> {
     fn of(value: u32) -> Self;
 }
 
-impl Place for u16 {
-    #[inline(always)]
-    fn of(value: u32) -> Self {
-        value as u16
-    }
+macro_rules! places {
+    ($($type:ty),+) => {$(
+        impl Place for $type {
+            #[inline(always)]
+            fn of(value: u32) -> Self {
+                value as Self
+            }
+        }
+    )+};
 }
-
-impl Place for u32 {
-    #[inline(always)]
-    fn of(value: u32) -> Self {
-        value
-    }
-}
+places!(u8, u16, u32);
 
 #[inline(always)]
 fn decode_in_lanes<P: Place>(
@@ -295,13 +273,23 @@ mod tests {
     use rand::RngExt;
 
     #[test]
-    fn tasks_in_step_draw_the_same_lists_as_each_alone() {
-        for (n, k, m) in [(30, 10, 70_001), (3, 1, 5), (90, 90, 6_000)] {
+    fn guided_lists_hold_distinct_items_and_each_stage_has_the_mean_of_its_law() {
+        for (n, k, m) in [(30, 10, 20_001), (3, 1, 9_000), (90, 90, 2_000), (255, 32, 2_000)] {
             let consensus = Vec::from_iter((0..n as u32).map(|place| (place * 7 + 1) % n as u32));
-            let sampler = &CodeSampler::for_each(&[0.2], n, k)[0];
-            let alone = sample(&consensus, m, k, 3, |rng, code| sampler.draw(code, n, rng));
-            let in_step = sampler.sample(&consensus, m, 3);
-            assert!(alone.unwrap().flat_items() == in_step.unwrap().flat_items());
+            let lists = sample_guided(&consensus, 0.02, m, k, 3).unwrap();
+            let mut means = vec![0.0; k];
+            for list in lists.flat_items().chunks(k) {
+                let mut left = consensus.clone();
+                for (mean, item) in means.iter_mut().zip(list) {
+                    let entry = left.iter().position(|other| other == item).unwrap();
+                    left.remove(entry);
+                    *mean += entry as f64 / m as f64;
+                }
+            }
+            for (stage, mean) in means.iter().enumerate() {
+                let law = crate::numeric::geometric::Stages::new(0.02).moments(n - stage);
+                assert!((mean - law.mean).abs() <= 5.0 * (law.variance / m as f64).sqrt() + 1e-9);
+            }
         }
     }
 
