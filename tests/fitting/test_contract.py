@@ -71,7 +71,7 @@ def test_a_model_mixes_if_it_claims_to(name):
 @every_model
 def test_a_fit_saves_bootstraps_and_reports(name, tmp_path, monkeypatch):
     # Drawing takes most of a page's time, and test_plots.py does it for every model.
-    monkeypatch.setattr("rankmix.present.blocks._svg", lambda *_: "")
+    monkeypatch.setattr("rankmix.present.blocks._svgs", lambda *_: ["", ""])
     fit = CATALOG[name].fit(LISTS)
     fit.model.save(tmp_path / "model.json")
     assert rx.load(tmp_path / "model.json") == fit.model

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, cast
+
+import numpy as np
 
 from rankmix._base import extras
 from rankmix._base.text import shortened
 from rankmix.errors import RankmixError
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.backend_bases import RendererBase
     from matplotlib.figure import Figure
+    from matplotlib.gridspec import SubplotSpec
     from matplotlib.lines import Line2D
     from matplotlib.text import Text
     from matplotlib.ticker import Formatter
+    from matplotlib.transforms import Bbox
 
 #: Okabe and Ito's palette, whose colours differ under each common kind of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7"
@@ -25,6 +32,7 @@ COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, INK)
 
 FONT_POINTS = 9
 LETTER_INCHES = 0.075
+MARGIN_INCHES = 0.06
 ROW_INCHES = 0.24
 WIDTH_INCHES = 7.5
 #: How many leading items a plot shows by default.
@@ -52,24 +60,59 @@ def axes(ax: Axes | None, height: float) -> Axes:
     return ax
 
 
-def lay_out(ax: Axes) -> None:
-    """Fit a finished plot to its figure, once: a figure with an engine of its own is drawn twice.
+def by_width(ax: Axes, step: Callable[..., Iterable[Artist] | None], *args: Any) -> None:
+    """Take ``step(ax, *args)``, which suits the plot to its width and returns any artists it adds.
 
-    Matplotlib measures each name on an axis six times, so only those that set a margin take part.
+    `resize` takes it again.
     """
-    from matplotlib.layout_engine import ConstrainedLayoutEngine
-    from matplotlib.textpath import text_to_path
+    vars(ax).setdefault("_by_width", []).append((step, args, step(ax, *args) or ()))
+
+
+def resize(ax: Axes, width: float) -> None:
+    """Give a finished plot another width in inches, which is far quicker than drawing it anew."""
+    figure = cast("Figure", ax.figure)
+    figure.set_figwidth(width)
+    ax.set_position(cast("SubplotSpec", ax.get_subplotspec()).get_position(figure))
+    for step, args, added in vars(ax).pop("_by_width", []):
+        for artist in added:
+            artist.remove()
+        by_width(ax, step, *args)
+
+
+def lay_out(ax: Axes, renderer: RendererBase) -> None:
+    """Fit a finished plot to its figure, with far less measuring than a layout engine does."""
+    figure = cast("Figure", ax.figure)
+    every = [axis for own in (ax, *ax.child_axes) for axis in (own.xaxis, own.yaxis)]
+    for axis in every:
+        _measure_less(axis, renderer)
+    pads = MARGIN_INCHES * figure.dpi * np.array([1, 1, -1, -1])
+    for _ in range(2):
+        ticks = [list(axis.get_majorticklocs()) for axis in every]
+        whole = cast("Bbox", ax.get_tightbbox(renderer, for_layout_only=True))
+        edges = figure.bbox.extents + pads + ax.bbox.extents - whole.extents
+        left, bottom, right, top = edges / np.tile(figure.bbox.size, 2)
+        if left < right and bottom < top:
+            ax.set_position((left, bottom, right - left, top - bottom))
+        # The margins hold at the new size, unless the ticks change or a legend reaches further.
+        if not ax.get_legend() and ticks == [list(axis.get_majorticklocs()) for axis in every]:
+            break
+
+
+def _measure_less(axis: Axis, renderer: RendererBase) -> None:
+    """Leave out of the layout an empty label, and all the names but those that set a margin."""
     from matplotlib.ticker import FixedLocator
 
-    def width(label: Text) -> float:
-        font = label.get_fontproperties()
-        return text_to_path.get_text_width_height_descent(label.get_text(), font, False)[0]
+    def width(name: Text) -> float:
+        font = name.get_fontproperties()
+        return renderer.get_text_width_height_descent(name.get_text(), font, False)[0]
 
-    for axis in (ax.xaxis, ax.yaxis):
-        if isinstance(axis.get_major_locator(), FixedLocator):
-            for label in sorted(axis.get_majorticklabels()[1:-1], key=width)[:-1]:
-                label.set_in_layout(False)
-    ConstrainedLayoutEngine().execute(cast("Figure", ax.figure))
+    if not axis.get_label_text():
+        axis.set_label_coords(0, 0)
+        axis.label.set_visible(False)
+    if isinstance(axis.get_major_locator(), FixedLocator) and (names := axis.get_majorticklabels()):
+        outermost = {names[0], names[-1], max(names, key=width)}
+        for name in names:
+            name.set_in_layout(name in outermost)
 
 
 def as_percent() -> Formatter:
@@ -107,6 +150,11 @@ def legend(ax: Axes, lines: list[Line2D], names: list[str], **place: Any) -> Non
 
 def name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[object]) -> None:
     """Label rows or columns, leaving out as many as would overlap. ``$`` starts no formula."""
+    ax.tick_params(side, length=0, tick1On=False)
+    by_width(ax, _name_ticks, side, labels)
+
+
+def _name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[object]) -> None:
     width, height = inches(ax)
     needs = (
         1.35 * FONT_POINTS / 72 if side == "y" else (len(str(len(labels))) + 1.5) * LETTER_INCHES
@@ -117,4 +165,3 @@ def name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[object]) -> N
     shown = [shortened(label, letters) for label in labels[::step]]
     axis = ax.yaxis if side == "y" else ax.xaxis
     axis.set_ticks(range(0, len(labels), step), shown, parse_math=False, usetex=False)
-    ax.tick_params(side, length=0, tick1On=False)

@@ -23,6 +23,7 @@ from rankmix.plot import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.text import Text
 
     from rankmix.data.source import Source
 
@@ -33,6 +34,8 @@ DENSE_ITEMS = 2000
 #: The height that names take below a plot, and the letters that fit in it.
 NAME_INCHES, NAME_LETTERS = 1.5, 28
 SMALLEST_POINTS = 5.5
+#: The width of the scale of colours, and of the gap before it.
+SCALE_INCHES = 0.12
 
 
 def consensus(
@@ -77,7 +80,7 @@ def consensus(
             Draws._require(bootstrap, fit, "bootstrap")
         _intervals(ax, bootstrap, shown)
     else:
-        _write_shares(ax, shares, shares > 0.6 * shares.max())
+        canvas.by_width(ax, _write_shares, shares, shares > 0.6 * shares.max())
     return ax
 
 
@@ -106,10 +109,10 @@ def in_order(source: Source, order: list[Label], top: int | None, ax: Axes | Non
     shares = win_shares(source, shown)
     legend = f"Wins of the row's {source._nouns.item}"
     _heat_map(ax, shares, shown, legend, cmap="RdBu", vmin=0, vmax=1)
-    _name_columns(ax, shown)
+    canvas.by_width(ax, _name_columns, shown)
     ax.set_xlabel("Rival")
     canvas.title(ax, "Head to head", len(shown), len(order))
-    _write_shares(ax, shares, np.abs(shares - 0.5) > 0.3)
+    canvas.by_width(ax, _write_shares, shares, np.abs(shares - 0.5) > 0.3)
     return ax
 
 
@@ -152,9 +155,9 @@ def agreement(
     )
     ax = canvas.axes(ax, canvas.height_for(len(shown)) + NAME_INCHES)
     _heat_map(ax, shares, shown, "Verdicts alike", cmap="Blues", vmin=0, vmax=1)
-    _name_columns(ax, shown if names else list(range(1, len(shown) + 1)))
+    canvas.by_width(ax, _name_columns, shown if names else list(range(1, len(shown) + 1)))
     canvas.title(ax, "Agreement", len(shown), busiest.height)
-    _write_shares(ax, shares, shares > 0.6)
+    canvas.by_width(ax, _write_shares, shares, shares > 0.6)
     return ax
 
 
@@ -191,12 +194,16 @@ def _place_shares(model: Model, items: list[Label], places: int) -> tuple[Floats
 
 
 def _heat_map(ax: Axes, shares: Floats, items: list[Label], legend: str, **colours: Any) -> None:
+    from matplotlib.transforms import ScaledTranslation, blended_transform_factory
+
     image = ax.imshow(shares, aspect="auto", interpolation="none", **colours)
     ax.set_facecolor(canvas.GREY)
     ax.spines[:].set_visible(False)
     ax.grid(visible=False)
     canvas.name_ticks(ax, "y", [f"{place}. {item}" for place, item in enumerate(items, 1)])
-    scale = ax.inset_axes((1.03, 0.0, 0.03, 1.0))
+    beside = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)  # type: ignore[arg-type]
+    place = blended_transform_factory(beside, ax.transAxes)
+    scale = ax.inset_axes((SCALE_INCHES, 0.0, SCALE_INCHES, 1.0), transform=place)
     bar = ax.figure.colorbar(image, cax=scale, format=canvas.as_percent())
     bar.set_label(legend, size=canvas.FONT_POINTS)
     scale.tick_params(labelsize=canvas.FONT_POINTS, length=2)
@@ -217,19 +224,24 @@ def _name_columns(ax: Axes, items: list[Label]) -> None:
         "usetex": False,
         "rotation": 0 if is_level else 90,
     }
-    ax.xaxis.set_ticks(range(0, len(names), step), names[::step], **plain)
     ax.tick_params("x", length=0, tick1On=False, labelsize=size)
+    ax.xaxis.set_ticks(range(0, len(names), step), names[::step], **plain)
 
 
-def _write_shares(ax: Axes, shares: Floats, is_dark: Mask) -> None:
+def _write_shares(ax: Axes, shares: Floats, is_dark: Mask) -> list[Text]:
     """Print each cell's percentage, if there is room."""
-    rows, columns = shares.shape
-    if columns > min(4 * canvas.width_left(ax), 20) or rows > 6 * canvas.inches(ax)[1]:
-        return
-    for row, column in np.argwhere(~np.isnan(shares)):
+
+    def write(row: int, column: int) -> Text:
         colour = "white" if is_dark[row, column] else canvas.INK
         text = f"{100 * shares[row, column]:.0f}"
-        ax.text(column, row, text, ha="center", va="center", size=8, color=colour, in_layout=False)
+        return ax.text(
+            column, row, text, ha="center", va="center", size=8, color=colour, in_layout=False
+        )
+
+    rows, columns = shares.shape
+    if columns > min(4 * canvas.width_left(ax), 20) or rows > 6 * canvas.inches(ax)[1]:
+        return []
+    return [write(*cell) for cell in np.argwhere(~np.isnan(shares))]
 
 
 def _intervals(ax: Axes, bootstrap: Draws, items: list[Label]) -> None:

@@ -43,8 +43,12 @@ def comparison(table: pl.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax.axvline(0, color=canvas.GREY, lw=1, zorder=0)
     ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
     canvas.name_ticks(ax, "y", [name for name, *_ in rows])
-    ax.locator_params("x", nbins=max(round(canvas.width_left(ax)), 2))
+    canvas.by_width(ax, _space_ticks)
     ax.ticklabel_format(axis="x", useOffset=False)
     ax.set_xlabel("Held-out log-likelihood,\nless the best model's")
     ax.set_title("Models, best first", loc="left", size=11)
     return ax
+
+
+def _space_ticks(ax: Axes) -> None:
+    ax.locator_params("x", nbins=max(round(canvas.width_left(ax)), 2))

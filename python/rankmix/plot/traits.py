@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import product
 from statistics import NormalDist
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -73,6 +73,11 @@ def groups(
         ax.xaxis.set_major_formatter(canvas.as_percent())
     measure = "Mean place" if has_places else "Comparisons won"
     ax.set_xlabel(f"{measure} (better to the right)", fontsize=canvas.FONT_POINTS)
+    canvas.by_width(ax, _name_groups, handles, labels, trait)
+    return ax
+
+
+def _name_groups(ax: Axes, handles: list[Any], labels: list[str], trait: str) -> None:
     legend = ax.legend(
         handles,
         labels,
@@ -85,7 +90,6 @@ def groups(
     )
     for text in (legend.get_title(), *legend.get_texts()):
         text.set(parse_math=False, usetex=False)
-    return ax
 
 
 def height_of(comparison: GroupComparison, trait: str, top: int = TOP) -> float:

@@ -98,8 +98,9 @@ class Picture:
 
     @classmethod
     def of(cls, draw: Callable[..., object], height: float, caption: str) -> Picture:
-        """Call ``draw(ax=...)`` at each width."""
-        return cls(_svg(draw, WIDE_INCHES, height), _svg(draw, NARROW_INCHES, height), caption)
+        """Call ``draw(ax=...)``, and set the plot at each width."""
+        wide, narrow = _svgs(draw, height)
+        return cls(wide, narrow, caption)
 
 
 Block = Text | TextTable | Picture
@@ -137,20 +138,25 @@ class Caution(NamedTuple):
 Part = Section | Subtitle | Headline | Caution
 
 
-def _svg(draw: Callable[..., object], width: float, height: float) -> str:
-    """Return a data URL. Text stays text, so the browser's fonts draw every script."""
+def _svgs(draw: Callable[..., object], height: float) -> list[str]:
+    """Return a data URL for each width. Text stays text, so the browser draws every script."""
     from matplotlib import style
+    from matplotlib.backends.backend_svg import RendererSVG
     from matplotlib.figure import Figure
 
     # A title's place is fixed, as seeking it measures every label again.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "rankmix", "axes.titley": 1.0}
-    with (
-        style.context(["default", settings | {"savefig.format": "svg"}]),
-        warnings.catch_warnings(),
-    ):
+    with style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure, image = Figure(figsize=(width, height), dpi=72), io.BytesIO()
+        figure, images = Figure(figsize=(WIDE_INCHES, height), dpi=72), list[str]()
         draw(ax=(ax := figure.subplots()))
-        canvas.lay_out(ax)
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+        ruler = RendererSVG(1, 1, io.StringIO())  # type: ignore[no-untyped-call]
+        for width in (WIDE_INCHES, NARROW_INCHES):
+            if images:
+                canvas.resize(ax, width)
+            canvas.lay_out(ax, ruler)
+            figure.savefig(
+                image := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None}
+            )
+            images.append(base64.b64encode(image.getvalue()).decode())
+    return [f"data:image/svg+xml;base64,{image}" for image in images]

@@ -212,7 +212,7 @@ def test_the_concentric_posterior_names_experts_only_where_there_are_some(tmp_pa
     post = rx.ConcentricMallows.posterior([*experts, *noise, []], draws=1000)
     chances = post.voters["p_expert"].to_numpy()
     assert (chances[:6].min() > 0.9, chances[6:].max() < 0.5, chances[-1]) == (True, True, 0)
-    monkeypatch.setattr("rankmix.present.blocks._svg", lambda *_: "")
+    monkeypatch.setattr("rankmix.present.blocks._svgs", lambda *_: ["", ""])
     post.report(tmp_path / "page.html")
     assert "Most surely experts" in (tmp_path / "page.html").read_text("utf-8")
     alike = rx.ConcentricMallows.posterior(rx.Mallows(order, 0.3).sample(40, seed=3), draws=1000)
