@@ -108,6 +108,12 @@ fn product<'py>(py: Python<'py>, a: Table<'py>, b: Table<'py>) -> PyResult<Matri
 }
 
 #[pyfunction]
+fn solve<'py>(py: Python<'py>, given: Table<'py>, side: Floats<'py>) -> PyResult<Vector<'py, f64>> {
+    let (values, side) = (elements(&given), elements(&side));
+    Ok(run(py, || dense::solve(&values, &side))?.into_pyarray(py))
+}
+
+#[pyfunction]
 fn invert<'py>(py: Python<'py>, given: Table<'py>) -> PyResult<Option<Matrix<'py, f64>>> {
     let (n, values) = (given.shape()[0], elements(&given));
     run(py, || dense::invert(&values, n))?.map(|inverse| matrix(py, inverse, n, n)).transpose()
@@ -132,6 +138,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyRoot>()?;
     module.add_class::<PySystem>()?;
     module.add_function(wrap_pyfunction!(product, module)?)?;
+    module.add_function(wrap_pyfunction!(solve, module)?)?;
     module.add_function(wrap_pyfunction!(invert, module)?)?;
     module.add_function(wrap_pyfunction!(place_ranges, module)?)
 }

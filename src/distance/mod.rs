@@ -14,6 +14,8 @@ use crate::runtime::simd;
 #[derive(Clone)]
 pub struct Ruler<'a> {
     places: &'a [u32],
+    /// For each of up to 64 items, a bit for each place ahead of its own.
+    ahead: [u64; 64],
     unlisted: Unlisted,
     values: Vec<u32>,
     scratch: Vec<u32>,
@@ -22,7 +24,9 @@ pub struct Ruler<'a> {
 impl<'a> Ruler<'a> {
     /// `places` gives each item's place in the ordering.
     pub fn new(places: &'a [u32], unlisted: Unlisted) -> Self {
-        Self { places, unlisted, values: Vec::new(), scratch: Vec::new() }
+        let ahead =
+            std::array::from_fn(|i| places.get(i).map_or(0, |place| (1 << (place % 64)) - 1));
+        Self { places, ahead, unlisted, values: Vec::new(), scratch: Vec::new() }
     }
 
     /// O(k log k) at worst, whatever the number of items.
@@ -32,17 +36,19 @@ impl<'a> Ruler<'a> {
     /// `Σ p − k(k − 1)/2` more pairs set an unlisted item before a listed one.
     #[inline(always)]
     pub fn distance(&mut self, row: Row) -> u64 {
+        if self.places.len() <= 64 && row.ranks.is_none() && self.unlisted == Unlisted::Below {
+            // Each item passes those ahead of it that are still left.
+            let (mut taken, mut passed) = (0, 0);
+            for &item in row.items {
+                let ahead = self.ahead[item as usize % 64];
+                passed += u64::from((ahead & !taken).count_ones());
+                taken |= ahead + 1;
+            }
+            return passed;
+        }
         let k = row.items.len() as u64;
         let (mut place_sum, mut inverted) = (0, 0);
-        if self.places.len() <= 64 && row.ranks.is_none() {
-            let mut seen = 0_u64;
-            for &item in row.items {
-                let place = self.places[item as usize] % 64;
-                place_sum += u64::from(place);
-                inverted += u64::from((seen >> place).count_ones());
-                seen |= 1 << place;
-            }
-        } else if self.places.len() <= 128 {
+        if self.places.len() <= 128 {
             let (mut seen, mut ahead) = (0_u128, 0_u128);
             for (at, &item) in row.items.iter().enumerate() {
                 let place = self.places[item as usize] % 128;

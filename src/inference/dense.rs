@@ -4,6 +4,7 @@
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::matmul;
+use faer::linalg::solvers::Solve;
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
@@ -58,6 +59,16 @@ pub fn cholesky(matrix: &[f64], n: usize) -> Result<Option<Vec<f64>>> {
         solve_lower_triangular_in_place(corner.as_ref(), below.transpose_mut(), Par::Seq);
     }
     Ok(Some(values))
+}
+
+/// The solution of a small row-major system. LAPACK's threads would spin on long after it, and take
+/// cores from the next kernel.
+pub fn solve(matrix: &[f64], side: &[f64]) -> Result<Vec<f64>> {
+    let (n, mut solved) = (side.len(), side.to_vec());
+    require!(matrix.len() == n * n, "the matrix does not fit");
+    let factors = MatRef::from_row_major_slice(matrix, n, n).partial_piv_lu();
+    factors.solve_in_place(columns(&mut solved, n));
+    Ok(solved)
 }
 
 /// The inverse of a positive definite matrix, or `None` for any other.

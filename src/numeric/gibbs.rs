@@ -1,8 +1,8 @@
 //! A Gibbs step over orderings: the place of one item, given the order of the others.
 
-use rand::RngExt;
-
+use super::lanes;
 use crate::runtime::random::Generator;
+use crate::runtime::simd;
 
 /// A place this much less likely than the best, in logs, is lost in the rounding of their sum.
 const NEGLIGIBLE: f64 = -37.0;
@@ -21,15 +21,16 @@ pub fn draw_place(
         level -= loss;
         (*sum, high) = (level, if level > high { level } else { high });
     }
-    let mut total = 0.0;
-    for sum in sums.iter_mut() {
-        if *sum - high > NEGLIGIBLE {
-            total += (*sum - high).exp();
-        }
-        *sum = total;
-    }
-    let point = rng.random::<f64>() * total;
-    sums.partition_point(|&sum| sum <= point).min(sums.len() - 1)
+    let counts = |level: &f64| level - high > NEGLIGIBLE;
+    let first = sums.iter().position(counts).unwrap_or(0);
+    let last = sums.iter().rposition(counts).unwrap_or(0);
+    let sums = &mut sums[first..=last];
+    simd::dispatch(
+        #[inline(always)]
+        || sums.iter_mut().for_each(|level| *level = lanes::exp(*level - high)),
+    );
+    lanes::accumulate(sums);
+    first + lanes::invert(sums, rng)
 }
 
 #[cfg(test)]

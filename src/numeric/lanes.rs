@@ -98,9 +98,9 @@ pub fn exp(x: f64) -> f64 {
 pub fn ln(x: f64) -> f64 {
     const SHIFTED: f64 = (1_u64 << 52) as f64;
     const ONE: u64 = 1_f64.to_bits();
-    let biased = (x.to_bits() + (ONE - std::f64::consts::FRAC_1_SQRT_2.to_bits())) >> 52;
+    let biased = x.to_bits().wrapping_add(ONE - std::f64::consts::FRAC_1_SQRT_2.to_bits()) >> 52;
     let k = f64::from_bits(SHIFTED.to_bits() | biased) - (SHIFTED + 1023.0);
-    let m = f64::from_bits(x.to_bits() + ONE - (biased << 52));
+    let m = f64::from_bits(x.to_bits().wrapping_add(ONE).wrapping_sub(biased << 52));
     let t = (m - 1.0) / (m + 1.0);
     let (t2, t4) = (t * t, (t * t) * (t * t));
     let low = (2.0 + t2 * (2.0 / 3.0)) + t4 * (2.0 / 5.0 + t2 * (2.0 / 7.0));

@@ -21,10 +21,35 @@ pub fn places(ordering: &[u32], n: usize) -> Result<Vec<u32>> {
 /// Comparing all pairs vectorises, and beats the O(k log k) merge count on short runs.
 #[inline(always)]
 pub fn inversions(values: &mut [u32], scratch: &mut Vec<u32>) -> u64 {
-    if values.len() <= SHORT_RUN { all_pairs(values) } else { merge_count(values, scratch) }
+    match values.len() {
+        ..=REGISTER => in_registers(values),
+        ..=SHORT_RUN => all_pairs(values),
+        _ => merge_count(values, scratch),
+    }
 }
 
+const REGISTER: usize = 16;
 const SHORT_RUN: usize = 64;
+
+/// Each value meets all the lanes, of which those still to be filled are 0, and so never greater.
+#[inline(always)]
+fn in_registers(values: &[u32]) -> u64 {
+    static ONE_HOT: [[u32; REGISTER]; REGISTER] = {
+        let (mut masks, mut at) = ([[0; REGISTER]; REGISTER], 0);
+        while at < REGISTER {
+            (masks[at][at], at) = (u32::MAX, at + 1);
+        }
+        masks
+    };
+    let (mut earlier, mut counts) = ([0; REGISTER], [0_u32; REGISTER]);
+    for (&value, mask) in values.iter().zip(&ONE_HOT) {
+        for lane in 0..REGISTER {
+            counts[lane] += u32::from(earlier[lane] > value);
+            earlier[lane] |= value & mask[lane];
+        }
+    }
+    u64::from(counts.iter().sum::<u32>())
+}
 
 #[inline(always)]
 fn all_pairs(values: &[u32]) -> u64 {
@@ -73,7 +98,7 @@ mod tests {
     #[test]
     fn inversions_equal_a_count_of_pairs_at_any_length_and_with_ties() {
         let mut rng = crate::runtime::random::stream(0, 0);
-        for length in [0, 1, 2, SHORT_RUN, SHORT_RUN + 1, 333] {
+        for length in [0, 1, 2, REGISTER, REGISTER + 1, SHORT_RUN, SHORT_RUN + 1, 333] {
             for distinct in [3, u32::MAX] {
                 let mut values: Vec<u32> =
                     (0..length).map(|_| rng.random_range(0..distinct)).collect();

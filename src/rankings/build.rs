@@ -16,28 +16,29 @@ pub enum Offsets {
         rows: usize,
         length: usize,
     },
-    /// The start of each row, then the end of the last.
-    Varying(Vec<usize>),
+    /// The start of each row, then the end of the last; and the least and the greatest length.
+    Varying(Vec<usize>, (usize, usize)),
 }
 
 impl Offsets {
     pub fn from_lengths(lengths: &[u32]) -> Self {
-        let length = lengths.first().copied().unwrap_or(0);
-        if lengths.iter().fold(true, |same, &other| same & (other == length)) {
-            return Self::Fixed { rows: lengths.len(), length: length as usize };
+        let low = lengths.iter().copied().min().unwrap_or(0) as usize;
+        let high = lengths.iter().copied().max().unwrap_or(0) as usize;
+        if low == high {
+            return Self::Fixed { rows: lengths.len(), length: low };
         }
         let mut end = 0;
         let ends = lengths.iter().map(|&length| {
             end += length as usize;
             end
         });
-        Self::Varying(std::iter::once(0).chain(ends).collect())
+        Self::Varying(std::iter::once(0).chain(ends).collect(), (low, high))
     }
 
     pub fn rows(&self) -> usize {
         match self {
             Self::Fixed { rows, .. } => *rows,
-            Self::Varying(starts) => starts.len() - 1,
+            Self::Varying(starts, _) => starts.len() - 1,
         }
     }
 
@@ -46,7 +47,7 @@ impl Offsets {
     pub fn span(&self, rows: Range<usize>) -> Range<usize> {
         match self {
             Self::Fixed { length, .. } => rows.start * length..rows.end * length,
-            Self::Varying(starts) => starts[rows.start]..starts[rows.end],
+            Self::Varying(starts, _) => starts[rows.start]..starts[rows.end],
         }
     }
 
@@ -61,9 +62,7 @@ impl Offsets {
     pub(super) fn length_range(&self) -> (usize, usize) {
         match self {
             Self::Fixed { length, .. } => (*length, *length),
-            Self::Varying(_) => {
-                self.lengths().fold((usize::MAX, 0), |(low, high), k| (low.min(k), high.max(k)))
-            }
+            Self::Varying(_, range) => *range,
         }
     }
 

@@ -16,10 +16,11 @@ const WHAT: &str = "a copy of the contests";
 /// A contest's items as a row stores them, and the side that then leads.
 #[inline(always)]
 fn in_order(((&a, &b), &outcome): ((&u32, &u32), &u8)) -> ([u32; 2], usize) {
-    let is_swapped = (outcome == B_WINS) | (outcome == TIE) & (b < a);
     // With no branch, which would be as hard to predict as the contests.
-    let change = (a ^ b) * u32::from(is_swapped);
-    ([a ^ change, b ^ change], usize::from(is_swapped))
+    let swapped = u32::from(outcome) & (u32::from(B_WINS) | u32::from(b < a) * u32::from(TIE));
+    let leader = (swapped | swapped >> 1) & 1;
+    let change = (a ^ b) & leader.wrapping_neg();
+    ([a ^ change, b ^ change], leader as usize)
 }
 
 impl Rankings {
@@ -67,7 +68,7 @@ impl Rankings {
             if given == 0 {
                 for (cells, (_, leader)) in values.as_chunks_mut().0.iter_mut().zip(contests(rows))
                 {
-                    *cells = [[1.0, 2.0], [2.0, 1.0]][leader];
+                    *cells = [f64::from(1 + leader as i32), f64::from(2 - leader as i32)];
                 }
                 return Ok(());
             }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::MISSING;
 use crate::runtime::error::{Error, Result, require};
-use crate::runtime::{memory, parallel};
+use crate::runtime::{memory, parallel, simd};
 
 /// Cells in a task. Its own codes then fit 16 bits, with one to spare for a null.
 const BLOCK: usize = u16::MAX as usize;
@@ -54,6 +54,7 @@ impl<'a> StringViews<'a> {
                 *code = NULL;
                 continue;
             }
+            simd::prefetch_at(view, 128);
             let key: [u64; 2] = bytemuck::cast(*view);
             let mixed = key[0].wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ key[1];
             let slot = (mixed.wrapping_mul(0xd6e8_feb8_6659_fd93) >> (64 - RECENT_BITS)) as usize;

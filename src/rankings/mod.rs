@@ -140,6 +140,21 @@ impl Rankings {
         self.lists.offsets.length_range()
     }
 
+    /// These rows, with those of one length together, so that they can be taken side by side.
+    pub fn by_length(&self, rows: Range<usize>) -> Vec<usize> {
+        const KINDS: usize = 128;
+        let Offsets::Varying(starts, _) = self.offsets() else { return rows.collect() };
+        let kinds = starts[rows.start..=rows.end].windows(2).map(|row| (row[1] - row[0]) % KINDS);
+        let (mut slots, mut sorted) = ([0; KINDS + 1], vec![0; rows.len()]);
+        kinds.clone().for_each(|kind| slots[kind + 1] += 1);
+        (1..KINDS).for_each(|kind| slots[kind] += slots[kind - 1]);
+        for (row, kind) in rows.zip(kinds) {
+            sorted[slots[kind]] = row;
+            slots[kind] += 1;
+        }
+        sorted
+    }
+
     /// Rows in a parallel task whose work grows with the length of a list.
     pub fn rows_per_task(&self) -> usize {
         parallel::rows_per_task(self.lists.items.len() / self.len().max(1))
@@ -159,11 +174,16 @@ impl Rankings {
 
     /// For each row, whether it orders any pair of items.
     pub fn informative(&self) -> Result<Vec<bool>> {
+        let (shortest, longest) = self.length_range();
+        let has_tails = self.unlisted == Unlisted::Below && longest < self.n_items;
+        if (shortest > 0 && has_tails) || (shortest > 1 && !self.has_ties()) {
+            return Ok(vec![true; self.len()]);
+        }
         self.map_blocks(|rows, output| {
             for (row, informative) in rows.map(|row| self.row(row)).zip(output) {
                 let k = row.items.len();
                 let beats_unlisted = self.unlisted == Unlisted::Below && k < self.n_items;
-                *informative = k > 0 && (beats_unlisted || row.rank(k - 1) > 0);
+                *informative = k > 0 && beats_unlisted | (row.rank(k - 1) > 0);
             }
             Ok(())
         })

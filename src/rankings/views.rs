@@ -1,12 +1,11 @@
 //! Rankings made from other rankings.
 
+use std::cmp::Ordering::Equal;
 use std::sync::Arc;
 
 use rand::seq::SliceRandom;
-use rustc_hash::FxHashMap;
 
-use super::{Features, MISSING, Rankings, Row, RowWriter};
-use crate::numeric::permutation;
+use super::{Features, MISSING, Offsets, Rankings, RowWriter};
 use crate::runtime::error::{Result, require};
 use crate::runtime::tables::{self, Cuts};
 use crate::runtime::{memory, parallel, random};
@@ -29,10 +28,25 @@ impl Rankings {
     /// The given rows, in the given order.
     pub fn take(&self, rows: &[usize]) -> Result<Self> {
         require!(rows.iter().all(|&row| row < self.len()), "a row is out of range");
-        let taken =
+        let taken = if self.has_ties() {
             Self::from_writer(self.n_items, rows.len(), self.mean_length(), |block, writer| {
                 rows[block].iter().for_each(|&row| writer.push_row(self.row(row)));
+            })?
+        } else {
+            let lengths = Vec::from_iter(rows.iter().map(|&row| self.row(row).items.len() as u32));
+            let offsets = Offsets::from_lengths(&lengths);
+            let mut items = memory::zeros(offsets.total(), 1, "a copy of the rankings")?;
+            parallel::map(offsets.split(&mut items), |(block, mut items)| {
+                // Consecutive rows are copied at once.
+                for run in rows[block].chunk_by(|a, b| a + 1 == *b) {
+                    let cells = self.offsets().span(run[0]..run[0] + run.len());
+                    let copy = items.split_off_mut(..cells.len()).expect("the rows fill the copy");
+                    copy.copy_from_slice(&self.flat_items()[cells]);
+                }
+                Ok(())
             })?;
+            Self::from_valid(self.n_items, items, offsets)
+        };
         let weights = self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect());
         let names = self.feature_names().to_vec();
         let mut values = memory::zeros(taken.flat_items().len(), names.len(), "the features")?;
@@ -108,36 +122,42 @@ impl Rankings {
     /// different.
     pub fn distinct(&self) -> Result<(Self, Vec<usize>)> {
         memory::ensure(self.len() as f64 * 96.0, "finding the distinct rankings")?;
-        let mut seen: FxHashMap<(Row, &[u64]), usize> = FxHashMap::default();
-        let key = |row| (self.row(row), bytemuck::cast_slice(self.row_features(row)));
-        let (mut first_rows, mut weights, mut index) = (Vec::new(), Vec::new(), Vec::new());
-        for rows in parallel::ranges(self.len(), self.rows_per_task()) {
-            parallel::check()?;
-            for row in rows {
-                let slot = *seen.entry(key(row)).or_insert_with(|| {
-                    first_rows.push(row);
-                    weights.push(0.0);
-                    weights.len() - 1
-                });
-                weights[slot] += self.weight(row);
-                index.push(slot);
-            }
-        }
+        let key = |row| (self.row(row), bytemuck::cast_slice::<_, u64>(self.row_features(row)));
         // The leading items as one number settle most comparisons, with no look at the rows.
         let bits = self.n_items.max(1).ilog2() as usize + 1;
+        let (places, longest) = (64 / bits, self.length_range().1);
+        let is_settled = longest <= places && !self.has_ties() && self.feature_names().is_empty();
         let head = |row: usize| {
-            let code =
-                |place| self.row(row).items.get(place).map_or(0, |&item| u64::from(item) + 1);
-            (0..64 / bits).fold(0, |head, place| head << bits | code(place))
+            let items = self.row(row).items;
+            let code = |place| items.get(place).map_or(0, |&item| u64::from(item) + 1);
+            (0..places.min(longest)).fold(0, |head, place| head << bits | code(place))
         };
-        let mut heads = Vec::from_iter(first_rows.iter().map(|&row| head(row)).zip(0_u32..));
-        let whole = |slot: u32| key(first_rows[slot as usize]);
-        heads.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| whole(a.1).cmp(&whole(b.1))));
-        let sorted = Vec::from_iter(heads.iter().map(|&(_, slot)| slot));
-        let places = permutation::places(&sorted, sorted.len())?;
-        index.iter_mut().for_each(|slot| *slot = places[*slot] as usize);
-        let (rows, weights): (Vec<_>, _) =
-            sorted.iter().map(|&slot| (first_rows[slot as usize], weights[slot as usize])).unzip();
+        let order = |a: &(u64, usize), b: &(u64, usize)| {
+            a.0.cmp(&b.0).then_with(|| if is_settled { Equal } else { key(a.1).cmp(&key(b.1)) })
+        };
+        // Each task points its rows at the first of their kind, and gives those as a sorted run.
+        let (mut index, size) = (vec![0; self.len()], self.rows_per_task());
+        let runs = parallel::map(index.chunks_mut(size).enumerate(), |(task, index)| {
+            let start = task * size;
+            let mut run = Vec::from_iter((start..start + index.len()).map(|row| (head(row), row)));
+            run.sort_by(order);
+            let firsts = run.chunk_by(|a, b| order(a, b) == Equal).map(|same| {
+                same.iter().for_each(|&(_, row)| index[row - start] = same[0].1);
+                same[0]
+            });
+            Ok(Vec::from_iter(firsts))
+        })?;
+        let (mut firsts, mut rows, mut slots) = (runs.concat(), Vec::new(), vec![0; self.len()]);
+        firsts.sort_by(order);
+        for same in firsts.chunk_by(|a, b| order(a, b) == Equal) {
+            same.iter().for_each(|&(_, row)| slots[row] = rows.len());
+            rows.push(same[0].1);
+        }
+        let mut weights = vec![0.0; rows.len()];
+        for (row, slot) in index.iter_mut().enumerate() {
+            *slot = slots[*slot];
+            weights[*slot] += self.weight(row);
+        }
         Ok((self.take(&rows)?.with_weights(Some(weights))?, index))
     }
 

@@ -140,12 +140,22 @@ class Clusters:
     def resample(self, rng: np.random.Generator) -> Rankings:
         """Draw as many units as there are, with replacement. The rows keep their ids."""
         weights = self.rows.weights
-        if self.unit_of is None:
-            weights = rng.multinomial(self.count, weights / weights.sum()).astype(np.float64)
-        else:
+        if self.unit_of is not None:
             drawn = rng.multinomial(self.count, np.full(self.count, 1 / self.count))
-            weights = weights * drawn[self.unit_of]
-        return self.rows._weighted(weights)
+            return self.rows._weighted(weights * drawn[self.unit_of])
+        if (rows := self._row_of_unit) is None:
+            drawn = rng.multinomial(self.count, weights / weights.sum())
+        else:
+            drawn = np.bincount(rows[rng.integers(self.count, size=self.count)], None, len(weights))
+        return self.rows._weighted(drawn.astype(np.float64))
+
+    @cached_property
+    def _row_of_unit(self) -> Integers | None:
+        """Where many rows count a few voters each, drawing those beats a binomial a row."""
+        weights = self.rows.weights
+        if len(weights) <= 1_000 or self.count > 8 * len(weights) or (weights % 1).any():
+            return None
+        return np.repeat(np.arange(len(weights)), weights.astype(np.int64))
 
 
 def _evidence(data: Rankings) -> Rankings:

@@ -166,10 +166,13 @@ class _Comparison:
         self.rows = [sample._core, drawn._aligned(sample._items)._core]
         order = model._order_in(sample._items)
         distances = [_core.distances(rows, order) for rows in self.rows]
-        quantiles = np.arange(1, _DISTANCE_BINS) / _DISTANCE_BINS
+        places, ascending = np.arange(len(distances[1])), np.sort(distances[1])
+        quantiles = np.arange(1, _DISTANCE_BINS) / _DISTANCE_BINS * places[-1]
         #: The upper ends of the bins of distance.
-        self.edges: Floats = np.unique(np.floor(np.quantile(distances[1], quantiles)))
-        self.bins = [np.searchsorted(self.edges, own) for own in distances]
+        self.edges: Floats = np.unique(np.floor(np.interp(quantiles, places, ascending)))
+        self.bins = [
+            (own > self.edges.astype(np.int64)[:, None]).sum(0, np.int8) for own in distances
+        ]
         #: The rows whose pairs are counted, and where the `items` are among theirs.
         self.kept, self.kept_items = self.rows, items
         if sample.n_items > 3 * _ITEMS:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rankmix import _core
 from rankmix._base.types import Floats
 
 #: The search ends when a step's predicted gain is under this share of the objective.
@@ -44,28 +45,24 @@ def maximise(
     *,
     steps: int,
     project: Callable[[Floats], Floats],
-    sure_span: float = 0.0,
 ) -> Optimum:
     """Take up to `steps` steps, none of which lowers the objective.
 
     `evaluate` is told whether a step may follow, since the last point needs no information matrix.
-    `project` takes out of a step the directions along which the objective is flat. A last
-    Newton step that spans less than `sure_span` is known to gain, so its gain is only predicted.
+    `project` takes out of a step the directions along which the objective is flat.
     """
     here = evaluate(start, True)
     history, converged = [here.objective], False
-    memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=10)
+    memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=_remembered(len(start)))
     for left in reversed(range(steps)):
         is_newton, size = here.information.ndim == 2, abs(here.objective)
-        step = project(_newton_step(here) if is_newton else _lbfgs_step(here, memory))
+        step = project(newton_step(here) if is_newton else _lbfgs_step(here, memory))
         slope, reach = dot(step, here.gradient), np.abs(step).max()
         if converged := slope <= TOLERANCE * size:
             break
         # Newton's quadratic is off by less than slope * reach: if that is nothing, save a pass.
-        is_top = reach < 1e-3 and slope * reach <= ROUNDING * size
-        if is_newton and (is_top or (not left and step.max() - step.min() < sure_span)):
-            predicted = here.objective + slope / 2
-            return Optimum(here.parameters + step, bool(is_top), (*history, predicted))
+        if is_newton and reach < 1e-3 and slope * reach <= ROUNDING * size:
+            return Optimum(here.parameters + step, True, (*history, here.objective + slope / 2))
         # Far from the optimum the curvature can vanish, and send a step anywhere.
         length = min(1.0, (10.0 + np.ptp(here.parameters)) / reach)
         while True:
@@ -85,6 +82,11 @@ def maximise(
     return Optimum(here.parameters, converged, tuple(history))
 
 
+def _remembered(size: int) -> int:
+    """Return how many steps L-BFGS keeps: more if they are short, as they then cost nothing."""
+    return min(max(200_000 // max(size, 1), 10), 50)
+
+
 def dot(a: Floats, b: Floats) -> float:
     """Return the inner product without BLAS, whose rounding depends on its threads."""
     return float(np.einsum("i,i", a, b))
@@ -96,12 +98,12 @@ def _floored(diagonal: Floats, gradient: Floats) -> Floats:
     return np.maximum(diagonal, floor, out=floor)
 
 
-def _newton_step(here: Point) -> Floats:
+def newton_step(here: Point) -> Floats:
     """Solve for the top of the quadratic, with a trace of damping along its flat directions."""
     scale = np.sqrt(_floored(here.information.diagonal(), here.gradient))
     matrix = here.information / scale / scale[:, None]
     np.fill_diagonal(matrix, 1.0 + 1e-10)
-    step: Floats = np.linalg.solve(matrix, here.gradient / scale) / scale
+    step: Floats = _core.solve(matrix, here.gradient / scale) / scale
     return step
 
 

@@ -11,11 +11,12 @@ use crate::runtime::parallel;
 /// Groups `ordering` by component, best first, and returns the components' sizes (Kosaraju's
 /// method). Items keep their order within a component, and an ordering that already fits is unchanged.
 pub fn split(pairs: &PairCounts, ordering: &mut [u32]) -> Result<Vec<usize>> {
-    let (mut forward, mut finished) = (Walk::new(pairs, ordering, 1.0), Vec::new());
+    let swings = pairs.swings();
+    let (mut forward, mut finished) = (Walk::new(pairs, &swings, ordering, 1.0), Vec::new());
     for &item in ordering.iter().rev() {
         forward.visit(item, &mut finished)?;
     }
-    let (mut backward, mut members) = (Walk::new(pairs, ordering, -1.0), Vec::new());
+    let (mut backward, mut members) = (Walk::new(pairs, &swings, ordering, -1.0), Vec::new());
     let (mut component, mut sizes) = (vec![0; pairs.n_items()], Vec::new());
     for &item in finished.iter().rev() {
         backward.visit(item, &mut members)?;
@@ -31,8 +32,8 @@ pub fn split(pairs: &PairCounts, ordering: &mut [u32]) -> Result<Vec<usize>> {
 struct Walk<'a> {
     pairs: &'a PairCounts,
     sign: f64,
-    /// Whether any two items may be partners. All that are unvisited, soon few, are then tried.
-    is_dense: bool,
+    /// Where any two items may be partners, how far behind in lead each can be, and still win.
+    swings: &'a Option<Vec<f64>>,
     /// The items by ascending `sign · lead`, and each item's index there (the end, if it has none).
     by_lead: Vec<u32>,
     index: Vec<usize>,
@@ -44,13 +45,12 @@ struct Walk<'a> {
 type Frame = (u32, Vec<u32>, usize);
 
 impl<'a> Walk<'a> {
-    fn new(pairs: &'a PairCounts, items: &[u32], sign: f64) -> Self {
+    fn new(pairs: &'a PairCounts, swings: &'a Option<Vec<f64>>, items: &[u32], sign: f64) -> Self {
         let (mut by_lead, mut index) = (items.to_vec(), vec![items.len(); pairs.n_items()]);
         let lead = |item: u32| sign * pairs.lead(item as usize);
         by_lead.sort_by(|&a, &b| lead(a).total_cmp(&lead(b)));
         by_lead.iter().enumerate().for_each(|(at, &item)| index[item as usize] = at);
-        let is_dense = items.iter().all(|&item| pairs.n_partners(item as usize) == pairs.n_items());
-        Self { pairs, sign, is_dense, by_lead, index, skip: (0..=items.len()).collect() }
+        Self { pairs, sign, swings, by_lead, index, skip: (0..=items.len()).collect() }
     }
 
     fn is_unvisited(&self, item: u32) -> bool {
@@ -78,7 +78,7 @@ impl<'a> Walk<'a> {
 
     fn enter(&mut self, item: u32) -> Frame {
         self.skip[self.index[item as usize]] += 1;
-        if self.is_dense {
+        if self.swings.is_some() {
             return (item, Vec::new(), 0);
         }
         let (lead, mut count) = (self.pairs.lead(item as usize), 0);
@@ -111,7 +111,10 @@ impl<'a> Walk<'a> {
                 *at = self.skip[*at];
             }
             let lead = |item: u32| self.sign * self.pairs.lead(item as usize);
-            let may_lose = |other: &&u32| self.is_dense || lead(**other) < lead(*item);
+            let may_lose = |other: &&u32| match self.swings {
+                Some(swings) => lead(**other) - lead(*item) < swings[*item as usize],
+                None => lead(**other) < lead(*item),
+            };
             let other = *self.by_lead.get(*at).filter(may_lose)?;
             *at += 1;
             if self.has_arc(*item, other) {

@@ -140,8 +140,7 @@ pub fn solve_theta(moments: impl Fn(f64) -> Moments, distance: f64, guess: f64) 
 fn tally(data: &Rankings, rows: std::ops::Range<usize>, places: &[u32]) -> Vec<Entry> {
     let n = data.n_items();
     let mut ruler = Ruler::new(places, Unlisted::Below);
-    let lengths = rows.clone().map(|row| data.row(row).items.len());
-    let (shortest, longest) = lengths.fold((n, 0), |(low, high), k| (low.min(k), high.max(k)));
+    let (shortest, longest) = data.length_range();
     let width = longest * (2 * n - longest).saturating_sub(1) / 2 + 1;
     let size = width.saturating_mul((longest + 1).saturating_sub(shortest));
     simd::dispatch(

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::accumulate;
 use super::law::centred;
+use super::{SUMMING, accumulate, cuts};
 use crate::rankings::{Rankings, Unlisted};
 use crate::runtime::error::{Result, require};
-use crate::runtime::parallel;
+use crate::runtime::{parallel, tables};
 
 /// Weighted sums, end to end: the rows that list each item; the tied groups of each size from 1 to
 /// n; for each feature, its total for each item and its squares about each row's midrange; and the
@@ -54,10 +54,15 @@ pub fn tally(data: &Rankings) -> Result<Vec<f64>> {
     let n = data.n_items();
     require!(data.length_range() == (2, 2), "only pairs can be tallied");
     let (items, ranks) = (data.flat_items(), data.flat_ranks());
-    accumulate(data, 2 * n * n, 2, |row, _: &mut (), sums| {
-        let pair = items[2 * row] as usize * n + items[2 * row + 1] as usize;
-        let is_tie = ranks.is_some_and(|ranks| ranks[2 * row + 1] == 0);
-        sums[2 * pair + usize::from(is_tie)] += data.weight(row);
+    tables::sum(cuts(data, 2 * n * n, 2), 2 * n * n, SUMMING, |rows, (), sums| {
+        let cells = 2 * rows.start..2 * rows.end;
+        let (pairs, ranks) = (items[cells.clone()].as_chunks().0, ranks.map(|ranks| &ranks[cells]));
+        let weights = data.weights().map(|weights| &weights[rows]);
+        for (row, &[first, second]) in pairs.iter().enumerate() {
+            let is_tie = ranks.map_or(0, |ranks| 1 - ranks[2 * row + 1] as usize);
+            let weight = weights.map_or(1.0, |weights| weights[row]);
+            sums[2 * (first as usize * n + second as usize) + is_tie] += weight;
+        }
         Ok(())
     })
 }

@@ -12,8 +12,8 @@ use super::terms::{Depth, Terms};
 use crate::numeric::normalise_logs;
 use crate::rankings::Row;
 use crate::runtime::error::Result;
-use crate::runtime::parallel;
 use crate::runtime::random::Generator;
+use crate::runtime::{parallel, simd};
 
 /// The choice of a set of one size, as a walk that takes or passes each item in turn.
 #[derive(Default)]
@@ -104,7 +104,14 @@ impl Choices {
         let (mut best, mut stage) = (u[u.len() - 1], self.starts.len());
         for (item, &log_worth) in u.iter().enumerate().rev() {
             parallel::check_every(128, item)?;
-            walks.iter_mut().for_each(|walk| walk.prepend(item, log_worth - best));
+            simd::dispatch(
+                #[inline(always)]
+                || {
+                    for walk in &mut *walks {
+                        walk.prepend(item, log_worth - best);
+                    }
+                },
+            );
             best = best.max(log_worth);
             if stage > 0 && self.starts[stage - 1] == item {
                 stage -= 1;

@@ -4,6 +4,7 @@
 //! items are in the choice set. Each row of the matrix sums to 0, which gives the diagonal.
 
 use super::stages::{Stages, Worths};
+use crate::numeric::lanes::{LANES, Lanes, each};
 use crate::numeric::pairwise::Waiting;
 use crate::rankings::Rankings;
 use crate::runtime::error::Result;
@@ -25,7 +26,8 @@ pub struct Information<'a> {
 #[derive(Default)]
 pub struct Scratch {
     /// `Σ 1/D²` up to each place.
-    through: Vec<f64>,
+    through: Vec<Lanes>,
+    list: Vec<(u32, f64)>,
     waiting: Waiting,
 }
 
@@ -49,47 +51,65 @@ impl<'a> Information<'a> {
         n * n + (n + 1) * width
     }
 
-    /// Adds a list that `stages` has walked. The last of a run must be followed by `flush`.
+    /// Adds the `lists` that `stages` has walked. The last of a run must be followed by `flush`.
     #[inline(always)]
     pub fn add(
         &self,
         stages: &Stages,
-        items: &[u32],
-        weight: f64,
+        weights: &Lanes,
+        lists: usize,
         scratch: &mut Scratch,
         sums: &mut [f64],
     ) {
-        let ((n, width), share) = (self.shape(), weight / self.total_weight);
-        let (pairs, bands) = sums.split_at_mut(n * n);
-        let (mut all, through) = (0.0, &mut scratch.through);
-        through.clear();
-        through.extend(items.iter().zip(&stages.stages).map(|(&item, stage)| {
-            all += share * (stage.chosen / self.plain[item as usize]).powi(2);
-            all
-        }));
-        if self.is_dense {
-            let by_item = scratch.waiting.push(n, share, stages.tail.map_or(0.0, |_| all));
-            items.iter().zip(&*through).for_each(|(&item, &sum)| by_item[item as usize] = sum);
-            if scratch.waiting.is_full() {
-                self.flush(scratch, pairs);
-            }
-            return;
+        let (shares, mut all): (Lanes, _) =
+            (each(|l| weights[l] / self.total_weight), [0.0; LANES]);
+        scratch.through.resize(stages.stages.len(), all);
+        for (through, stage) in scratch.through.iter_mut().zip(&stages.stages) {
+            all = each(|l| all[l] + shares[l] * (stage.chosen[l] / stage.worth[l]).powi(2));
+            *through = all;
         }
-        let Some(tail) = stages.tail else {
-            for (place, (&item, &so_far)) in items.iter().zip(&*through).enumerate() {
+        for lane in 0..lists.min(LANES) {
+            let list = stages.stages.iter().zip(&scratch.through);
+            let list = list.map(|(stage, through)| (stage.items[lane], through[lane]));
+            if !self.is_dense {
+                scratch.list.clear();
+                scratch.list.extend(list);
+                self.add_pairs(
+                    &scratch.list,
+                    stages.tail.as_ref().map(|tail| tail.rank[lane] as usize),
+                    sums,
+                );
+                continue;
+            }
+            let unlisted = if stages.tail.is_some() { all[lane] } else { 0.0 };
+            let by_item = scratch.waiting.push(self.plain.len(), shares[lane], unlisted);
+            list.for_each(|(item, sum)| by_item[item as usize] = sum);
+            if scratch.waiting.is_full() {
+                self.flush(scratch, sums);
+            }
+        }
+    }
+
+    /// Adds a `list` of items, each with its `through`. `tail` is the rank of its best unlisted item.
+    #[inline(always)]
+    fn add_pairs(&self, list: &[(u32, f64)], tail: Option<usize>, sums: &mut [f64]) {
+        let ((n, width), all) = (self.shape(), list.last().map_or(0.0, |last| last.1));
+        let (pairs, bands) = sums.split_at_mut(n * n);
+        let Some(tail) = tail else {
+            for (place, &(item, so_far)) in list.iter().enumerate() {
                 let row = &mut pairs[item as usize * n..][..n];
-                items[place + 1..].iter().for_each(|&later| row[later as usize] += so_far);
+                list[place + 1..].iter().for_each(|&(later, _)| row[later as usize] += so_far);
             }
             return;
         };
         // The bands treat all items from the tail's rank down as unlisted; pairs set that right.
-        let in_band = |item: u32| f64::from(self.worths.rank(item) > tail.rank);
-        bands[n * width + tail.rank] += all;
-        for (place, (&item, &so_far)) in items.iter().zip(&*through).enumerate() {
+        let in_band = |item: u32| f64::from(self.worths.rank(item) > tail);
+        bands[n * width + tail] += all;
+        for (place, &(item, so_far)) in list.iter().enumerate() {
             let own = in_band(item);
-            bands[item as usize * width + tail.rank] += so_far - own * all;
+            bands[item as usize * width + tail] += so_far - own * all;
             let row = &mut pairs[item as usize * n..][..n];
-            for (&later, &further) in items[place + 1..].iter().zip(&through[place + 1..]) {
+            for &(later, further) in &list[place + 1..] {
                 let other = in_band(later);
                 row[later as usize] += (1.0 - other) * so_far + own * (other * all - further);
             }

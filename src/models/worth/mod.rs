@@ -29,12 +29,13 @@ use information::{Information, Scratch};
 pub use law::{Coefficients, Ties};
 pub use redraw::redraw;
 pub use sample::sample;
-use stages::{Stages, Worths};
+use stages::{Stage, Stages, Worths};
 
+use crate::numeric::lanes::{LANES, Lanes, each};
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
-use crate::runtime::parallel;
 use crate::runtime::tables::{self, Cuts};
+use crate::runtime::{parallel, simd};
 
 fn worths_for<'a>(data: &Rankings, log_worth: &'a [f64]) -> Result<Worths<'a>> {
     require!(log_worth.len() == data.n_items(), "each item needs a log-worth");
@@ -48,10 +49,17 @@ fn worths_for<'a>(data: &Rankings, log_worth: &'a [f64]) -> Result<Worths<'a>> {
 pub fn log_probs(data: &Rankings, log_worth: &[f64]) -> Result<Vec<f64>> {
     let worths = worths_for(data, log_worth)?;
     data.map_blocks(|rows, output| {
-        let mut stages = Stages::default();
-        for (row, log_prob) in rows.zip(output) {
-            *log_prob = stages.walk(&worths, data.row(row).items);
-        }
+        let (mut stages, sorted) = (Stages::default(), data.by_length(rows.clone()));
+        simd::dispatch(
+            #[inline(always)]
+            || {
+                for batch in stages::batches(data, &sorted) {
+                    for (row, log_prob) in batch.iter().zip(stages.walk(&worths, data, batch)) {
+                        output[row - rows.start] = log_prob;
+                    }
+                }
+            },
+        );
         Ok(())
     })
 }
@@ -103,19 +111,30 @@ pub fn slope(data: &Rankings, log_worth: &[f64], with_information: bool) -> Resu
         information.as_ref().map_or((0, 0), |matrix| (matrix.size(), matrix.cost));
     let add = |rows: Range<usize>, scratch: &mut (Stages, Scratch), sums: &mut [f64]| {
         let ((stages, scratch), (sums, matrix_sums)) = (scratch, sums.split_at_mut(first));
-        for row in rows.filter(|&row| data.weight(row) > 0.0) {
-            let (items, weight) = (data.row(row).items, data.weight(row));
-            sums[2 * n] += weight * stages.walk(&worths, items);
-            add_gradient(&worths, stages, items, weight, sums);
-            if let Some(matrix) = &information {
-                matrix.add(stages, items, weight, scratch, matrix_sums);
-            }
-        }
+        let mut sorted = data.by_length(rows);
+        sorted.retain(|&row| data.weight(row) > 0.0);
+        simd::dispatch(
+            #[inline(always)]
+            || {
+                for batch in stages::batches(data, &sorted) {
+                    let (log_probs, mut weights) =
+                        (stages.walk(&worths, data, batch), [0.0; LANES]);
+                    for (lane, &row) in (0..LANES).zip(batch) {
+                        weights[lane] = data.weight(row);
+                        sums[2 * n] += weights[lane] * log_probs[lane];
+                    }
+                    add_gradient(n, stages, &weights, batch.len(), sums);
+                    if let Some(matrix) = &information {
+                        matrix.add(stages, &weights, batch.len(), scratch, matrix_sums);
+                    }
+                }
+            },
+        );
         information.iter().for_each(|matrix| matrix.flush(scratch, matrix_sums));
         Ok(())
     };
     let size = first + second;
-    let mut sums = tables::sum(cuts(data, size, 16 * k + pairs), size, SUMMING, add)?;
+    let mut sums = tables::sum(cuts(data, size, 8 * k + pairs), size, SUMMING, add)?;
     let (sums, matrix_sums) = sums.split_at_mut(first);
     let (by_item, rest) = sums.split_at_mut(2 * n);
     worths.spread(&mut rest[1..], |item, lost| {
@@ -136,22 +155,30 @@ pub fn slope(data: &Rankings, log_worth: &[f64], with_information: bool) -> Resu
 /// unlisted one down, and refunds those among them that it lists: O(k), and no term exceeds k.
 /// `sums` holds each item's gradient and curvature, the log-likelihood, and the charges by rank.
 #[inline(always)]
-fn add_gradient(worths: &Worths, stages: &Stages, items: &[u32], weight: f64, sums: &mut [f64]) {
+fn add_gradient(n: usize, stages: &Stages, weights: &Lanes, lists: usize, sums: &mut [f64]) {
     // Before stage j this is `Σ_{l<j} D_j / D_l`.
-    let mut earlier = 0.0;
-    for (&item, stage) in items.iter().zip(&stages.stages) {
-        let lost = stage.chosen * earlier;
-        let sums = &mut sums[2 * item as usize..][..2];
-        sums[0] += weight * (stage.passed - lost);
-        sums[1] += weight * (stage.chosen * stage.passed + lost);
-        earlier = stage.passed * (earlier + 1.0);
+    let next = |earlier: Lanes, stage: &Stage| each(|l| stage.passed[l] * (earlier[l] + 1.0));
+    let (lists, mut earlier, mut charges) = (lists.min(LANES), [0.0; LANES], [0.0; LANES]);
+    if let Some(tail) = &stages.tail {
+        let mut last = earlier;
+        for stage in &stages.stages {
+            last = next(last, stage);
+        }
+        charges = each(|l| weights[l] * last[l] / tail.relative_sum[l]);
+        (0..lists).for_each(|l| sums[2 * n + 1 + tail.rank[l] as usize] += charges[l]);
     }
-    let Some(tail) = stages.tail else { return };
-    let charge = weight * earlier / tail.relative_sum;
-    sums[2 * worths.log.len() + 1 + tail.rank] += charge;
-    for &item in items {
-        let refund = charge * worths.share_below(item, tail.rank);
-        sums[2 * item as usize] += refund;
-        sums[2 * item as usize + 1] -= refund;
+    let by_item = sums.as_chunks_mut::<2>().0;
+    for stage in &stages.stages {
+        let Stage { chosen, passed, in_tail, .. } = stage;
+        let refunds: Lanes =
+            if stages.tail.is_some() { each(|l| charges[l] * in_tail[l]) } else { charges };
+        let lost: Lanes = each(|l| chosen[l] * earlier[l]);
+        let slopes: Lanes = each(|l| weights[l] * (passed[l] - lost[l]) + refunds[l]);
+        let bends: Lanes = each(|l| weights[l] * (chosen[l] * passed[l] + lost[l]) - refunds[l]);
+        for lane in 0..lists {
+            let sums = &mut by_item[stage.items[lane] as usize];
+            *sums = [sums[0] + slopes[lane], sums[1] + bends[lane]];
+        }
+        earlier = next(earlier, stage);
     }
 }

@@ -1,5 +1,7 @@
-//! The stages of one list, with no overflow or cancellation however far apart the worths are.
+//! The stages of a few lists side by side, with no overflow or cancellation however far apart the worths are.
 
+use crate::numeric::lanes::{self, LANES, Lanes, each};
+use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
 
 /// Log-worths that span no more than this can be used as plain worths, and squared.
@@ -84,14 +86,6 @@ impl<'a> Worths<'a> {
         }
     }
 
-    /// The worth of `item` over that of the item at `rank` if it ranks below that one, else 0.
-    #[inline(always)]
-    pub fn share_below(&self, item: u32, rank: usize) -> f64 {
-        // Arithmetic in place of a branch, which would be as hard to predict as the voters.
-        let ratio = self.ratio(item, self.at_rank(rank)).min(1.0);
-        f64::from(self.rank(item) > rank) * ratio
-    }
-
     /// `charges[r]` falls on the item at rank r, and in proportion to their worths on all that are
     /// worse. Calls `pay(item, total)` for each item.
     pub fn spread(&self, charges: &mut [f64], mut pay: impl FnMut(usize, f64)) {
@@ -106,23 +100,31 @@ impl<'a> Worths<'a> {
     }
 }
 
-/// The chances that the item listed at a place was taken there, and was not. They sum to 1.
+/// A place of each list.
 #[derive(Clone, Copy, Default)]
 pub struct Stage {
-    pub chosen: f64,
-    pub passed: f64,
+    pub items: [u32; LANES],
+    /// The item's plain worth, or where there are none its log-worth.
+    pub worth: Lanes,
+    rank: [u32; LANES],
+    /// The chances that it was taken here, and was not. They sum to 1.
+    pub chosen: Lanes,
+    pub passed: Lanes,
+    /// Its worth over that of the best unlisted item if it ranks below that one, and else 0.
+    pub in_tail: Lanes,
 }
 
-/// The unlisted items of a top-k list.
+/// The unlisted items of top-k lists.
 #[derive(Clone, Copy)]
 pub struct Tail {
-    /// The rank of the best of them.
-    pub rank: usize,
+    /// The rank of the best of them, and its worth as a `Stage` has it.
+    pub rank: [u32; LANES],
+    worth: Lanes,
     /// Their total worth, in units of the best one's.
-    pub relative_sum: f64,
+    pub relative_sum: Lanes,
 }
 
-/// What `walk` found for the last list.
+/// What `walk` found for the last lists. The lanes beyond those hold nothing of meaning.
 #[derive(Default)]
 pub struct Stages {
     pub stages: Vec<Stage>,
@@ -130,68 +132,114 @@ pub struct Stages {
     is_listed: Vec<bool>,
 }
 
+/// Cuts `rows` into those that can be walked together: of one length, and one for each lane.
+pub fn batches<'a>(data: &Rankings, rows: &'a [usize]) -> impl Iterator<Item = &'a [usize]> {
+    let length = |row: usize| data.offsets().span(row..row + 1).len();
+    rows.chunk_by(move |&a, &b| length(a) == length(b)).flat_map(|run| run.chunks(LANES))
+}
+
 impl Stages {
-    /// Returns the list's log-probability. From last place to first, each `D_j` extends the last.
+    /// Returns the log-probabilities of a batch. From last place to first, each `D_j` extends the last.
     #[inline(always)]
-    pub fn walk(&mut self, worths: &Worths, items: &[u32]) -> f64 {
-        self.find_tail(worths, items);
-        self.stages.resize(items.len(), Stage::default());
-        let Some(plain) = &worths.plain else { return self.walk_wide(worths, items) };
-        let total = |tail: Tail| tail.relative_sum * plain[worths.at_rank(tail.rank) as usize];
-        let mut rest = self.tail.map_or(0.0, total);
+    pub fn walk(&mut self, worths: &Worths, data: &Rankings, batch: &[usize]) -> Lanes {
+        self.gather(worths, data, batch);
+        if worths.plain.is_none() {
+            let mut log_probs = [0.0; LANES];
+            (0..batch.len()).for_each(|lane| log_probs[lane] = self.walk_wide(lane));
+            return log_probs;
+        }
+        let mut rest =
+            self.tail.map_or([0.0; LANES], |tail| each(|l| tail.relative_sum[l] * tail.worth[l]));
         // One logarithm serves many stages. `1 − product` is kept too, for lists nearly certain.
-        let (mut log_prob, mut product, mut complement) = (0.0, 1.0, 0.0);
-        for (&item, stage) in items.iter().zip(&mut self.stages).rev() {
-            let worth = plain[item as usize];
-            let scale = 1.0 / (rest + worth);
-            *stage = Stage { chosen: worth * scale, passed: rest * scale };
-            rest += worth;
-            complement += product * stage.passed;
-            product *= stage.chosen;
-            if product < 1e-100 {
-                log_prob += f64::ln(product);
-                (product, complement) = (1.0, 0.0);
+        let [mut log_probs, mut product, mut complement] =
+            [[0.0; LANES], [1.0; LANES], [0.0; LANES]];
+        for Stage { worth, chosen, passed, .. } in self.stages.iter_mut().rev() {
+            let scale: Lanes = each(|l| 1.0 / (rest[l] + worth[l]));
+            (*chosen, *passed) = (each(|l| worth[l] * scale[l]), each(|l| rest[l] * scale[l]));
+            lanes::add(&mut rest, worth);
+            complement = each(|l| complement[l] + product[l] * passed[l]);
+            product = each(|l| product[l] * chosen[l]);
+            if product.iter().fold(false, |any, &product| any | (product < 1e-100)) {
+                let is_low = product.map(|product| product < 1e-100);
+                log_probs =
+                    each(|l| log_probs[l] + if is_low[l] { lanes::ln(product[l]) } else { 0.0 });
+                complement = each(|l| if is_low[l] { 0.0 } else { complement[l] });
+                product = each(|l| if is_low[l] { 1.0 } else { product[l] });
             }
         }
-        log_prob + if complement < 0.5 { f64::ln_1p(-complement) } else { f64::ln(product) }
+        for lane in 0..LANES {
+            let (is_near, rounded) = (complement[lane] < 0.5, 1.0 - complement[lane]);
+            let lost = if is_near { ((1.0 - rounded) - complement[lane]) / rounded } else { 0.0 };
+            log_probs[lane] += lanes::ln(if is_near { rounded } else { product[lane] }) + lost;
+        }
+        log_probs
     }
 
     /// The same with each `D_j` held as `e^unit · sum`, where `unit` is its greatest log-worth.
-    fn walk_wide(&mut self, worths: &Worths, items: &[u32]) -> f64 {
-        let split =
-            |tail: Tail| (worths.log[worths.at_rank(tail.rank) as usize], tail.relative_sum);
+    fn walk_wide(&mut self, lane: usize) -> f64 {
+        let split = |tail: Tail| (tail.worth[lane], tail.relative_sum[lane]);
         let (mut unit, mut sum) = self.tail.map_or((f64::NEG_INFINITY, 0.0), split);
         let mut log_prob = 0.0;
-        for (&item, stage) in items.iter().zip(&mut self.stages).rev() {
-            let log = worths.log[item as usize];
+        for stage in self.stages.iter_mut().rev() {
+            let log = stage.worth[lane];
             let high = unit.max(log);
             let (worth, rest) = ((log - high).exp(), sum * (unit - high).exp());
             (unit, sum) = (high, worth + rest);
-            *stage = Stage { chosen: worth / sum, passed: rest / sum };
+            (stage.chosen[lane], stage.passed[lane]) = (worth / sum, rest / sum);
             log_prob += if log == high { -rest.ln_1p() } else { log - high - sum.ln() };
         }
         log_prob
     }
 
+    /// Lays the lists out in the lanes, and finds their tails.
+    ///
     /// The total less the listed worths would cancel when the list holds the heavy items. Starting
     /// from the best unlisted item, what is taken off is at most k times what is left.
     #[inline(always)]
-    fn find_tail(&mut self, worths: &Worths, items: &[u32]) {
+    fn gather(&mut self, worths: &Worths, data: &Rankings, batch: &[usize]) {
+        let (k, values) =
+            (data.row(batch[0]).items.len(), worths.plain.as_deref().unwrap_or(worths.log));
+        self.stages.resize(k, Stage { worth: [1.0; LANES], ..Stage::default() });
+        for (lane, &row) in (0..LANES).zip(batch) {
+            for (stage, &item) in self.stages.iter_mut().zip(data.row(row).items) {
+                (stage.items[lane], stage.worth[lane]) = (item, values[item as usize]);
+            }
+        }
         self.tail = None;
-        if !worths.has_tails() || items.len() == worths.log.len() {
+        if !worths.has_tails() || k == values.len() {
             return;
         }
-        let near = items.iter().fold(0_u64, |near, &item| near | 1 << worths.rank(item).min(63));
-        let mut rank = near.trailing_ones() as usize;
-        if rank >= 63 {
-            self.is_listed.clear();
-            self.is_listed.resize(items.len() + 1, false);
-            for &item in items {
-                self.is_listed[worths.rank(item).min(items.len())] = true;
+        let mut near = [0_u32; LANES];
+        for stage in &mut self.stages {
+            for lane in 0..LANES {
+                stage.rank[lane] = worths.ranks[stage.items[lane] as usize];
+                near[lane] |= 1 << stage.rank[lane].min(31);
             }
-            rank = self.is_listed.iter().position(|&listed| !listed).unwrap_or(items.len());
         }
-        let listed: f64 = items.iter().map(|&item| worths.share_below(item, rank)).sum();
-        self.tail = Some(Tail { rank, relative_sum: worths.relative_sum(rank) - listed });
+        let mut tail = Tail { rank: [0; LANES], worth: [1.0; LANES], relative_sum: [1.0; LANES] };
+        for lane in 0..batch.len().min(LANES) {
+            let mut rank = near[lane].trailing_ones() as usize;
+            if rank >= 31 {
+                self.is_listed.clear();
+                self.is_listed.resize(k + 1, false);
+                for stage in &self.stages {
+                    self.is_listed[k.min(stage.rank[lane] as usize)] = true;
+                }
+                rank = self.is_listed.iter().position(|&listed| !listed).unwrap_or(k);
+            }
+            (tail.rank[lane], tail.relative_sum[lane]) = (rank as u32, worths.relative_sum(rank));
+            tail.worth[lane] = values[worths.at_rank(rank) as usize];
+        }
+        let mut listed = [0.0; LANES];
+        for Stage { worth, rank, in_tail, .. } in &mut self.stages {
+            let ratios: Lanes = match worths.plain {
+                Some(_) => each(|l| worth[l] / tail.worth[l]),
+                None => each(|l| (worth[l] - tail.worth[l]).exp()),
+            };
+            *in_tail = each(|l| if rank[l] > tail.rank[l] { ratios[l] } else { 0.0 });
+            lanes::add(&mut listed, in_tail);
+        }
+        tail.relative_sum = each(|l| tail.relative_sum[l] - listed[l]);
+        self.tail = Some(tail);
     }
 }

@@ -19,7 +19,7 @@ fn counted_ahead(group: &Range<usize>, unlisted: Unlisted) -> Range<usize> {
 pub(super) fn count_dense(data: &Rankings, pairs: f64) -> Result<(Vec<f64>, Inside)> {
     let n = data.n_items();
     // Each task has a table of its own, so there are only as many as the work repays.
-    let tasks = (pairs / (8.0 * (n as f64).powi(2)).max(4e5))
+    let tasks = (pairs / (4.0 * (n as f64).powi(2)).max(4e5))
         .clamp(1.0, 64.0)
         .min(1e8 / (n as f64).powi(2))
         .max(1.0);

@@ -9,6 +9,7 @@ mod count;
 use count::{count_dense, count_sparse, merge_entries};
 
 use super::{Rankings, Unlisted};
+use crate::numeric::lanes::greater;
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel};
 
@@ -170,6 +171,22 @@ impl PairCounts {
             Inside::Dense(_) => self.n_items(),
             Inside::Sparse(rows) => rows[item].len(),
         }
+    }
+
+    /// For each item, a bound on what the lists add to any of its margins or take from it. `None`
+    /// unless the counts are a table.
+    pub fn swings(&self) -> Option<Vec<f64>> {
+        let Inside::Dense(table) = &self.inside else { return None };
+        let (n, mut swings) = (self.n_items(), vec![0.0; self.n_items()]);
+        let is_signed = table.iter().fold(false, |any, &count| any | (count < 0.0));
+        for (item, row) in table.chunks(n.max(1)).enumerate() {
+            swings.iter_mut().zip(row).for_each(|(swing, &count)| *swing = greater(count, *swing));
+            // Floats of one sign are in the order of their bits, whose maximum vectorises.
+            let own =
+                f64::from_bits(row.iter().map(|count| count.abs().to_bits()).max().unwrap_or(0));
+            swings[item] = if is_signed { f64::INFINITY } else { greater(own, swings[item]) };
+        }
+        Some(swings)
     }
 
     /// Calls `visit(j, inside[item][j], inside[j][item])` for every `j` that may share a list with `item`.

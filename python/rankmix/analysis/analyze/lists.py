@@ -75,8 +75,8 @@ def _of_experts(data: Rankings, fit: Any, seed: int, bar: Bar) -> Analysis:
 
 
 def _of_groups(data: Rankings, fit: Any, seed: int, bar: Bar) -> Analysis:
-    groups = group_orders(fit, data, seed, bar)
     found = _with_order("groups", orders.by_counting(data, seed), fit)
+    groups = group_orders(fit, data, seed, bar)
     voters = fit.voters.select("voter", group="component", p_group="p_component")
     return replace(
         found,

@@ -13,6 +13,7 @@ from functools import cache
 
 import numpy as np
 
+from rankmix import _core
 from rankmix._base.types import Floats, Integers, Label
 from rankmix.consensus.borda import win_shares
 from rankmix.fitting.em import MANY_ITEMS
@@ -77,8 +78,8 @@ class Line:
 
     def log_likelihood(self, shares: Floats) -> float:
         """Return that of a law of z, or the greatest of several at ``[law, node]``."""
-        values = np.log(shares @ self.likelihoods + 1e-300) @ self.weights
-        return float(values.max()) + self.offset
+        logs = np.log(_core.product(np.atleast_2d(shares), self.likelihoods) + 1e-300)
+        return float(np.einsum("lv,v", logs, self.weights).max()) + self.offset
 
     def at_best(self, parts: Floats) -> float:
         """Return the log-likelihood of the best blend of the laws at ``[law, node]``, by EM."""
@@ -138,7 +139,7 @@ def _newton_step(voters: VoterRows, laws: Sequence[Coefficients], shares: Floats
         blocks = curvature[:n] + _RIDGE * np.eye(2)
         return np.linalg.solve(blocks, gradient.T[..., None])[..., 0].T
     matrix = curvature.reshape(size, size, 2, 2)[:n, :n].transpose(2, 0, 3, 1).reshape(2 * n, -1)
-    return np.linalg.solve(matrix + _RIDGE * np.eye(2 * n), gradient.ravel()).reshape(2, n)
+    return _core.solve(matrix + _RIDGE * np.eye(2 * n), gradient.ravel()).reshape(2, n)
 
 
 def stand_apart(voters: VoterRows, shares: Floats, value: float, pooled: PlackettLuce) -> Case:

@@ -22,6 +22,8 @@ RADIUS = 2.0
 MAX_APPROACH_STEPS = 80
 STEPS_IN_ROUND = 12
 MAX_ROUNDS = 6
+#: In a round the law hardly moves, so only one step in this many estimates its curvature anew.
+LEARNING_EVERY = 4
 #: The most independent draws that one sweep's counts are taken to be worth.
 MAX_WORTH = 12
 
@@ -65,18 +67,21 @@ class Climber:
         """Return Newton's step.
 
         Adding the gradient's size to the curvature keeps the step of a rarely reversed pair, whose
-        likelihood is far from quadratic, at about 1. Conjugate gradients need no LAPACK, whose
-        threads would fight the chains' for the cores.
+        likelihood is far from quadratic, at about 1. The products avoid BLAS, whose threads
+        would fight the chains' for the cores.
         """
         from scipy.sparse import diags_array
-        from scipy.sparse.linalg import cg
+        from scipy.sparse.linalg import LinearOperator, cg
 
-        damped = self.curvature.copy()
-        damped[np.diag_indices(len(gradient))] += abs(gradient)
-        scaling = diags_array(1 / damped.diagonal())
+        def times(vector: Floats) -> Floats:
+            return _core.product(self.curvature, vector[:, None])[:, 0] + damping * vector
+
+        damping = abs(gradient)
+        damped = LinearOperator(self.curvature.shape, times, dtype=np.float64)
+        scaling = diags_array(1 / (self.curvature.diagonal() + damping))
         return np.array(cg(damped, gradient, rtol=1e-3, maxiter=300, M=scaling)[0], np.float64)
 
-    def step(self, count: int, gain: float) -> tuple[Floats, float]:
+    def step(self, count: int, gain: float, *, learns: bool = True) -> tuple[Floats, float]:
         """Take a step on `count` draws. Return the gradient, and the full step's squared length."""
         likelihood, family = self.simulation.likelihood, self.family
         law = likelihood.law(family.scores(self.parameters))
@@ -84,12 +89,11 @@ class Climber:
         excess = self.simulation.observed(law, count) - likelihood.share * expected
         gradient = family.gradient(self.parameters, excess) - likelihood.ridge * self.parameters
 
-        fresh = likelihood.curvature(family, law, draws)
-        if self.curvature.size:
-            fresh -= self.curvature
-            self.curvature += min(count / self.few, 1) / 2 * fresh
-        else:
-            self.curvature = fresh
+        if not self.curvature.size:
+            self.curvature = likelihood.curvature(family, law, draws)
+        elif learns:
+            fresh = likelihood.curvature(family, law, draws)
+            self.curvature += min(count / self.few, 1) / 2 * (fresh - self.curvature)
         step = self.solve(gradient)
         length = float(gradient @ step)
         # The curvature is that of complete rankings, which makes steps on top-k lists too short.
@@ -116,8 +120,8 @@ def maximise(simulation: Simulation, family: Family, start: Floats) -> SortingOp
     sweeps = int(count / np.clip(worth, 1, MAX_WORTH))
     for _ in range(MAX_ROUNDS):
         gradient, mean = np.zeros((2, family.size))
-        for _ in range(steps):
-            gradient += climber.step(sweeps, 0.6)[0] / steps
+        for step in range(steps):
+            gradient += climber.step(sweeps, 0.6, learns=step % LEARNING_EVERY == 0)[0] / steps
             mean += climber.parameters / steps
         # What the draws and the completions alone would put into the mean gradient of a round.
         noise = (family.size + 2) / (count * STEPS_IN_ROUND)

@@ -11,7 +11,7 @@ import numpy as np
 from rankmix._base.types import Floats
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
-from rankmix.fitting.optimiser import Point, dot, maximise
+from rankmix.fitting.optimiser import TOLERANCE, Point, dot, maximise, newton_step
 from rankmix.models.worth.law import Coefficients
 
 #: The most items for Newton's method. A pass over a scan is dear, so there it goes further.
@@ -71,13 +71,23 @@ def ascend(
         objective = at.log_likelihood - dot(pull, scaled) / 2
         return Point(scaled, objective, at.gradient / units - pull, information)
 
-    is_plain = start.is_plain and isinstance(data, Rankings) and not data.has_ties
-    sure = SURE_SPAN if steps == 1 and is_plain else 0.0
-    centred = partial(_centred, n)
-    top = maximise(evaluate, vector * units, steps=steps, project=centred, sure_span=sure)
+    top = maximise(evaluate, vector * units, steps=steps, project=partial(_centred, n))
     law = start.at(vector := top.parameters / units)
     log_likelihood = top.history[-1] + dot(ridge(law, penalty, spreads) * vector, vector) / 2
     return Maximum(law, log_likelihood, top.converged, top.history)
+
+
+def improved(data: Rankings, law: Coefficients, spreads: Floats) -> Coefficients:
+    """Take one step on the likelihood, with no second pass where the step is sure to gain."""
+    if law.is_plain and not data.has_ties and len(worths := law.log_worth) <= NEWTON_ITEMS:
+        at = law.derivatives(data._core, full=True)
+        if at.curvature.ndim == 2:
+            step = newton_step(Point(worths, at.log_likelihood, at.gradient, at.curvature))
+            if dot(step, at.gradient) <= TOLERANCE * abs(at.log_likelihood):
+                return law
+            if step.max() - step.min() < SURE_SPAN:
+                return law.at(worths + (step - step.sum() / len(step)))
+    return ascend(data, law, 0.0, spreads, steps=1).law
 
 
 def _centred(n: int, vector: Floats) -> Floats:

@@ -21,7 +21,7 @@ from rankmix.models.worth.counts import Counts
 from rankmix.models.worth.design import Design, default_ties, feature_names, require_scorable
 from rankmix.models.worth.estimate import MAX_LOG_ODDS, estimate
 from rankmix.models.worth.law import TIES, Coefficients, Ties
-from rankmix.models.worth.likelihood import ascend
+from rankmix.models.worth.likelihood import improved
 from rankmix.models.worth.result import PlackettLuceFit
 
 #: Differences of log-worths, summed over a list, must not overflow.
@@ -276,7 +276,7 @@ class PlackettLuce(Model):
 
     def _improve(self, data: Rankings) -> Self:
         design = Design(data, self.ties, self._law.features, self.item_worths)
-        law = ascend(data, self._law, 0.0, design.spreads, steps=1).law
+        law = improved(data, self._law, design.spreads)
         return self._of(self._items, design.log_worth(law), law)
 
 

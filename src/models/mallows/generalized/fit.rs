@@ -17,7 +17,7 @@ const EXACT_BY_ITEM: usize = 16;
 /// Stage updates allowed to the descent and to the restarts: some seconds, and a tenth of one.
 const DESCENT_BUDGET: i64 = 1 << 30;
 const RESTART_BUDGET: i64 = 1 << 24;
-const RESTARTS: usize = 100;
+const RESTART_ROUNDS: usize = 25;
 const MAX_ALTERNATIONS: usize = 50;
 
 pub struct Estimate {
@@ -140,7 +140,7 @@ impl Fitter<'_> {
         let search = |budget| Search { landscape, profile: &self.profile, budget };
         let converged = search(DESCENT_BUDGET).descend(point)?;
         let Some(seed) = self.seed.filter(|_| converged) else { return Ok(converged) };
-        search(RESTART_BUDGET).restart(point, RESTARTS, seed)?;
+        search(RESTART_BUDGET).restart(point, RESTART_ROUNDS, seed)?;
         // The last restart may have run out of budget on its way up.
         search(DESCENT_BUDGET).descend(point)
     }

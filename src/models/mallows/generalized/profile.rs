@@ -1,6 +1,6 @@
 //! The likelihood of a stage as a function of its total count, with its θ at the best value.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::models::mallows::histogram::solve_theta;
 use crate::numeric::energy;
@@ -13,15 +13,15 @@ pub struct Profile {
     n: usize,
     /// The weight of the rows that reach each stage.
     weights: Vec<f64>,
-    /// For each stage, `value` at the knots; NaN until first needed.
-    table: Vec<Cell<f64>>,
+    /// For each stage, the bits of `value` at the knots; NaN until first needed.
+    table: Vec<AtomicU64>,
     /// A gain below this may be rounding error.
     pub tolerance: f64,
 }
 
 impl Profile {
     pub fn new(n: usize, weights: Vec<f64>) -> Self {
-        let table = vec![Cell::new(f64::NAN); weights.len() * (KNOTS + 1)];
+        let table = (0..weights.len() * (KNOTS + 1)).map(|_| f64::NAN.to_bits().into()).collect();
         let tolerance = 1e-11 * weights.iter().sum::<f64>() * (n as f64).ln();
         Self { n, weights, table, tolerance }
     }
@@ -55,10 +55,12 @@ impl Profile {
         let knot = (squared.sqrt() as usize).min(KNOTS - 1);
         let at = |knot: usize| {
             let entry = &self.table[stage * (KNOTS + 1) + knot];
-            if entry.get().is_nan() {
-                entry.set(self.value(stage, uniform * (knot as f64 / KNOTS as f64).powi(2)));
+            let mut value = f64::from_bits(entry.load(Relaxed));
+            if value.is_nan() {
+                value = self.value(stage, uniform * (knot as f64 / KNOTS as f64).powi(2));
+                entry.store(value.to_bits(), Relaxed);
             }
-            entry.get()
+            value
         };
         let share = (squared - (knot * knot) as f64) / (2 * knot + 1) as f64;
         at(knot) + share * (at(knot + 1) - at(knot))

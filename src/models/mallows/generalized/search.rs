@@ -9,7 +9,7 @@ use crate::runtime::error::Result;
 use crate::runtime::{parallel, random};
 
 /// How the stage totals depend on the consensus.
-pub trait Landscape {
+pub trait Landscape: Sync {
     /// Updates `totals` for the swap of `upper`, at `place`, with `lower`, just after it. Returns
     /// the stages that may have changed.
     fn swap(&self, upper: u32, lower: u32, place: usize, totals: &mut [f64]) -> Range<usize>;
@@ -106,22 +106,35 @@ impl<L: Landscape> Search<'_, L> {
         Ok(unmoved >= n)
     }
 
-    /// Descends again from random disturbances of `best`, small and large, while the budget lasts.
-    pub fn restart(&mut self, best: &mut Point, restarts: usize, seed: u64) -> Result<()> {
-        let (n, mut rng) = (best.ordering.len(), random::stream(seed, 0));
-        for restart in 0..restarts {
-            let mut point = best.clone();
-            for _ in 0..[2, 4, n / 3, 2 * n][restart % 4] {
-                parallel::check()?;
-                if self.budget <= 0 {
-                    return Ok(());
+    /// Descends again from random disturbances of `best`, while the budget lasts. Each round tries
+    /// small and large ones side by side.
+    pub fn restart(&mut self, best: &mut Point, rounds: usize, seed: u64) -> Result<()> {
+        let n = best.ordering.len();
+        for round in 0..rounds {
+            let given = self.budget;
+            let attempt = |(kind, shifts)| {
+                let mut rng = random::stream(seed, 4 * round + kind);
+                let (mut search, mut point) = (Self { ..*self }, best.clone());
+                for _ in 0..shifts {
+                    parallel::check()?;
+                    if search.budget > 0 {
+                        search.shift(&mut point, rng.random_range(0..n), rng.random_range(0..n));
+                    }
                 }
-                self.shift(&mut point, rng.random_range(0..n), rng.random_range(0..n));
+                point.settle(self.profile);
+                search.descend(&mut point)?;
+                Ok((point, given - search.budget))
+            };
+            for (mut point, spent) in
+                parallel::map([2 * n, 4, n / 3, 2].into_iter().enumerate(), attempt)?
+            {
+                self.budget -= spent;
+                if self.beats(&mut point, best.score) {
+                    *best = point;
+                }
             }
-            point.settle(self.profile);
-            self.descend(&mut point)?;
-            if self.beats(&mut point, best.score) {
-                *best = point;
+            if self.budget <= 0 {
+                break;
             }
         }
         Ok(())

@@ -18,7 +18,14 @@ pub struct Node {
 }
 
 /// `inversions` counts the pairs with the second child's item first, and then the other pairs.
-pub fn fit(inversions: [f64; 2], whole: &[f64], children: [&[f64]; 2], c: &mut Vec<f64>) -> Node {
+/// `near` is a guess at θ.
+pub fn fit(
+    inversions: [f64; 2],
+    whole: &[f64],
+    children: [&[f64]; 2],
+    near: Option<f64>,
+    c: &mut Vec<f64>,
+) -> Node {
     c.clear();
     c.extend_from_slice(whole);
     for child in children {
@@ -34,22 +41,28 @@ pub fn fit(inversions: [f64; 2], whole: &[f64], children: [&[f64]; 2], c: &mut V
             is_swapped,
         };
     }
-    let theta = solve(against, with, c);
+    let theta = solve(against, with, near, c);
     let (q, mut z, mut score) = ((-theta).exp(), 0.0, -theta * against);
-    for &weight in &c[1..] {
-        z = q * (1.0 + z);
-        score -= weight * z.ln_1p();
+    // Stages of one weight share a logarithm. Their product is kept less 1, for the sake of a large θ.
+    for run in c[1..].chunk_by(|a, b| a == b).flat_map(|run| run.chunks(100)) {
+        let mut excess = 0.0;
+        for _ in run {
+            z = q * (1.0 + z);
+            excess = excess * (1.0 + z) + z;
+        }
+        score -= if run[0] == 0.0 { 0.0 } else { run[0] * f64::ln_1p(excess) };
     }
     Node { score, theta, is_swapped }
 }
 
 /// Newton's method on the log of the expected inversions, kept inside a bracket of the root.
-fn solve(against: f64, with: f64, c: &[f64]) -> f64 {
+fn solve(against: f64, with: f64, near: Option<f64>, c: &[f64]) -> f64 {
     if with <= against * (1.0 + 1e-12) {
         return 0.0;
     }
     let (mut low, mut high) = (0.0, 750.0);
-    let mut theta = (3.0 * (with / against).ln() / (c.len() + 1) as f64).min(700.0);
+    let rough = || (3.0 * (with / against).ln() / (c.len() + 1) as f64).min(700.0);
+    let mut theta = near.unwrap_or_else(rough);
     for _ in 0..100 {
         let (mean, variance) = moments(theta, c);
         (low, high) = if mean > against { (theta, high) } else { (low, theta) };
@@ -72,6 +85,10 @@ fn moments(theta: f64, c: &[f64]) -> (f64, f64) {
         let v = v as f64;
         power *= q;
         sums = [sums[0] + power, sums[1] + v * power, sums[2] + v * v * power];
+        // Of complete rankings, only twice as many stages count as the smaller child has items.
+        if weight == 0.0 {
+            continue;
+        }
         let scale = 1.0 / sums[0];
         mean += weight * sums[1] * scale;
         variance += weight * (sums[2] - sums[1] * sums[1] * scale) * scale;

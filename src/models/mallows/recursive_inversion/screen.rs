@@ -9,12 +9,28 @@ const POINTS: usize = 48;
 const HIGHEST_THETA: f64 = 12.0;
 
 /// At each point of the grid, a log-normaliser and the expected inversions.
-pub type Curve = [[f64; 2]; POINTS];
+type Points = [[f64; 2]; POINTS];
+
+pub struct Curve {
+    points: Points,
+    /// The inversions again, for a quick look at all of them.
+    means: [f32; POINTS],
+}
+
+/// How many points of the grid lie before the best θ of a node with these inversions.
+#[inline(always)]
+pub fn locate(against: f64, [whole, a, b]: [&Curve; 3]) -> usize {
+    let mut rising = 0_u32;
+    for g in 0..POINTS {
+        rising += u32::from(whole.means[g] - a.means[g] - b.means[g] > against as f32);
+    }
+    rising as usize
+}
 
 pub struct Grid {
     thetas: [f64; POINTS],
     /// Of the stages with 1, 2, … choices.
-    stages: Vec<Curve>,
+    stages: Vec<Points>,
 }
 
 impl Grid {
@@ -35,38 +51,31 @@ impl Grid {
             let cells = curve.as_flattened_mut().iter_mut().zip(stage.as_flattened());
             cells.for_each(|(sum, value)| *sum += weight * value);
         }
-        curve
+        Curve { points: curve, means: curve.map(|[_, mean]| mean as f32) }
     }
 
-    /// A range for the score of a node with these inversions, a few times the cubic's error wide.
-    /// `at` is where on the grid to start looking, and is left where the best θ was.
+    /// A range for the score of a node with these inversions, a few times the cubic's error wide,
+    /// and about its best θ. `located` is from `locate`, whose rounding can leave that unknown.
     #[inline(always)]
-    pub fn score(&self, against: f64, [whole, a, b]: [&Curve; 3], at: &mut usize) -> [f64; 2] {
+    pub fn score(
+        &self,
+        against: f64,
+        sets: [&Curve; 3],
+        located: usize,
+    ) -> Option<([f64; 2], f64)> {
+        let ([whole, a, b], at) = (sets.map(|set| &set.points), located.clamp(1, POINTS - 1) - 1);
         let own = |g: usize, part: usize| whole[g][part] - a[g][part] - b[g][part];
-        let slope = |g: usize| own(g, 1) - against;
-        while *at > 0 && slope(*at) <= 0.0 {
-            *at -= 1;
-        }
-        while *at + 2 < POINTS && slope(*at + 1) > 0.0 {
-            *at += 1;
-        }
-        let width = self.thetas[*at + 1] - self.thetas[*at];
-        let (rise, fall) = (width * slope(*at), width * slope(*at + 1));
-        if !(rise > 0.0 && fall < 0.0) {
-            return [f64::NEG_INFINITY, f64::INFINITY];
-        }
+        let width = self.thetas[at + 1] - self.thetas[at];
+        let (rise, fall) = (width * (own(at, 1) - against), width * (own(at + 1, 1) - against));
         let value = |g: usize| -self.thetas[g] * against - own(g, 0);
-        let (low, high) = (value(*at), value(*at + 1));
+        let (low, high) = (value(at), value(at + 1));
         let (square, cube) =
             (3.0 * (high - low) - 2.0 * rise - fall, rise + fall - 2.0 * (high - low));
         let top = rise / ((square * square - 3.0 * cube * rise).sqrt() - square);
         let score = low + top * (rise + top * (square + top * cube));
-        let error = (rise - fall) * (0.002 + 0.01 * width * width) + 1e-10 * (1.0 + whole[*at][0]);
-        if (0.0..=1.0).contains(&top) {
-            [score - error, score + error]
-        } else {
-            [low, f64::INFINITY]
-        }
+        let error = (rise - fall) * (0.002 + 0.01 * width * width) + 1e-10 * (1.0 + whole[at][0]);
+        (rise > 0.0 && fall < 0.0 && top > 0.0 && top <= 1.0)
+            .then_some(([score - error, score + error], self.thetas[at] + top * width))
     }
 }
 
@@ -84,9 +93,16 @@ mod tests {
                 let pairs = (left * right) as f64;
                 let (inversions, children) =
                     ([share * pairs, (1.0 - share) * pairs], [&ones[..left], &ones[..right]]);
-                let fitted = node::fit(inversions, &ones, children, &mut vec![]).score;
-                let [low, high] = grid.score(inversions[0], curves.each_ref(), &mut 20);
-                assert!(low <= fitted && fitted <= high, "{left} and {right} at {share}");
+                let fitted = node::fit(inversions, &ones, children, None, &mut vec![]).score;
+                let (against, sets) = (inversions[0], curves.each_ref());
+                match grid.score(against, sets, locate(against, sets)) {
+                    Some(([low, high], _)) => {
+                        assert!((low..=high).contains(&fitted), "{left} and {right} at {share}")
+                    }
+                    None => {
+                        assert!(share == 0.5 || against < 1e-3, "{left} and {right} at {share}")
+                    }
+                }
             }
         }
     }

@@ -8,7 +8,8 @@ use rand::RngExt;
 
 use super::Tree;
 use super::node::{self, Node, accumulate_profile};
-use super::screen::{Curve, Grid};
+use super::screen::{self, Curve, Grid};
+use crate::numeric::lanes::{each, greater};
 use crate::numeric::permutation;
 use crate::rankings::Rankings;
 use crate::runtime::error::{Result, require};
@@ -100,8 +101,13 @@ impl Summary {
                 Best::of(std::iter::successors(Some(rest), smaller).map(|b| {
                     let a = set ^ b;
                     let children = [profile(a), profile(b)];
-                    let node =
-                        node::fit([wins(b, a), wins(a, b)], profile(set), children, &mut scratch);
+                    let node = node::fit(
+                        [wins(b, a), wins(a, b)],
+                        profile(set),
+                        children,
+                        None,
+                        &mut scratch,
+                    );
                     Best { score: node.score + best[a].score + best[b].score, node, split: a }
                 }))
             };
@@ -151,45 +157,67 @@ impl Summary {
         let (mut curves, mut curve_of) = (Vec::<Curve>::new(), vec![0; width * width]);
         memory::ensure((n * width / 2 * size_of::<Curve>()) as f64, "a search of trees")?;
         curves.reserve_exact(n * width / 2);
-        let (mut points, mut highs) = (vec![0; width * width], vec![0.0; width]);
+        let (mut located, mut highs) = (vec![0; width], vec![(0.0, None); width]);
+        // As `curve_of`, this holds each interval at `[start][end]` and at `[end][start]`, so that
+        // the splits of another read two runs.
+        let mut scores = vec![0.0; width * width];
         for j in 1..=n {
             parallel::check()?;
             simd::dispatch(
                 #[inline(always)]
                 || {
                     for i in 0..j {
-                        curve_of[j * width + i] = if i > 0 && profile(i, j) == profile(i - 1, j - 1)
-                        {
+                        let curve = if i > 0 && profile(i, j) == profile(i - 1, j - 1) {
                             curve_of[(j - 1) * width + i - 1]
                         } else {
                             curves.push(grid.curve(profile(i, j)));
                             curves.len() - 1
                         };
+                        (curve_of[i * width + j], curve_of[j * width + i]) = (curve, curve);
+                    }
+                    let mut with_last = vec![[0.0; 2]; j];
+                    for i in (0..j - 1).rev() {
+                        let len = j - i - 1;
+                        let [first, second] = [i, j].map(|end| end * width + i + 1);
+                        let (wins, whole) =
+                            ([win(j - 1, i), win(i, j - 1)], &curves[curve_of[i * width + j]]);
+                        let (lasts, sums) =
+                            (&mut with_last[i + 1..][..len], &mut between[first..][..len]);
+                        let (lefts, rights) =
+                            (&curve_of[first..][..len], &curve_of[second..][..len]);
+                        let (located, highs) = (&mut located[..len], &mut highs[..len]);
+                        let sets = |s: usize| [whole, &curves[lefts[s]], &curves[rights[s]]];
+                        let against =
+                            |[one, other]: [f64; 2]| if one < other { one } else { other };
+                        for s in 0..len {
+                            lasts[s] = each(|side| lasts[s][side] + wins[side]);
+                            sums[s] = each(|side| sums[s][side] + lasts[s][side]);
+                            located[s] = screen::locate(against(sums[s]), sets(s));
+                        }
+                        let (lefts, rights) = (&scores[first..][..len], &scores[second..][..len]);
+                        let (below, mut floor) =
+                            (|s: usize| lefts[s] + rights[s], f64::NEG_INFINITY);
+                        for s in 0..len {
+                            highs[s] = (f64::INFINITY, None);
+                            if let Some(([low, high], theta)) =
+                                grid.score(against(sums[s]), sets(s), located[s])
+                            {
+                                floor = greater(low + below(s), floor);
+                                highs[s] = (high + below(s), Some(theta));
+                            }
+                        }
+                        let top = Best::of((0..len).filter(|&s| highs[s].0 >= floor).map(|s| {
+                            let (split, near) = (i + 1 + s, highs[s].1);
+                            let children = [profile(i, split), profile(split, j)];
+                            let node =
+                                node::fit(sums[s], profile(i, j), children, near, &mut scratch);
+                            Best { score: node.score + below(s), node, split }
+                        }));
+                        best[i * width + j] = top;
+                        (scores[i * width + j], scores[j * width + i]) = (top.score, top.score);
                     }
                 },
             );
-            let curve = |i: usize, j: usize| &curves[curve_of[j * width + i]];
-            let mut with_last = vec![[0.0; 2]; j];
-            for i in (0..j - 1).rev() {
-                let below = |m: usize| best[i * width + m].score + best[m * width + j].score;
-                let mut floor = f64::NEG_INFINITY;
-                // The new split starts looking where its neighbour's best θ was.
-                points[i * width + j - 1] = points[(i + 1) * width + j - 1];
-                for m in i + 1..j {
-                    let (last, sums) = (&mut with_last[m], &mut between[i * width + m]);
-                    *last = [last[0] + win(j - 1, i), last[1] + win(i, j - 1)];
-                    *sums = [sums[0] + last[0], sums[1] + last[1]];
-                    let (sets, at) = ([curve(i, j), curve(i, m), curve(m, j)], i * width + m);
-                    let [low, high] = grid.score(sums[0].min(sums[1]), sets, &mut points[at]);
-                    (floor, highs[m]) = (floor.max(low + below(m)), high + below(m));
-                }
-                let top = Best::of((i + 1..j).filter(|&m| highs[m] >= floor).map(|m| {
-                    let (sums, children) = (between[i * width + m], [profile(i, m), profile(m, j)]);
-                    let node = node::fit(sums, profile(i, j), children, &mut scratch);
-                    Best { score: node.score + below(m), node, split: m }
-                }));
-                best[i * width + j] = top;
-            }
         }
         let parts = |(i, j): (usize, usize)| {
             let Best { node, split, .. } = best[i * width + j];
