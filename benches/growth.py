@@ -1,10 +1,11 @@
-"""The growth table of docs/performance.md: each fit and analysis with one size ten times larger.
+"""The growth table of docs/performance.md: each call with one size ten times larger.
 
 It takes several minutes. Give parts of the names in its first column to run only those.
 """
 
 import signal
 import sys
+import tempfile
 import warnings
 from functools import cache, partial
 from pathlib import Path
@@ -22,6 +23,7 @@ from panels import simulate
 SIZES = ("voters", "items", "length", "tasks")
 #: The seconds after which a call is stopped.
 PATIENCE = 15
+FOLDER = tempfile.TemporaryDirectory()
 
 
 @cache
@@ -81,6 +83,45 @@ def screens(voters, items):
     return respondents.screens(rng, respondents.tastes(rng, voters, items), traits=traits)
 
 
+@cache
+def poll_file(suffix, **sizes):
+    path = Path(FOLDER.name, "-".join(map(str, sizes.values())) + suffix)
+    rx.write(poll(**sizes), path)
+    return path
+
+
+@cache
+def stars(voters, items):
+    """Return ratings on a scale of five."""
+    rng = np.random.default_rng(0)
+    given = 3 + 0.7 * rng.normal(size=items) + rng.normal(size=(voters, items))
+    return rx.Rankings.from_ranks(np.rint(given).clip(1, 5), range(items), best="high")
+
+
+def write(suffix, data):
+    rx.write(data, Path(FOLDER.name, "written" + suffix))
+
+
+def report(result):
+    result.report(Path(FOLDER.name, "report.html"))
+
+
+def save_and_load(model):
+    model.save(path := Path(FOLDER.name, "model.json"))
+    return rx.load(path)
+
+
+def there_and_back(data):
+    return rx.from_inversion_vectors(rx.inversion_vectors(data, data.items), data.items)
+
+
+def anchored(data):
+    """Ask each respondent whether one item matters."""
+    answers = data.voters.unique().to_frame("voter")
+    answers = answers.with_columns(item=pl.lit(data.items[0]), above=pl.int_range(pl.len()) % 2)
+    return rx.anchored(data, answers, voter="voter", item="item", above="above")
+
+
 def sizes_alone(**sizes):
     return sizes
 
@@ -121,16 +162,47 @@ SHORT = poll, {"voters": 500, "items": 5}
 SUBSETS = subsets, {"voters": 200, "items": 50, "length": 3}
 DATED = dated_contests, {"voters": 200, "items": 20}
 SCREENS = screens, {"voters": 100, "items": 8}
+STARS = stars, {"voters": 100, "items": 10}
+MODEL = model_of, {"items": 100}
 PANEL = {"voters": 3, "items": 5, "tasks": 200}
+
+
+def file_jobs():
+    for suffix in (".csv", ".parquet", ".jsonl", ".soi"):
+        yield f"`read`, {suffix}", partial(poll_file, suffix), MANY_LISTS[1], rx.read
+        yield f"`write`, {suffix}", *MANY_LISTS, partial(write, suffix)
+    parquet = partial(poll_file, ".parquet"), MANY_LISTS[1]
+    yield "`scan`, and `borda`", *parquet, lambda path: rx.borda(rx.scan(path))
+    yield (
+        "`to_polars`, and `from_lists`",
+        *MANY_LISTS,
+        lambda d: rx.Rankings.from_lists(d.to_polars().select("ranking")),
+    )
+    yield "`save`, and `load`", *MODEL, save_and_load
+    yield "Mallows fit, `report`", *LISTS, lambda data: report(rx.Mallows.fit(data))
+    yield "`analyze` of lists, `report`", *LISTS, lambda data: report(rx.analyze(data))
+
+
+def exact_jobs():
+    yield "`rank_marginals`", *MODEL, lambda model: model.rank_marginals()
+    yield "`pairwise_marginals`", *MODEL, lambda model: model.pairwise_marginals()
+    yield "`distance_counts`", *MODEL, lambda model: rx.distance_counts(len(model.items), log=True)
+    yield "`total_variation`", *MODEL, lambda model: rx.total_variation(*model.components)
+    yield "`hoeffding_voters`", *MODEL, partial(rx.hoeffding_voters, top=3)
+    yield "`kendall`", model_of, {"items": 10_000}, lambda m: rx.kendall(m.items, m.items[::-1])
+    yield "`comparison_counts`", model_of, {"items": 5}, lambda m: rx.comparison_counts(m.items)
 
 
 def jobs():
     """Yield each job's name, the maker of its data, its base sizes, and the job."""
+    yield from file_jobs()
+    yield from exact_jobs()
     yield "`sample`", *MANY_LISTS, lambda d: model_of(d.n_items).sample(len(d), k=d.lengths[0])
     yield "`log_prob`", *MANY_LISTS, lambda data: model_of(data.n_items).log_prob(data)
     yield "`extend`", *MANY_LISTS, lambda data: model_of(data.n_items).extend(data)
     yield "`distances`", *MANY_LISTS, lambda data: rx.distances(data, data.items)
     yield "`inversion_vectors`", *MANY_LISTS, lambda data: rx.inversion_vectors(data, data.items)
+    yield "The same, and `from_inversion_vectors`", *MANY_LISTS, there_and_back
     yield "`condorcet_winner`", *MANY_LISTS, rx.condorcet_winner
     yield "`borda`", *MANY_LISTS, rx.borda
     yield "`kemeny`", *LISTS, rx.kemeny
@@ -146,6 +218,8 @@ def jobs():
         yield f"`{model.__name__}.fit`", *MANY_LISTS, model.fit
     for model in (rx.GeneralizedMallows, rx.Mixture):
         yield f"`{model.__name__}.fit`", *LISTS, model.fit
+    for ties in ("unordered", "davidson"):
+        yield f"`PlackettLuce.fit`, {ties} ties", *STARS, partial(rx.PlackettLuce.fit, ties=ties)
     for metric in ("footrule", "spearman", "cayley", "hamming", "ulam"):
         yield f"`Mallows.fit`, {metric}", *COMPLETE, partial(rx.Mallows.fit, metric=metric)
     yield "`Mallows.posterior`", *COMPLETE, lambda data: rx.Mallows.posterior(data)
@@ -177,6 +251,7 @@ def jobs():
     yield "`rate`, and `scores`", *SCREENS, lambda data: rx.rate(data).scores()
     yield "`rate`, and `shares`", *SCREENS, lambda data: rx.rate(data).shares()
     yield "`rate`, and `turf`", *SCREENS, lambda data: rx.rate(data).turf(3)
+    yield "`anchored`", *SCREENS, anchored
     yield "`trait_tree`", *SCREENS, rx.trait_tree
     yield "`standing`", *SUBSETS, rx.standing
     yield "`next_pairs`", *SUBSETS, partial(rx.next_pairs, n=100)
@@ -216,11 +291,12 @@ def line(name, make, sizes, job):
     cells = (grown.get(size, "") for size in SIZES)
     factors = (cell if isinstance(cell, str) else f"{cell[0] / base[0]:,.1f}" for cell in cells)
     shape = " × ".join(f"{size:,}" for size in sizes.values())
+    most = next(iter(sizes))
     rx.set_threads(1)
-    alone = measure(job, make(**sizes | {"voters": 10 * sizes["voters"]}))
+    alone = measure(job, make(**sizes | {most: 10 * sizes[most]}))
     rx.set_threads(None)
-    is_timed = not any(isinstance(found, str) for found in (alone, grown["voters"]))
-    gain = f"{alone[0] / grown['voters'][0]:.1f}" if is_timed else ""
+    is_timed = not any(isinstance(found, str) for found in (alone, grown[most]))
+    gain = f"{alone[0] / grown[most][0]:.1f}" if is_timed else ""
     return name, shape, f"{base[0] * 1e3:,.1f}", *factors, f"{memory:,.0f}", gain
 
 

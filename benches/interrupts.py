@@ -82,6 +82,15 @@ def jobs():
     yield "shares", ratings.shares
     yield "turf", partial(ratings.turf, 10)
     yield "analyze", partial(rx.analyze, noise(120, 20_000))
+    yield "Davidson fit", partial(rx.PlackettLuce.fit, growth.stars(1000, 100), ties="davidson")
+    yield "report", partial(growth.report, rx.Mallows.fit(noise(1000, 5000, 100)))
+    yield "distance_counts", partial(rx.distance_counts, 2000, log=True)
+    yield "total_variation", partial(rx.total_variation, *growth.model_of(2000).components)
+    sizes = {"voters": 4 * 10**6, "items": 100, "length": 10}
+    for suffix in (".csv", ".jsonl", ".soi"):
+        yield f"write, {suffix}", partial(growth.write, suffix, growth.poll(**sizes))
+        yield f"read, {suffix}", partial(rx.read, growth.poll_file(suffix, **sizes))
+    yield "scan", partial(rx.ConcentricMallows.fit, rx.scan(growth.poll_file(".parquet", **sizes)))
 
 
 def main():

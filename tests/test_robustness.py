@@ -64,7 +64,7 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(job):
 
 
 @posix
-def test_ctrl_c_passes_through_each_kind_of_call():
+def test_ctrl_c_passes_through_each_kind_of_call(tmp_path):
     script = f"""
         import signal, sys
         sys.path.append({str(Path(__file__).parent)!r})
@@ -79,7 +79,19 @@ def test_ctrl_c_passes_through_each_kind_of_call():
         lists = rx.Mallows(range(6), 0.5).sample(90, seed=0).to_polars().select("ranking")
         lists = lists.with_columns(task=np.arange(90) // 3, voter=np.arange(90) % 5)
         poll = rx.Rankings.from_lists(lists.select("ranking", age="voter"), traits=["age"])
+        csv, parquet, page = "poll.csv", "poll.parquet", "poll.html"
+        rx.write(poll, parquet)
         for job in (
+            lambda: rx.write(poll, csv),
+            lambda: rx.read(csv),
+            lambda: rx.Mallows.fit(rx.scan(parquet, "ranking")),
+            lambda: rx.borda(poll).report(page),
+            lambda: rx.expert_borda(poll),
+            lambda: rx.consensus_by(lists, by="task", ranking="ranking"),
+            lambda: rx.PlackettLuce.fit(votes).leaderboard(),
+            lambda: rx.GeneralizedMallows.fit(poll),
+            lambda: rx.RecursiveInversion.fit(poll),
+            lambda: rx.InsertionSortRank.fit(poll),
             lambda: rx.analyze(poll),
             lambda: rx.compare(poll),
             lambda: rx.compare_groups(poll),
@@ -112,7 +124,7 @@ def test_ctrl_c_passes_through_each_kind_of_call():
                 print(end=".")
         print(rx.rate([[2, 1]] * 9).order["item"].to_list())
     """
-    assert output_of(script) == "." * 20 + "[2, 1]\n"
+    assert output_of(script, cwd=tmp_path) == "." * 30 + "[2, 1]\n"
 
 
 def parallel_job(seed):
