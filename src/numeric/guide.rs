@@ -34,20 +34,34 @@ impl Guide {
         Self { values: Box::new(std::array::from_fn(settled)), tails }
     }
 
+    /// Draws a value for each of up to 32 uniform `leads`. `rng` gives the rest of a word.
     #[inline(always)]
-    pub fn draw_four(&self, values: &mut [u8; 4], rng: &mut Generator) {
-        let word = rng.next_u64();
-        for (part, drawn) in values.iter_mut().enumerate() {
-            let lead = (word >> (16 * part)) % (1 << BITS);
-            *drawn = match self.values[lead as usize] {
-                OPEN => value(&self.tails, lead << (64 - BITS) | rng.next_u64() >> BITS),
-                settled => settled,
-            };
+    pub fn draw<const N: usize>(
+        &self,
+        leads: &[u16; N],
+        values: &mut [u8; N],
+        rng: &mut Generator,
+    ) {
+        let settled: &[u8; 1 << BITS] = &self.values;
+        for at in 0..N {
+            values[at] = settled[usize::from(leads[at]) % (1 << BITS)];
+        }
+        if !values.iter().fold(false, |any, &value| any | (value == OPEN)) {
+            return;
+        }
+        let mut open = 0_u32;
+        for at in 0..N {
+            open |= u32::from(values[at] == OPEN) << at;
+        }
+        while open != 0 {
+            let at = open.trailing_zeros() as usize;
+            values[at] =
+                value(&self.tails, u64::from(leads[at]) << (64 - BITS) | rng.next_u64() >> BITS);
+            open &= open - 1;
         }
     }
 }
 
-#[cold]
 fn value(tails: &[u64], word: u64) -> u8 {
     tails.partition_point(|&tail| tail > word) as u8
 }
@@ -60,12 +74,12 @@ mod tests {
     fn draws_follow_the_weights_also_where_the_leading_bits_settle_few() {
         let many = Vec::from_iter((1..=MAX_VALUES).map(|value| (value % 3) as f64));
         let crowded = Vec::from_iter((0..40).map(|value| 0.8_f64.powi(value)));
-        for (part, weights) in [&many[..], &crowded, &[2.0], &[1.0, 0.0]].into_iter().enumerate() {
+        for weights in [&many[..], &crowded, &[2.0], &[1.0, 0.0]] {
             let guide = Guide::new(weights);
             crate::numeric::tests::assert_draws_follow(weights, |rng| {
-                let mut values = [0; 4];
-                guide.draw_four(&mut values, rng);
-                values[part].into()
+                let (leads, mut values) = ([0; 3].map(|_| rng.next_u32() as u16), [0; 3]);
+                guide.draw(&leads, &mut values, rng);
+                values[1].into()
             });
         }
     }

@@ -51,6 +51,25 @@ impl Offsets {
         }
     }
 
+    /// Cuts `cells`, which are these rows' part of a flat array, into rows.
+    #[inline(always)]
+    pub fn cut<'a, T>(
+        &'a self,
+        rows: Range<usize>,
+        mut cells: &'a [T],
+    ) -> impl Iterator<Item = &'a [T]> {
+        let (length, starts) = match self {
+            Self::Fixed { length, .. } => (*length, None),
+            Self::Varying(starts, _) => (0, Some(&starts[..])),
+        };
+        rows.map(move |row| {
+            let own;
+            (own, cells) =
+                cells.split_at(starts.map_or(length, |starts| starts[row + 1] - starts[row]));
+            own
+        })
+    }
+
     pub fn total(&self) -> usize {
         self.span(0..self.rows()).end
     }
@@ -227,10 +246,8 @@ fn check_rows(n_items: usize, offsets: &Offsets, rows: Range<usize>, items: &[u3
                 items.is_empty() || (highest as usize) < n_items,
                 "an item's code is out of range"
             );
-            let (mut rest, mut sorted) = (items, Vec::new());
-            for row in rows {
-                let items;
-                (items, rest) = rest.split_at(offsets.span(row..row + 1).len());
+            let mut sorted = Vec::new();
+            for (row, items) in rows.clone().zip(offsets.cut(rows, items)) {
                 // Distinct low bits prove distinct items, and settle nearly every short list.
                 let bits = items.iter().fold(0_u64, |bits, &item| bits | 1 << (item % 64));
                 if bits.count_ones() as usize != items.len() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::features::SHOWN_AT;
 use super::{Features, Lists, Offsets, Rankings, Unlisted};
 use crate::runtime::error::{Error, Result, require};
-use crate::runtime::{memory, parallel};
+use crate::runtime::{memory, parallel, simd};
 
 const B_WINS: u8 = 1;
 const TIE: u8 = 2;
@@ -47,10 +47,17 @@ impl Rankings {
         let (items, _) = memory::filled(blocks(2), WHAT, |rows, items: &mut [u32]| {
             let (pairs, mut is_bad) = (items.as_chunks_mut().0, false);
             let is_unknown = |&[first, second]: &[u32; 2]| first.max(second) as usize >= n_items;
-            for (pair, (sides, _)) in pairs.iter_mut().zip(contests(rows.clone())) {
-                *pair = sides;
-                is_bad |= is_unknown(pair) | (pair[0] == pair[1]);
-            }
+            simd::dispatch(
+                #[inline(always)]
+                || {
+                    for (pair, (sides, _)) in pairs.iter_mut().zip(contests(rows.clone())) {
+                        *pair = sides;
+                    }
+                    is_bad = pairs
+                        .iter()
+                        .fold(false, |any, pair| any | is_unknown(pair) | (pair[0] == pair[1]));
+                },
+            );
             if is_bad && let Some((row, pair)) = rows.zip(&*pairs).find(|(_, [a, b])| a == b) {
                 return Err(Error::Repeated { row, item: pair[0] });
             }

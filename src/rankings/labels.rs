@@ -47,21 +47,23 @@ impl<'a> StringViews<'a> {
     /// Equal views are equal strings, so a table of recent views spares most of the hashing.
     fn number(&self, first: usize, codes: &mut [u16]) -> Result<Vec<&'a [u8]>> {
         let mut labels = Labels::default();
-        let mut recent = vec![[u64::MAX; 2]; 1 << RECENT_BITS];
-        let mut recent_codes = vec![NULL; 1 << RECENT_BITS];
-        for (cell, (view, code)) in (first..).zip(self.views[first..].iter().zip(codes)) {
-            if self.is_null(cell) {
-                *code = NULL;
-                continue;
-            }
+        let mut recent = [[u64::MAX; 2]; 1 << RECENT_BITS];
+        let mut recent_codes = [NULL; 1 << RECENT_BITS];
+        let mut code_of = |view: &'a [u8; 16]| {
             simd::prefetch_at(view, 128);
             let key: [u64; 2] = bytemuck::cast(*view);
             let mixed = key[0].wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ key[1];
             let slot = (mixed.wrapping_mul(0xd6e8_feb8_6659_fd93) >> (64 - RECENT_BITS)) as usize;
             if (recent[slot][0] ^ key[0]) | (recent[slot][1] ^ key[1]) != 0 {
-                (recent[slot], recent_codes[slot]) = (key, labels.code(self.text(view))?);
+                (recent[slot], recent_codes[slot]) = (key, labels.code(self, view)?);
             }
-            *code = recent_codes[slot];
+            Some(recent_codes[slot])
+        };
+        let damaged = || Error::Invalid("a column of strings is damaged".into());
+        let (views, has_nulls) = (&self.views[first..][..codes.len()], self.validity.is_some());
+        for at in 0..views.len() {
+            let is_null = has_nulls && self.is_null(first + at);
+            codes[at] = if is_null { NULL } else { code_of(&views[at]).ok_or_else(damaged)? };
         }
         Ok(labels.texts)
     }
@@ -76,10 +78,11 @@ struct Labels<'a> {
 
 impl<'a> Labels<'a> {
     /// Out of line, so that the loop over recent views keeps its values in registers.
+    #[cold]
     #[inline(never)]
-    fn code(&mut self, text: Option<&'a [u8]>) -> Result<u16> {
-        let text = text.ok_or_else(|| Error::Invalid("a column of strings is damaged".into()))?;
-        Ok(*self.code_of.entry(text).or_insert_with(|| {
+    fn code(&mut self, strings: &StringViews<'a>, view: &'a [u8; 16]) -> Option<u16> {
+        let text = strings.text(view)?;
+        Some(*self.code_of.entry(text).or_insert_with(|| {
             self.texts.push(text);
             (self.texts.len() - 1) as u16
         }))
@@ -160,16 +163,17 @@ pub fn encode(chunks: &[StringViews]) -> Result<(Vec<i64>, Codes)> {
 /// Stops a column of free text before its table takes all the memory.
 const MAX_LABELS: usize = 50_000_000;
 
-fn translate<T: bytemuck::Zeroable + Send>(
+fn translate<T: Copy + bytemuck::Zeroable + Send>(
     parts: &[&mut [u16]],
     tables: &[Vec<u32>],
     narrow: impl Fn(u32) -> T + Sync,
 ) -> Result<Vec<T>> {
     let tasks = parts.iter().zip(tables).map(|(part, table)| ((part, table), part.len()));
     let (codes, _) = memory::filled(tasks, WHAT, |(part, table), codes| {
-        for (code, &local) in codes.iter_mut().zip(part.iter()) {
-            *code = narrow(table.get(local as usize).copied().unwrap_or(MISSING));
-        }
+        // A place for every local code spares a check of bounds for each cell.
+        let mut every = vec![narrow(MISSING); 1 << u16::BITS];
+        every.iter_mut().zip(table).for_each(|(to, &code)| *to = narrow(code));
+        codes.iter_mut().zip(part.iter()).for_each(|(code, &at)| *code = every[usize::from(at)]);
         Ok(())
     })?;
     Ok(codes)

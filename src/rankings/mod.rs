@@ -108,6 +108,12 @@ impl Rankings {
         }
     }
 
+    /// The items of each of these rows, for less than `row` costs.
+    #[inline(always)]
+    pub fn lists(&self, rows: Range<usize>) -> impl Iterator<Item = &[u32]> {
+        self.offsets().cut(rows.clone(), &self.flat_items()[self.offsets().span(rows)])
+    }
+
     #[inline(always)]
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
@@ -179,11 +185,16 @@ impl Rankings {
         if (shortest > 0 && has_tails) || (shortest > 1 && !self.has_ties()) {
             return Ok(vec![true; self.len()]);
         }
+        // A list of fewer items than this beats the unlisted ones.
+        let whole = if self.unlisted == Unlisted::Below { self.n_items } else { 0 };
         self.map_blocks(|rows, output| {
-            for (row, informative) in rows.map(|row| self.row(row)).zip(output) {
-                let k = row.items.len();
-                let beats_unlisted = self.unlisted == Unlisted::Below && k < self.n_items;
-                *informative = k > 0 && beats_unlisted | (row.rank(k - 1) > 0);
+            let cells = self.offsets().span(rows.clone());
+            let ranks = &self.flat_ranks().unwrap_or(self.flat_items())[cells];
+            let has_ties = self.has_ties();
+            for (row, informative) in self.offsets().cut(rows, ranks).zip(output) {
+                let is_ordered = |&last: &u32| if has_ties { last > 0 } else { row.len() > 1 };
+                *informative =
+                    row.last().is_some_and(|last| (row.len() < whole) | is_ordered(last));
             }
             Ok(())
         })

@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar
 
+import numpy as np
+
 from rankmix import _core
 from rankmix._base import checks
 from rankmix._base.caching import cached_property
@@ -168,7 +170,9 @@ class Profile:
         self.has_ties = batch.has_ties
         self.total_weight = batch.total_weight
         #: The weight of the rows that order at least one pair: the sample size of BIC.
-        self.voters = float(informative.sum() if weights is None else weights[informative].sum())
+        self.voters = float(
+            np.count_nonzero(informative) if weights is None else weights[informative].sum()
+        )
 
     def __add__(self, other: Profile) -> Profile:
         total = object.__new__(Profile)

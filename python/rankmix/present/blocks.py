@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import base64
+import gc
 import io
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
@@ -138,6 +140,18 @@ class Caution(NamedTuple):
 Part = Section | Subtitle | Headline | Caution
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Pause the garbage collector, which a figure's many objects would send over the whole heap."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def _svgs(draw: Callable[..., object], height: float) -> list[str]:
     """Return a data URL for each width. Text stays text, so the browser draws every script."""
     from matplotlib import style
@@ -146,7 +160,7 @@ def _svgs(draw: Callable[..., object], height: float) -> list[str]:
 
     # A title's place is fixed, as seeking it measures every label again.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "rankmix", "axes.titley": 1.0}
-    with style.context(["default", settings]), warnings.catch_warnings():
+    with style.context(["default", settings]), warnings.catch_warnings(), _uncollected():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure, images = Figure(figsize=(WIDE_INCHES, height), dpi=72), list[str]()
         draw(ax=(ax := figure.subplots()))

@@ -163,16 +163,24 @@ impl<'a> Counter<'a> {
         mut write: impl FnMut(usize, u32),
     ) {
         let planes = &self.planes[tile * self.depth()..][..self.depth()];
-        let mut runs = picks.as_chunks().0.chunks(GROUPS_A_BYTE);
-        let (first, mut shared) = (sums(planes, runs.next().unwrap_or_default()), [0; LANES]);
-        (0..LANES).for_each(|lane| shared[lane] = u32::from(first[lane]));
-        for sums in runs.map(|run| sums(planes, run)) {
+        let (first, more) = picks.as_chunks().0.split_at(GROUPS_A_BYTE.min(picks.len() / GROUP));
+        let (first, sizes) = (sums(planes, first), &self.sizes[tile]);
+        let (is_differing, size) = (self.rule == Rule::Differing, *size);
+        let mut write = |lane: usize, shared: u32| {
+            write(lane, if is_differing { size + sizes[lane] - 2 * shared } else { shared })
+        };
+        if more.is_empty() {
+            for lane in 0..LANES {
+                write(lane, first[lane].into());
+            }
+            return;
+        }
+        let mut shared = first.map(u32::from);
+        for sums in more.chunks(GROUPS_A_BYTE).map(|run| sums(planes, run)) {
             (0..LANES).for_each(|lane| shared[lane] += u32::from(sums[lane]));
         }
-        let sizes = &self.sizes[tile];
-        match self.rule {
-            Rule::Differing => (0..LANES).for_each(|c| write(c, size + sizes[c] - 2 * shared[c])),
-            Rule::Crossed => (0..LANES).for_each(|c| write(c, shared[c])),
+        for lane in 0..LANES {
+            write(lane, shared[lane]);
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::distance::Ruler;
 use crate::numeric::geometric::Moments;
 use crate::numeric::{energy, permutation};
 use crate::rankings::shapes::{Shape, ShapeDistribution};
-use crate::rankings::{Rankings, Unlisted};
+use crate::rankings::{Rankings, Row, Unlisted};
 use crate::runtime::error::{Result, require};
 use crate::runtime::{parallel, simd};
 
@@ -155,10 +155,11 @@ fn tally(data: &Rankings, rows: std::ops::Range<usize>, places: &[u32]) -> Vec<E
                 return entries;
             }
             let mut table = vec![0.0; size];
-            for index in rows {
-                let row = data.row(index);
-                table[(row.items.len() - shortest) * width + ruler.distance(row) as usize] +=
-                    data.weight(index);
+            let mut weights = data.weights().unwrap_or_default().iter().skip(rows.start);
+            for items in data.lists(rows) {
+                let distance = ruler.distance(Row { items, ranks: None }) as usize;
+                table[(items.len() - shortest) * width + distance] +=
+                    weights.next().unwrap_or(&1.0);
             }
             let filled = table.into_iter().enumerate().filter(|&(_, weight)| weight > 0.0);
             filled

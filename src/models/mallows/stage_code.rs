@@ -7,7 +7,7 @@ use crate::numeric::guide::{self, Guide};
 use crate::numeric::{energy, permutation};
 use crate::rankings::{Offsets, Rankings};
 use crate::runtime::error::{Result, require};
-use crate::runtime::random::{self, Generator};
+use crate::runtime::random::{self, Generator, Streams};
 use crate::runtime::{memory, parallel, simd};
 
 /// Lists decoded side by side, one in each vector lane.
@@ -130,11 +130,16 @@ pub fn sample_guided(
             #[inline(always)]
             || {
                 let (mut rng, mut lanes) = (random::stream(seed, start), vec![[0; LANES]; k]);
+                let (mut streams, mut leads) = (
+                    Streams::new(seed, [1, 2, 3, 4].map(|lane| start + lane)),
+                    vec![[0_u16; LANES]; k],
+                );
                 for batch in cells.chunks_mut(LANES * k) {
-                    for (stage, guide) in lanes.iter_mut().zip(&guides) {
-                        for values in stage.as_chunks_mut().0 {
-                            guide.draw_four(values, &mut rng);
-                        }
+                    for leads in leads.as_flattened_mut().as_chunks_mut::<16>().0 {
+                        *leads = bytemuck::cast(streams.next_words());
+                    }
+                    for ((stage, leads), guide) in lanes.iter_mut().zip(&leads).zip(&guides) {
+                        guide.draw(leads, stage, &mut rng);
                     }
                     decode_lanes(&mut lanes);
                     for (lane, list) in (0..LANES).zip(batch.chunks_exact_mut(k)) {

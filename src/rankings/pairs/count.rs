@@ -127,9 +127,9 @@ fn add_plain_rows<const N: usize>(
         || {
             for batch in parallel::ranges(rows.len(), 255) {
                 let mut counts = [[0_u8; N]; N];
-                for row in batch {
+                for list in data.lists(rows.start + batch.start..rows.start + batch.end) {
                     let mut seen = [0_u8; N];
-                    for &item in data.row(rows.start + row).items {
+                    for &item in list {
                         let item = item as usize % N;
                         (0..N).for_each(|j| seen[j] |= one_hot[item][j]);
                         (0..N)

@@ -229,6 +229,8 @@ def settled(rows: _core.Rankings, starts: list[ConcentricPoint]) -> Run[Concentr
     """Return the best optimum that the `starts` climb to, and of equal ones the first."""
     step = partial(_step, rows, moves=1, rounds=_SCALE_ROUNDS)
     runs = [Run(start) for start in starts]
+    climb(runs, step, max_steps=1)
+    runs = _different(runs)
     best = climb(runs, step, max_steps=_MAX_STEPS)[0].objective
     return next(run for run in runs if not run.objective < best - 1e-9 * abs(best))
 
