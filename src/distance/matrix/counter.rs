@@ -6,7 +6,7 @@
 use bytemuck::Zeroable;
 
 use crate::rankings::{Rankings, Row};
-use crate::runtime::error::Result;
+use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel, simd};
 
 /// Rankings stored side by side. Column `c` of a tile is bit `c / BYTES` of byte `c % BYTES`.
@@ -64,7 +64,8 @@ pub enum Rule {
 /// `encode(each item's rank, entries)` writes the entries of a ranking.
 type Encode<'a> = Box<dyn Fn(&[u32], &mut [u8]) + Sync + 'a>;
 
-/// The planes that a row picks, padded with the empty one, and how many those are.
+/// The planes that a row picks, as ascending offsets in bytes and padded with the empty one; and
+/// how many they are.
 pub struct Picks(Vec<u32>, u32);
 
 /// The columns as planes, ready to count one thing about each of them and any row.
@@ -83,6 +84,7 @@ pub struct Counter<'a> {
 impl<'a> Counter<'a> {
     /// A ranking has `length` entries.
     pub fn new(columns: &Rankings, rule: Rule, length: usize, encode: Encode<'a>) -> Result<Self> {
+        require!(length < 1 << 25, "there are too many pairs to encode");
         let (n_items, usual) = (columns.n_items(), vec![0; length]);
         let mut counter = Self { rule, encode, n_items, usual, planes: vec![], sizes: vec![] };
         if rule == Rule::Differing {
@@ -145,12 +147,12 @@ impl<'a> Counter<'a> {
         }
         let size = bits.iter().map(|&bit| u32::from(bit)).sum::<u32>();
         let (mut planes, mut end) = (vec![0; size as usize + GROUP], 0);
-        for (plane, &bit) in (0..).zip(&bits) {
-            planes[end] = plane;
+        for (plane, &bit) in bits.iter().enumerate() {
+            planes[end] = (plane * BYTES) as u32;
             end += usize::from(bit);
         }
         planes.truncate(end);
-        planes.resize(end.next_multiple_of(GROUP).max(GROUP), bits.len() as u32);
+        planes.resize(end.next_multiple_of(GROUP).max(GROUP), (bits.len() * BYTES) as u32);
         Ok(Picks(planes, size))
     }
 
@@ -188,6 +190,9 @@ impl<'a> Counter<'a> {
 /// For each column, how many of the picked planes have its bit set.
 #[inline(never)]
 fn sums(planes: &[Plane], groups: &[[u32; GROUP]]) -> [u8; LANES] {
+    assert!(groups.as_flattened().last().is_none_or(|&last| (last as usize) < size_of_val(planes)));
+    // SAFETY: `picks` makes offsets of whole planes that ascend, and the last is within `planes`.
+    let plane = |offset: u32| unsafe { *planes.as_ptr().byte_add(offset as usize) };
     simd::dispatch(
         #[inline(always)]
         || {
@@ -196,7 +201,7 @@ fn sums(planes: &[Plane], groups: &[[u32; GROUP]]) -> [u8; LANES] {
             for group in groups {
                 macro_rules! add {
                     ($at:expr) => {
-                        ones.add(planes[group[$at] as usize], planes[group[$at + 1] as usize])
+                        ones.add(plane(group[$at]), plane(group[$at + 1]))
                     };
                 }
                 let low = fours.add(twos.add(add!(0), add!(2)), twos.add(add!(4), add!(6)));

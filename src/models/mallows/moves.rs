@@ -72,7 +72,7 @@ fn sum_by_gap<const N: usize>(
                 ((0, u64::MAX), Influence::default());
                 weights.len().next_power_of_two().min(2048)
             ];
-            let (mut sums, mut ranks) = (vec![[0.0; N]; n + 1], vec![u32::MAX; n + 2]);
+            let (mut sums, mut met) = (vec![[0.0; N]; n + 1], vec![usize::MAX; n + 2]);
             simd::dispatch(
                 #[inline(always)]
                 || {
@@ -93,7 +93,7 @@ fn sum_by_gap<const N: usize>(
                         *weight = own * influence.theta;
                         let terms =
                             terms(influence).map(|side| [[0.0; N], each(|i| own * side[i])]);
-                        add_by_gap(row, &places, &terms, &mut ranks, &mut sums);
+                        add_by_gap((index, row), &places, &terms, &mut met, &mut sums);
                     }
                 },
             );
@@ -148,28 +148,37 @@ impl Moves {
     }
 }
 
-/// Gap g lies between places g − 1 and g of the consensus, and `ranks[g]` is the row's rank of the
-/// item at place g − 1. Both have a spare slot at each end, and `ranks` is left as it was found.
+/// Gap g lies between places g − 1 and g of the consensus, and `met[g]` is the `index` of the last
+/// row that has reached the item at place g − 1. Both have a spare slot at each end.
 ///
 /// Each gap that the row orders is charged once, by the item that the row prefers. Each term
 /// follows zeros, which the other item adds, so that there is no branch.
 #[inline(always)]
 fn add_by_gap<const N: usize>(
-    row: Row,
+    (index, row): (usize, Row),
     places: &[u32],
     [agreeing, opposed]: &[[[f64; N]; 2]; 2],
-    ranks: &mut [u32],
+    met: &mut [usize],
     sums: &mut [[f64; N]],
 ) {
-    let slots = || row.items.iter().map(|&item| places[item as usize] as usize + 1);
-    slots().enumerate().for_each(|(at, slot)| ranks[slot] = row.rank(at) as u32);
-    for slot in slots() {
-        let below = &agreeing[usize::from(ranks[slot] < ranks[slot + 1])];
+    let slot = |item: &u32| places[*item as usize] as usize + 1;
+    let mut charge = |slot: usize, met: &[usize]| {
+        let below = &agreeing[usize::from(met[slot + 1] != index)];
         sums[slot] = each(|i| sums[slot][i] + below[i]);
-        let above = &opposed[usize::from(ranks[slot] < ranks[slot - 1])];
+        let above = &opposed[usize::from(met[slot - 1] != index)];
         sums[slot - 1] = each(|i| sums[slot - 1][i] + above[i]);
+    };
+    if row.ranks.is_none() {
+        for slot in row.items.iter().map(slot) {
+            met[slot] = index;
+            charge(slot, met);
+        }
+        return;
     }
-    slots().for_each(|slot| ranks[slot] = u32::MAX);
+    for tied in row.groups().map(|group| row.items[group].iter().map(slot)) {
+        tied.clone().for_each(|slot| met[slot] = index);
+        tied.for_each(|slot| charge(slot, met));
+    }
 }
 
 /// One step from each of several starts, in parallel: `moves` moves of the consensus, then up to

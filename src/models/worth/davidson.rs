@@ -23,6 +23,8 @@ struct Walk {
     takes: Vec<f64>,
     /// Entry `r − 1` is `e_r / e_{r−1}` of the items so far, in units of the best one's root.
     ratios: Vec<f64>,
+    /// One less each of the last item's `takes`, without the cancellation.
+    passes: Vec<f64>,
 }
 
 impl Walk {
@@ -33,12 +35,15 @@ impl Walk {
         // nothing beside the best item alone.
         let smaller = (-lead.abs() / self.size as f64).max(-600.0).exp();
         let (root, rescale) = if lead > 0.0 { (1.0, smaller) } else { (smaller, 1.0) };
-        let mut passed = 1.0;
-        for (ratio, take) in self.ratios.iter_mut().zip(&mut self.takes[item * self.size..]) {
-            let (without, with) = (*ratio * rescale, *ratio * rescale + root);
-            (*take, *ratio) = (root / with, with * passed);
-            passed = without / with;
+        let (size, ratios) = (self.size, &mut self.ratios[..self.size]);
+        let (takes, passes) = (&mut self.takes[item * size..][..size], &mut self.passes[..size]);
+        // In two loops, so that no step waits for the one before.
+        for r in 0..size {
+            let without = ratios[r] * rescale;
+            ratios[r] = without + root;
+            (takes[r], passes[r]) = (root / ratios[r], without / ratios[r]);
         }
+        ratios[1..].iter_mut().zip(&*passes).for_each(|(ratio, pass)| *ratio *= pass);
     }
 
     /// `ln e_size` of the items so far.
@@ -98,6 +103,7 @@ impl Choices {
             walk.takes.resize(u.len() * size, 0.0);
             walk.ratios.clear();
             walk.ratios.resize(size, 0.0);
+            walk.passes.resize(size, 0.0);
         }
         self.shares.resize(self.starts.len() * self.sizes, 0.0);
         self.totals.resize(self.starts.len(), (0.0, 0.0));

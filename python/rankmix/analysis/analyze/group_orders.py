@@ -97,8 +97,9 @@ def _tilt(
     ends = np.cumsum(list(map(len, bases)))[:-1]
 
     def tilted(times: Floats) -> Floats:
-        steps = np.split(inverse @ (scores @ (weights * (times - 1))), ends)
-        lifts = np.array([step @ basis for step, basis in zip(steps, bases, strict=True)])
+        # Not by BLAS, whose threads wait for each other far longer than such products take.
+        steps = np.split(inverse @ np.einsum("sv,v", scores, weights * (times - 1)), ends)
+        lifts = np.array([np.einsum("s,sv", *both) for both in zip(steps, bases, strict=True)])
         moved = chances * np.exp(lifts.clip(-3.0, 3.0))
         return np.asarray(moved / np.maximum(moved.sum(axis=0), 1e-300))
 

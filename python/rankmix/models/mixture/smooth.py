@@ -180,7 +180,7 @@ def divisive_items(voters: VoterRows, model: PlackettLuce) -> list[Label]:
         return []
     codes = np.arange(n)
     up, down = (item_slopes(voters, model, codes, step) for step in (1.0, -1.0))
-    ranked = np.argsort(-(np.logaddexp(up, down) @ voters.weights), kind="stable")
+    ranked = np.argsort(-(np.logaddexp(up, down) * voters.weights).sum(axis=1), kind="stable")
 
     def spread(item: int) -> tuple[float, float]:
         """Return the spread of the item's utility, and what it gains over no taste for it."""

@@ -7,7 +7,7 @@ moves the consensus by Borda's rule, which is linear in the lists, and only poli
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import permutations
@@ -46,6 +46,9 @@ class ConcentricPoint(NamedTuple):
     thetas: Sequence[float]
     weights: Sequence[float]
     converged: bool = True
+
+
+Step = Callable[[list[ConcentricPoint]], list[tuple[ConcentricPoint, float]]]
 
 
 @dataclass(frozen=True)
@@ -161,7 +164,7 @@ class ConcentricSearch:
             # Moving a consensus takes k² a list, so with much data only the best few move.
             runs = runs[: max(_MOVE_BUDGET // (rows.n_cells * rows.length_range()[1]), 2)]
             runs = _contenders(runs) if self.has_many_items else runs
-        runs = climb(runs, partial(step, moves=1), max_steps=_MAX_STEPS)
+        runs = sorted(_merging(runs, partial(step, moves=1)), key=lambda run: -run.objective)
         return self._populated(runs, rows.total_weight)
 
     def _populated(
@@ -228,11 +231,19 @@ class ConcentricSearch:
 def settled(rows: _core.Rankings, starts: list[ConcentricPoint]) -> Run[ConcentricPoint]:
     """Return the best optimum that the `starts` climb to, and of equal ones the first."""
     step = partial(_step, rows, moves=1, rounds=_SCALE_ROUNDS)
-    runs = [Run(start) for start in starts]
-    climb(runs, step, max_steps=1)
-    runs = _different(runs)
-    best = climb(runs, step, max_steps=_MAX_STEPS)[0].objective
+    runs = _merging([Run(start) for start in starts], step)
+    best = max(run.objective for run in runs)
     return next(run for run in runs if not run.objective < best - 1e-9 * abs(best))
+
+
+def _merging(runs: list[Run[ConcentricPoint]], step: Step) -> list[Run[ConcentricPoint]]:
+    """Climb to the end, and of the runs that meet on the way go on with the first alone."""
+    for _ in range(_MAX_STEPS):
+        if all(run.converged for run in runs):
+            break
+        climb(runs, step, max_steps=1)
+        runs = _different(runs)
+    return runs
 
 
 def _step(
