@@ -8,10 +8,12 @@ use numpy::{
 use pyo3::prelude::*;
 
 use super::{Matrix, Vector, elements, matrix, run};
+use crate::inference::bordered::Bordered;
 use crate::inference::iterative::{Root, System};
-use crate::inference::sparse::{Elimination, Pattern};
+use crate::inference::sparse::{Elimination, Pattern, Plan};
 use crate::inference::{dense, places};
-use crate::runtime::error::require;
+use crate::runtime::error::{Result, require};
+use crate::runtime::parallel;
 
 type Floats<'py> = PyReadonlyArray1<'py, f64>;
 type Codes<'py> = PyReadonlyArray1<'py, u32>;
@@ -24,36 +26,55 @@ fn pattern(starts: &Codes, rows: &Codes) -> Pattern {
 }
 
 #[pyclass(frozen, name = "Elimination", module = "rankmix._core")]
-struct PyElimination(Elimination);
+struct PyElimination(Box<dyn Plan>);
+
+impl PyElimination {
+    fn on_worker<T: Send>(&self, work: impl FnOnce(&dyn Plan) -> Result<T> + Send) -> Result<T> {
+        parallel::on_worker(self.0.work() > dense::TASK_WORK as f64, || work(&*self.0))
+    }
+}
 
 #[pymethods]
 impl PyElimination {
+    /// The `owners` are those of `Bordered`, which is taken where it suits.
     #[staticmethod]
-    fn within(py: Python<'_>, most: f64, starts: Codes, rows: Codes) -> PyResult<Option<Self>> {
-        let pattern = pattern(&starts, &rows);
-        Ok(run(py, || Elimination::new(pattern, most))?.map(Self))
+    fn within(
+        most: f64,
+        starts: Codes,
+        rows: Codes,
+        owners: Option<Codes>,
+    ) -> PyResult<Option<Self>> {
+        let (pattern, owners) = (pattern(&starts, &rows), owners.as_ref().map(elements));
+        run(starts.py(), || {
+            let bordered = owners.map(|owners| Bordered::new(&pattern, &owners, most));
+            Ok(match bordered.transpose()?.flatten() {
+                Some(plan) => Some(Self(Box::new(plan))),
+                None => Elimination::new(&pattern, most)?.map(|plan| Self(Box::new(plan))),
+            })
+        })
     }
 
     #[getter]
     fn work(&self) -> f64 {
-        self.0.work
+        self.0.work()
     }
 
     fn factor<'py>(&self, values: Floats<'py>) -> PyResult<Option<Vector<'py, f64>>> {
         let (py, values) = (values.py(), elements(&values));
-        Ok(run(py, || self.0.factor(&values))?.map(|factor| factor.into_pyarray(py)))
+        let factor = || self.on_worker(|plan| plan.factor(&values));
+        Ok(run(py, factor)?.map(|factor| factor.into_pyarray(py)))
     }
 
     /// Each row of `sides` is a right-hand side.
     fn solve<'py>(&self, factor: Floats<'py>, sides: Table<'py>) -> PyResult<Matrix<'py, f64>> {
         let (factor, mut solved) = (elements(&factor), elements(&sides).into_owned());
-        run(sides.py(), || self.0.solve(&factor, &mut solved))?;
+        run(sides.py(), || self.0.solve_all(&factor, &mut solved))?;
         matrix(sides.py(), solved, sides.shape()[0], sides.shape()[1])
     }
 
     fn selected_inverse<'py>(&self, factor: Floats<'py>) -> PyResult<Vector<'py, f64>> {
         let (py, factor) = (factor.py(), elements(&factor));
-        Ok(run(py, || self.0.selected_inverse(&factor))?.into_pyarray(py))
+        Ok(run(py, || self.on_worker(|plan| plan.selected_inverse(&factor)))?.into_pyarray(py))
     }
 }
 

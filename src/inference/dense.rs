@@ -3,20 +3,35 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
+use faer::linalg::matmul::{matmul, triangular};
 use faer::linalg::solvers::Solve;
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
 use faer::{Accum, MatMut, MatRef, Par};
 
+use crate::numeric::lanes::{LANES, each, sum};
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel};
 
 /// With 5,000 rows, a block's work takes about a tenth of a second.
 const BLOCK: usize = 128;
+/// The columns that are factored together, and the products that are worth sharing out.
+const PANEL: usize = 64;
+pub const TASK_WORK: usize = 1 << 21;
 
-fn columns(values: &mut [f64], rows: usize) -> MatMut<'_, f64> {
+#[inline(always)]
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a, rest_of_a), (b, rest_of_b)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        sums = each(|lane| sums[lane] + a[lane] * b[lane]);
+    }
+    rest_of_a.iter().zip(rest_of_b).fold(sum(&sums), |total, (a, b)| total + a * b)
+}
+
+pub fn columns(values: &mut [f64], rows: usize) -> MatMut<'_, f64> {
     let count = values.len() / rows.max(1);
     MatMut::from_column_major_slice_mut(values, rows, count)
 }
@@ -36,29 +51,88 @@ pub fn product(a: &[f64], b: &[f64], inner: usize) -> Result<Vec<f64>> {
     Ok(result)
 }
 
+/// Replaces the lower triangle of a symmetric matrix's first columns by that of its Cholesky
+/// factor, and says whether they are positive definite.
+pub fn factor(mut matrix: MatMut<f64>) -> Result<bool> {
+    let scratch =
+        cholesky_in_place_scratch::<f64>(PANEL.min(matrix.ncols()), Par::Seq, Default::default());
+    let mut buffer = MemBuffer::new(scratch);
+    for panel in parallel::ranges(matrix.ncols(), PANEL) {
+        let (start, width) = (panel.start, panel.len());
+        let (done, rest) = matrix.as_mut().get_mut(start.., ..panel.end).split_at_col_mut(start);
+        let ((own, others), (mut corner, mut below)) =
+            (done.as_ref().split_at_row(width), rest.split_at_row_mut(width));
+        let sides = (own, Rectangular, own.transpose(), Rectangular);
+        triangular::matmul(
+            corner.as_mut(),
+            TriangularLower,
+            Accum::Add,
+            sides.0,
+            sides.1,
+            sides.2,
+            sides.3,
+            -1.0,
+            Par::Seq,
+        );
+        let (stack, plain) = (MemStack::new(&mut buffer), Default::default());
+        if cholesky_in_place(corner.as_mut(), plain, Par::Seq, stack, Default::default()).is_err() {
+            return Ok(false);
+        }
+        (1..width).for_each(|column| corner.as_mut().get_mut(..column, column).fill(0.0));
+        let finish = |(mut tile, rows): (MatMut<f64>, MatRef<f64>)| {
+            matmul(tile.as_mut(), Accum::Add, rows, own.transpose(), -1.0, Par::Seq);
+            solve_lower_triangular_in_place(corner.as_ref(), tile.transpose_mut(), Par::Seq);
+            Ok(())
+        };
+        let (height, mut tiles) = (below.nrows(), Vec::new());
+        if height * width * panel.end < TASK_WORK {
+            finish((below, others))?;
+            continue;
+        }
+        for rows in parallel::ranges(height, height.div_ceil(2 * height.div_ceil(4 * BLOCK))) {
+            let tile;
+            (tile, below) = below.split_at_row_mut(rows.len());
+            tiles.push((tile, others.get(rows, ..)));
+        }
+        parallel::map(tiles, finish)?;
+    }
+    Ok(true)
+}
+
 /// The column-major lower triangular L for which `L Lᵀ` is the matrix, if it is positive definite.
 pub fn cholesky(matrix: &[f64], n: usize) -> Result<Option<Vec<f64>>> {
     require!(matrix.len() == n * n, "the matrix is not square");
-    let mut values = memory::zeros(n, n, "a Cholesky factor")?;
-    let scratch = cholesky_in_place_scratch::<f64>(BLOCK, Par::Seq, Default::default());
-    let (mut buffer, mut lower) = (MemBuffer::new(scratch), columns(&mut values, n));
-    for block in parallel::ranges(n, BLOCK) {
-        parallel::check()?;
-        let (start, width) = (block.start, block.len());
-        let (done, rest) = lower.as_mut().subrows_mut(start, n - start).split_at_col_mut(start);
-        let mut panel = rest.subcols_mut(0, width);
-        panel.copy_from(MatRef::from_column_major_slice(matrix, n, n).get(start.., block));
-        let (done, own) = (done.as_ref(), done.as_ref().subrows(0, width).transpose());
-        matmul(panel.as_mut(), Accum::Add, done, own, -1.0, Par::Seq);
-        let (mut corner, below) = panel.split_at_row_mut(width);
-        let (stack, plain) = (MemStack::new(&mut buffer), Default::default());
-        if cholesky_in_place(corner.as_mut(), plain, Par::Seq, stack, Default::default()).is_err() {
-            return Ok(None);
-        }
-        (1..width).for_each(|column| corner.as_mut().get_mut(..column, column).fill(0.0));
-        solve_lower_triangular_in_place(corner.as_ref(), below.transpose_mut(), Par::Seq);
+    let mut lower = memory::zeros(n, n, "a Cholesky factor")?;
+    for below in (0..n).map(|column| column * (n + 1)..(column + 1) * n) {
+        lower[below.clone()].copy_from_slice(&matrix[below]);
     }
-    Ok(Some(values))
+    Ok(factor(columns(&mut lower, n))?.then_some(lower))
+}
+
+/// Multiplies the columns of `sides` by the inverse of `L Lᵀ`.
+pub fn substitute(lower: MatRef<f64>, mut sides: MatMut<f64>) {
+    solve_lower_triangular_in_place(lower, sides.as_mut(), Par::Seq);
+    solve_upper_triangular_in_place(lower.transpose(), sides, Par::Seq);
+}
+
+/// The inverse of `L Lᵀ`.
+pub fn inverse(lower: MatRef<f64>) -> Result<Vec<f64>> {
+    let n = lower.nrows();
+    let panels = parallel::ranges(n, (n / 8).clamp(PANEL, BLOCK));
+    let tasks = panels.map(|panel| (panel.start, panel.len() * n));
+    let (mut inverse, _) = memory::filled(tasks, "an inverse matrix", |first, block| {
+        let mut below = columns(block, n).get_mut(first.., ..);
+        (0..below.ncols()).for_each(|column| below[(column, column)] = 1.0);
+        substitute(lower.get(first.., first..), below);
+        Ok(())
+    })?;
+    for tile in parallel::ranges(n, LANES) {
+        for row in 0..tile.end {
+            let later = tile.start.max(row + 1)..tile.end;
+            later.for_each(|column| inverse[column * n + row] = inverse[row * n + column]);
+        }
+    }
+    Ok(inverse)
 }
 
 /// The solution of a small row-major system. LAPACK's threads would spin on long after it, and take
@@ -73,20 +147,7 @@ pub fn solve(matrix: &[f64], side: &[f64]) -> Result<Vec<f64>> {
 
 /// The inverse of a positive definite matrix, or `None` for any other.
 pub fn invert(matrix: &[f64], n: usize) -> Result<Option<Vec<f64>>> {
-    let Some(lower) = cholesky(matrix, n)? else { return Ok(None) };
-    let lower = MatRef::from_column_major_slice(&lower, n, n);
-    let mut inverse = memory::zeros(n, n, "an inverse matrix")?;
-    parallel::fill(&mut inverse, BLOCK * n, |start, block| {
-        let (first, mut block) = (start / n, columns(block, n));
-        let mut below = block.as_mut().get_mut(first.., ..);
-        (0..below.ncols()).for_each(|column| below[(column, column)] = 1.0);
-        let corner = lower.get(first.., first..);
-        solve_lower_triangular_in_place(corner, below.as_mut(), Par::Seq);
-        solve_upper_triangular_in_place(corner.transpose(), below, Par::Seq);
-        Ok(())
-    })?;
-    for column in 0..n {
-        (0..column).for_each(|row| inverse[column * n + row] = inverse[row * n + column]);
-    }
-    Ok(Some(inverse))
+    cholesky(matrix, n)?
+        .map(|lower| inverse(MatRef::from_column_major_slice(&lower, n, n)))
+        .transpose()
 }

@@ -6,8 +6,8 @@
 
 use std::sync::Arc;
 
+use super::dense::dot;
 use super::sparse::Pattern;
-use crate::numeric::lanes::{LANES, each, sum};
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel, simd, tables};
 
@@ -103,16 +103,6 @@ pub struct System {
     branches: Vec<Edge>,
     /// Each parameter in the fixed sum, its weight there, and its share of a correction of that sum.
     fixed: Vec<(usize, f64, f64)>,
-}
-
-#[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, rest_of_a), (b, rest_of_b)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (a, b) in a.iter().zip(b) {
-        sums = each(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    rest_of_a.iter().zip(rest_of_b).fold(sum(&sums), |total, (a, b)| total + a * b)
 }
 
 /// Lets `work` change each chunk of two vectors, from a place on, and sums what it returns.

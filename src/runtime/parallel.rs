@@ -156,6 +156,13 @@ fn each(count: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()>
     results.map_err(|_| Error::Cancelled)?.into_iter().collect()
 }
 
+/// Runs `work` on a worker if `is_large`. Its many short loops then need not wake the caller.
+pub fn on_worker<T: Send>(is_large: bool, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let tasks = [Some(work), None].into_iter().take(1 + usize::from(is_large));
+    let found = map(tasks, |work| work.map(|work| work()).transpose())?;
+    Ok(found.into_iter().flatten().next().expect("the first task is the work"))
+}
+
 /// Cuts `0..len` into ranges of `size`.
 pub fn ranges(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     let size = size.max(1);

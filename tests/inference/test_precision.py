@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
+from rankmix.data.items import MISSING
 from rankmix.inference import precision
 from rankmix.inference.places import linked_ranges, place_ranges
 
@@ -60,6 +61,25 @@ def test_wide_supernodes_are_inverted_by_panels():
     pattern = precision.Pattern(starts, rows.astype(np.uint32))
     entries = precision.Information(pattern, matrix[rows, columns]).normal().entries
     np.testing.assert_allclose(entries, np.linalg.inv(matrix)[rows, columns], atol=1e-12)
+
+
+def test_blocks_that_meet_only_in_a_head_are_eliminated_first():
+    rng, size = np.random.default_rng(0), 700
+    owners = np.where(rng.random(size) < 0.45, MISSING, rng.integers(30, size=size))
+    root = np.zeros((3_000, size))
+    for row in root:
+        for owner in (MISSING, rng.integers(30)):
+            row[rng.choice(np.flatnonzero(owners == owner), 2)] = rng.normal(size=2)
+    matrix = root.T @ root + np.eye(size)
+    columns, rows = np.nonzero(np.tril(matrix))
+    starts = np.searchsorted(columns, np.arange(size + 1))
+    pattern = precision.Pattern(*(own.astype(np.uint32) for own in (starts, rows, owners)))
+    assert pattern.elimination.work == pytest.approx((owners == MISSING).sum() ** 3 / 3)
+    normal = precision.Information(pattern, matrix[rows, columns]).normal()
+    inverse = np.linalg.inv(matrix)
+    np.testing.assert_allclose(normal.entries, inverse[rows, columns], atol=1e-12)
+    np.testing.assert_allclose(normal.covariance(np.arange(size)), inverse, atol=1e-12)
+    assert pattern.elimination.factor(-matrix[rows, columns]) is None
 
 
 def test_chains_get_their_exact_covariance_without_a_factor(monkeypatch):

@@ -30,6 +30,8 @@ class Pattern:
 
     starts: Codes
     rows: Codes
+    #: Each parameter's block, where blocks meet only through those whose block is `MISSING`.
+    owners: Codes | None = None
 
     @classmethod
     def of(cls, size: int, links: Array) -> Pattern:
@@ -67,7 +69,7 @@ class Pattern:
         """The plan of a Cholesky factor, unless that would take too long."""
         if len(self.rows) > MOST_ENTRIES:
             return None
-        return _core.Elimination.within(MOST_WORK, self.starts, self.rows)
+        return _core.Elimination.within(MOST_WORK, self.starts, self.rows, self.owners)
 
 
 class Information(NamedTuple):

@@ -95,6 +95,15 @@ fn choice_sets<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Vector<'py, 
 }
 
 #[pyfunction]
+fn set_keys<'py>(
+    data: &PyRankings,
+    keys: PyReadonlyArray1<'py, u64>,
+) -> PyResult<Vector<'py, u64>> {
+    let (py, keys) = (keys.py(), elements(&keys));
+    Ok(run(py, || design::set_keys(&data.0, &keys))?.into_pyarray(py))
+}
+
+#[pyfunction]
 fn elo<'py>(
     n: usize,
     sides: Codes<'py>,
@@ -108,5 +117,6 @@ fn elo<'py>(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyDesign>()?;
     module.add_function(wrap_pyfunction!(elo, module)?)?;
+    module.add_function(wrap_pyfunction!(set_keys, module)?)?;
     module.add_function(wrap_pyfunction!(choice_sets, module)?)
 }

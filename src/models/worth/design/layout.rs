@@ -83,18 +83,21 @@ impl Layout {
         let values = memory::zeros(starts[rows], 1, "the pairs of parameters that meet in a row")?;
         let (mut positions, mut pattern) = (Lists { values, starts }, Lists::new());
         let (holders, mut seen_in) = (parameters.transposed(size), vec![MISSING; size]);
+        // How many of each row's parameters are at or before the column.
+        let mut passed = vec![0; parameters.starts.len()];
         for column in 0..size as u32 {
             parallel::check_every(64, column as usize)?;
-            let earlier = |row: u32| {
-                let all = parameters.get(row as usize);
-                &all[..all.partition_point(|&other| other <= column)]
-            };
+            holders.get(column as usize).iter().for_each(|&row| passed[row as usize] += 1);
+            let earlier = |row: u32| &parameters.get(row as usize)[..passed[row as usize]];
             own.clear();
-            for &other in
-                holders.get(column as usize).iter().flat_map(|&row| earlier(row)).chain([&column])
-            {
-                if std::mem::replace(&mut seen_in[other as usize], column) != column {
-                    own.push(other);
+            own.push(column);
+            seen_in[column as usize] = column;
+            for &row in holders.get(column as usize) {
+                for &other in earlier(row) {
+                    if seen_in[other as usize] != column {
+                        seen_in[other as usize] = column;
+                        own.push(other);
+                    }
                 }
             }
             own.sort_unstable();

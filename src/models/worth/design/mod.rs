@@ -113,6 +113,20 @@ pub fn choice_sets(data: &Rankings) -> Result<Vec<u32>> {
     Ok(items)
 }
 
+/// For each row, the wrapping sum of the keys of the items that it lists.
+pub fn set_keys(data: &Rankings, keys: &[u64]) -> Result<Vec<u64>> {
+    require!(keys.len() == data.n_items(), "each item needs a key");
+    let mut sums = memory::zeros::<u64>(data.len(), 1, "a key for each row")?;
+    parallel::fill(&mut sums, parallel::rows_per_task(8), |first, sums| {
+        for (row, sum) in (first..).zip(sums) {
+            let own = data.row(row).items.iter().map(|&item| keys[item as usize]);
+            *sum = own.fold(0, u64::wrapping_add);
+        }
+        Ok(())
+    })?;
+    Ok(sums)
+}
+
 impl Point<'_> {
     #[inline(always)]
     fn kappa(&self, row: usize) -> f64 {

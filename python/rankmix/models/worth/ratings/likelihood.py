@@ -11,7 +11,8 @@ import numpy as np
 
 from rankmix import _core
 from rankmix._base.caching import cached_property
-from rankmix._base.types import Array, Floats, Integers
+from rankmix._base.types import Array, Codes, Floats, Integers
+from rankmix.data.items import MISSING
 from rankmix.inference.precision import MOST_ENTRIES, Information, Pattern
 from rankmix.models.worth.law import Coefficients
 from rankmix.models.worth.ratings.margins import Line, moments
@@ -21,8 +22,10 @@ from rankmix.models.worth.ratings.terms import OWN_EFFECTS, OWN_TIES, Term
 
 #: Tastes and luck on tasks join each other in a factor. None is tried if each has this many.
 MOST_CROSSED = 10_000
+#: A voter's block is inverted outright, which rounds too much where the rows weigh more than this.
+MOST_BORDERED = 1e6
 #: A step takes as long as this many of a factor's operations, for each entry of the root.
-STEP = 1_200
+STEP = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +83,19 @@ class Likelihood:
     @cached_property
     def _full(self) -> Pattern | None:
         """The pairs of parameters that meet in a row or in a prior, if they can be factored."""
-        entries = self._designs[0][1].pattern()
-        return None if entries is None or (full := Pattern(*entries)).elimination is None else full
+        if (entries := self._designs[0][1].pattern()) is None:
+            return None
+        return None if (full := Pattern(*entries, self._owners())).elimination is None else full
+
+    def _owners(self) -> Codes | None:
+        """Return each parameter's voter, or else its task if those have more parameters."""
+        if len(self._links) or self.sample.weights.sum() > MOST_BORDERED:
+            return None
+        owners = np.full((2, self.size), MISSING, np.uint32)
+        for term in self.terms:
+            if term.units is not None:
+                owners[int(term.name == "task"), self.parameters(term.name)] = term.units
+        return np.asarray(owners[np.argmin((owners == MISSING).sum(axis=1))])
 
     @cached_property
     def _cost(self) -> float:

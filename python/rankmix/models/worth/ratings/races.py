@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from rankmix import _core
+from rankmix.models.worth.counts import Counts
 from rankmix.models.worth.ratings.solve import Solver
 
 #: The scale is changed only if it is this many standard errors from 1, and only within these ends.
@@ -34,7 +35,7 @@ def refit(solver: Solver, run: Callable[[], None]) -> None:
 def _scale(solver: Solver) -> float:
     """Return the factor on the worths under which the other races best foretell each one."""
     rows, scale, error = solver.likelihood.sample.contests, 1.0, np.inf
-    if len(rows) < FEWEST or _tied(rows) > TIED * len(rows):
+    if len(rows) < FEWEST or _tied(rows) > TIED:
         return 1.0
     for _ in range(STEPS):
         score, information, squares = solver.likelihood.pair_score(solver.x, solver.blur, scale)
@@ -47,10 +48,7 @@ def _scale(solver: Solver) -> float:
     return scale if abs(scale - 1) > PLAINLY * error else 1.0
 
 
-def _tied(rows: _core.Rankings) -> int:
-    """Count the places that are shared with the one before."""
-    if (ranks := rows.ranks()) is None:
-        return 0
-    is_same = np.diff(ranks) == 0
-    is_same[np.cumsum(rows.lengths().astype(np.int64))[:-1] - 1] = False
-    return int(is_same.sum())
+def _tied(rows: _core.Rankings) -> float:
+    """Count the places of a mean race that are shared with the one before."""
+    groups = Counts.of(rows, ()).groups
+    return sum((size - 1) * weight for size, weight in groups.items()) / rows.total_weight

@@ -21,6 +21,8 @@ DILUTION = 0.4
 #: Repeats are not independent if this many meetings, and this share of all, end one way several
 #: times, and under this share of the repeated ones end two ways.
 REPEATED, COMMON, CONTRADICTED = 10, 0.02, 0.2
+#: Past this many rows, the voters are swept several times, each for a share of the tasks.
+CACHED, SWEEPS = 250_000, 4
 NO_EVIDENCE = "no row compares any two items; give at least one that does"
 
 
@@ -60,7 +62,7 @@ class Sample:
 
     data: Rankings
     rows: _core.Rankings
-    #: The data's rows that say something: by voter, which keeps a voter's parameters in the cache.
+    #: The data's rows that say something: by voter, which keeps their parameters in the cache.
     kept: Integers
     #: For each row of the data, its row here, or −1.
     row_of: Integers
@@ -90,7 +92,10 @@ class Sample:
         data = data if teams is None else teams.players
         rows = data._core.select_features(list(features))
         if by_voter is not None:
-            kept = kept[np.argsort(by_voter.index[kept], kind="stable")]
+            keys = by_voter.index
+            if by_task is not None and len(kept) > CACHED:
+                keys = by_task.index * SWEEPS // by_task.size << 32 | keys
+            kept = kept[np.argsort(keys[kept], kind="stable")]
         if by_voter is not None or len(kept) < len(data):
             rows = rows.take(kept)
         row_of[kept] = np.arange(len(kept))
@@ -168,8 +173,7 @@ class Sample:
 def rivals(rows: _core.Rankings) -> Array:
     """Return a key for each row, which is equal where the rows list the same items."""
     keys = np.random.default_rng(0).integers(2**63, size=rows.n_items, dtype=np.uint64)
-    lengths = rows.lengths().astype(np.int64)
-    return np.add.reduceat(keys[rows.codes()], np.cumsum(lengths) - lengths)
+    return _core.set_keys(rows, keys)
 
 
 def _widths(rows: _core.Rankings) -> Integers:

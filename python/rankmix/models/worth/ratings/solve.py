@@ -30,7 +30,7 @@ LARGE = 4.0
 #: The longest step in the log of a variance, and in a parameter.
 LONGEST_STEP, LEAP = 1.5, 8.0
 #: Rounds are extrapolated once they move nothing by this.
-NEAR = 0.5
+NEAR = 1.5
 #: The share of each round's move that is taken, for so many rounds. Whole ones can overshoot.
 ATTEMPTS = ((1.0, 25), (0.5, 75), (0.25, 200))
 #: A round takes no more steps in the parameters after one that is shorter than this.
@@ -150,14 +150,14 @@ class Solver:
     def _packed(self) -> Floats:
         """Return the state, on scales on which a move of a large value counts in proportion."""
         logs = np.log([self.variances[prior.name] for prior in self.learned])
-        return np.concatenate([2 * np.arcsinh(self.x / 2), np.log1p(self.blur / 2) / 3, logs / 2])
+        return np.concatenate([2 * np.arcsinh(self.x / 2), np.log(1 + self.blur / 2) / 3, logs / 2])
 
     def _unpack(self, state: Floats) -> None:
         x, blur, logs = np.split(state, np.cumsum([len(self.x), len(self.blur)]))
-        self.x, self.blur = (
-            self._moved(2 * np.sinh(x / 2) - self.x),
-            2 * np.expm1(np.maximum(3 * blur, 0.0)),
-        )
+        # This is twice the sinh, which numpy is slow at.
+        powers = np.exp(x / 2)
+        self.x = self._moved(powers - 1 / powers - self.x)
+        self.blur = 2 * np.exp(np.maximum(3 * blur, 0.0)) - 2
         self._set_variances(2 * logs)
 
     def _bounds(self) -> Floats:

@@ -152,7 +152,13 @@ def own_effects(sample: Sample, spreads: Floats) -> Term | None:
         for index, row in enumerate(own)
     )
     locate = partial(_own_features, spreads)
-    return Term(OWN_EFFECTS, priors, np.zeros(own.size, np.int64), locate=locate).on(sample)
+    return Term(
+        OWN_EFFECTS,
+        priors,
+        np.zeros(own.size, np.int64),
+        units=own.ravel() % len(voters),
+        locate=locate,
+    ).on(sample)
 
 
 def _own_features(spreads: Floats, sample: Sample) -> Cells:
