@@ -129,3 +129,11 @@ def held(items, worths):
         pl.Series(truth).is_between(items["low"], items["high"]).mean(),
         bool(items["place_high"][0] == 1 and places[0] != 1),
     )
+
+
+#: An arena that has every term.
+FULL = arena(0, judges=12, tasks=10, tie_odds=0.7, first=0.4, rows=2000)
+
+
+def codes(ratings):
+    return [note.code for note in ratings.notes]
