@@ -7,9 +7,11 @@ from itertools import pairwise, permutations
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import rankmix as rx
+from rankmix.plot import canvas
 
 HOSTILE = ["<script>", "[/bold]", "$x^{$", "=1+1", "$5 or $6"]
 
@@ -139,3 +141,35 @@ def test_importing_and_notebook_displays_load_no_heavy_package():
     assert (
         subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == b"set()"
     )
+
+
+@pytest.mark.parametrize("draw", [rx.plot.consensus, rx.plot.pairwise, rx.plot.distances])
+@pytest.mark.parametrize("names", [range(40), [f"{i} {'W' * 4 * i}" for i in range(9)]])
+def test_a_resized_plot_says_what_a_new_one_does_and_fits_its_figure(draw, names):
+    fit = rx.Mallows.fit(rx.Mallows(names, 0.3).sample(50, seed=0))
+    resized, new = (draw(fit, ax=Figure(figsize=(width, 8)).subplots()) for width in (8, 4.3))
+    renderer = FigureCanvasAgg(resized.figure).get_renderer()
+    canvas.lay_out(resized, renderer)
+    canvas.resize(resized, 4.3)
+
+    def words(ax):
+        return [
+            text.get_text() for text in (*ax.get_xticklabels(), *ax.get_yticklabels(), *ax.texts)
+        ]
+
+    assert words(resized) == words(new)
+    canvas.lay_out(resized, renderer)
+    resized.figure.draw(renderer)
+    for text in (*resized.texts, *resized.get_yticklabels()[1:-1], resized.xaxis.label):
+        corners = text.get_window_extent(renderer).corners()
+        assert resized.figure.bbox.count_contains(corners) == 4, text
+
+
+def test_each_share_on_the_scale_stands_beside_its_colour(ax):
+    rx.plot.consensus(rx.Mallows(range(30), 0.4), ax=ax)
+    cells, scale = ax.images[0], ax.artists[0]
+    marks = [text for text in ax.texts if text.get_text().endswith("%")]
+    assert len(marks) > 2
+    for mark in marks:
+        colour = cells.to_rgba(float(mark.get_text()[:-1]) / 100)
+        np.testing.assert_allclose(scale.cmap(float(mark.get_position()[1])), colour, atol=0.01)

@@ -82,7 +82,9 @@ def resize(ax: Axes, width: float) -> None:
 def lay_out(ax: Axes, renderer: RendererBase) -> None:
     """Fit a finished plot to its figure, with far less measuring than a layout engine does."""
     figure = cast("Figure", ax.figure)
-    every = [axis for own in (ax, *ax.child_axes) for axis in (own.xaxis, own.yaxis)]
+    every, legend = (ax.xaxis, ax.yaxis), ax.get_legend()
+    if legend and legend.get_bbox_to_anchor() is ax.bbox:
+        legend.set_in_layout(False)
     for axis in every:
         _measure_less(axis, renderer)
     pads = MARGIN_INCHES * figure.dpi * np.array([1, 1, -1, -1])
@@ -94,7 +96,8 @@ def lay_out(ax: Axes, renderer: RendererBase) -> None:
         if left < right and bottom < top:
             ax.set_position((left, bottom, right - left, top - bottom))
         # The margins hold at the new size, unless the ticks change or a legend reaches further.
-        if not ax.get_legend() and ticks == [list(axis.get_majorticklocs()) for axis in every]:
+        is_beside = legend and legend.get_in_layout()
+        if not is_beside and ticks == [list(axis.get_majorticklocs()) for axis in every]:
             break
 
 
@@ -103,7 +106,7 @@ def _measure_less(axis: Axis, renderer: RendererBase) -> None:
     from matplotlib.ticker import FixedLocator
 
     def width(name: Text) -> float:
-        font = name.get_fontproperties()
+        font = name.get_fontproperties().copy()
         return renderer.get_text_width_height_descent(name.get_text(), font, False)[0]
 
     if not axis.get_label_text():

@@ -23,6 +23,7 @@ from rankmix.plot import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.image import AxesImage
     from matplotlib.text import Text
 
     from rankmix.data.source import Source
@@ -194,20 +195,35 @@ def _place_shares(model: Model, items: list[Label], places: int) -> tuple[Floats
 
 
 def _heat_map(ax: Axes, shares: Floats, items: list[Label], legend: str, **colours: Any) -> None:
-    from matplotlib.transforms import ScaledTranslation, blended_transform_factory
-
     image = ax.imshow(shares, aspect="auto", interpolation="none", **colours)
     ax.set_facecolor(canvas.GREY)
     ax.spines[:].set_visible(False)
     ax.grid(visible=False)
     canvas.name_ticks(ax, "y", [f"{place}. {item}" for place, item in enumerate(items, 1)])
-    beside = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)  # type: ignore[arg-type]
-    place = blended_transform_factory(beside, ax.transAxes)
-    scale = ax.inset_axes((SCALE_INCHES, 0.0, SCALE_INCHES, 1.0), transform=place)
-    bar = ax.figure.colorbar(image, cax=scale, format=canvas.as_percent())
-    bar.set_label(legend, size=canvas.FONT_POINTS)
-    scale.tick_params(labelsize=canvas.FONT_POINTS, length=2)
-    scale.spines[:].set_visible(False)
+    _scale(ax, image, legend)
+
+
+def _scale(ax: Axes, image: AxesImage, legend: str) -> None:
+    """Say what the colours mean. A colorbar, being axes of its own, takes as long as the plot."""
+    from matplotlib import transforms
+    from matplotlib.image import BboxImage
+    from matplotlib.ticker import MaxNLocator
+
+    edge = transforms.ScaledTranslation(1, 0, ax.transAxes)  # type: ignore[arg-type]
+    # Across in inches from the plot, and up in shares of its height.
+    beside = transforms.blended_transform_factory(ax.figure.dpi_scale_trans + edge, ax.transAxes)
+    box = transforms.Bbox.from_bounds(SCALE_INCHES, 0, SCALE_INCHES, 1)
+    bar = BboxImage(transforms.TransformedBbox(box, beside), cmap=image.cmap, origin="lower")
+    bar.set_data(np.linspace(0, 1, 256)[:, None])
+    ax.add_artist(bar).set_clip_on(False)
+    place: dict[str, Any] = {"transform": beside, "size": canvas.FONT_POINTS, "va": "center"}
+    top = image.get_clim()[1] or 1.0
+    ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top)
+    names = {tick / top: canvas.as_percent()(tick) for tick in ticks if 0 <= tick <= top * 1.001}
+    for height, name in names.items():
+        ax.text(2.4 * SCALE_INCHES, height, name, **place)
+    right = 3.2 * SCALE_INCHES + 1.2 * canvas.LETTER_INCHES * max(map(len, names.values()))
+    ax.text(right, 0.5, legend, rotation=90, **place)
 
 
 def _name_columns(ax: Axes, items: list[Label]) -> None:

@@ -10,7 +10,8 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from functools import cache
+from typing import Any, ClassVar, NamedTuple
 
 from rankmix.plot import canvas
 
@@ -157,6 +158,7 @@ def _svgs(draw: Callable[..., object], height: float) -> list[str]:
     from matplotlib import style
     from matplotlib.backends.backend_svg import RendererSVG
     from matplotlib.figure import Figure
+    from matplotlib.textpath import text_to_path
 
     # A title's place is fixed, as seeking it measures every label again.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "rankmix", "axes.titley": 1.0}
@@ -164,13 +166,15 @@ def _svgs(draw: Callable[..., object], height: float) -> list[str]:
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure, images = Figure(figsize=(WIDE_INCHES, height), dpi=72), list[str]()
         draw(ax=(ax := figure.subplots()))
-        ruler = RendererSVG(1, 1, io.StringIO())  # type: ignore[no-untyped-call]
+        measure = cache(text_to_path.get_text_width_height_descent)
         for width in (WIDE_INCHES, NARROW_INCHES):
             if images:
                 canvas.resize(ax, width)
-            canvas.lay_out(ax, ruler)
-            figure.savefig(
-                image := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None}
-            )
-            images.append(base64.b64encode(image.getvalue()).decode())
+            image, nothing = io.StringIO(), {"Date": None, "Creator": None}
+            renderer: Any = RendererSVG(*figure.bbox.size, image, metadata=nothing)  # type: ignore[no-untyped-call]
+            renderer.get_text_width_height_descent = measure
+            canvas.lay_out(ax, renderer)
+            figure.draw(renderer)
+            renderer.finalize()
+            images.append(base64.b64encode(image.getvalue().encode()).decode())
     return [f"data:image/svg+xml;base64,{image}" for image in images]
