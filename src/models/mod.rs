@@ -2,5 +2,6 @@
 
 pub mod judges;
 pub mod mallows;
+pub mod mixture;
 pub mod sorting;
 pub mod worth;

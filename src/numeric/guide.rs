@@ -50,8 +50,8 @@ impl Guide {
             return;
         }
         let mut open = 0_u32;
-        for at in 0..N {
-            open |= u32::from(values[at] == OPEN) << at;
+        for (at, &value) in values.iter().enumerate() {
+            open |= u32::from(value == OPEN) << at;
         }
         while open != 0 {
             let at = open.trailing_zeros() as usize;

@@ -22,8 +22,8 @@ pub fn places(ordering: &[u32], n: usize) -> Result<Vec<u32>> {
 #[inline(always)]
 pub fn inversions(values: &mut [u32], scratch: &mut Vec<u32>) -> u64 {
     match values.len() {
-        ..=REGISTER => in_registers(values),
-        ..=SHORT_RUN => all_pairs(values),
+        len if len <= REGISTER => in_registers(values),
+        len if len <= SHORT_RUN => all_pairs(values),
         _ => merge_count(values, scratch),
     }
 }

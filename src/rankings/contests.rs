@@ -17,7 +17,7 @@ const WHAT: &str = "a copy of the contests";
 #[inline(always)]
 fn in_order(((&a, &b), &outcome): ((&u32, &u32), &u8)) -> ([u32; 2], usize) {
     // With no branch, which would be as hard to predict as the contests.
-    let swapped = u32::from(outcome) & (u32::from(B_WINS) | u32::from(b < a) * u32::from(TIE));
+    let swapped = u32::from(outcome) & (u32::from(B_WINS) | (u32::from(b < a) * u32::from(TIE)));
     let leader = (swapped | swapped >> 1) & 1;
     let change = (a ^ b) & leader.wrapping_neg();
     ([a ^ change, b ^ change], leader as usize)

@@ -47,7 +47,7 @@ impl<'a> StringViews<'a> {
     /// Equal views are equal strings, so a table of recent views spares most of the hashing.
     fn number(&self, first: usize, codes: &mut [u16]) -> Result<Vec<&'a [u8]>> {
         let mut labels = Labels::default();
-        let mut recent = [[u64::MAX; 2]; 1 << RECENT_BITS];
+        let recent = &mut [[u64::MAX; 2]].repeat(1 << RECENT_BITS)[..1 << RECENT_BITS];
         let mut recent_codes = [NULL; 1 << RECENT_BITS];
         let mut code_of = |view: &'a [u8; 16]| {
             simd::prefetch_at(view, 128);
@@ -171,7 +171,8 @@ fn translate<T: Copy + bytemuck::Zeroable + Send>(
     let tasks = parts.iter().zip(tables).map(|(part, table)| ((part, table), part.len()));
     let (codes, _) = memory::filled(tasks, WHAT, |(part, table), codes| {
         // A place for every local code spares a check of bounds for each cell.
-        let mut every = vec![narrow(MISSING); 1 << u16::BITS];
+        let mut every = [narrow(MISSING)].repeat(1 << u16::BITS);
+        let every = &mut every[..1 << u16::BITS];
         every.iter_mut().zip(table).for_each(|(to, &code)| *to = narrow(code));
         codes.iter_mut().zip(part.iter()).for_each(|(code, &at)| *code = every[usize::from(at)]);
         Ok(())

@@ -7,6 +7,7 @@ import pytest
 import rankmix as rx
 from rankmix import Mallows, PlackettLuce, Rankings
 from rankmix.data.folds import split
+from rankmix.data.units import Clusters
 
 TRUTH = Mallows([*"cadb"], 0.6)
 
@@ -133,3 +134,15 @@ def test_intervals_without_refits_are_near_those_with_them():
         quick = source.bootstrap(300, refit=False)
         assert np.abs(quick.items.drop("item").to_numpy() - full).mean() < 0.6
         assert "approximate" in source.summary(bootstrap=quick)
+
+
+@pytest.mark.parametrize("scale", [1, 1.5, 20])
+def test_resamples_of_many_counted_rows_have_the_moments_of_a_multinomial(scale):
+    weights = scale * np.tile([1.0, 2.0, 5.0], 600)
+    units = Clusters(Rankings.from_lists([["a", "b"]] * len(weights), weight=weights))
+    rng = np.random.default_rng(0)
+    drawn = np.array([units.resample(rng).weights for _ in range(100)])
+    assert (drawn.sum(axis=1) == weights.sum()).all()
+    # 60,000 values of each kind put these bounds beyond five standard errors.
+    np.testing.assert_allclose(drawn.reshape(-1, 3).mean(axis=0), weights[:3], rtol=0.025)
+    np.testing.assert_allclose(drawn.reshape(-1, 3).var(axis=0), weights[:3], rtol=0.04)

@@ -2,7 +2,8 @@
 
 pub mod judges;
 pub mod mallows;
-pub mod sorting;
+pub mod mixture;
+mod sorting;
 pub mod worth;
 
 use pyo3::prelude::*;
@@ -10,6 +11,7 @@ use pyo3::prelude::*;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     judges::register(module)?;
     mallows::register(module)?;
+    mixture::register(module)?;
     sorting::register(module)?;
     worth::register(module)
 }

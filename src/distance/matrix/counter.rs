@@ -172,8 +172,8 @@ impl<'a> Counter<'a> {
             write(lane, if is_differing { size + sizes[lane] - 2 * shared } else { shared })
         };
         if more.is_empty() {
-            for lane in 0..LANES {
-                write(lane, first[lane].into());
+            for (lane, &shared) in first.iter().enumerate() {
+                write(lane, shared.into());
             }
             return;
         }
@@ -181,8 +181,8 @@ impl<'a> Counter<'a> {
         for sums in more.chunks(GROUPS_A_BYTE).map(|run| sums(planes, run)) {
             (0..LANES).for_each(|lane| shared[lane] += u32::from(sums[lane]));
         }
-        for lane in 0..LANES {
-            write(lane, shared[lane]);
+        for (lane, &shared) in shared.iter().enumerate() {
+            write(lane, shared);
         }
     }
 }

@@ -211,14 +211,14 @@ impl Stages {
         }
         let mut near = [0_u32; LANES];
         for stage in &mut self.stages {
-            for lane in 0..LANES {
+            for (lane, near) in near.iter_mut().enumerate() {
                 stage.rank[lane] = worths.ranks[stage.items[lane] as usize];
-                near[lane] |= 1 << stage.rank[lane].min(31);
+                *near |= 1 << stage.rank[lane].min(31);
             }
         }
         let mut tail = Tail { rank: [0; LANES], worth: [1.0; LANES], relative_sum: [1.0; LANES] };
-        for lane in 0..batch.len().min(LANES) {
-            let mut rank = near[lane].trailing_ones() as usize;
+        for (lane, near) in near.iter().enumerate().take(batch.len()) {
+            let mut rank = near.trailing_ones() as usize;
             if rank >= 31 {
                 self.is_listed.clear();
                 self.is_listed.resize(k + 1, false);

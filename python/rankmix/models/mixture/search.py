@@ -51,13 +51,8 @@ class OtherOptimum(NamedTuple):
 
 def posteriors(groups: Components, voters: VoterRows) -> tuple[Floats, Floats]:
     """Return each voter's log-probability, and the posteriors at ``[component, voter]``."""
-    table = np.array([voters.log_probs(model) for model in groups.components])
-    table += np.array([math.log(w) if w else -math.inf for w in groups.weights])[:, None]
-    top = table.max(axis=0)
-    is_possible = top > -np.inf
-    table = np.exp(table - np.where(is_possible, top, 0.0))
-    total = np.where(is_possible, table.sum(axis=0), 1.0)
-    return top + np.log(total), table / total
+    log_probs = [voters.log_probs(model) for model in groups.components]
+    return _core.mixture_posteriors(log_probs, groups.weights)
 
 
 class _State(NamedTuple):

@@ -189,7 +189,8 @@ class ConcentricFit(Fit["ConcentricMallows"]):
     def _climbed(self, data: Rankings, *orders: Codes) -> Fit[ConcentricMallows]:
         """Climb on other data from this fit's scales, about each of these orders."""
         own = self.model
-        run = settled(data._core, [ConcentricPoint(o, own.thetas, own.weights) for o in orders])
+        rows = data._core.take(np.flatnonzero(data.weights))
+        run = settled(rows, [ConcentricPoint(o, own.thetas, own.weights) for o in orders])
         order, thetas, weights, converged = run.state
         model = type(own)(data._items.labels(order), thetas, weights)
         return Fit(model, data, run.objective, run.converged and converged, self.options)
