@@ -443,8 +443,9 @@ class PanelLikelihood:
 
 # Files
 
+def head_rows(text: bytes, separator: int, rows: int) -> tuple[list[list[str]], Codes]: ...
 def split_delimited(
-    text: bytes, separator: int, skip: int = 0, max_rows: int | None = None
+    text: bytes, separator: int, skip: int
 ) -> tuple[list[tuple[Codes, bytes]], Codes, Codes]: ...
 def split_lists(
     packed: bytes, separator: int, tie: int | None, brackets: bool

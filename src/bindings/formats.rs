@@ -8,6 +8,7 @@ use pyo3::types::PyBytes;
 
 use super::{PyRankings, Vector, run};
 use crate::formats::ballots::{self, Marks, Overvotes, Rules};
+use crate::formats::cells::Cells;
 use crate::formats::{delimited, file, lists, texts};
 use crate::runtime::error::Result;
 use crate::runtime::memory;
@@ -17,16 +18,25 @@ type Packed<'py> = Bound<'py, PyBytes>;
 type Column<'py> = (Codes<'py>, Packed<'py>);
 
 #[pyfunction]
-#[pyo3(signature = (text, separator, skip=0, max_rows=None))]
+fn head_rows<'py>(
+    py: Python<'py>,
+    text: &[u8],
+    separator: u8,
+    rows: usize,
+) -> PyResult<(Vec<Vec<String>>, Codes<'py>)> {
+    let (rows, widths) = run(py, || delimited::head(text, separator, rows))?;
+    Ok((rows, widths.into_pyarray(py)))
+}
+
+#[pyfunction]
 fn split_delimited<'py>(
     py: Python<'py>,
     text: &[u8],
     separator: u8,
     skip: usize,
-    max_rows: Option<usize>,
 ) -> PyResult<(Vec<Column<'py>>, Codes<'py>, Codes<'py>)> {
-    let grid = run(py, || delimited::split(text, separator, skip, max_rows))?;
-    let column = |cells: delimited::Cells| {
+    let grid = run(py, || delimited::split(text, separator, skip, None))?;
+    let column = |cells: Cells| {
         let packed = match cells.packed() {
             Some(packed) => PyBytes::new(py, packed),
             None => new_bytes(py, cells.packed_size(), |output| cells.pack(text, output))?,
@@ -80,7 +90,7 @@ fn pick_texts(packed: &[u8], codes: Vec<u32>) -> Vec<String> {
 
 #[pyfunction]
 fn integer_texts<'py>(py: Python<'py>, packed: &[u8]) -> PyResult<Option<Vector<'py, i64>>> {
-    Ok(run(py, || Ok(texts::integers(packed)))?.map(|integers| integers.into_pyarray(py)))
+    Ok(run(py, || texts::integers(packed))?.map(|integers| integers.into_pyarray(py)))
 }
 
 #[pyfunction]
@@ -150,6 +160,7 @@ fn clean_ballots<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(split_delimited, module)?)?;
+    module.add_function(wrap_pyfunction!(head_rows, module)?)?;
     module.add_function(wrap_pyfunction!(read_file, module)?)?;
     module.add_function(wrap_pyfunction!(check_text, module)?)?;
     module.add_function(wrap_pyfunction!(pick_texts, module)?)?;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::rankings::{MISSING, Offsets, Rankings};
 use crate::runtime::error::{Result, require};
-use crate::runtime::{memory, parallel};
+use crate::runtime::{memory, parallel, simd};
 
 /// In place of an item: the file says that several were marked here, but not which.
 const OVERVOTE: u32 = MISSING - 1;
@@ -30,11 +30,13 @@ pub struct Marks<'a> {
 }
 
 impl Marks<'_> {
+    #[inline(always)]
     fn is_valid(&self, rows: usize, n_labels: usize) -> bool {
         let marks = self.labels.len();
-        let are_below = |codes: &[u32], end: usize| {
-            codes.iter().copied().max().is_none_or(|code| (code as usize) < end)
-        };
+        #[inline(always)]
+        fn are_below(codes: &[u32], end: usize) -> bool {
+            codes.is_empty() || (codes.iter().fold(0, |most, &code| code.max(most)) as usize) < end
+        }
         self.values.len() == rows
             && are_below(self.values, self.starts.map_or(marks, |s| s.len().saturating_sub(1)))
             && self.starts.is_none_or(|starts| starts.is_sorted() && are_below(starts, marks + 1))
@@ -216,8 +218,16 @@ pub fn rankings(
     rules: Rules,
 ) -> Result<(Rankings, Vec<u8>)> {
     let rows = columns.first().map_or(0, |column| column.values.len());
+    let are_valid = parallel::map(columns.chunks(1 + columns.len() / 64), |own| {
+        Ok(own.iter().all(|c| {
+            simd::dispatch(
+                #[inline(always)]
+                || c.is_valid(rows, items.len()),
+            )
+        }))
+    })?;
     require!(
-        columns.iter().all(|column| column.is_valid(rows, items.len()))
+        !are_valid.contains(&false)
             && items.iter().all(|&item| (item as usize) < n_items || item >= DROPPED),
         "a mark's code is out of range"
     );
@@ -242,15 +252,23 @@ pub fn rankings(
         .zip(parallel::split(&mut found, sizes()));
     let used = parallel::map(blocks.iter().zip(outputs), |(rows, ((listed, lengths), found))| {
         let (mut cleaner, mut used) = (Cleaner::new(columns, items, rules, &settled), 0);
-        for ((row, length), found) in rows.clone().zip(lengths).zip(found) {
-            let output = &mut listed[used..];
-            *length = cleaner.write_if_plain(row, output).unwrap_or_else(|| {
-                *found = cleaner.clean(row);
-                output.iter_mut().zip(&cleaner.kept).for_each(|(item, mark)| *item = mark.0);
-                cleaner.kept.len()
-            }) as u32;
-            used += *length as usize;
-        }
+        simd::dispatch(
+            #[inline(always)]
+            || {
+                for ((row, length), found) in rows.clone().zip(lengths).zip(found) {
+                    let output = &mut listed[used..];
+                    *length = cleaner.write_if_plain(row, output).unwrap_or_else(|| {
+                        *found = cleaner.clean(row);
+                        output
+                            .iter_mut()
+                            .zip(&cleaner.kept)
+                            .for_each(|(item, mark)| *item = mark.0);
+                        cleaner.kept.len()
+                    }) as u32;
+                    used += *length as usize;
+                }
+            },
+        );
         Ok(used)
     })?;
     if rules.overvotes == Overvotes::Tie && found.iter().any(|found| found & TIES != 0) {

@@ -3,13 +3,15 @@
 //! A general CSV reader would refuse these, could not say on which line a row began, and would
 //! store each of a million equal cells.
 
-use std::ops::Range;
-
-use super::texts::{self, Texts, find};
+use super::cells::Cells;
+use super::texts::{self, BLOCK, STRETCH, count, find};
 use crate::runtime::error::{Error, Result, require};
-use crate::runtime::{memory, parallel};
+use crate::runtime::{memory, parallel, simd};
 
 pub const MAX_COLUMNS: usize = 50_000;
+
+/// The rows of a block that tell how many columns it has, and which are varied.
+const SETTLING_ROWS: usize = 512;
 
 const NEARLY_EMPTY: &str = "the rows differ so much in length that the table is nearly all empty; \
                             remove the stray cells, or save a row for each voter and item";
@@ -20,6 +22,7 @@ fn max_cells(bytes: usize) -> usize {
 }
 
 /// The rows that are not blank.
+#[derive(Default)]
 pub struct Grid {
     pub columns: Vec<Cells>,
     /// The line on which each row begins, from 1.
@@ -28,41 +31,10 @@ pub struct Grid {
     pub widths: Vec<u32>,
 }
 
-struct Column {
-    codes: Vec<u32>,
-    texts: Texts,
-    /// Most cells differ, as ids do, so that looking them up is not worth its time. They are then
-    /// left where they are in the file, and their codes have the bit `IN_FILE`.
-    is_varied: bool,
-    in_file: Vec<Range<u32>>,
-}
-
-const IN_FILE: u32 = 1 << 31;
-/// Bytes that are tried as regular rows at a time. They and their cells' places stay in the cache.
-const STRETCH: usize = 1 << 14;
-
-impl Column {
-    #[inline(always)]
-    fn push(&mut self, data: &[u8], span: Range<usize>) {
-        if self.is_varied && !span.is_empty() {
-            self.codes.push(IN_FILE | self.in_file.len() as u32);
-            self.in_file.push(span.start as u32..span.end as u32);
-        } else {
-            self.codes.push(self.texts.code(data, span));
-        }
-    }
-
-    fn pop(&mut self) {
-        if self.codes.pop().is_some_and(|code| code >= IN_FILE) {
-            self.in_file.pop();
-        }
-    }
-}
-
 /// The rows that begin in one stretch of the text.
 #[derive(Default)]
 struct Block {
-    columns: Vec<Column>,
+    columns: Vec<Cells>,
     lines: Vec<u32>,
     widths: Vec<u32>,
     /// Where reading has got to, and how many line ends it has passed.
@@ -84,22 +56,23 @@ impl Reader<'_> {
         let max_cells = max_cells(end.saturating_sub(start));
         let mut block = Block { at: start, max_cells, ..Block::default() };
         let (mut unquoted, mut checked_cells) = (Vec::new(), 1 << 22);
-        let (mut ends, mut irregular_until) = (Vec::new(), 0);
+        let (mut room, mut irregular_until) = (Vec::new(), 0);
         while block.at < end && block.lines.len() < max_rows && block.fault.is_none() {
             let stretch = end.min(block.at + STRETCH);
-            let is_tried = block.lines.len() > 512 && max_rows == usize::MAX;
+            let is_tried = block.lines.len() > SETTLING_ROWS && max_rows == usize::MAX;
             if !is_tried || block.at < irregular_until {
                 self.row(&mut block, &mut unquoted);
-            } else if !self.regular_rows(&mut block, stretch, &mut ends) {
+            } else if !simd::dispatch(
+                #[inline(always)]
+                || self.regular_rows(&mut block, stretch, &mut room),
+            ) {
                 irregular_until = stretch;
             }
             let rows = block.lines.len();
-            if rows == 512 {
+            if rows == SETTLING_ROWS {
                 for column in &mut block.columns {
                     column.is_varied = column.texts.count() > 500;
-                    column
-                        .codes
-                        .reserve((end - start).min(texts::BLOCK) / (block.at - start) * 540);
+                    column.codes.reserve((end - start).min(BLOCK) / (block.at - start) * 540);
                 }
             }
             require!(rows * block.columns.len() <= max_cells, "{NEARLY_EMPTY}");
@@ -115,39 +88,43 @@ impl Reader<'_> {
 
     /// Does what `row` would up to `stop`, a column at a time, if no row there has a quote, an empty
     /// first cell, or another width or line ending than the rest. Otherwise it reads nothing.
-    fn regular_rows(&self, block: &mut Block, stop: usize, ends: &mut Vec<u32>) -> bool {
+    #[inline(always)]
+    fn regular_rows(&self, block: &mut Block, stop: usize, room: &mut Vec<u32>) -> bool {
         let (data, start, width) = (self.data, block.at, block.columns.len());
         let Some(last) = data[start..stop].iter().rposition(|&byte| byte == b'\n') else {
             return false;
         };
         let text = &data[start..=start + last];
-        let count = |wanted: u8| -> usize {
-            let hits =
-                |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(byte == wanted)).sum::<u8>();
-            text.chunks(128).map(|chunk| usize::from(hits(chunk))).sum()
-        };
-        if self.separator == b' ' || count(b'"') > 0 {
+        if self.separator == b' ' || count(text, b'"') > 0 {
             return false;
         }
-        // Each cell lies between one of these places and the next.
-        ends.clear();
-        ends.push(start as u32 - 1);
-        texts::for_each_place(text, [self.separator, b'\n'], |at| ends.push((start + at) as u32));
-        let (rows, returns) = (count(b'\n'), count(b'\r'));
-        let each_row = || ends.windows(width + 1).step_by(width);
-        let is_regular = |row: &[u32]| {
-            let (first, end) = (row[0] as usize + 1, row[width] as usize);
+        // Each cell lies between one of these places and the mark before the next.
+        let starts = texts::starts(data, start..start + last + 1, [self.separator, b'\n'], room);
+        let (rows, returns) = (count(text, b'\n'), count(text, b'\r'));
+        let is_regular = |row: usize| {
+            let (first, end) =
+                (starts[row * width] as usize, starts[(row + 1) * width] as usize - 1);
             let is_filled = data[first] > b' ' && data[first] != self.separator;
             is_filled && data[end] == b'\n' && (returns == 0 || data[end - 1] == b'\r')
         };
-        let is_even = ends.len() == rows * width + 1 && (returns == 0 || returns == rows);
-        if !(is_even && each_row().all(is_regular)) {
+        let is_even = starts.len() == rows * width + 1 && (returns == 0 || returns == rows);
+        if !(is_even && (0..rows).all(is_regular)) {
             return false;
         }
         for (index, column) in block.columns.iter_mut().enumerate() {
-            let cut = usize::from(returns > 0 && index + 1 == width);
-            for row in each_row() {
-                column.push(data, row[index] as usize + 1..row[index + 1] as usize - cut);
+            let cut = 1 + usize::from(returns > 0 && index + 1 == width);
+            let span = |row: usize| {
+                let own = &starts[row * width + index..][..2];
+                own[0] as usize..own[1] as usize - cut
+            };
+            if column.is_varied {
+                (0..rows).for_each(|row| column.push(data, span(row)));
+                continue;
+            }
+            let before = column.codes.len();
+            column.codes.resize(before + rows, 0);
+            for (row, code) in column.codes[before..].iter_mut().enumerate() {
+                *code = column.texts.code(data, span(row));
             }
         }
         block.lines.extend(block.line..block.line + rows as u32);
@@ -203,7 +180,7 @@ impl Reader<'_> {
         block.at = data.len().min(at + 1 + usize::from(data[at..].starts_with(b"\r\n")));
         block.line += 1;
         if is_blank {
-            block.columns[..width].iter_mut().for_each(Column::pop);
+            block.columns[..width].iter_mut().for_each(Cells::pop);
         } else {
             block.columns[width..].iter_mut().for_each(|column| column.codes.push(0));
             block.lines.push(line);
@@ -272,8 +249,7 @@ impl Block {
             return false;
         }
         // The tables of a wide file would not stay in the cache anyway.
-        let (codes, texts) = (vec![0; self.lines.len()], Texts::new(self.columns.len() < 256));
-        self.columns.push(Column { codes, texts, is_varied: false, in_file: Vec::new() });
+        self.columns.push(Cells::new(self.lines.len(), self.columns.len() < 256));
         true
     }
 }
@@ -287,92 +263,56 @@ pub fn split(data: &[u8], separator: u8, skip: usize, max_rows: Option<usize>) -
     let (mut at, mut line) = (skipped.at, skipped.line + 1);
     let spans = match max_rows {
         Some(_) => std::iter::once(at..data.len()).collect(),
-        None => texts::blocks(data, at, b'\n'),
+        None => texts::pieces(data, at, BLOCK, b'\n'),
     };
-    // Each block assumes that it begins a row. The few that begin inside quotes are read again.
-    let max_rows = max_rows.unwrap_or(usize::MAX);
-    let mut blocks = parallel::map(&spans, |span| reader.block(span.start, span.end, max_rows))?;
-    for (block, span) in blocks.iter_mut().zip(&spans) {
-        if span.start != at {
-            parallel::check()?;
-            *block = reader.block(at, span.end, max_rows)?;
-        }
-        if let Some(fault) = &block.fault {
-            return Err(Error::Invalid(format!("line {} {fault}", line + block.line)));
-        }
-        block.lines.iter_mut().for_each(|relative| *relative += line);
-        (at, line) = (block.at, line + block.line);
-    }
-    let rows: usize = blocks.iter().map(|block| block.lines.len()).sum();
-    let width = blocks.iter().flat_map(|block| &block.widths).max().map_or(0, |&w| w as usize);
-    require!(rows * width <= max_cells(data.len()), "{NEARLY_EMPTY}");
-    memory::ensure(4.0 * rows as f64 * width as f64, "the table")?;
-    Ok(Grid {
-        columns: parallel::map(0..width, |index| join(&blocks, index, rows))?,
-        lines: blocks.iter().map(|block| &block.lines[..]).collect::<Vec<_>>().concat(),
-        widths: blocks.iter().map(|block| &block.widths[..]).collect::<Vec<_>>().concat(),
-    })
-}
-
-/// Joins the blocks' parts of one column.
-fn join(blocks: &[Block], index: usize, rows: usize) -> Result<Cells> {
-    let mut codes = memory::zeros(rows, 1, "the table")?;
-    let outputs = parallel::split(&mut codes, blocks.iter().map(|block| block.lines.len()));
-    let parts = || blocks.iter().map(|block| block.columns.get(index));
-    let (mut texts, mut in_file) = (Texts::new(false), Vec::new());
-    let mut tables = Vec::new();
-    for part in parts().flatten() {
-        parallel::check()?;
-        tables.push(texts.absorb(&part.texts));
-    }
-    let present = parts().zip(outputs).filter_map(|(part, output)| Some((part?, output)));
-    for ((part, output), table) in present.zip(tables) {
-        let first = (texts.count() + in_file.len()) as u32;
-        for (output, &code) in output.iter_mut().zip(&part.codes) {
-            *output = if code < IN_FILE { table[code as usize] } else { first + (code - IN_FILE) };
-        }
-        in_file.extend_from_slice(&part.in_file);
-    }
-    Ok(Cells { codes, texts, in_file })
-}
-
-/// One column: each row's code among texts, which may repeat.
-pub struct Cells {
-    pub codes: Vec<u32>,
-    texts: Texts,
-    /// The texts that follow those, as parts of the file.
-    in_file: Vec<Range<u32>>,
-}
-
-impl Cells {
-    pub fn packed_size(&self) -> usize {
-        self.texts.packed().len() + packed_size(&self.in_file)
-    }
-
-    /// The packed texts, unless some are still in the file.
-    pub fn packed(&self) -> Option<&[u8]> {
-        self.in_file.is_empty().then(|| self.texts.packed())
-    }
-
-    /// Packs the texts into `output`, of `packed_size` bytes.
-    pub fn pack(&self, data: &[u8], output: &mut [u8]) -> Result<()> {
-        let (stored, rest) = output.split_at_mut(self.texts.packed().len());
-        stored.copy_from_slice(self.texts.packed());
-        let blocks = || self.in_file.chunks(1 << 15);
-        let outputs = parallel::split(rest, blocks().map(packed_size));
-        parallel::map(blocks().zip(outputs), |(spans, mut output)| {
-            for span in spans {
-                let (text, rest) = output.split_at_mut(span.len() + 1);
-                text[..span.len()].copy_from_slice(&data[span.start as usize..span.end as usize]);
-                text[span.len()] = 0;
-                output = rest;
+    let (max_rows, mut grid) = (max_rows.unwrap_or(usize::MAX), Grid::default());
+    for spans in texts::waves(&spans) {
+        // Each block assumes that it begins a row. The few that begin inside quotes are read again.
+        let mut blocks = parallel::map(spans, |span| reader.block(span.start, span.end, max_rows))?;
+        let before = grid.lines.len();
+        for (block, span) in blocks.iter_mut().zip(spans) {
+            if span.start != at {
+                parallel::check()?;
+                *block = reader.block(at, span.end, max_rows)?;
             }
-            Ok(())
-        })
-        .map(drop)
+            if let Some(fault) = &block.fault {
+                return Err(Error::Invalid(format!("line {} {fault}", line + block.line)));
+            }
+            grid.lines.extend(block.lines.iter().map(|relative| relative + line));
+            grid.widths.extend(&block.widths);
+            (at, line) = (block.at, line + block.line);
+        }
+        let widest = grid.widths[before..].iter().fold(0, |most, &width| width.max(most));
+        let (rows, width) = (grid.lines.len(), grid.columns.len().max(widest as usize));
+        require!(rows * width <= max_cells(data.len()), "{NEARLY_EMPTY}");
+        // The rows to come are likely to be as long as those so far.
+        let room = if at < data.len() && max_rows > rows { rows * data.len() / at } else { rows };
+        let room = room.min(max_cells(data.len()) / width.max(1));
+        if width > grid.columns.len() {
+            memory::ensure(4.0 * room as f64 * width as f64, "the table")?;
+        }
+        let mut parts: Vec<Vec<_>> = (0..width).map(|_| Vec::new()).collect();
+        let mut first = before;
+        for block in blocks {
+            parts.iter_mut().zip(block.columns).for_each(|(own, part)| own.push((first, part)));
+            first += block.lines.len();
+        }
+        let columns = grid.columns.into_iter().map(Some).chain(std::iter::repeat_with(|| None));
+        grid.columns = parallel::map(parts.into_iter().zip(columns), |(parts, cells)| {
+            Cells::joined(cells, parts, rows, room)
+        })?;
     }
+    grid.columns.iter_mut().for_each(Cells::finish);
+    Ok(grid)
 }
 
-fn packed_size(spans: &[Range<u32>]) -> usize {
-    spans.iter().map(|span| span.len() + 1).sum()
+/// Returns the first rows, filled up to one length and stripped, and their own widths.
+pub fn head(data: &[u8], separator: u8, rows: usize) -> Result<(Vec<Vec<String>>, Vec<u32>)> {
+    require!(rows < SETTLING_ROWS, "too many rows for a head");
+    let Grid { columns, widths, .. } = split(data, separator, 0, Some(rows))?;
+    let text = |cells: &Cells, row: usize| {
+        String::from_utf8_lossy(cells.texts.text(cells.codes[row])).trim().to_owned()
+    };
+    let row = |row| columns.iter().map(|cells| text(cells, row)).collect();
+    Ok(((0..widths.len()).map(row).collect(), widths))
 }

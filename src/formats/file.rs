@@ -22,7 +22,7 @@ pub fn read(path: &Path, output: &mut [u8]) -> Result<()> {
 
 /// Tells whether data holds no zero byte, and whether it is UTF-8 with no byte-order mark.
 pub fn check(data: &[u8]) -> Result<(bool, bool)> {
-    let blocks = parallel::map(texts::blocks(data, 0, b'\n'), |block| {
+    let blocks = parallel::map(texts::pieces(data, 0, BLOCK, b'\n'), |block| {
         let bytes = &data[block];
         let (low, high) = bytes.iter().fold((1, 0), |(low, high), &b| (b.min(low), b.max(high)));
         let is_plain = |text: &str| high < 0xEF || !text.contains('\u{feff}');

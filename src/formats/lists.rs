@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::texts::{self, Texts, find};
+use super::texts::{self, BLOCK, STRETCH, Texts, find};
 use crate::runtime::error::{Result, require};
-use crate::runtime::{memory, parallel};
+use crate::runtime::{memory, parallel, simd};
 
 /// The entries of some lists, end to end.
 #[derive(Default)]
@@ -86,6 +86,7 @@ impl Syntax {
     }
 
     /// Tells whether packed lists have no brackets, quotes or ties, and a visible separator.
+    #[inline(always)]
     fn is_plain(self, data: &[u8]) -> bool {
         let tie = self.tie.unwrap_or(b'{');
         let is_special = |byte: u8| (byte == b'{') | (byte == b'"') | (byte == tie);
@@ -94,21 +95,43 @@ impl Syntax {
             && !data.iter().fold(false, |found, &byte| found | is_special(byte))
     }
 
-    /// Does what `parse` would for each of some plain lists, with no search for an entry's end.
-    fn parse_plain(self, data: &[u8], lists: &mut Lists) {
-        let (mut start, mut before) = (0, 0);
+    /// Does what `parse` would for each of some plain lists, but leaves the entries their spaces.
+    #[inline(always)]
+    fn parse_plain(self, data: &[u8], starts: &[u32], lists: &mut Lists) {
+        let (mut first, mut used) = (lists.entries.len(), lists.entries.len());
+        lists.entries.resize(used + starts.len(), 0);
+        for pair in starts.windows(2) {
+            let entry = pair[0] as usize..pair[1] as usize - 1;
+            lists.entries[used] = lists.texts.code(data, entry.clone());
+            used += 1;
+            if data[entry.end] == 0 {
+                used -= usize::from(trim(data, entry).is_empty());
+                lists.lengths.push((used - std::mem::replace(&mut first, used)) as u32);
+            }
+        }
+        lists.entries.truncate(used);
+    }
+
+    #[inline(always)]
+    fn parse_all(self, data: &[u8]) -> Lists {
+        let (mut lists, mut room) = (Lists::default(), Vec::new());
         lists.entries.reserve(data.len() / 4);
-        texts::for_each_place(data, [self.separator, 0], |end| {
-            let (entry, is_last) = (trim(data, start..end), data[end] == 0);
-            if !(is_last && entry.is_empty()) {
-                lists.entries.push(lists.texts.code(data, entry));
+        for span in texts::pieces(data, 0, STRETCH, 0) {
+            let own = &data[span.clone()];
+            if own.ends_with(&[0]) && self.is_plain(own) {
+                let starts = texts::starts(data, span, [self.separator, 0], &mut room);
+                self.parse_plain(data, starts, &mut lists);
+                continue;
             }
-            if is_last {
+            for span in texts::spans(own) {
+                let before = lists.entries.len();
+                if !self.parse(own, span, &mut lists) {
+                    lists.broken.push(lists.lengths.len() as u32);
+                }
                 lists.lengths.push((lists.entries.len() - before) as u32);
-                before = lists.entries.len();
             }
-            start = end + 1;
-        });
+        }
+        lists
     }
 }
 
@@ -147,36 +170,38 @@ fn trim(data: &[u8], Range { mut start, mut end }: Range<usize>) -> Range<usize>
 pub fn split(packed: &[u8], syntax: Syntax) -> Result<Lists> {
     require!(packed.len() < u32::MAX as usize, "the lists are over 4 GB; convert them to Parquet");
     memory::ensure(4.0 * packed.len() as f64, "splitting the lists")?;
-    let blocks = parallel::map(texts::blocks(packed, 0, 0), |block| {
-        let (data, mut lists) = (&packed[block], Lists::default());
-        if data.ends_with(&[0]) && syntax.is_plain(data) {
-            syntax.parse_plain(data, &mut lists);
-            return Ok(lists);
+    let mut all = Lists::default();
+    for spans in texts::waves(&texts::pieces(packed, 0, BLOCK, 0)) {
+        let blocks = parallel::map(spans, |span| {
+            Ok(simd::dispatch(
+                #[inline(always)]
+                || syntax.parse_all(&packed[span.clone()]),
+            ))
+        })?;
+        let (mut end, mut tasks) = (all.entries.len(), Vec::new());
+        for block in &blocks {
+            tasks.push(((block, all.texts.absorb(&block.texts, trim)), block.entries.len()));
+            all.tied.extend(block.tied.iter().map(|entry| entry + end as u32));
+            all.broken.extend(block.broken.iter().map(|list| list + all.lengths.len() as u32));
+            all.lengths.extend(&block.lengths);
+            end += block.entries.len();
         }
-        for span in texts::spans(data) {
-            let before = lists.entries.len();
-            if !syntax.parse(data, span, &mut lists) {
-                lists.broken.push(lists.lengths.len() as u32);
-            }
-            lists.lengths.push((lists.entries.len() - before) as u32);
+        if all.entries.capacity() < end {
+            let room = end * packed.len() / spans[spans.len() - 1].end;
+            memory::reserve(&mut all.entries, room + room / 16, "splitting the lists")?;
         }
-        Ok(lists)
-    })?;
-    let sizes = || blocks.iter().map(|block| block.entries.len());
-    let entries = memory::zeros(sizes().sum(), 1, "splitting the lists")?;
-    let (mut all, mut tables, mut before) = (Lists { entries, ..Lists::default() }, Vec::new(), 0);
-    for block in &blocks {
-        parallel::check()?;
-        tables.push(all.texts.absorb(&block.texts));
-        all.tied.extend(block.tied.iter().map(|entry| entry + before));
-        all.broken.extend(block.broken.iter().map(|list| list + all.lengths.len() as u32));
-        all.lengths.extend(&block.lengths);
-        before += block.entries.len() as u32;
+        memory::extend(
+            &mut all.entries,
+            tasks,
+            "splitting the lists",
+            |(block, table), output| {
+                output
+                    .iter_mut()
+                    .zip(&block.entries)
+                    .for_each(|(out, &code)| *out = table[code as usize]);
+                Ok(())
+            },
+        )?;
     }
-    let outputs = parallel::split(&mut all.entries, sizes());
-    parallel::map(blocks.iter().zip(tables).zip(outputs), |((block, table), output)| {
-        output.iter_mut().zip(&block.entries).for_each(|(out, &code)| *out = table[code as usize]);
-        Ok(())
-    })?;
     Ok(all)
 }

@@ -4,6 +4,7 @@
 //! spellings and never a row. `ballots` then applies that interpretation to every row.
 
 pub mod ballots;
+pub mod cells;
 pub mod delimited;
 pub mod file;
 pub mod lists;

@@ -7,21 +7,31 @@ use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use wide::u8x16;
+
 use crate::runtime::error::Result;
-use crate::runtime::parallel;
+use crate::runtime::{parallel, simd};
+
+pub type Span = Range<usize>;
 
 /// Bytes of text in one parallel task.
 pub const BLOCK: usize = 1 << 20;
+/// Bytes that are cut up at a time. They and their cells' places stay in the cache.
+pub const STRETCH: usize = 1 << 14;
 
 /// No file can be made to collide, since the hash is seeded. Codes do not depend on it.
 static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
+
+/// A text of up to `WHOLE` bytes itself, or else its hash and a word that no text has.
+type Key = [u64; 2];
+const WHOLE: usize = size_of::<Key>();
 
 /// Texts, coded in order of first appearance. Code 0 is the empty text.
 pub struct Texts {
     packed: Vec<u8>,
     starts: Vec<usize>,
-    /// Open addressing, of `(key, code)`; the key 0 marks a free slot.
-    slots: Vec<(u64, u32)>,
+    /// Open addressing, of `(key, code)`; the empty text's marks a free slot.
+    slots: Vec<(Key, u32)>,
     seed: u64,
     /// The least slots for each of the first texts.
     spread: usize,
@@ -36,7 +46,7 @@ impl Default for Texts {
 impl Texts {
     /// A small table that `is_busy` is kept sparse, since each extra probe is a mispredicted branch.
     pub fn new(is_busy: bool) -> Self {
-        let (slots, spread) = (vec![(0, 0); 32], if is_busy { 8 } else { 2 });
+        let (slots, spread) = (vec![([0; 2], 0); 32], if is_busy { 16 } else { 2 });
         Self { packed: vec![0], starts: vec![0, 1], slots, seed: *SEED, spread }
     }
 
@@ -48,55 +58,57 @@ impl Texts {
         &self.packed
     }
 
-    fn span(&self, code: usize) -> Range<usize> {
+    fn span(&self, code: usize) -> Span {
         self.starts[code]..self.starts[code + 1] - 1
     }
 
+    pub fn text(&self, code: u32) -> &[u8] {
+        &self.packed[self.span(code as usize)]
+    }
+
     fn push(&mut self, text: &[u8]) -> u32 {
-        if text.is_empty() {
-            return 0;
-        }
         self.packed.extend_from_slice(text);
         self.packed.push(0);
         self.starts.push(self.packed.len());
         self.count() as u32 - 1
     }
 
-    /// The code of `data[span]`. The bytes around it let a short text be loaded as one word.
+    /// The code of `data[span]`. The bytes after it let a short text be loaded as two words.
     #[inline(always)]
-    pub fn code(&mut self, data: &[u8], span: Range<usize>) -> u32 {
+    pub fn code(&mut self, data: &[u8], span: Span) -> u32 {
         let key = key(data, span.clone(), self.seed);
-        let mut slot = self.home(key);
-        loop {
-            let (found, code) = self.slots[slot];
-            if found == key
-                && (span.len() <= 8 || self.packed[self.span(code as usize)] == data[span.clone()])
-            {
-                return code;
-            }
-            if found == 0 {
-                return self.insert(slot, key, &data[span]);
-            }
-            slot = (slot + 1) & (self.slots.len() - 1);
-        }
+        let (found, code) = self.slots[self.home(key)];
+        let is_found = (found[0] ^ key[0]) | (found[1] ^ key[1]) == 0 && span.len() <= WHOLE;
+        if is_found { code } else { self.search(key, &data[span]) }
     }
 
     #[inline(always)]
-    fn home(&self, key: u64) -> usize {
-        mix(key ^ self.seed) as usize & (self.slots.len() - 1)
+    fn home(&self, [low, high]: Key) -> usize {
+        mix(mix(low ^ self.seed) ^ high) as usize & (self.slots.len() - 1)
     }
 
     #[inline(never)]
-    fn insert(&mut self, slot: usize, key: u64, text: &[u8]) -> u32 {
+    fn search(&mut self, key: Key, text: &[u8]) -> u32 {
+        let mut slot = self.home(key);
+        while let (found, code @ 1..) = self.slots[slot] {
+            if found == key && (text.len() <= WHOLE || self.text(code) == text) {
+                return code;
+            }
+            slot = (slot + 1) & (self.slots.len() - 1);
+        }
+        if text.is_empty() { 0 } else { self.insert(slot, key, text) }
+    }
+
+    fn insert(&mut self, slot: usize, key: Key, text: &[u8]) -> u32 {
         let code = self.push(text);
         self.slots[slot] = (key, code);
         let spread = if self.count() < 128 { self.spread } else { 2 };
         if self.count() * spread > self.slots.len() {
-            let larger = vec![(0, 0); self.slots.len() * 4];
+            let larger = vec![([0; 2], 0); self.slots.len() * 4];
             for entry in std::mem::replace(&mut self.slots, larger) {
-                if entry.0 != 0 {
+                if entry.1 != 0 {
                     let mut slot = self.home(entry.0);
-                    while self.slots[slot].0 != 0 {
+                    while self.slots[slot].1 != 0 {
                         slot = (slot + 1) & (self.slots.len() - 1);
                     }
                     self.slots[slot] = entry;
@@ -106,9 +118,10 @@ impl Texts {
         code
     }
 
-    /// Takes in another's texts, and returns their codes here.
-    pub fn absorb(&mut self, other: &Self) -> Vec<u32> {
-        (0..other.count()).map(|code| self.code(&other.packed, other.span(code))).collect()
+    /// Takes in the part of each of another's texts that `kept` gives, and returns their codes here.
+    pub fn absorb(&mut self, other: &Self, kept: impl Fn(&[u8], Span) -> Span) -> Vec<u32> {
+        let data = &other.packed;
+        (0..other.count()).map(|code| self.code(data, kept(data, other.span(code)))).collect()
     }
 }
 
@@ -127,19 +140,31 @@ fn word(data: &[u8], at: usize) -> u64 {
     }
 }
 
-/// A text of up to eight bytes itself, or else its hash, with a byte that UTF-8 never holds.
 #[inline(always)]
-fn key(data: &[u8], span: Range<usize>, seed: u64) -> u64 {
-    if span.len() <= 8 {
-        let mask = u64::MAX.checked_shr(64 - 8 * span.len() as u32).unwrap_or(0);
-        return word(data, span.start) & mask;
+fn key(data: &[u8], span: Span, seed: u64) -> Key {
+    /// The bytes of a text of each length. Shifts would take a branch.
+    const MASKS: [Key; WHOLE + 1] = {
+        let (mut masks, mut length) = ([[0; 2]; WHOLE + 1], WHOLE);
+        while length > 0 {
+            let mask = u128::MAX >> (8 * (WHOLE - length));
+            (masks[length], length) = ([mask as u64, (mask >> 64) as u64], length - 1);
+        }
+        masks
+    };
+    if let Some([low, high]) = MASKS.get(span.end - span.start) {
+        return match data.get(span.start..span.start + WHOLE) {
+            Some(own) => [word(own, 0) & low, word(own, 8) & high],
+            None => {
+                [word(data, span.start) & low, word(data, data.len().min(span.start + 8)) & high]
+            }
+        };
     }
     let (mut hash, mut at) = (mix(seed ^ span.len() as u64), span.start);
     while at + 8 < span.end {
         hash = mix(hash ^ word(data, at));
         at += 8;
     }
-    mix(hash ^ word(data, span.end - 8)) | 0xFF
+    [mix(hash ^ word(data, span.end - 8)), u64::MAX]
 }
 
 /// The first place from `at` that holds one of `bytes`, or the end. It tests eight at a time.
@@ -160,38 +185,64 @@ pub fn find<const N: usize>(data: &[u8], mut at: usize, bytes: [u8; N]) -> usize
     data.len()
 }
 
-/// Visits each place that holds one of `bytes`. They are found 64 bytes at a time, as a mask, so
-/// that no branch depends on how far apart they are.
+/// How many bytes are `wanted`.
 #[inline(always)]
-pub fn for_each_place(data: &[u8], [a, b]: [u8; 2], mut visit: impl FnMut(usize)) {
-    for (index, chunk) in data.chunks(64).enumerate() {
-        let mut hits = [0_u8; 64];
-        for (hit, &byte) in hits.iter_mut().zip(chunk) {
-            *hit = u8::from((byte == a) | (byte == b));
-        }
-        // The product gathers the low bits of eight bytes in its top byte.
-        let bits = |at: usize| word(&hits, at).wrapping_mul(0x0102_0408_1020_4080) >> 56 << at;
-        let mut mask = (0..8).fold(0, |mask, eighth| mask | bits(8 * eighth));
-        while mask != 0 {
-            visit(64 * index + mask.trailing_zeros() as usize);
-            mask &= mask - 1;
-        }
-    }
+pub fn count(data: &[u8], wanted: u8) -> usize {
+    let hits = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(byte == wanted)).sum::<u8>();
+    let (chunks, rest) = data.as_chunks::<128>();
+    chunks.iter().map(|chunk| usize::from(hits(chunk))).sum::<usize>() + usize::from(hits(rest))
 }
 
-/// Cuts `data[start..]` into pieces of about a `BLOCK`, each ending just after a `terminator`.
-pub fn blocks(data: &[u8], mut start: usize, terminator: u8) -> Vec<Range<usize>> {
-    let mut blocks = Vec::new();
+/// Returns where `data[span]` begins, and then the place after each of its `marks`, in `room`.
+///
+/// They are found 64 bytes at a time, as a mask, and written eight at a time, so that few branches
+/// depend on how far apart they are.
+#[inline(always)]
+pub fn starts<'a>(data: &[u8], span: Span, [a, b]: [u8; 2], room: &'a mut Vec<u32>) -> &'a [u32] {
+    room.resize(room.len().max(span.len() + 9), 0);
+    room[0] = span.start as u32;
+    let mut used = 1;
+    let (chunks, rest) = data[span.clone()].as_chunks::<64>();
+    let mut last = [0xFF; 64]; // No mark, since those are ASCII.
+    last[..rest.len()].copy_from_slice(rest);
+    for (index, chunk) in chunks.iter().chain([&last]).enumerate() {
+        let mask = chunk.as_chunks().0.iter().rev().map(|&part| u8x16::new(part)).map(|part| {
+            (part.simd_eq(u8x16::splat(a)) | part.simd_eq(u8x16::splat(b))).to_bitmask()
+        });
+        let mut mask = mask.fold(0, |mask, part| mask << 16 | u64::from(part));
+        let (first, end) =
+            ((span.start + 64 * index + 1) as u32, used + mask.count_ones() as usize);
+        while used < end {
+            for start in &mut room[used..used + 8] {
+                *start = first.wrapping_add(mask.trailing_zeros());
+                mask &= mask.wrapping_sub(1);
+            }
+            used += 8;
+        }
+        used = end;
+    }
+    &room[..used]
+}
+
+/// Cuts `data[start..]` into pieces of about a `size`, each ending just after a `terminator`.
+pub fn pieces(data: &[u8], mut start: usize, size: usize, terminator: u8) -> Vec<Span> {
+    let mut pieces = Vec::new();
     while start < data.len() {
-        let end = data.len().min(find(data, start + BLOCK, [terminator]) + 1);
-        blocks.push(start..end);
+        let end = data.len().min(find(data, start + size, [terminator]) + 1);
+        pieces.push(start..end);
         start = end;
     }
-    blocks
+    pieces
+}
+
+/// Groups blocks to be read together. Each wave reuses the memory of the last, which spares a page
+/// fault for each 4 kB that the blocks make.
+pub fn waves(blocks: &[Span]) -> impl Iterator<Item = &[Span]> {
+    blocks.chunks(3 * parallel::threads())
 }
 
 /// Where each text lies in packed data.
-pub fn spans(packed: &[u8]) -> impl Iterator<Item = Range<usize>> {
+pub fn spans(packed: &[u8]) -> impl Iterator<Item = Span> {
     let mut start = 0;
     std::iter::from_fn(move || {
         let span = start..find(packed, start, [0]);
@@ -204,12 +255,17 @@ pub fn spans(packed: &[u8]) -> impl Iterator<Item = Range<usize>> {
 pub fn pick<'a>(packed: &'a [u8], codes: &[u32]) -> Vec<&'a [u8]> {
     let (mut at, mut passed) = (0, 0);
     let mut text = |code: u32| {
-        for chunk in packed[at..].chunks(128) {
-            let ends = u32::from(chunk.iter().fold(0_u8, |ends, &byte| ends + u8::from(byte == 0)));
-            if passed + ends >= code {
-                break;
+        for size in [1 << 12, 1 << 7] {
+            for chunk in packed[at..].chunks(size) {
+                let ends = simd::dispatch(
+                    #[inline(always)]
+                    || count(chunk, 0),
+                ) as u32;
+                if passed + ends >= code {
+                    break;
+                }
+                (at, passed) = (at + chunk.len(), passed + ends);
             }
-            (at, passed) = (at + chunk.len(), passed + ends);
         }
         while passed < code && at < packed.len() {
             (at, passed) = (packed.len().min(find(packed, at, [0]) + 1), passed + 1);
@@ -220,21 +276,33 @@ pub fn pick<'a>(packed: &'a [u8], codes: &[u32]) -> Vec<&'a [u8]> {
 }
 
 /// Each packed text after the empty first as an integer, if all are written as a program would.
-pub fn integers(packed: &[u8]) -> Option<Vec<i64>> {
-    let integer = |span: Range<usize>| {
-        let digits = &packed[span];
-        let is_plain = matches!(digits, [b'0'] | [b'1'..=b'9', ..]) && digits.len() <= 18;
-        digits.iter().try_fold(is_plain.then_some(0)?, |value: i64, digit| {
-            digit.is_ascii_digit().then(|| value * 10 + i64::from(digit - b'0'))
-        })
+pub fn integers(packed: &[u8]) -> Result<Option<Vec<i64>>> {
+    let read = |data: &[u8]| {
+        let (mut integers, mut value, mut digits) = (Vec::with_capacity(count(data, 0)), 0, 0);
+        for &byte in data {
+            match byte {
+                0 if digits > 0 => {
+                    integers.push(value);
+                    (value, digits) = (0, 0);
+                }
+                b'0'..=b'9' if digits < 18 && (value > 0 || digits == 0) => {
+                    (value, digits) = (value * 10 + i64::from(byte - b'0'), digits + 1);
+                }
+                _ => return None,
+            }
+        }
+        Some(integers)
     };
-    std::iter::once(Some(0)).chain(spans(packed).skip(1).map(integer)).collect()
+    let blocks = pieces(packed, find(packed, 0, [0]) + 1, BLOCK / 4, 0);
+    let blocks = parallel::map(blocks, |block| Ok(read(&packed[block])))?;
+    let blocks: Option<Vec<_>> = std::iter::once(Some(vec![0])).chain(blocks).collect();
+    Ok(blocks.map(|blocks| blocks.concat()))
 }
 
 /// Each packed text's code among the distinct ones.
 pub fn distinct(packed: &[u8]) -> Result<(Vec<u32>, Texts)> {
     let (mut codes, mut texts) = (Vec::new(), Texts::default());
-    for block in blocks(packed, 0, 0) {
+    for block in pieces(packed, 0, BLOCK, 0) {
         parallel::check()?;
         let data = &packed[block];
         codes.extend(spans(data).map(|span| texts.code(data, span)));

@@ -50,21 +50,41 @@ pub fn filled<I: Send, T: Zeroable + Send, R: Send>(
     what: &str,
     work: impl Fn(I, &mut [T]) -> Result<R> + Sync,
 ) -> Result<(Vec<T>, Vec<R>)> {
+    let mut buffer = Vec::new();
+    extend(&mut buffer, tasks, what, work).map(|results| (buffer, results))
+}
+
+/// Does the same at the end of a `buffer`.
+pub fn extend<I: Send, T: Zeroable + Send, R: Send>(
+    buffer: &mut Vec<T>,
+    tasks: impl IntoIterator<Item = (I, usize)>,
+    what: &str,
+    work: impl Fn(I, &mut [T]) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     let (tasks, lengths): (Vec<I>, Vec<usize>) = tasks.into_iter().unzip();
-    let (len, mut buffer) = (lengths.iter().sum(), Vec::new());
-    let bytes = len as f64 * size_of::<T>() as f64;
-    ensure(bytes, what)?;
-    buffer.try_reserve_exact(len).map_err(|_| refusal(bytes, what, None))?;
-    prefer_huge_pages(buffer.spare_capacity_mut());
+    let len = buffer.len() + lengths.iter().sum::<usize>();
+    if buffer.capacity() < len {
+        reserve(buffer, len, what)?;
+    }
     let pieces = parallel::split(buffer.spare_capacity_mut(), lengths);
     let results = parallel::map(tasks.into_iter().zip(pieces), |(task, piece)| {
         piece.fill_with(MaybeUninit::zeroed);
         // SAFETY: the piece is all zeros, and those are a value of a `Zeroable` type.
         work(task, unsafe { &mut *(std::ptr::from_mut(piece) as *mut [T]) })
     })?;
-    // SAFETY: `map` has run every task, and their pieces make up the first `len` values.
+    // SAFETY: `map` has run every task, and their pieces reach from the old end to `len`.
     unsafe { buffer.set_len(len) };
-    Ok((buffer, results))
+    Ok(results)
+}
+
+/// Gives a buffer room for `len` values in all.
+pub fn reserve<T>(buffer: &mut Vec<T>, len: usize, what: &str) -> Result<()> {
+    let bytes = len as f64 * size_of::<T>() as f64;
+    ensure(bytes, what)?;
+    let more = len.saturating_sub(buffer.len());
+    buffer.try_reserve(more).map_err(|_| refusal(bytes, what, None))?;
+    prefer_huge_pages(buffer.spare_capacity_mut());
+    Ok(())
 }
 
 fn refusal(bytes: f64, what: &str, free: Option<f64>) -> Error {

@@ -163,6 +163,11 @@ pub fn on_worker<T: Send>(is_large: bool, work: impl FnOnce() -> Result<T> + Sen
     Ok(found.into_iter().flatten().next().expect("the first task is the work"))
 }
 
+/// The threads of the job that is running.
+pub fn threads() -> usize {
+    CONTEXT.with_borrow(|context| context.as_ref().map_or(1, |own| own.job.pool.threads()))
+}
+
 /// Cuts `0..len` into ranges of `size`.
 pub fn ranges(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     let size = size.max(1);

@@ -142,13 +142,13 @@ class Column:
         """A code for each row, equal where the stripped cells are, and 0 where it is empty."""
         packed = self.packed if self.is_plain else pack(self.values.str.strip_chars())
         packed = packed.replace("\u00a0".encode(), b" ")
-        return _core.distinct_texts(packed)[0].take(self.codes)
+        return _core.distinct_texts(packed)[0][self.codes]
 
     @cached_property
     def numbers(self) -> Floats:
         """Each row's plain, finite number, or else NaN."""
         numbers = self.values.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
-        return np.where(np.isfinite(numbers), numbers, np.nan).take(self.codes)
+        return np.where(np.isfinite(numbers), numbers, np.nan)[self.codes]
 
     @cached_property
     def repeats(self) -> bool:
@@ -175,8 +175,13 @@ class Column:
         return [cell for cell in self.sample if cell and not words.is_blank(cell)]
 
     @cached_property
+    def sample_words(self) -> list[str]:
+        """The sampled cells in lower case, and empty where they are blank."""
+        return ["" if words.is_blank(cell) else cell.lower() for cell in self.sample]
+
+    @cached_property
     def levels(self) -> set[str]:
-        """The different ones among those."""
+        """The different sampled cells that are not blank."""
         return set(self.filled)
 
     @property
@@ -209,12 +214,12 @@ class Column:
 
     def matches(self, pattern: str) -> Mask:
         """Tell the rows whose stripped cell, in lower case, has a match."""
-        return self.lowered.str.contains(pattern).to_numpy().take(self.codes)
+        return self.lowered.str.contains(pattern).to_numpy()[self.codes]
 
     def meaning(self, known: dict[str, float]) -> Floats:
         """Return the number that each row's word stands for, or NaN."""
         numbers = self.lowered.replace_strict(known, default=np.nan, return_dtype=pl.Float64)
-        return numbers.to_numpy().take(self.codes)
+        return numbers.to_numpy()[self.codes]
 
     def flags(self) -> Floats | None:
         """Return each row's yes or no as 1 or 0, with NaN for a blank, if that is all there is."""
@@ -253,7 +258,7 @@ class Column:
         if self.typed is not None:
             return self.typed.alias(self.name)
         if (integers := _core.integer_texts(self.packed)) is not None and self.codes.all():
-            return pl.Series(self.name, integers.take(self.codes))
+            return pl.Series(self.name, integers[self.codes])
         values = unescaped(self.values.str.strip_chars())
         integers = _core.integer_texts(pack(values.replace("", "0")))
         if integers is not None:
@@ -312,8 +317,7 @@ def sampled(columns: Sequence[Column]) -> Floats:
 
 def sampled_rows(columns: Sequence[Column]) -> list[list[str]]:
     """Return the sampled rows' cells that are not blank, in lower case."""
-    rows = zip(*(column.sample for column in columns), strict=True)
-    return [[cell.lower() for cell in row if cell and not words.is_blank(cell)] for row in rows]
+    return [[*filter(None, row)] for row in zip(*(c.sample_words for c in columns), strict=True)]
 
 
 def share_distinct(rows: Iterable[Sequence[str]]) -> float:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from rankmix._base.text import counted
 from rankmix._base.types import Codes
 from rankmix.errors import RankmixError
 from rankmix.io import words
-from rankmix.io.column import Column, joined
+from rankmix.io.column import Column
 from rankmix.io.contents import Contents
 from rankmix.io.header import HEAD_ROWS, Header
 from rankmix.io.options import ReadOptions
@@ -29,7 +29,7 @@ def read(contents: Contents, options: ReadOptions) -> Sheet:
     text, separator = contents.data, options.separator or {"tsv": "\t"}.get(contents.format)
     if hint := re.match(rb'"?sep=([^\r\n"\x80-\xff])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):
         separator, text = separator or hint[1].decode(), text[hint.end() :]
-    head = cache(partial(_head, text))
+    head = cache(lambda mark: _core.head_rows(text, ord(mark), HEAD_ROWS))
     separator = separator or _separator(text, head)
     rows, sizes = head(separator)
     if not rows:
@@ -61,15 +61,6 @@ def read(contents: Contents, options: ReadOptions) -> Sheet:
             note = f"Left out {counted(is_long.sum(), 'odd row')}, with too many cells."
             sheet = sheet.but(columns=sheet.columns[:width]).take(~is_long, note)
     return header.finish(sheet)
-
-
-def _head(text: bytes, separator: str) -> tuple[list[list[str]], Codes]:
-    cells, _, widths = _core.split_delimited(text, ord(separator), 0, HEAD_ROWS)
-    if not len(widths):
-        return [], widths
-    whole = joined([Column(*column) for column in cells])
-    texts = np.array([*map(str.strip, whole.packed.decode().split("\0"))], object)
-    return texts[whole.codes].reshape(len(widths), -1).tolist(), widths
 
 
 def _separator(text: bytes, head: Head) -> str:

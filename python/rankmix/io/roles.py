@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from rankmix.data.rows import Grouping, Rows
 from rankmix.data.times import SwappableDateError, as_times
 from rankmix.errors import RankmixError, RowError, cure, warn
 from rankmix.io import labels, words
-from rankmix.io.column import Column, keyed, pack, span
+from rankmix.io.column import Column, keyed, pack, span, without
 from rankmix.io.marks import DROPPED, Ballots
 from rankmix.io.options import ReadOptions
 from rankmix.io.sheet import Sheet
@@ -35,9 +36,10 @@ def stated(sheet: Sheet, options: ReadOptions) -> dict[str, list[Column]]:
 
 def spare(sheet: Sheet, options: ReadOptions, used: list[Column] | None = None) -> list[Column]:
     """Return the columns that have no role and are not `used`, even under another spelling."""
-    taken = [*(used or ()), *(c for own in stated(sheet, options).values() for c in own)]
-    respelt = {(id(column.codes), column.name) for column in taken}
-    return [column for column in sheet.columns if (id(column.codes), column.name) not in respelt]
+    found = stated(sheet, options)
+    respelt = {id(column.codes) for column in found["voter"] + found["time"]}
+    free = without(sheet.columns, chain(used or (), *found.values()))
+    return [column for column in free if id(column.codes) not in respelt]
 
 
 def tasks(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Column]:
@@ -174,7 +176,7 @@ def _times(sheet: Sheet, column: Column, options: ReadOptions) -> pl.Series:
             ways = cure("; pass {dates} if the day is first, or ", dates="dmy")
             ways += cure("{dates} if the month is", dates="mdy")
             raise RowError(error.row, error.problem.rpartition(";")[0] + ways) from None
-    return times.gather(index.take(column.codes))
+    return times.gather(index[column.codes])
 
 
 def with_traits(

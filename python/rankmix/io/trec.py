@@ -15,7 +15,7 @@ _NAMES = ("topic", "iteration", "document", "rank", "score", "tag")
 
 def sheet(contents: Contents, _: object = None) -> Sheet:
     """Read a run as trec_eval does: only spaces split fields, and those past the sixth are lost."""
-    cells, lines, _ = _core.split_delimited(contents.data.replace(b'"', b"\xff"), ord(" "))
+    cells, lines, _ = _core.split_delimited(contents.data.replace(b'"', b"\xff"), ord(" "), 0)
     named = zip(cells, _NAMES, strict=False)
     columns = [Column(codes, own.replace(b"\xff", b'"'), name) for (codes, own), name in named]
     run = Sheet(columns, lines, "a TREC run")
