@@ -92,14 +92,6 @@ PLAIN = {
     ),
     "a wrapped list": (lines(lambda i, r: {"rank": [{"ranker": {"rank": r}}]}), FULL),
     "MAIC with no kind": (table("", lambda i, r: ["RNAi", f"s{i}", "RANKED", *r], FULL), FULL),
-    "MaxDiff by numbers": (
-        table(
-            ",".join(f"Pick the best and worst [{x}]" for x in ITEMS),
-            lambda i, r: [{r[0]: 1, r[4]: 2}.get(x, "") for x in ITEMS],
-            FULL,
-        ),
-        [[r[0], r[1:4], r[4]] for r in FULL],
-    ),
     "games under a title": (
         "Club\n\n" + "".join(f'[White "{a}"]\n[Black "{b}"]\n[Result "1-0"]\n' for a, b in PAIRS),
         PAIRS,

@@ -18,6 +18,7 @@ Record = dict[str, Any]
 _CONTESTS: Record = {"a": "item_a", "b": "item_b", "winner": "winner"}
 _CONTESTS["how"] = "a contest for each verdict"
 _LISTS: Record = {"item": "items ranked", "rank": "their ranks", "how": "a ranking for each answer"}
+_PICKS: Record = {"winner": "winner", "worst": "worst"}
 _OF_TASKS = _LISTS | {"unlisted": "unseen"}
 _MALFORMED = (KeyError, TypeError, AttributeError, IndexError, ValueError)
 
@@ -43,7 +44,8 @@ class Export(NamedTuple):
                 raise RankmixError(f"{problem}; mend it, or remove it") from None
         if self.answers is _argilla and asked is None:  # Ticked labels are lists of any length.
             sizes = {q: {len(a["items ranked"]) for _, a in own} for q, own in found.items()}
-            found = {question: own for question, own in found.items() if len(sizes[question]) == 1}
+            named = [*filter(words.ASKS_FOR_ORDER.search, found)]
+            found = {q: found[q] for q in named or found if named or len(sizes[q]) == 1}
         if not (names := list(found)):
             raise RankmixError(f"{self.name} hold no ranking; give some that do")
         by_name = {str(number): own for number, own in enumerate(found.values(), 1)} | found
@@ -125,20 +127,27 @@ def _results(record: Record, kind: str) -> Iterator[tuple[Any, Record]]:
 
 def _ranker(record: Record) -> Iterator[Record]:
     for buckets, about in _results(record, "ranker"):
-        for bucket, items in buckets.items():
+        # Ids that are numbers may only count the task's own items.
+        shown = [item for own in record.get("data", record).values() for item in _rows(own)]
+        titles = {own.get("id"): own.get("title") for own in shown if isinstance(own, dict)}
+        for bucket, ids in buckets.items():
+            items = [titles.get(own) if str(own).isdecimal() else None for own in ids]
+            items = items if all(items) and len(set(items)) == len(items) else ids
             yield _ranked(items) | about | ({"question": bucket} if len(buckets) > 1 else {})
 
 
 def _pairwise(record: Record, kind: str = "selected") -> Iterator[Record]:
-    # The sides are two fields that differ in their endings. Those that name models come first.
     data = record if "annotation_id" in record else record["data"]
-    ends = ("1", "2"), ("a", "b"), ("A", "B"), ("left", "right")
-    keys = sorted(data, key=lambda key: not re.search("model|system|name", key))
-    pairs = [(k, k.removesuffix(a) + b) for k in keys for a, b in ends if k.endswith(a)]
-    for said, about in _results(record, kind):
-        a, b = [(data[one], data[two]) for one, two in pairs if two in data][0]  # noqa: RUF015
-        (winner,) = said if kind == "choices" else [said if said in ("left", "right") else None]
-        yield {"item_a": a, "item_b": b, "winner": winner, **about}
+    inner = {k: v for own in data.values() if isinstance(own, dict) for k, v in own.items()}
+    tags = {key: any(map(words.TAG.fullmatch, words.tokens(key))) for key in inner | data}
+    sides = {key: own for key, own in (inner | data).items() if tags[key]}
+    for said, about in _results(record, kind) if len(sides) > 1 else ():
+        (pick,) = said if kind == "choices" else [said if said in ("left", "right") else None]
+        yield (
+            sides
+            | about
+            | {"worst" if words.begins_with_worst(about["question"] or "") else "winner": pick}
+        )
 
 
 def _rows(value: Any) -> list[Any]:
@@ -173,8 +182,8 @@ _EXPORTS = (
     Export("the records of AlpacaEval", _alpaca_eval, _CONTESTS | {"is_unordered": True}),
     Export("the records of football.json", _football, _CONTESTS),
     Export("the records of Label Studio", _ranker, _OF_TASKS),
-    Export("the records of Label Studio", _pairwise, _CONTESTS),
-    Export("the records of Label Studio", partial(_pairwise, kind="choices"), _CONTESTS),
+    Export("the records of Label Studio", _pairwise, _PICKS),
+    Export("the records of Label Studio", partial(_pairwise, kind="choices"), _PICKS),
     Export("the records of Argilla", _argilla, _OF_TASKS),
 )
 

@@ -7,10 +7,9 @@ from itertools import filterfalse, pairwise
 import numpy as np
 
 from rankmix._base.text import counted
-from rankmix.errors import RankmixError
 from rankmix.io import words
 from rankmix.io.column import Column, sampled
-from rankmix.io.sheet import Sheet, ensure_filled
+from rankmix.io.sheet import NoRowsError, Sheet, ensure_filled
 
 #: Rows that are looked at, and how far down among them the header may be.
 HEAD_ROWS, _DEEPEST = 150, 30
@@ -147,7 +146,7 @@ class Header:
     def finish(self, sheet: Sheet) -> Sheet:
         """Name the columns of the rows below the header, and leave out what is not data."""
         if not len(sheet):
-            raise RankmixError("there is a header but no rows; add at least one row below it")
+            raise NoRowsError("there is a header but no rows; add at least one row below it")
         width, carried = max(len(sheet.columns), len(self.rows[0])), ""
         ensure_filled(len(sheet), width, len(sheet) * len(sheet.columns))
         empty = np.zeros(len(sheet), np.uint32)

@@ -225,7 +225,12 @@ class _Labels:
 
     def merge_spellings(self, is_item: Mask) -> None:
         """Give labels that fold alike their commonest spelling, unless a row has two of them."""
+        key, plain = pl.col("key"), pl.col("key").str.replace(words.CANDIDATE_NUMBER, "")
+        is_numbered = (key == plain).any().over(plain) & (key.n_unique().over(plain) == 2)
         labels = pl.DataFrame({"name": self.names, "key": self.folded}).with_row_index("label")
+        if self.folded.str.contains(words.CANDIDATE_NUMBER).any():
+            labels = labels.with_columns(key=pl.when(is_numbered).then(plain).otherwise(key))
+        keys = labels["key"]
         name = pl.col("name")
         if (labels := labels.filter(is_item).filter(name.n_unique().over("key") > 1)).is_empty():
             return
@@ -233,7 +238,7 @@ class _Labels:
         codes[own] = labels.select(pl.col("label").first().over("name")).to_series().to_numpy()
         rows = self.rows(codes)
         row = np.repeat(np.arange(len(rows)), rows.lengths())
-        marks = pl.DataFrame({"row": row, "key": self.folded.gather(rows.codes())})
+        marks = pl.DataFrame({"row": row, "key": keys.gather(rows.codes())})
         is_apart = pl.col("key").is_in(marks.filter(marks.is_duplicated())["key"].implode())
         is_odd = (name == name.str.to_uppercase()) | (name == name.str.to_lowercase())
         preference = [-pl.col("uses").sum().over("name"), name.str.len_bytes(), is_odd, "label"]

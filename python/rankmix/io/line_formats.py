@@ -23,10 +23,15 @@ def read_blt(contents: Contents) -> Ballots:
     if re.match(rb"\s*\d+[,;]", data):  # A spreadsheet saved it, with a cell for each number.
         text = pl.col("text").str.strip_chars_end(",;")
         cells = pl.when(text.str.contains(r"^[-\d.,; =]*$")).then(text.str.replace_all("[,;]", " "))
-        lines = lines.with_columns(cells.otherwise(text)).filter(text != "")
+        named = text.str.replace(r'^"*Candidate 1"*,', "0\n").str.replace(
+            r'^"*Candidate \d+"*,', ""
+        )
+        # Scottish councils' ballots have no 0 below them, and number the candidates.
+        lines = lines.with_columns(cells.otherwise(named).str.split("\n"))
+        lines = lines.explode("text", empty_as_null=False).filter(text != "")
     lines = _closed(lines)
     spaced = pl.col("text").str.replace_all(r"\s*=\s*", "=")
-    pattern = rf"{words.BLT_NAME}|\([^)]*\)|\[[^\]]*\]?|[^\s\[]+"
+    pattern = r'"[^"]*"|\([^)]*\)|\[[^\]]*\]?|[^\s\[]+'
     stream = lines.select("line", word=spaced.str.extract_all(pattern))
     stream = stream.explode("word", empty_as_null=False)
     # A 0 ends a ballot, unless it stands first: there it is a weight, or else ends all the ballots.
@@ -103,12 +108,13 @@ def _weighted(stream: pl.DataFrame, candidates: list[str]) -> tuple[pl.DataFrame
 
 def _candidates(lines: list[str], count: int) -> list[str]:
     """Return the names, which are quoted or a line each. A party may follow a quoted name."""
-    found = [words.BLT_NAME.findall(own) * own.startswith('"') or [f'"{own}"'] for own in lines]
-    names = [[quoted[1:-1].replace('""', '"').strip() for quoted in own] for own in found]
+    found = [words.BLT_NAME.findall(own) * own.startswith('"') or [own] for own in lines]
+    names = [[re.sub(r'["\\]"', '"', quoted).strip() for quoted in own] for own in found]
     every = [one for own in names for one in own]
     with_party = sum(len(own) > 1 for own in names[:count])
     # A title, a source and a comment may follow the names.
     has_parties = len(lines) >= count and (len(every) > count + 3 or 2 * with_party > count)
+    has_parties |= len(lines) > count and with_party > 1
     return [own[0] for own in names] if has_parties else every
 
 
@@ -178,7 +184,10 @@ def read_pgn(contents: Contents, _: object) -> Sheet:
     tags = tags.explode("text", empty_as_null=False)
     said = text.str.extract(words.PGN_TAG, 2).str.replace_all(r"\\(.)", "$1")
     tags = tags.with_columns(tag=key.str.to_titlecase().replace("Utcdate", "Date"), value=said)
-    sides, given = {"a": "White", "b": "Black", "winner": "Result"}, ~value.str.contains("^[?*]")
+    sides, given = (
+        {"a": "White", "b": "Black", "winner": "Result"},
+        ~value.str.contains("^[?*]|^0-0$"),
+    )
     fields = {own: value.filter(tag == own, given).first() for own in (*sides.values(), "Date")}
     by_game = tags.group_by("game", maintain_order=True)
     games = by_game.agg(pl.min("line"), **fields, count=(tag == "White").sum())

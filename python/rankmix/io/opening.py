@@ -149,7 +149,7 @@ def _read(data: Any, options: ReadOptions) -> tuple[Rankings, str | None]:
     if len(files) == 1 or all(contents.format == "trec" for contents in files):
         with naming(data):
             return reader.understood(files, options)
-    if not several.are_parts(files[0], options):
+    if not several.are_parts(files, options):
         return several.one_list_each(files, options), None
     sheet = several.joined(files, options)
     with naming(data):

@@ -135,9 +135,6 @@ def _refuse(sheet: Sheet, options: ReadOptions, doubt: str, ways: Sequence[Way])
             faults += [] if fault.cures else [fault.message]
             continue
         is_ordered = data._core.informative().sum() >= max(0.2 * (data.lengths > 0).sum(), 1)
-        if options.is_open and "best" in way and "transpose" not in way and len(data) > 5:
-            # Measures on different scales are in one order in every row.
-            is_ordered &= len(set(map(str, data.take(np.arange(len(data))[:100]).to_lists()))) > 1
         if is_ordered and max(ballots.losses.values(), default=0) <= len(data) / 2:
             spelt = [cure(f"{{{name}}}", **{name: value}) for name, value in changes.items()]
             offers.append(either(", ".join(spelt), " ".join(map(for_shell, spelt)), **changes))

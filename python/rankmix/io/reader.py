@@ -28,7 +28,7 @@ from rankmix.io.layouts.question import LIKELY, SURE
 from rankmix.io.marks import Ballots
 from rankmix.io.options import VERDICTS, ReadOptions
 from rankmix.io.reshaping import reshaped, transposed
-from rankmix.io.sheet import Sheet
+from rankmix.io.sheet import NoRowsError, Sheet
 
 #: The readers of the formats that have no columns.
 _BALLOTS = {"preflib": preflib.read, "blt": line_formats.read_blt}
@@ -102,7 +102,7 @@ def sheet_of(contents: Contents, options: ReadOptions) -> Sheet:
     if contents.format not in _SHEETS:
         raise RankmixError(f"a {contents.format} file holds one poll's ballots; read it alone")
     if not len(sheet := _SHEETS[contents.format](contents, options)) or not sheet.columns:
-        raise RankmixError("there are no rows; give at least one")
+        raise NoRowsError("there are no rows; give at least one")
     return records.of_tool(sheet, options)
 
 

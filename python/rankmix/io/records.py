@@ -17,7 +17,7 @@ from rankmix.errors import RankmixError
 from rankmix.io import exports, words
 from rankmix.io.column import Column
 from rankmix.io.contents import Contents
-from rankmix.io.options import ReadOptions
+from rankmix.io.options import VERDICTS, ReadOptions
 from rankmix.io.sheet import Sheet, ensure_filled
 
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -223,7 +223,10 @@ def _sheet(
         rows, records = export.flattened(records, options.question)
         if silent := size - len(set(rows)):
             notes.append(f"Left out {counted(silent, 'record')} with no answer to the question.")
-        numbers, kind, stated = numbers[rows], export.name, export.options
+        numbers, kind = numbers[rows], export.name
+        stated = {
+            k: own for k, own in export.options.items() if k not in VERDICTS or own in records[0]
+        }
     cells: dict[str, dict[int, Any]] = {}
     for row, record in enumerate(records):
         for name, value in _fields(record if isinstance(record, dict) else {"ranking": record}):

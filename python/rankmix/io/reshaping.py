@@ -7,37 +7,29 @@ import numpy as np
 import polars as pl
 
 from rankmix._base.text import counted
-from rankmix._base.types import Floats, Integers
-from rankmix.data.features import SHOWN_AT
-from rankmix.data.rows import Grouping
 from rankmix.errors import RankmixError, cure
 from rankmix.io import roles, words
 from rankmix.io.column import (
     Column,
-    apart,
     joined,
     keyed,
     levels,
     sampled,
     span,
     stacked,
-    titles,
     without,
 )
-from rankmix.io.layouts import grids, ranks, shown, verdicts
+from rankmix.io.layouts import grids, ranks, shown, sides, verdicts
+from rankmix.io.maxdiff import Reshaped, plan, screens
 from rankmix.io.options import ReadOptions
 from rankmix.io.sheet import MAX_COLUMNS, Sheet
-
-Reshaped = tuple[Sheet, ReadOptions]
-#: The headings of `rankmix.design`.
-_PLAN = ("voter", "row", "position", "item")
 
 
 def reshaped(sheet: Sheet, options: ReadOptions) -> Reshaped:
     """Return a table as the layouts take it."""
     if options.transpose:
         return transposed(sheet, options)
-    sheet = _without_trials(sheet)
+    sheet = _without_mirrors(_without_trials(sheet))
     if options.is_open and sheet.stated:  # A tool's records are those of the question already.
         stated = {k: v for k, v in sheet.stated.items() if getattr(options, k) in (None, False)}
         return sheet, options.asking(**stated, question=None)
@@ -45,7 +37,8 @@ def reshaped(sheet: Sheet, options: ReadOptions) -> Reshaped:
         options = options.but(**verdicts.of_judges(sheet, options))
     if options.judges is not None:
         return _by_judge(sheet, options)
-    shapes = (_plan, _square, _maic, _screens, _studies, _benchmarks) if options.is_open else ()
+    shapes = [plan, _square, _maic, screens, _studies, _benchmarks] if options.is_open else []
+    shapes = shapes or [screens] * options.but(best=None).is_open
     return next(filter(None, (shape(sheet, options) for shape in shapes)), (sheet, options))
 
 
@@ -79,75 +72,44 @@ def transposed(sheet: Sheet, options: ReadOptions) -> Reshaped:
 
 
 def _without_trials(sheet: Sheet) -> Sheet:
-    """Leave out the rows of a Qualtrics survey that are no one's answers."""
+    """Leave out a Qualtrics survey's rows that are no one's answers, and matches yet to come."""
     heads = {(c.above or c.name).replace(" ", "").lower(): c for c in sheet.columns[:30]}
     if (status := heads.get("status")) is None:
         return sheet
     is_qualtrics = not heads.keys().isdisjoint(("responseid", "distributionchannel"))
     is_trial = status.matches(words.TRIALS) | (status.matches(words.TRIAL_CODES) & is_qualtrics)
-    what = f"{counted(is_trial.sum(), 'row')} that {status.title!r} marks as tests"
+    marked, is_trial = (
+        "tests" if is_trial.any() else "not played",
+        is_trial | status.matches(words.UNPLAYED),
+    )
+    what = f"{counted(is_trial.sum(), 'row')} that {status.title!r} marks as {marked}"
     if is_trial.all():
         return sheet.but(f"Kept {what}, as there are no others.")
     return sheet.take(~is_trial, f"Left out {what}.") if is_trial.any() else sheet
 
 
-def _plan(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
-    """Read a plan from `rankmix.design` whose answers were filled in."""
-    by_name = {column.name.lower(): column for column in sheet.columns}
-    if not by_name.keys() >= set(_PLAN):
-        return None
-    own = [sheet.complete(by_name[name]) for name in _PLAN]
-    if not (screens := Grouping.of(keyed(own[:2]))).repeats:
-        return None
-    filled = [column for column in without(sheet.columns, own) if column.ids.any()]
-    ticks = [column for column in filled if column.name.lower() in words.ENDS]
-    said = ticks or [
-        c for c in filled if c.hint in ("rank", "score") or {*c.lowered} & {*words.ENDS}
-    ]
-    if not said or (said[1:] and not ticks):
-        problem = f"may be in any of {titles(said)}" if said else "are not filled in"
-        raise RankmixError(
-            f"the plan's answers {problem}; give one column: 'rank' (1 is best), 'score' (high is "
-            "best), or one that holds the words 'best' and 'worst'"
-        )
-    scores, screen = _answers(sheet, said, screens.index, are_ticks=bool(ticks)), screens.index
-    is_kept = np.bincount(screen, ~np.isnan(scores))[screen] > 0
-    notes, how = [], f"a row for each item on a screen of a plan, and the answers in {span(said)}"
-    if blank := screens.size - len(np.unique(screen[is_kept])):
-        notes.append(f"Left out {counted(blank, 'row')} with no verdict.")
-    about = [c for c in without(filled, said) if not screens.first_differing(pl.Series(c.ids))]
-    made = [Column.made(own[1].name, screen), *own[2:], Column.made("the answers", scores)]
-    long = sheet.but(*notes, columns=[own[0], *made, *about]).take(is_kept)
-    voter, row, position, item, score = long.columns[:5]
-    options = options.filled(voter=voter, features={SHOWN_AT: position}, unlisted="unseen")
-    return long, options.asking(row=row, item=item, score=score, how=how)
-
-
-def _answers(sheet: Sheet, columns: list[Column], screen: Integers, *, are_ticks: bool) -> Floats:
-    """Return a score for each line of a plan, or NaN where it has no answer."""
-    key, ends = columns[0], np.zeros(len(sheet))
-    if are_ticks or {*key.lowered} & {*words.ENDS}:
-        for column in columns:
-            name, valid = column.name.lower(), "1 or x" if are_ticks else "'best' or 'worst'"
-            ticks = {word: tick * words.ENDS.get(name, 0) for word, tick in words.FLAGS.items()}
-            known = ticks | {name: words.ENDS[name]} if are_ticks else words.ENDS
-            ends += column.meaning({**known, "": 0})
-            sheet.refuse(np.isnan(ends), f"; write {valid}, or nothing", column)
-    elif set(np.nan_to_num(numbers := sheet.numbers(key, f"a {key.hint}"))) - {0} == {-1, 1}:
-        ends = np.nan_to_num(numbers)
-    elif key.hint == "score":
-        return numbers
-    else:  # Blanks come last, or in the middle if only the first and last places are given.
-        size, given = np.bincount(screen)[screen], np.bincount(screen, ~np.isnan(numbers))[screen]
-        has_last = (np.bincount(screen, numbers == size)[screen] > 0) & (given <= 2)
-        blanks = np.where(has_last, size - 0.5, np.where(given, 1e9, np.nan))
-        return -np.where(np.isnan(numbers), blanks, numbers)
-    return np.where(np.bincount(screen, ends != 0)[screen] > 0, ends, np.nan)
+def _without_mirrors(sheet: Sheet) -> Sheet:
+    """Count a match once where it is in the logs of both its teams."""
+    columns = [column for column in sheet.columns[:100] if column.name]
+    dates = [c for c in columns if c.is_called(words.EVENT) or c.is_called(words.TIMES["date"])]
+    for rival in (column for column in columns if dates and column.is_called(words.OPPONENT)):
+        for team in [c for c in without(columns, [rival]) if sides.overlap(c, rival) and c.levels][
+            :1
+        ]:
+            pair = pl.DataFrame(
+                {"a": team.stripped(), "b": rival.stripped(), "on": keyed(dates[:1])}
+            )
+            match = "on", pl.min_horizontal("a", "b").alias("low"), pl.max_horizontal("a", "b")
+            is_first = pair.select(pl.col("a") == pl.first("a").over(*match)).to_series().to_numpy()
+            if count := len(sheet) - is_first.sum():
+                note = f"Left out {counted(count, 'row')} that mirror another row's match."
+                return sheet.take(is_first, note)
+    return sheet
 
 
 def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read a table of how often each row's item beat each column's."""
-    if not 2 < len(sheet) <= len(sheet.columns):
+    if not 2 < len(sheet) <= len(sheet.columns) < len(sheet) + 100:
         return None
     # R writes a dot for each space or dash in a heading.
     are_apart = len({words.bare(column.name) for column in sheet.columns}) == len(sheet.columns)
@@ -167,7 +129,10 @@ def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
         # A draw counts a half for each side.
         are_counts = ((counts + counts.T) % 1 == 0).all() and (counts % 0.5 == 0).all()
         are_counts &= (counts >= 0).all() and not counts.diagonal().any()
-        are_wins = (counts != counts.T).any() and grids.fit(others) < 0.95
+        # Each voter gives the same points, or ranks, to the others.
+        given = [np.unique(np.sort(own), axis=0) for own in (counts, counts.T)]
+        are_points = any(len(own) <= len(names) / 4 < len(set(own[0])) for own in given)
+        are_wins = (counts != counts.T).any() and grids.fit(others) < 0.95 and not are_points
         if are_counts and (are_wins or first.says("win.*|won|los.*|beat.*")):
             at = dict(zip(("row", "column"), np.nonzero(counts), strict=True))
             made = [Column.made(name, pl.Series(names)[own]) for name, own in at.items()]
@@ -179,50 +144,12 @@ def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     return None
 
 
-def _screens(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
-    """Read MaxDiff with a question a screen and a column an item, marked as the best or worst."""
-    screens, shown_in = dict[str, list[Column]](), dict[Column, Column]()
-    heads = {(column.above or column.name).upper(): column for column in sheet.columns[:2000]}
-    for column in sheet.columns[:2000]:
-        stem = column.stem or words.split_heading(column.name)[0]
-        # Where the items vary by respondent, each slot has a column that names its own.
-        at = words.MAXDIFF.fullmatch(column.above or column.name)
-        if at and (items := heads.get(f"{at[1]}.{at[2]}_MAXDIFF")):
-            stem, shown_in[column] = f"C{at[1]}", items
-        if stem and len(column.levels) <= 2 and not column.is_aside:
-            screens.setdefault(stem, []).append(column)
-    marks, rest = [], without(sheet.columns, shown_in.values())
-    for stem, own in screens.items():
-        worst = list(filter(words.begins_with_worst, said := levels(own)))
-        has_ends = own[0] in shown_in or re.search(words.BOTH_ENDS, own[0].name)
-        if said in ({"1", "2"}, {"1", "-1"}) and has_ends:
-            worst = list(said - {"1"})
-            note = f"Read 1 as the best of a screen, and {worst[0]} as the worst."
-            sheet = sheet if note in sheet.notes else sheet.but(note)
-        if own[2:] and len(said) == 2 and len(worst) == 1 and apart(own) == 1:
-            rows, rest = np.flatnonzero(np.any([c.ids for c in own], axis=0)), without(rest, own)
-            for c, name in zip(own, ranks.item_names(own), strict=True):
-                label = shown_in[c].stripped()[rows] if c in shown_in else name
-                score = ((c.ids != 0) - 2 * c.stripped().is_in(worst).to_numpy())[rows]
-                cells = {"row of the table": rows + 1, "screen": stem, "item shown": label}
-                marks.append(pl.DataFrame(cells | {"best or worst": score}))
-    if not marks:
-        return None
-    made = pl.concat(marks).sort("row of the table", maintain_order=True)
-    long = sheet.but(columns=rest).take(made[:, 0].to_numpy() - 1)
-    voters = [column for column in long.columns if column.role == "voter" and column.ids.all()]
-    long.columns += (Column.made(series.name, series, keep_type=True) for series in made)
-    row, screen, item, score = long.columns[-4:]
-    options = options.filled(voter=[*voters, row][0], task=screen, unlisted="unseen")
-    how = f"a question for each screen, marked best and worst: {span(without(sheet.columns, rest))}"
-    return long, options.asking(item=item, score=score, how=how)
-
-
 def _maic(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read MAIC's lists: a category, a name, whether it is ranked, a kind, and then the genes."""
     if any(cell.upper().endswith("RANKED") for cell in levels(sheet.columns[2:3])):
-        for row in sheet.columns[0].stripped().str.starts_with("---").arg_true()[:1]:
-            sheet = sheet.take(slice(row), f"Passed over the footer from {sheet.where(row)}.")
+        is_left = sheet.columns[0].matches("^#") | (sheet.columns[0].matches("^---").cumsum() > 0)
+        note = f"Passed over {counted(is_left.sum(), 'line')} of comments or from the dashes down."
+        sheet = sheet.take(~is_left, note) if is_left.any() else sheet
     kinds = {cell.upper().replace("NOT_", "UN") for cell in levels(sheet.columns[2:3])}
     if len(sheet.columns) < 5 or not kinds or not kinds <= {"RANKED", "UNRANKED"}:
         return None
@@ -245,20 +172,20 @@ def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:
     if not judges or None in (options.a, options.b) or options.winner is not None or options.voter:
         raise RankmixError(cure("{judges} needs {a} and {b}, and no {winner} or {voter}"))
     number = Column.made("row of the table", np.arange(len(sheet)) + 1, keep_type=True)
-    sides = shown.slots_of(sheet, options)
-    firsts = keyed([*(tasks or [number]), *sides]).is_first_distinct().to_numpy()
-    how = f"a row for each pair of items ({span(sides)}), and judges' verdicts in {span(judges)}"
+    pair = shown.slots_of(sheet, options)
+    firsts = keyed([*(tasks or [number]), *pair]).is_first_distinct().to_numpy()
+    how = f"a row for each pair of items ({span(pair)}), and judges' verdicts in {span(judges)}"
     kept, notes = [], []
     for judge in judges:
         # Beside each of a crowd's votes, a model's one verdict on the pair is often written again.
-        count = keyed([*(tasks or [number]), *sides, judge]).n_unique()
+        count = keyed([*(tasks or [number]), *pair, judge]).n_unique()
         if is_copied := count == firsts.sum() <= len(sheet) - 20:
             what = f"{judge.title!r} has one verdict on each of {count:,} pairs"
             notes.append(f"{what}; it counts once.")
         kept.append(np.flatnonzero(firsts | (not is_copied)))
-    rest = [c for c in without(sheet.columns, [*judges, *sides]) if c.role != "voter"]
+    rest = [c for c in without(sheet.columns, [*judges, *pair]) if c.role != "voter"]
     rest += [] if tasks or options.task is not None else [number]
-    long = sheet.but(*notes, columns=[*sides, *rest]).take(np.concatenate(kept))
+    long = sheet.but(*notes, columns=[*pair, *rest]).take(np.concatenate(kept))
     names = np.repeat([judge.name for judge in judges], list(map(len, kept)))
     said = stacked([judge.take(rows) for judge, rows in zip(judges, kept, strict=True)])
     said.name = " or ".join(judge.name for judge in judges)

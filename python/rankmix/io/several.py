@@ -26,7 +26,7 @@ from rankmix.io.marks import Ballots, Marks
 from rankmix.io.options import ELECTIONS, ReadOptions
 from rankmix.io.reader import sheet_of
 from rankmix.io.reshaping import transposed
-from rankmix.io.sheet import Sheet
+from rankmix.io.sheet import NoRowsError, Sheet
 from rankmix.io.writer import lists_of
 
 
@@ -36,8 +36,9 @@ def _opened(paths: Any, options: ReadOptions) -> list[Contents]:
     return [Contents(path, options) for path in paths]
 
 
-def are_parts(first: Contents, options: ReadOptions) -> bool:
-    """Tell a part of a table of contests, races or lists from one voter's list."""
+def are_parts(files: list[Contents], options: ReadOptions) -> bool:
+    """Tell the parts of a table of contests, races or lists from voters' lists."""
+    first = next((own for own in files if b"\n" in own.data[:-1]), files[0])  # Not a bare header.
     with suppress(RankmixError), quietly():
         if not options.is_shown and first.format != "trec":
             sheet = sheet_of(first, options)
@@ -54,7 +55,12 @@ def joined(files: list[Contents], options: ReadOptions) -> Sheet:
     sheets, parts = [], dict[tuple[str, str, int], dict[int, Column]]()
     for number, contents in enumerate(files):
         with naming(contents.name):
-            sheets.append(sheet_of(contents, options))
+            try:
+                sheets.append(sheet_of(contents, options))
+            except NoRowsError:
+                sheets.append(
+                    Sheet([], np.empty(0, int), "", notes=[f"{contents.name} has no rows."])
+                )
         seen: Counter[str] = Counter()
         for column in sheets[-1].columns:
             seen[column.name] += 1
@@ -74,7 +80,7 @@ def joined(files: list[Contents], options: ReadOptions) -> Sheet:
     lines = np.concatenate([sheet.lines for sheet in sheets]) + (file << 32)
     notes = [n for own in (*(c.notes for c in files), *(s.notes for s in sheets)) for n in own]
     notes = list(dict.fromkeys(notes))
-    return replace(sheets[0], columns=columns, lines=lines, files=names, notes=notes)
+    return replace(max(sheets, key=bool), columns=columns, lines=lines, files=names, notes=notes)
 
 
 def read_lists(paths: Sequence[File], **options: Any) -> Rankings:

@@ -17,6 +17,10 @@ from rankmix.io.column import Column, titles
 MAX_COLUMNS = 50_000
 
 
+class NoRowsError(RankmixError):
+    """A table is empty, as a day's part of a larger one may be."""
+
+
 class OddRowError(RankmixError):
     """A fault in one row of a table, without which the others might be read."""
 
@@ -157,4 +161,4 @@ class Sheet:
 
     def numbers(self, column: Column, what: str, missing: Iterable[str] = ()) -> Floats:
         """Return those numbers for each row."""
-        return self.parsed(column, what, missing).take(column.codes)
+        return self.parsed(column, what, missing)[column.codes]

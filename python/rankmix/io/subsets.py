@@ -18,7 +18,7 @@ _ROWS, _CELLS, _MAX_WEIGHT = 3000, 100_000, 50
 
 def flagged(data: Rankings, stated: str | None, name: str) -> Rankings:
     """Warn and add `NOTE` if lists look like subsets, unless their meaning was `stated`."""
-    if stated is not None or not look_like_subsets(data, plainly=True):
+    if stated or data.unlisted == "unseen" or not look_like_subsets(data, plainly=True):
         return data
     warn(f"{name}: " + NOTE)
     return data._with(data._core, NOTE)

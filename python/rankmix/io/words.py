@@ -32,7 +32,7 @@ for _name, _entry in tomllib.loads(Path(__file__).with_suffix(".toml").read_text
 _MARKERS = {*_TABLE.BLANKS, *_TABLE.LIKELY_BLANKS, *_TABLE.OVERVOTES}
 _ROLE = Pattern("|".join(f"(?P<{name}>{own})" for name, own in _TABLE.ROLES.items()))
 _NAMED = (own.split("|") for own in (_TABLE.ORDINALS, _TABLE.CARDINALS))
-_COUNTS = {word: count for own in _NAMED for count, word in enumerate(own, 1)}
+_COUNTS = {word: count for own in _NAMED for count, word in enumerate(own, 1)} | {"top": 1}
 
 
 def __getattr__(name: str) -> Any:
@@ -94,7 +94,8 @@ def role(heading: str) -> str | None:
 
 def hint(heading: str) -> str | None:
     """Return the role that a heading's last words suggest, as ``mark_rank`` does a rank."""
-    last = tokens(heading)
+    if _TABLE.FINISH.fullmatch(" ".join(last := tokens(heading))):
+        return "rank"
     # The "id" of "race id" suggests no voter.
     starts = range(len(last) - (last[-1:] == ["id"] and len(last) > 1)) if len(last) < 6 else ()
     found = (role(" ".join(last[start:])) for start in starts)
@@ -130,8 +131,9 @@ def split_heading(heading: str) -> tuple[str, str]:
 @lru_cache(maxsize=1 << 12)
 def place(heading: str) -> Place | None:
     """Find the place that a heading names. Under ``3 points`` it is -3, so that more come first."""
-    if points := re.fullmatch(rf"(?i)(\d{{1,6}}){_TABLE.POINTS}", heading):
-        return Place(-int(points[1]), "points", "place")
+    if points := _TABLE.AWARD.fullmatch(heading[-200:]):
+        before, after = points["before"].strip(), points["after"].strip()
+        return Place(-int(points["n"]), f"{before} points", "number" if before + after else "place")
     question, part = split_heading(" ".join(heading.split()))
     for before, text in ((question, part[-200:]), ("", heading[-200:] if question else "")):
         text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)

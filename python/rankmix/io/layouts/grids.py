@@ -95,6 +95,15 @@ def are_ticks(grid: Floats) -> bool:
     return len(values) == 1 or is_tied or bool(are_boxes and len(grid) > 5)
 
 
+def differ_in_scale(grid: Floats) -> bool:
+    """Tell columns of which some are always far above the others, as a year is beside a count."""
+    lows, highs = np.fmin.reduce(grid), np.fmax.reduce(grid)
+    order = np.argsort(lows)
+    return len(grid) > 5 and bool(
+        (lows[order][1:] > 2 * np.fmax.accumulate(abs(highs[order]))[:-1] + 1).any()
+    )
+
+
 def share_tied(grid: Floats) -> float:
     """Return the share of rows that repeat a number."""
     return float((np.diff(np.sort(grid, axis=1), axis=1) == 0).any(axis=1).mean())

@@ -30,7 +30,7 @@ Syntax = tuple[str, bool]
 def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
     """Return a question for each column that may hold lists."""
     chosen = sheet.named(options.column, "column")
-    columns = chosen or [c for c in columns if not c.is_aside and c.name != "items"]
+    columns = chosen or [c for c in columns if c.is_list or not (c.is_aside or c.name == "items")]
     return [question for column in columns if (question := _question(sheet, column, options))]
 
 
@@ -41,7 +41,7 @@ def _question(sheet: Sheet, column: Column, options: ReadOptions) -> Question | 
     if column.typed is not None and column.is_list:
         # A field of records may be the role in each of a conversation's messages.
         (record, field), rows = words.split_heading(column.name), column.typed[:1000].to_list()
-        is_other = (record and words.role(field) != "item") or column.role == "voter"
+        is_other = (record and words.role(field) != "item") or column.role in ("voter", "score")
         score = SURE if is_named else None if is_other else LIKELY
     elif syntax := _syntax(column, options, is_plain=is_chosen or is_declared):
         score, rows = _score(column, syntax, is_named=is_named, is_alone=is_alone), column.sample

@@ -160,9 +160,11 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
     is_person = voter is None or voter.hint == "voter"
     may_be_slot = is_person and key.is_called(words.EITHER) and not guess.is_race
     may_be_start = guess.is_race and key.says("position|pos|order")
+    is_finish = guess.is_race and key.is_called(words.FINISH)  # Whatever a rating foretold.
     rivals = [
         c
-        for c in ([] if is_stated else others)
+        for c in others
+        if not (is_stated or (is_finish and c.hint != "rank"))
         if may_be_slot or c.hint in ("rank", "score") or (may_be_start and guess.holds_ranks(c))
         if guess.has_rival(c, 1 if may_be_slot and c.hint == "score" else 0.7)
     ]
@@ -239,7 +241,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     are_scores = is_high or is_score or bool((numbers * 2 % 1 > 0).any())
     numbers = -numbers if is_high else numbers + (not are_scores and (numbers == 0).any())
     codes, packed = _core.distinct_texts(item.packed)
-    labels, ranks, firsts = codes.take(item.codes), numbers.take(key.codes), order[starts[:-1]]
+    labels, ranks, firsts = codes[item.codes], numbers[key.codes], order[starts[:-1]]
     holding = words.holding(are_scores=are_scores, is_high=is_high)
     notes = [f"a row for each voter and item ({item.title!r}), with {holding} in {key.title!r}"]
     ballots = Ballots([], unpack(packed), lambda n: f"the ranking from {sheet.where(firsts[n])}")
@@ -262,7 +264,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
         notes.append(f"Read {some(unknown)} as saying nothing of the item: it is unseen.")
     if count := (is_unranked & (labels != 0)).sum():
         notes.append(f"Left unlisted the items of {counted(count, 'row')} with no {key.title!r}.")
-    ballots.columns = [Marks.of_rows(labels.take(order), np.diff(starts), ranks.take(order))]
+    ballots.columns = [Marks.of_rows(labels[order], np.diff(starts), ranks[order])]
     ballots.rows, ballots.runs = firsts, (order, starts)
     ballots.notes, ballots.may_tie = notes, True
     ballots.are_text, ballots.are_scores = item.is_text, are_scores or guess.is_race

@@ -17,7 +17,7 @@ from rankmix.io import words
 from rankmix.io.column import Column, joined, levels, pack, sampled, span, without
 from rankmix.io.layouts import grids
 from rankmix.io.layouts.grids import GAIN, GOOD, fit
-from rankmix.io.layouts.question import CERTAIN, TURNED, Question, Way
+from rankmix.io.layouts.question import CERTAIN, POSSIBLE, TURNED, Question, Way
 from rankmix.io.marks import Ballots, Marks, starts_of
 from rankmix.io.options import ReadOptions
 from rankmix.io.sheet import Sheet
@@ -181,6 +181,7 @@ def judged(
     is_faint = score >= 0.58 and not asks_scores and are_distinct and (has_all or len(grid) < 6)
     if is_stated or named or (is_faint and sheet.has_header):
         return question.sure_if(False)
+    ends = [] if grids.differ_in_scale(grid) and not options.transpose else ends
     if are_distinct and all(words.place(c.name) and c.repeats for c in columns):
         ends.append(("each column is a place and holds items", {"layout": "places", **which}))
     if are_distinct and len(columns) == 2 and columns[0].levels & columns[1].levels:
@@ -198,13 +199,14 @@ def _board(sheet: Sheet, question: Question, options: ReadOptions) -> Question |
     if not names or (options.best and not is_headed):
         return None
     turns: list[Way] = [TURNED, ("each row is a voter", {"voter": names[0]})]
+    is_turned = (is_headed and not options.best) or grids.differ_in_scale(sampled(question.columns))
     ways = [
         (f"{meaning}, {end} is best", way | {"best": end})
         for end in ([options.best] if options.best else ["high", "low"])
-        for meaning, way in turns[: 1 if is_headed and not options.best else 2]
+        for meaning, way in turns[: 2 - is_turned]
     ]
     doubt = f"{span(question.columns)} hold scores, and {span(names[:1])} may name the items"
-    return question.doubted(doubt, *ways)
+    return question.doubted(doubt, *ways, score=POSSIBLE)
 
 
 def item_names(columns: list[Column]) -> list[str]:

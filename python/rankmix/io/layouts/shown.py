@@ -81,13 +81,14 @@ def slot_words(columns: list[Column], slots: list[Column], tie: object = None) -
         known |= {word[0]: known[word] for word in ("home", "away") if word in known}
         known = {"d": 2, "x": 2, "t": 2} | known
         known |= dict.fromkeys(("w", "win", "won"), 0) | dict.fromkeys(("l", "loss", "lost"), 1)
+    phrase = words.SLOT_PHRASE + f"|{words.SIDE_PHRASE}" * is_pair
 
     def slot_of(cell: str) -> int | None:
         if is_pair and (slot := 2 if TIE.match(cell) else by_score(cell)) is not None:
             return slot
         after = rf"(?<=^[wldt])(?:,? +{words.SCORE}.*|/[wldt]$)|\.0$"  # As in "L 0-2".
         whole = "_".join(re.findall(r"^-|[^\W_]+", re.sub(after, "", cell[:200].lower())))
-        is_phrase = re.fullmatch(r"[a-z]+_[a-h]|[a-z]+_(?:wins?|won|better|is_better)", whole)
+        is_phrase = re.fullmatch(phrase, whole)
         parts = re.sub("_(?:win|won)$", "", whole).split("_")
         named = {known[part] for part in parts if part in known} - {len(slots)}
         return known.get(whole, named.pop() if is_phrase and len(named) == 1 else None)

@@ -44,10 +44,33 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
         is_only = is_only and not (won.numbers % 1 > 0).any()
         if (are_ids or is_only) and not are_records and apart([won, lost]) >= 0.8:
             yield [won, lost]
+    ids = [column for column in columns if column.is_numeric and len(column.levels) > 3]
+    for verdict in (column for column in ids if column.says(f"{words.WON}|{words.LOST}")):
+        named = [c for c in without(ids, [verdict]) if 0.1 < share_of_labels(verdict, [c]) < 0.9]
+        yield from [named] * (len(named) == 2 and share_of_labels(verdict, named) >= 0.9)
     for stem, group in families(columns, words.TAG).items():
         are_ids = re.fullmatch(rf"(?:{words.THINGS})?(?:id)? ?", stem)
         if (are_ids or not any(column.is_numeric for column in group)) and apart(group) >= 0.8:
             yield group
+
+
+def parts(column: Column) -> list[Column]:
+    """Return a column for each of a cell's few items, unless the heading says they are ranked."""
+    found = []
+    if column.typed is not None and column.is_list:
+        lists = column.typed.arr if isinstance(column.typed.dtype, pl.Array) else column.typed.list
+        is_ranked = column.role == "list" or words.ASKS_FOR_ORDER.search(column.name)
+        size = 0 if is_ranked else int(lists.len().fill_null(0).to_numpy().max())
+        found = [lists.get(n, null_on_oob=True) for n in range(size if 1 < size <= 8 else 0)]
+    elif len(column.levels) > 2 and all(words.BOUT.match(cell[:200]) for cell in column.levels):
+        found = column.stripped().str.extract_groups(words.BOUT).struct.unnest().get_columns()
+    return [Column.made(f"side {tag}", own) for tag, own in zip("abcdefgh", found, strict=False)]
+
+
+def merit(slots: list[Column]) -> tuple[float, bool, bool, bool]:
+    """Prefer the items to a fact about them, which two sides may share, and to their own texts."""
+    (a, b), is_named = slots[:2], slots[0].says("name|model|system|item|player|team")
+    return apart([a, b]), is_named, not a.is_numeric, overlap(a, b)
 
 
 def won_and_lost(columns: list[Column]) -> dict[str, tuple[list[Column], list[Column]]]:
@@ -122,7 +145,7 @@ def log_lengths(columns: list[Column], slots: list[Column]) -> tuple[Floats, lis
         texts = column.lowered.str.replace(r"^([1-9]\d{0,2})\W(\d{3})$", "$1$2")
         sizes = texts.cast(pl.Float64, strict=False).to_numpy()
         sizes = np.where(np.isfinite(sizes) & (sizes >= 0), sizes, np.nan)
-        own = np.log1p(sizes).take(column.codes)
+        own = np.log1p(sizes)[column.codes]
         logs |= {column: own} if np.isnan(own).mean() < 0.8 else {}
     lengths = by_slot(list(logs), slots)
     return np.array([logs[column] for column in lengths]), lengths

@@ -52,7 +52,8 @@ def detect(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Qu
         named = {k: sheet.named(getattr(options, k), k) for k in ("a", "b", "shown", *VERDICTS)}
         stated = Question("contests", {name: own for name, own in named.items() if own})
         is_open = not (named["a"] or named["b"] or named["shown"])
-        slots = next(sides.candidates(without(columns, stated.columns)), None) if is_open else None
+        free = without(columns, stated.columns) if is_open else []
+        slots = max(islice(sides.candidates(free), _MOST_TRIED), key=sides.merit, default=None)
         pair = _proposal(sides.in_order(slots)).options if slots else {}
         found = [stated._replace(options=pair | stated.options)]
     else:
@@ -70,13 +71,8 @@ def _best(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Que
     found = [own for slots in tried if (own := _question(sheet, slots, columns, options))]
     # Two columns that are the verdict on other items are no contest of their own.
     found = [q for q in found if not any({*q.columns} < {*other.columns} for other in found)]
-
-    def merit(question: Question) -> tuple[int, float, bool]:
-        """Prefer the items to a fact about them, such as their maker, which two sides may share."""
-        pair, score = question.columns[:2], POSSIBLE if question.doubt else question.score
-        return score, apart(pair), pair[0].says("name|model|system|item|player|team")
-
-    if (best := max(found, key=merit, default=None)) is None or best.doubt:
+    best = max(found, key=lambda q: (q.score * (not q.doubt), sides.merit(q.columns)), default=None)
+    if best is None or best.doubt:
         return [best] if best else []
     pair = best.columns[:2]
     texts = [c for c in without(columns, best.columns) if c.filled and not c.is_numeric]
@@ -103,17 +99,20 @@ def _teams(columns: list[Column]) -> list[Question]:
 
 
 def _bouts(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
-    """Try as the two sides the halves of cells such as ``Ann vs. Bo``."""
-    for column in columns[:50]:
-        if len(column.levels) > 2 and all(words.BOUT.match(cell[:200]) for cell in column.levels):
-            halves = column.stripped().str.extract_groups(words.BOUT).struct.unnest()
-            pair = [Column.made(f"side {tag}", own) for tag, own in zip("ab", halves, strict=True)]
-            for question in _best(sheet, [*pair, *without(columns, [column])], options):
-                if not question.doubt:
-                    how = f"a pair of items in each cell of column {column.title!r}, and the "
-                    how += f"verdict in {span(_said(question))}"
-                    named = {"halved": column, "how": how}
-                    return [question._replace(options=question.options | named)]
+    """Try as the items shown the parts of cells such as ``Ann vs. Bo`` or ``["Ann", "Bo"]``."""
+    for column in columns[:50] if columns[1:] else ():
+        slots, others, where = sides.parts(column), without(columns, [column]), span([column])
+        for question in _best(sheet, [*slots, *others], options) if slots else ():
+            if not question.doubt and not (column.is_list and _agrees(question, slots)):
+                how = f"the items shown in each cell of {where}, and the verdict in "
+                named = {"halved": column, "how": how + span(_said(question))}
+                return [question._replace(options=question.options | named)]
+            said = [c for c in others if _end(c) or not c.is_numeric]
+            said = [c for c in said if _is_pick(c, slots) or (_end(c) and shown.is_result(c))]
+            if column.is_list and any(sides.share_of_labels(c, slots[:1]) < 0.9 for c in said):
+                doubt = f"{span(said)} may be a verdict on the items in {where}"
+                way = "the lists run from the best", {"column": column}
+                return [question.doubted(doubt, way, score=CERTAIN)]
     return []
 
 
@@ -154,8 +153,8 @@ def _question(
     sheet: Sheet, slots: list[Column], columns: list[Column], options: ReadOptions
 ) -> Question | None:
     is_pair, after = len(slots) == 2, max(map(columns.index, slots))
-    asks = words.ASKS_FOR_ORDER.search
-    placed = [not s.name or words.worded_place(s.name) or asks(s.name) for s in slots]
+    signs = words.worded_place, words.ASKS_FOR_ORDER.search, words.AWARD.fullmatch
+    placed = [not slot.name or any(sign(slot.name[-200:]) for sign in signs) for slot in slots]
     # Headings such as "red 1", "red 2", "blue 1" and "blue 2" make two sides.
     counts = map(Counter, zip(*(slot.tokens for slot in slots), strict=False))
     varied = [own for own in counts if len(own) > 1]
@@ -188,7 +187,8 @@ def _question(
             found.append(verdict._replace(options=verdict.options | _proposal(written).options))
     surest = max((verdict.score for verdict in found), default=POSSIBLE)
     rivals = [verdict for verdict in found if verdict.score == surest]
-    if surest == SURE and len(rivals) == 1 and not all(placed):
+    is_won = is_pair and any(column.says(words.WON) for own in rivals for column in _said(own))
+    if surest == SURE and len(rivals) == 1 and (is_won or not all(placed)):
         said = [c for c in others if words.AGAINST_LOCAL.keys() & set(map(str.lower, c.levels))]
         is_trial = said and slots[2:] and options.local is None and not options.features
         local = {"local": sides.by_slot(said, slots)} if is_trial else {}
@@ -239,6 +239,11 @@ def _doubted(
     if not left and are_sides:  # No side always won beside an unread verdict, or among fixtures.
         left = [c for c in without(sheet.columns, slots) if c.filled and c.is_called(words.VERDICT)]
         ways = [] if left or slots[0].says(words.HOME) else ways
+    for given in [c for c in sheet.columns if c.hint == "score" and c.is_numeric and not rivals][
+        :1
+    ]:
+        way = {"voter": slots[0], "item": slots[1], "score": given}
+        left, ways = [given], [("the first scores the second", way)] * are_sides
     why = f"since {span(left)} could hold a verdict on them" if left else "and no verdict was found"
     # Numbers that merely lie beside them may belong to another question.
     left = [c for v in rivals if v.score > POSSIBLE or "scores" not in v.options for c in _said(v)]
@@ -269,7 +274,7 @@ def _is_score(column: Column) -> bool:
 
 def _verdicts(slots: list[Column], others: list[Column], options: ReadOptions) -> list[Question]:
     """Return each of the other columns, or group of them, that could be the verdict."""
-    picks = [column for column in others if _is_pick(column, slots)]
+    picks = [column for column in others if column.role != "voter" and _is_pick(column, slots)]
     found = [*_orders(slots, picks, others, options), *_numbers(slots, others)]
     groups = [_said(verdict) for verdict in found if verdict.score > POSSIBLE]
     picks = without(picks, [column for group in groups if group[1:] for column in group])
@@ -329,7 +334,11 @@ def _numbers(slots: list[Column], others: list[Column]) -> Iterator[Question]:
             yield _kind_of_numbers(slots, stem, group, numeric)
     for start in range(len(numeric) - len(slots) + 1):
         run = numeric[start : start + len(slots)]
-        if len(slots) == 2 or grids.fit(sampled(run)) >= grids.GOOD:
+        are_alike = not any(
+            c.name and c.role == "other" for c in run
+        ) and not grids.differ_in_scale(sampled(run))
+        if are_alike if len(slots) == 2 else grids.fit(sampled(run)) >= grids.GOOD:
+            run = run[::-1] if run[0].says("against|conceded|allowed|ga") else run
             yield _kind_of_numbers(slots, "", run, [])
     for column in others if len(slots) == 2 else []:
         if len(column.levels) > 1 and shown.is_result(column):

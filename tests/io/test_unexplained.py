@@ -1,0 +1,218 @@
+"""No reading leaves aside a column that contradicts it, or counts a row that is no contest."""
+
+import io
+import json
+
+import pytest
+from tests.io.test_ambiguous_tables import (
+    FULL,
+    ITEMS,
+    PAIRS,
+    SHOWN,
+    TRIOS,
+    advised,
+    is_right,
+    pairs,
+    read,
+    table,
+)
+
+import rankmix as rx
+
+ID = {item: 40 + 7 * number for number, item in enumerate(ITEMS)}
+BY_ID = [[ID[item] for item in pair] for pair in PAIRS]
+
+
+def records(record):
+    return json.dumps(
+        [record(shown, ranking) for shown, ranking in zip(SHOWN[2], PAIRS, strict=True)]
+    )
+
+
+def annotated(data, value, name="said"):
+    def task(shown, ranking):
+        result = {"from_name": name, "value": value(shown.index(ranking[0]))}
+        return {"data": data(*shown), "annotations": [{"completed_by": 1, "result": [result]}]}
+
+    return records(task)
+
+
+def side(won):
+    return {"selected": ("left", "right")[won]}
+
+
+def ranks(word, heading="Rank these"):
+    header = ",".join(f"{heading} [{item}]" for item in ITEMS)
+    return table(header, lambda i, r: [word(r.index(item) + 1) for item in ITEMS], FULL)
+
+
+def race(header, cells):
+    starts = [(n, item, place) for n, r in enumerate(FULL) for place, item in enumerate(r, 1)]
+    return table(header, lambda i, start: [*start[:2], *cells(i, start[2])], starts)
+
+
+def both_logs(row, pair):
+    day, (won, lost) = f"2024-03-{row + 1:02}", pair
+    games = [f"{day},{won},{lost},W", f"{day},{lost},{won},L"]
+    return ["\n".join(games[:: 1 if row % 2 else -1])]
+
+
+READ = {
+    **{
+        header: (pairs(header, lambda a, b, won: [ID[a], ID[b], ID[a if won else b]]), BY_ID)
+        for header in ("First_pokemon,Second_pokemon,Winner", "answer1,answer2,chosen")
+    },
+    **{
+        loser: (pairs(f"left,right,{loser}", lambda a, b, won: [a, b, b if won else a]), PAIRS)
+        for loser in ("not_chosen", "Not Selected", "less_preferred")
+    },
+    "a flag for the right": (pairs("left,right,chose_right", lambda a, b, w: [a, b, 1 - w]), PAIRS),
+    "a list and its winner": (records(lambda s, r: {"models": s, "winner": r[0]}), PAIRS),
+    "a list and its score": (
+        records(lambda s, r: {"players": s, "result": "1-0" if s == r else "0-1"}),
+        PAIRS,
+    ),
+    "a list and its head": (json.dumps([{"items": r, "best": r[0]} for r in TRIOS]), TRIOS),
+    "models beside their texts": (
+        annotated(
+            lambda a, b: {"text1": a * 2, "text2": b * 3, "model1_id": a, "model2_id": b}, side
+        ),
+        PAIRS,
+    ),
+    "nested models": (annotated(lambda a, b: {"meta": {"left_x": a, "right_x": b}}, side), PAIRS),
+    "a choice of the worse": (
+        annotated(
+            lambda a, b: {"model_a": a, "model_b": b},
+            lambda won: {"choices": [f"Answer {2 - won}"]},
+            "worse",
+        ),
+        PAIRS,
+    ),
+    "ranked beside ticks": (
+        json.dumps(
+            [
+                {"responses": {q: [{"value": own, "user_id": 1}] for q, own in answers.items()}}
+                for n, r in enumerate(FULL)
+                for answers in [{"topics": ["p", "q"], "ranking": r[: 4 + n % 2]}]
+            ]
+        ),
+        [r[: 4 + n % 2] for n, r in enumerate(FULL)],
+    ),
+    **{
+        header: (table(header, lambda i, r: r[::-1], TRIOS), TRIOS)
+        for header in ("1 vote,2 votes,3 votes", "Vote 1 pt,Vote 2 pts,Vote 3 pts")
+    },
+    "a top choice": (ranks(lambda n: "Top choice" if n == 1 else f"Choice {n}"), FULL),
+    "a finish and a rating": (
+        race("race,horse,finish,rating", lambda i, n: [n, i * 37 % 90]),
+        FULL,
+    ),
+    "both teams' logs": (table("date,team,opponent,result", both_logs, PAIRS), PAIRS),
+    "matches to come": (
+        table("home,away,hg,ag,status", lambda i, r: [*r, 2, i % 2, "FINISHED"], PAIRS)
+        + "oak,elm,0,0,SCHEDULED\n",
+        PAIRS,
+    ),
+    "a list commented out": (
+        table("", lambda i, r: ["#" * (i == 1) + "RNAi", i, "RANKED", "GENES", *r], FULL),
+        [FULL[0], *FULL[2:]],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", READ)
+def test_the_whole_table_settles_the_reading(name):
+    text, lists = READ[name]
+    assert is_right(read(text), lists)
+
+
+def marked(best, worst):
+    """Write screens that show the first, the last and one more of each ranking."""
+    numbers = range(1, len(ITEMS) + 1)
+    questions = [f"Which do you like most and least?-{item}" for item in ITEMS]
+    header = f"{','.join(f'Q1_{n}' for n in numbers)},DO-Q-Q1\n{','.join(questions)},Display Order"
+
+    def cells(_, r):
+        shown = "|".join(str(ITEMS.index(item) + 1) for item in r)
+        return [*({r[0]: best, r[2]: worst}.get(item, "") for item in ITEMS), shown]
+
+    return table(header, cells, TRIOS)
+
+
+POINTS = [12, 8, 5, 1]
+JURIES = [[x for x in ranking if x != jury] for jury, ranking in zip(ITEMS, FULL, strict=False)]
+REFUSED = {
+    "1 for the best": (marked(1, 2), TRIOS),
+    "2 for the best": (marked(2, 1), TRIOS),
+    "5 for the favourite": (ranks(lambda n: 6 - n, "Rank; give 5 to your favourite"), FULL),
+    "5 as the highest": (ranks(lambda n: "5 (Highest)" if n == 1 else 6 - n), FULL),
+    "a finish and a seed": (
+        race("race,athlete,finish,rank", lambda i, n: [n, i * 3 % 5 + 1]),
+        FULL,
+    ),
+    "goals against first": (
+        pairs("team,rival,goals_against,goals_for", lambda a, b, won: [a, b, 2 - won, 1 + won]),
+        PAIRS,
+    ),
+    "a square of points": (
+        table(
+            ",".join(["From", *ITEMS]),
+            lambda i, r: [ITEMS[i], *(POINTS[r.index(x)] if x in r else "" for x in ITEMS)],
+            JURIES,
+        ),
+        JURIES,
+    ),
+    "points from one to another": (
+        table(
+            "giver,taker,points",
+            lambda i, cells: cells,
+            [
+                (a, b, n)
+                for a, r in zip(ITEMS, JURIES, strict=True)
+                for b, n in zip(r, POINTS, strict=True)
+            ],
+        ),
+        JURIES,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_doubt_comes_with_the_right_cure(name):
+    text, lists = REFUSED[name]
+    assert any(is_right(data, lists) for data in advised(text))
+
+
+def test_an_index_of_the_winner_is_not_passed_over():
+    with pytest.raises(rx.RankmixError, match="'winner' may be a verdict"):
+        read(records(lambda s, r: {"models": s, "winner": s.index(r[0])}))
+
+
+@pytest.mark.parametrize(
+    ("names", "items"),
+    [
+        (
+            '0\n"Ann "Bo" Lee"\n"Cy \\"D\\" Ek"\n"Flo"\n"Title"',
+            ['Ann "Bo" Lee', 'Cy "D" Ek', "Flo"],
+        ),
+        ('0\n"Ann" "Red"\n"Cy"\n"Flo" "Blue"\n"Title"', ["Ann", "Cy", "Flo"]),
+        ("".join(f'"Candidate {n}","{x}","Red",\n' for n, x in enumerate("pqr", 1)), [*"pqr"]),
+    ],
+)
+def test_a_ballot_file_s_names_keep_their_numbers(names, items):
+    data = read(("3 1\n4 3 1 0\n" if names[0] == "0" else "3,1,\n4,3,1,\n") + names)
+    assert (data.items, data.to_lists()) == (items, [[items[2], items[0]]])
+
+
+def test_a_candidate_is_one_item_with_or_without_a_number():
+    rows = ["Lee (5931),Dune (1984)", "Dune,Lee", "Kim (4001),Lee", "Kim (4002),Lee", "Kim,Lee"]
+    data = read("\n".join(["1st choice,2nd choice", *rows]))
+    assert data.items == ["Dune", "Dune (1984)", "Kim", "Kim (4001)", "Kim (4002)", "Lee"]
+
+
+@pytest.mark.parametrize("empty", range(3))
+def test_a_day_without_contests_is_noted(empty):
+    days = ["a,b,winner\n" + "p,q,a\nq,r,b\nr,p,a\n" * (day != empty) for day in range(3)]
+    data = rx.read([io.StringIO(day) for day in days])
+    assert len(data) == 6
+    assert any("has no rows" in note for note in data.notes)
