@@ -140,6 +140,8 @@ class Column:
     @cached_property
     def ids(self) -> Codes:
         """A code for each row, equal where the stripped cells are, and 0 where it is empty."""
+        if (integers := _core.integer_texts(self.packed)) is not None and integers.max() < 2**31:
+            return np.append(0, integers[1:] + 1).astype(np.uint32)[self.codes]
         packed = self.packed if self.is_plain else pack(self.values.str.strip_chars())
         packed = packed.replace("\u00a0".encode(), b" ")
         return _core.distinct_texts(packed)[0][self.codes]

@@ -201,11 +201,12 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
 
 def _runs(sheet: Sheet, ids: list[Column]) -> tuple[Integers, Codes]:
     """Return the rows by ranking, in order of first appearance, and where each ranking begins."""
-    codes: Any = [sheet.complete(column).ids for column in ids][0]  # noqa: RUF015
-    codes, order = Grouping.of(keyed(ids)).index if ids[1:] else codes, np.arange(len(sheet))
-    if (codes[1:] < codes[:-1]).any():
-        order = np.argsort(codes.astype(np.int64) << 32 | order)
-        codes = codes[order]
+    codes, *others = [sheet.complete(column).ids for column in ids]
+    order = np.arange(len(sheet))
+    if others or (codes[1:] < codes[:-1]).any():
+        index = Grouping.of(keyed(ids)).index
+        order = np.argsort(index.astype(np.int64) << 32 | order)
+        codes = index[order]
     ends = np.flatnonzero(codes[1:] != codes[:-1]) + 1
     return order, np.concatenate([[0], ends, [len(codes)]]).astype(np.uint32)
 
