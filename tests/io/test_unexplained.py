@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 
 import pytest
 from tests.io.test_ambiguous_tables import (
@@ -216,3 +217,13 @@ def test_a_day_without_contests_is_noted(empty):
     data = rx.read([io.StringIO(day) for day in days])
     assert len(data) == 6
     assert any("has no rows" in note for note in data.notes)
+
+
+@pytest.mark.parametrize("lead", [(), ("study {}",), ("study {}", "no description")])
+def test_rows_of_thousands_of_genes_lose_only_the_cells_that_describe_them(lead):
+    draw, genes = random.Random(0), [f"G{number}X" for number in range(4000)]
+    lists = [draw.sample(genes, size) for size in (3000, 40, 1500, 700, 9, 2000)]
+    rows = ("\t".join([*(cell.format(n) for cell in lead), *own]) for n, own in enumerate(lists))
+    data = read("\n".join(rows))
+    assert data.to_lists() == lists
+    assert data.voters[1] == ("study 1" if lead else 1)

@@ -24,6 +24,9 @@ from rankmix.io.maxdiff import Reshaped, plan, screens
 from rankmix.io.options import ReadOptions
 from rankmix.io.sheet import MAX_COLUMNS, Sheet
 
+#: Beyond this many columns of names, they are not judged one by one.
+_WIDE = 500
+
 
 def reshaped(sheet: Sheet, options: ReadOptions) -> Reshaped:
     """Return a table as the layouts take it."""
@@ -37,7 +40,11 @@ def reshaped(sheet: Sheet, options: ReadOptions) -> Reshaped:
         options = options.but(**verdicts.of_judges(sheet, options))
     if options.judges is not None:
         return _by_judge(sheet, options)
-    shapes = [plan, _square, _maic, screens, _studies, _benchmarks] if options.is_open else []
+    shapes = (
+        [plan, _square, _maic, _long_lists, screens, _studies, _benchmarks]
+        if options.is_open
+        else []
+    )
     shapes = shapes or [screens] * options.but(best=None).is_open
     return next(filter(None, (shape(sheet, options) for shape in shapes)), (sheet, options))
 
@@ -154,15 +161,36 @@ def _maic(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     if len(sheet.columns) < 5 or not kinds or not kinds <= {"RANKED", "UNRANKED"}:
         return None
     has_kinds = levels(sheet.columns[3:4]).isdisjoint(levels(sheet.columns[4:200]))
-    cells = joined(sheet.columns[3 + has_kinds :]).stripped().reshape((len(sheet), -1))
-    genes = cells.arr.to_list().list.filter(pl.element() != "").alias("genes")
-    steps = sheet.columns[2].meaning({"ranked": 1}) == 1
+    genes, steps = _lists(sheet.columns[3 + has_kinds :]), sheet.columns[2].matches("^ranked")
     places = [np.arange(n) * step + 1 for n, step in zip(genes.list.len(), steps, strict=True)]
     study = replace(sheet.columns[1], name="study", is_made=True)
     made = [study, Column.of(genes), Column.of(pl.Series("places", places))]
     listed = sheet.but(columns=made, kind="MAIC's input", has_header=True)
     how = "a study's list in each row, after the cells that describe it"
     return listed, options.filled(voter="study").asking(item="genes", rank="places", how=how)
+
+
+def _lists(columns: list[Column]) -> pl.Series:
+    cells = joined(columns).stripped().reshape((-1, len(columns)))
+    return cells.arr.to_list().list.filter(pl.element() != "").alias("genes")
+
+
+def _long_lists(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
+    """Read rows of thousands of names, after any cells that are never further down a list."""
+    columns, last = sheet.columns, sheet.columns[-1].name
+    is_wide = len(columns) > max(_WIDE, len(sheet)) and (not last or words.place(last))
+    if not is_wide or any(column.is_numeric for column in columns[5:50]):
+        return None
+    rest, first = _lists(columns[5:]).explode(empty_as_null=False), columns[:5]
+    is_new = [c.levels.isdisjoint(levels(without(first, [c]))) for c in first]
+    is_new = [n and not rest.is_in([*c.levels]).any() for n, c in zip(is_new, first, strict=True)]
+    lead, chance = [*is_new, False].index(False), rest.is_unique().sum() / max(len(rest), 1)
+    if lead == 5 or (lead and (first[0].repeats or chance ** len(sheet) > 0.01)):
+        return None  # The lists may agree on their first items, or share too few to tell.
+    how = f"a column for each place, holding items: {span(columns[lead:])}"
+    listed = sheet.but(columns=[*columns[:lead], genes := Column.of(_lists(columns[lead:]))])
+    named = options.filled(voter=first[0] if lead else "", weight="")
+    return listed, named.asking(column=listed.spelt(genes), how=how)
 
 
 def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:
