@@ -185,11 +185,15 @@ class Normal(ABC):
     def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
         """Return the variances, unless the whole matrix is worth its cost."""
 
+    def in_turns(self, sides: Floats) -> list[Floats]:
+        """Cut rows into as many as can be solved for at once in little memory."""
+        step = max(2**22 // len(self.pattern.diagonal), 2)
+        return np.split(sides, range(step, len(sides), step))
+
     def _through(self, given: Floats, parameters: Integers, share: float) -> Floats:
         """Replace each row by its product with the covariance of some parameters."""
-        step = max(2**22 // (size := len(self.pattern.diagonal)), 2)
-        for rows in np.split(given, range(step, len(given), step)):
-            sides = np.zeros((len(rows), size))
+        for rows in self.in_turns(given):
+            sides = np.zeros((len(rows), len(self.pattern.diagonal)))
             sides[:, parameters] = rows
             rows[:] = self.solve(sides, share)[:, parameters]
         return given

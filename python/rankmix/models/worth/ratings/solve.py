@@ -297,7 +297,9 @@ class Solver:
         pulls = np.zeros((len(self.learned), len(self.x)))
         for pull, prior in zip(pulls, self.learned, strict=True):
             prior.add_pull(pull, self.x, self.variances[prior.name])
-        return self.posterior.solve(pulls, GUESS)
+        for rows in self.posterior.in_turns(pulls):
+            rows[:] = self.posterior.solve(rows, GUESS)
+        return pulls
 
     def _learn(self, determined: Floats) -> None:
         priors, moves = self.learned, self.moves()
