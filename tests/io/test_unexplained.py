@@ -67,6 +67,30 @@ READ = {
         loser: (pairs(f"left,right,{loser}", lambda a, b, won: [a, b, b if won else a]), PAIRS)
         for loser in ("not_chosen", "Not Selected", "less_preferred")
     },
+    "a winner with a no": (
+        pairs("left,right,Best non-fiction", lambda a, b, won: [a, b, a if won else b]),
+        PAIRS,
+    ),
+    "a list and a label": (
+        json.dumps([{"top3": r, "label": 1 + n % 3} for n, r in enumerate(TRIOS)]),
+        TRIOS,
+    ),
+    "points and a flag": (
+        race("game,player,points,result", lambda i, n: [9 - n, int(n == 1)]),
+        FULL,
+    ),
+    "two wins in a day": (
+        table("date,team,opponent,result", lambda i, r: ["2024-03-01", *r, "W"], PAIRS),
+        PAIRS,
+    ),
+    "voters with a status": (
+        table("status,1st,2nd,3rd", lambda i, r: [["Done", "Scheduled"][i % 2], *r], TRIOS),
+        TRIOS,
+    ),
+    "numbered choices": (
+        table("Rank 1 votes,Rank 2 votes,Rank 3 votes", lambda i, r: r, TRIOS),
+        TRIOS,
+    ),
     "a flag for the right": (pairs("left,right,chose_right", lambda a, b, w: [a, b, 1 - w]), PAIRS),
     "a list and its winner": (records(lambda s, r: {"models": s, "winner": r[0]}), PAIRS),
     "a list and its score": (
@@ -80,7 +104,10 @@ READ = {
         ),
         PAIRS,
     ),
-    "nested models": (annotated(lambda a, b: {"meta": {"left_x": a, "right_x": b}}, side), PAIRS),
+    "nested models": (
+        annotated(lambda a, b: {"meta": {"left_model": a, "right_model": b}}, side),
+        PAIRS,
+    ),
     "a choice of the worse": (
         annotated(
             lambda a, b: {"model_a": a, "model_b": b},

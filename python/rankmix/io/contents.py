@@ -64,7 +64,7 @@ class Contents:
         self.format = named or ("csv" if options.separator else self._by_opening())
 
     def _by_opening(self) -> str:
-        opening = self.data[: 1 << 16].lstrip()
+        opening = self.data[: 1 << 16].lstrip() + self.data[max(1 << 16, len(self.data) - 4096) :]
         if re.match(rb"(?i)<(?:!doctype|html|\?xml|table)\b", opening):
             raise RankmixError("it is a web page or XML; save its table as CSV or xlsx")
         found = next(

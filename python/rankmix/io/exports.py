@@ -18,7 +18,7 @@ Record = dict[str, Any]
 _CONTESTS: Record = {"a": "item_a", "b": "item_b", "winner": "winner"}
 _CONTESTS["how"] = "a contest for each verdict"
 _LISTS: Record = {"item": "items ranked", "rank": "their ranks", "how": "a ranking for each answer"}
-_PICKS: Record = {"winner": "winner", "worst": "worst"}
+_PICKS: Record = {"a": 1, "b": 2, "winner": "winner", "worst": "worst"}
 _OF_TASKS = _LISTS | {"unlisted": "unseen"}
 _MALFORMED = (KeyError, TypeError, AttributeError, IndexError, ValueError)
 
@@ -127,27 +127,31 @@ def _results(record: Record, kind: str) -> Iterator[tuple[Any, Record]]:
 
 def _ranker(record: Record) -> Iterator[Record]:
     for buckets, about in _results(record, "ranker"):
-        # Ids that are numbers may only count the task's own items.
+        # Ids that count from 0 or 1 tell only the task's own items apart.
         shown = [item for own in record.get("data", record).values() for item in _rows(own)]
         titles = {own.get("id"): own.get("title") for own in shown if isinstance(own, dict)}
         for bucket, ids in buckets.items():
-            items = [titles.get(own) if str(own).isdecimal() else None for own in ids]
+            counts = {str(number) for number in range(len(titles) + 1)}
+            items = [titles.get(own) if str(own) in counts else None for own in ids]
             items = items if all(items) and len(set(items)) == len(items) else ids
             yield _ranked(items) | about | ({"question": bucket} if len(buckets) > 1 else {})
 
 
 def _pairwise(record: Record, kind: str = "selected") -> Iterator[Record]:
+    # The sides are two fields whose names differ in a tag. Those that name models come first.
     data = record if "annotation_id" in record else record["data"]
     inner = {k: v for own in data.values() if isinstance(own, dict) for k, v in own.items()}
-    tags = {key: any(map(words.TAG.fullmatch, words.tokens(key))) for key in inner | data}
-    sides = {key: own for key, own in (inner | data).items() if tags[key]}
-    for said, about in _results(record, kind) if len(sides) > 1 else ():
+    named = sorted(filter(re.compile("model|system|name").search, inner | data), key=len)
+    keys, data = [*named, *sorted(data, key=lambda key: key.startswith("id"))], inner | data
+    tags = ("0", "1"), ("1", "2"), ("a", "b"), ("A", "B"), ("left", "right")
+    pairs = [
+        (k, re.sub(rf"{a}$|(?:(?<![a-z])|(?=\d)){a}(?=_)", b, k)) for k in keys for a, b in tags
+    ]
+    for said, about in _results(record, kind):
+        sides = [{a: data[a], b: data[b]} for a, b in pairs if a != b and b in data][0]  # noqa: RUF015
         (pick,) = said if kind == "choices" else [said if said in ("left", "right") else None]
-        yield (
-            sides
-            | about
-            | {"worst" if words.begins_with_worst(about["question"] or "") else "winner": pick}
-        )
+        is_loser = words.LOSER.fullmatch(" ".join(words.tokens(about["question"] or "")))
+        yield sides | about | {"worst" if is_loser else "winner": pick}
 
 
 def _rows(value: Any) -> list[Any]:

@@ -23,12 +23,13 @@ def read_blt(contents: Contents) -> Ballots:
     if re.match(rb"\s*\d+[,;]", data):  # A spreadsheet saved it, with a cell for each number.
         text = pl.col("text").str.strip_chars_end(",;")
         cells = pl.when(text.str.contains(r"^[-\d.,; =]*$")).then(text.str.replace_all("[,;]", " "))
-        named = text.str.replace(r'^"*Candidate 1"*,', "0\n").str.replace(
-            r'^"*Candidate \d+"*,', ""
-        )
-        # Scottish councils' ballots have no 0 below them, and number the candidates.
-        lines = lines.with_columns(cells.otherwise(named).str.split("\n"))
-        lines = lines.explode("text", empty_as_null=False).filter(text != "")
+        lines = lines.with_columns(cells.otherwise(text)).filter(text != "")
+        if "0" not in lines["text"]:  # Scottish councils number the names that follow the ballots.
+            ended = text.str.replace(r'^"*Candidate 1"*,', "0\n")
+            lines = lines.with_columns(
+                ended.str.replace(r'^"*Candidate \d+"*,', "").str.split("\n")
+            )
+            lines = lines.explode("text", empty_as_null=False)
     lines = _closed(lines)
     spaced = pl.col("text").str.replace_all(r"\s*=\s*", "=")
     pattern = r'"[^"]*"|\([^)]*\)|\[[^\]]*\]?|[^\s\[]+'
@@ -108,8 +109,10 @@ def _weighted(stream: pl.DataFrame, candidates: list[str]) -> tuple[pl.DataFrame
 
 def _candidates(lines: list[str], count: int) -> list[str]:
     """Return the names, which are quoted or a line each. A party may follow a quoted name."""
-    found = [words.BLT_NAME.findall(own) * own.startswith('"') or [own] for own in lines]
-    names = [[re.sub(r'["\\]"', '"', quoted).strip() for quoted in own] for own in found]
+    lines = [line.replace('\\"', '""') for line in lines]
+    patterns = [words.NICKNAMED if words.NICKNAMED.fullmatch(x) else words.BLT_NAME for x in lines]
+    found = [p.findall(x) * x.startswith('"') or [x] for p, x in zip(patterns, lines, strict=True)]
+    names = [[quoted.replace('""', '"').strip() for quoted in own] for own in found]
     every = [one for own in names for one in own]
     with_party = sum(len(own) > 1 for own in names[:count])
     # A title, a source and a comment may follow the names.

@@ -85,10 +85,9 @@ def _without_trials(sheet: Sheet) -> Sheet:
         return sheet
     is_qualtrics = not heads.keys().isdisjoint(("responseid", "distributionchannel"))
     is_trial = status.matches(words.TRIALS) | (status.matches(words.TRIAL_CODES) & is_qualtrics)
-    marked, is_trial = (
-        "tests" if is_trial.any() else "not played",
-        is_trial | status.matches(words.UNPLAYED),
-    )
+    marked = "tests"
+    if any(column.says(f"{words.HOME}|{words.AWAY}") for column in sheet.columns[:30]):
+        marked, is_trial = "tests or as not played", is_trial | status.matches(words.UNPLAYED)
     what = f"{counted(is_trial.sum(), 'row')} that {status.title!r} marks as {marked}"
     if is_trial.all():
         return sheet.but(f"Kept {what}, as there are no others.")
@@ -97,21 +96,27 @@ def _without_trials(sheet: Sheet) -> Sheet:
 
 def _without_mirrors(sheet: Sheet) -> Sheet:
     """Count a match once where it is in the logs of both its teams."""
-    columns = [column for column in sheet.columns[:100] if column.name]
-    dates = [c for c in columns if c.is_called(words.EVENT) or c.is_called(words.TIMES["date"])]
-    for rival in (column for column in columns if dates and column.is_called(words.OPPONENT)):
-        for team in [c for c in without(columns, [rival]) if sides.overlap(c, rival) and c.levels][
-            :1
-        ]:
-            pair = pl.DataFrame(
-                {"a": team.stripped(), "b": rival.stripped(), "on": keyed(dates[:1])}
-            )
-            match = "on", pl.min_horizontal("a", "b").alias("low"), pl.max_horizontal("a", "b")
-            is_first = pair.select(pl.col("a") == pl.first("a").over(*match)).to_series().to_numpy()
-            if count := len(sheet) - is_first.sum():
-                note = f"Left out {counted(count, 'row')} that mirror another row's match."
-                return sheet.take(is_first, note)
-    return sheet
+    columns, a = [column for column in sheet.columns[:100] if column.name], pl.col("a")
+    rivals = [column for column in columns if column.is_called(words.OPPONENT)]
+    teams = [
+        c for c in without(columns, rivals) if rivals and c.levels and sides.overlap(c, rivals[0])
+    ]
+    dates = [
+        c for c in columns if teams and c.is_called(f"{words.TIMES['date']}|(?:game|match) id")
+    ]
+    if not dates:
+        return sheet
+    results = [column for column in columns if column.says("result|outcome|wl")][:1]
+    lead = sum(1 * column.matches("^w") - column.matches("^l") for column in results)
+    rows = pl.DataFrame({"a": teams[0].stripped(), "b": rivals[0].stripped(), "lead": lead})
+    match = keyed(dates[:1]), pl.min_horizontal(a, "b").alias("c"), pl.max_horizontal(a, "b")
+    is_first, share = a == a.first().over(*match), (a == a.first()).mean().over(*match)
+    is_even = (share == 1) | ((share == 0.5) & (pl.sum("lead").over(*match) == 0))
+    is_kept, is_mirrored = rows.select(is_first, even=is_even)
+    if is_kept.all() or not is_mirrored.all():
+        return sheet
+    note = f"Left out {counted((~is_kept).sum(), 'row')} that mirror another row's match."
+    return sheet.take(is_kept.to_numpy(), note)
 
 
 def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
@@ -177,9 +182,8 @@ def _lists(columns: list[Column]) -> pl.Series:
 
 def _long_lists(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read rows of thousands of names, after any cells that are never further down a list."""
-    columns, last = sheet.columns, sheet.columns[-1].name
-    is_wide = len(columns) > max(_WIDE, len(sheet)) and (not last or words.place(last))
-    if not is_wide or any(column.is_numeric for column in columns[5:50]):
+    is_wide = len(columns := sheet.columns) > max(_WIDE, len(sheet)) and not sheet.has_header
+    if not is_wide or any(column.is_numeric for column in columns[:50]):
         return None
     rest, first = _lists(columns[5:]).explode(empty_as_null=False), columns[:5]
     is_new = [c.levels.isdisjoint(levels(without(first, [c]))) for c in first]

@@ -94,8 +94,7 @@ def role(heading: str) -> str | None:
 
 def hint(heading: str) -> str | None:
     """Return the role that a heading's last words suggest, as ``mark_rank`` does a rank."""
-    if _TABLE.FINISH.fullmatch(" ".join(last := tokens(heading))):
-        return "rank"
+    last = tokens(heading)
     # The "id" of "race id" suggests no voter.
     starts = range(len(last) - (last[-1:] == ["id"] and len(last) > 1)) if len(last) < 6 else ()
     found = (role(" ".join(last[start:])) for start in starts)

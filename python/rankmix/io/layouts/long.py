@@ -160,18 +160,23 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
     is_person = voter is None or voter.hint == "voter"
     may_be_slot = is_person and key.is_called(words.EITHER) and not guess.is_race
     may_be_start = guess.is_race and key.says("position|pos|order")
-    is_finish = guess.is_race and key.is_called(words.FINISH)  # Whatever a rating foretold.
+    finishes = [c for c in numeric if guess.is_race and not is_stated and c.is_called(words.FINISH)]
+    finishes = [c for c in finishes if "0" not in c.levels and guess.holds_ranks(c)]
     rivals = [
         c
-        for c in others
-        if not (is_stated or (is_finish and c.hint != "rank"))
-        if may_be_slot or c.hint in ("rank", "score") or (may_be_start and guess.holds_ranks(c))
+        for c in ([] if is_stated else others)
+        if may_be_slot
+        or c.hint in ("rank", "score")
+        or c in finishes
+        or (may_be_start and guess.holds_ranks(c))
         if guess.has_rival(c, 1 if may_be_slot and c.hint == "score" else 0.7)
     ]
     is_high = key.hint == "score" or any(map(words.RUNS_UPWARD.search, {key.name, *key.levels}))
     kind = "score" if options.score or (is_high and not options.rank) else "rank"
     named: dict[str, Any] = {"layout": "long", "voter": voter or "", "item": item}
     named |= {"task": tasks or ""} if tasks or options.task is None else {}
+    if finishes and key.hint != "rank":  # Whatever a rating foretold.
+        return Question(finishes[0].name, named | {"rank": finishes[0]}, CERTAIN)
     if may_be_slot and [column.role for column in rivals] == ["score"]:
         shown = {features.SHOWN_AT: key} | features.specifications(options.features)
         return Question(key.name, named | {"score": rivals[0], "features": shown}, CERTAIN)

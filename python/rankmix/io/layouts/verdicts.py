@@ -100,7 +100,10 @@ def _teams(columns: list[Column]) -> list[Question]:
 
 def _bouts(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Question]:
     """Try as the items shown the parts of cells such as ``Ann vs. Bo`` or ``["Ann", "Bo"]``."""
+    has_winner = any(column.is_called(words.WON) for column in columns)
     for column in columns[:50] if columns[1:] else ():
+        if column.is_list and not (has_winner or column.is_called(words.LINED_UP)):
+            continue
         slots, others, where = sides.parts(column), without(columns, [column]), span([column])
         for question in _best(sheet, [*slots, *others], options) if slots else ():
             if not question.doubt and not (column.is_list and _agrees(question, slots)):
@@ -256,7 +259,8 @@ def _doubted(
 
 
 def _end(column: Column) -> str | None:
-    return next((end for end in ("worst", "winner") if column.says(words.HEADINGS[end])), None)
+    ends = (end for end in ("worst", "winner") if column.says(words.HEADINGS[end]))
+    return "worst" if column.is_called(words.LOSER) else next(ends, None)
 
 
 def _is_pick(column: Column, slots: list[Column]) -> bool:
