@@ -97,6 +97,7 @@ def test_an_outline_and_passes_give_the_ratings_of_all_the_rows(name, little_mem
     scanned = rx.rate(rx.scan(frame, batch_size=15_000, **roles), teams=teams)
     assert [note.code for note in scanned.notes] == [
         *(note.code for note in held.notes),
+        *["lists-pooled"] * (name == "top-k lists"),
         "outline-of-scan",
     ]
     assert f"all {frame.height:,} rows" in str(scanned.summary())
@@ -141,3 +142,19 @@ def test_a_scan_that_compares_nothing_is_refused(little_memory):
     frame = pl.DataFrame({"r": [[item] for item in range(200)]})
     with pytest.raises(rx.RankmixError, match="no row compares"):
         rx.rate(rx.scan(frame, "r", unlisted="unseen"))
+
+
+@pytest.mark.parametrize("are_tallies", [False, True])
+def test_dated_weights_are_judged_as_in_memory(little_memory, monkeypatch, are_tallies):
+    monkeypatch.setattr(merging, "MOST_CELLS", 10_000)
+    frame = league(0, items=6, rows=ROWS, times=200 if are_tallies else ROWS, drift=0).frame
+    if are_tallies:
+        frame = frame.group_by(*SIDES, "time", maintain_order=True).len("w")
+    else:
+        frame = frame.with_columns(w=np.random.default_rng(0).choice([10, 20, 40, 60], ROWS))
+    roles = SIDES | {"time": "time", "weight": "w"}
+    held, scanned = (rx.rate(own(frame, **roles)) for own in (rx.Rankings.from_pairs, rx.scan))
+    codes = {note.code for note in scanned.notes}
+    assert "outline-of-scan" in codes
+    assert ("weights-of-importance" in codes) != are_tallies
+    assert_frame_equal(*(own.items["item", "low", "high"] for own in (held, scanned)), abs_tol=0.01)

@@ -78,6 +78,13 @@ def outline_of_scan(outline: int, rows: int) -> str:
     )
 
 
+def lists_pooled() -> str:
+    return (
+        "There are too many lists to give each a trust, so all count alike. Any that are random "
+        "draw the ratings towards 0."
+    )
+
+
 def approximate_ratings() -> str:
     return (
         "The model is too large for an exact inverse, so its spreads and intervals are approximate."

@@ -142,7 +142,8 @@ def rate_rows(
     design, notes = chosen_effects(data, effects, default_ties(outline.scan if outline else data))
     design = replace(design, source=outline.scan) if outline else design
     players = None if teams is None else Teams.of(data, teams)
-    sample = Sample.of(data, design.features, players, apart=bool(traits), are_counts=bool(outline))
+    discount = outline.discount() if outline else None
+    sample = Sample.of(data, design.features, players, apart=bool(traits), discount=discount)
     likelihood = _likelihood(sample, design, Rest.of(outline, sample) if outline else None)
     past: Smoother | None
     most = outline.plan.intervals if outline else None
@@ -344,6 +345,10 @@ def _notes(doubt: Evidence, p_value: float) -> Iterator[Note]:
     for name, ids in named.items():
         if ids is not None and likelihood.get(name) is None:
             yield Note("too-sparse", term=name)
+    is_vast = likelihood.rest or isinstance(likelihood, PooledLikelihood)
+    are_lists = likelihood.sample.teams is None and not data._is_contests()
+    if is_vast and are_lists and judges is None and data.times is None:
+        yield Note("lists-pooled")
     if likelihood.sample.discount != 1:
         yield Note("weights-of-importance")
     if likelihood.margins is not None:

@@ -7,6 +7,7 @@ of a voter's with a feature. A row is kept with the chance that fills the quota 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -19,13 +20,14 @@ from rankmix._base.types import Array, Floats, Integers
 from rankmix.data.rankings import Rankings, joined
 from rankmix.data.rows import Rows
 from rankmix.data.scanning.ids import hashed
+from rankmix.data.scanning.merging import MergedRows, TooVariedError
 from rankmix.data.scanning.scan import Scan
 from rankmix.data.times import elapsed
 from rankmix.data.units import is_evidence
 from rankmix.errors import RankmixError
 from rankmix.models.worth.likelihood import width
 from rankmix.models.worth.ratings.drift import HALVINGS, INTERVALS, spaced
-from rankmix.models.worth.ratings.sample import NO_EVIDENCE, distinct
+from rankmix.models.worth.ratings.sample import NO_EVIDENCE, discount_of, distinct, meetings
 
 #: The rows that are kept of each stratum, and the cells that are kept whatever their strata.
 QUOTA, CELLS = 32, 1_000_000
@@ -152,6 +154,13 @@ class Plan:
         part = rows._core.take(kept), rows._facts.take(kept), np.minimum(chances[kept], 1.0)
         return [part] if len(kept) else []
 
+    def met(self, share: float, batch: Rankings) -> MergedRows:
+        """Return all of a batch's rows in a share of the meetings, and its first."""
+        keys = meetings(batch._core, batch._facts).hash_rows().to_numpy()
+        is_kept = (keys < share * 2.0**64) | (np.arange(len(keys)) == 0)
+        unused = tuple(role for role in ("voter", "task") if role not in self.roles)
+        return MergedRows.of(unused, batch._take(np.flatnonzero(is_kept)))
+
     def raked(self, rows: Rankings, chances: Floats, totals: Totals) -> Floats:
         """Weigh the kept rows to about each stratum's true total (Deming & Stephan 1940).
 
@@ -200,6 +209,14 @@ class Outline:
         return cls(
             scan, plan, totals, rows._weighted(plan.raked(rows, np.concatenate(chances), totals))
         )
+
+    def discount(self) -> float:
+        """Judge the weights of dated rows by whole meetings, not by the outline's parts of them."""
+        with suppress(TooVariedError):  # Then a few meetings have very many results.
+            if self.rows.times is not None:
+                share = min(CELLS / 4 / width(self.scan) / len(self.scan), 1.0)
+                return discount_of(*self.scan._fold_rows(partial(self.plan.met, share)).whole())
+        return 1.0
 
     def rows_of(self, role: str, ids: pl.Series) -> Floats:
         """Count all the rows of some voters or tasks."""

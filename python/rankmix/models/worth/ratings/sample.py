@@ -80,11 +80,11 @@ class Sample:
         teams: Teams | None = None,
         *,
         apart: bool = False,
-        are_counts: bool = False,
+        discount: float | None = None,
     ) -> Sample:
         """Keep these features. Equal rows are merged, unless something else tells them apart.
 
-        Dated rows' weights may be taken for their importance, unless they `are_counts`.
+        Dated rows' weights may be taken for their importance, unless a `discount` is given.
         """
         kept, row_of = np.flatnonzero(is_evidence(data)), np.full(len(data), -1)
         by_voter, by_task = data._facts.by_voter, data._facts.by_task
@@ -101,9 +101,10 @@ class Sample:
         row_of[kept] = np.arange(len(kept))
         if not apart and by_voter is None and by_task is None and is_plain:
             rows, row_of[kept] = rows.distinct()
-        is_dated = data.times is not None and not (data.is_survey or are_counts)
-        discount = _discount(rows, data._facts.take(kept)) if is_dated else 1.0
-        weights = weights_of(rows := _scaled(rows, discount))
+        if discount is None:
+            is_dated = data.times is not None and not data.is_survey
+            discount = discount_of(rows, data._facts.take(kept)) if is_dated else 1.0
+        weights = weights_of(rows := scaled(rows, discount))
         if by_voter is None:
             voters = Units(np.arange(len(rows)), weights)
         else:
@@ -148,7 +149,7 @@ class Sample:
         """The rows that the likelihood scores. With teams, `rows` are those of their players."""
         if self.teams is None:
             return self.rows
-        return _scaled(self.teams.data._core.take(self.kept), self.discount)
+        return scaled(self.teams.data._core.take(self.kept), self.discount)
 
     @cached_property
     def backward(self) -> tuple[_core.Rankings, Integers]:
@@ -181,26 +182,30 @@ def _widths(rows: _core.Rankings) -> Integers:
     return lengths if rows.unseen else np.full_like(lengths, rows.n_items)
 
 
-def _scaled(rows: _core.Rankings, factor: float) -> _core.Rankings:
+def scaled(rows: _core.Rankings, factor: float) -> _core.Rankings:
+    """Multiply the rows' weights."""
     return rows if factor == 1 else rows.with_weights(factor * weights_of(rows))
 
 
-def _discount(rows: _core.Rankings, facts: Rows) -> float:
+def meetings(rows: _core.Rankings, facts: Rows) -> pl.DataFrame:
+    """Return each row's time and a key for its rivals. Top-k lists all choose among the same."""
+    keys = rivals(rows) if rows.unseen else np.zeros(len(rows))
+    return pl.DataFrame({"time": facts["time"], "rivals": keys})
+
+
+def discount_of(rows: _core.Rankings, facts: Rows) -> float:
     """Return 1 if dated results were truly repeated, and else scale their weights to Kish's size.
 
     Rivals who met several times at once would not always get the same result. Taken for repeats, a
     match's importance would show the worths swinging wildly.
     """
     ids = {name: own for name in ("voter", "task", "margin") if (own := facts[name]) is not None}
-    # Top-k lists all choose among the same items.
-    keys = rivals(rows) if rows.unseen else np.zeros(len(rows))
-    columns = {"time": facts["time"], "rivals": keys, "result": rows.distinct()[1]}
-    table = pl.DataFrame(columns | ids).with_columns(w=weights_of(rows))
-    results = table.group_by(*columns, *ids).agg(pl.sum("w"))
-    meetings = results.group_by("time", "rivals").agg(pl.col("result").n_unique(), pl.max("w"))
-    is_mixed = meetings["result"].to_numpy() > 1
-    mixed, alike = is_mixed.sum(), (~is_mixed & (meetings["w"].to_numpy() > 1)).sum()
-    if alike < max(REPEATED, COMMON * len(meetings)) or mixed >= CONTRADICTED * (mixed + alike):
+    table = meetings(rows, facts).with_columns(result=rows.distinct()[1], w=weights_of(rows), **ids)
+    results = table.group_by(pl.exclude("w")).agg(pl.sum("w"))
+    met = results.group_by("time", "rivals").agg(pl.col("result").n_unique(), pl.max("w"))
+    is_mixed = met["result"].to_numpy() > 1
+    mixed, alike = is_mixed.sum(), (~is_mixed & (met["w"].to_numpy() > 1)).sum()
+    if alike < max(REPEATED, COMMON * len(met)) or mixed >= CONTRADICTED * (mixed + alike):
         return 1.0
     weights = results["w"].sort().to_numpy()
     return min(float(weights.sum() / np.square(weights).sum()), 1.0)

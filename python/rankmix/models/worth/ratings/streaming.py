@@ -24,7 +24,7 @@ from rankmix.errors import RankmixError
 from rankmix.models.worth.ratings.likelihood import Likelihood, PooledLikelihood
 from rankmix.models.worth.ratings.outline import Outline, Plan
 from rankmix.models.worth.ratings.result import Ratings
-from rankmix.models.worth.ratings.sample import Sample, Units
+from rankmix.models.worth.ratings.sample import Sample, Units, scaled
 from rankmix.models.worth.ratings.teams import Teams
 
 #: The cells that are scored at a time.
@@ -64,6 +64,7 @@ class Scorer:
     rolls: dict[str, Roll]
     #: The separator in teams, and the players.
     teams: tuple[str, Items] | None
+    discount: float
 
     def sums(self, model: partial[Likelihood], of: Sums, batch: Rankings) -> Floats:
         """Add up what is summed `of` the likelihood of some rows."""
@@ -87,8 +88,9 @@ class Scorer:
             teams = replace(teams, players=(rows := teams.players._aligned(self.teams[1])))
         units: Any = {role: roll.units(facts.columns[role]) for role, roll in self.rolls.items()}
         core = rows._core.select_features(list(model.keywords["law"].features))
-        voters = units.get("voter", Units(own, rows.weights))
-        return Sample(rows, core, own, own, voters, units.get("task"), teams, 1.0)
+        voters = units.get("voter", Units(own, rows.weights * self.discount))
+        core = scaled(core, self.discount)
+        return Sample(rows, core, own, own, voters, units.get("task"), teams, self.discount)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +109,8 @@ class Rest:
             if units is not None:
                 rolls[role] = Roll.of(facts.columns[role].gather(sample.kept), units)
         players = None if teams is None else (teams.separator, teams.players._items)
-        return cls(outline, Scorer(outline.plan, outline.rows._core.unseen, rolls, players))
+        unseen = outline.rows._core.unseen
+        return cls(outline, Scorer(outline.plan, unseen, rolls, players, sample.discount))
 
     def __call__(self, likelihood: Likelihood, of: Sums) -> Floats:
         """Return what a sum over the scan's rows has over that of the outline's."""
