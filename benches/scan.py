@@ -106,7 +106,7 @@ def scan_contests():
     return apart(contests, fit_contests)
 
 
-@row("Ratings of those 10⁸ contests, with ties and the first side", slow=True)
+@row("Ratings of those 10⁸ contests, with ties and two effects", slow=True)
 def scan_ratings():
     return apart(contests, rate_contests)
 

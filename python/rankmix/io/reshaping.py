@@ -115,7 +115,7 @@ def _without_mirrors(sheet: Sheet) -> Sheet:
     is_kept, is_mirrored = rows.select(is_first, even=is_even)
     if is_kept.all() or not is_mirrored.all():
         return sheet
-    note = f"Left out {counted((~is_kept).sum(), 'row')} that mirror another row's match."
+    note = f"Left out {counted(int((~is_kept).sum()), 'row')} that mirror another row's match."
     return sheet.take(is_kept.to_numpy(), note)
 
 

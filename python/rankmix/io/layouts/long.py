@@ -211,7 +211,7 @@ def _runs(sheet: Sheet, ids: list[Column]) -> tuple[Integers, Codes]:
     if others or (codes[1:] < codes[:-1]).any():
         index = Grouping.of(keyed(ids)).index
         order = np.argsort(index.astype(np.int64) << 32 | order)
-        codes = index[order]
+        codes = index[order].astype(np.uint32)
     ends = np.flatnonzero(codes[1:] != codes[:-1]) + 1
     return order, np.concatenate([[0], ends, [len(codes)]]).astype(np.uint32)
 
