@@ -2,6 +2,7 @@ import gzip
 import multiprocessing
 import pickle
 import re
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -253,7 +254,10 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_bits(weighted, bad_fi
 
     assert fit_with(files, dask, progress=kill_once) == expected
     assert killed_at == [250]
-    assert not victim.is_running()
+    deadline = time.monotonic() + 20  # The fit can end before the worker is reaped.
+    while victim.is_running():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
     with pytest.raises(rx.RankmixError, match=bad_files[1]):
         len(rx.scan(bad_files[0], executor=dask.get_executor(), batch_size=250))
 
