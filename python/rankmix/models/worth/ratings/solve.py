@@ -127,7 +127,7 @@ class Solver:
     @property
     def _pace(self) -> float:
         """How fast the common scale settles. The more blur, the more of it follows that scale."""
-        if "posterior" in vars(self) and not self.posterior.is_exact:
+        if "posterior" in vars(self) and not self.posterior.finest.is_exact:
             return SLOWEST  # The tastes' variances and the blur then crawl after each other.
         blur = float(self.likelihood.decided(self.x).mean() * self.blur.mean())
         return max((1 + np.pi / 8 * blur) ** -2, SLOWEST)
