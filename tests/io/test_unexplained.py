@@ -254,3 +254,8 @@ def test_rows_of_thousands_of_genes_lose_only_the_cells_that_describe_them(lead)
     data = read("\n".join(rows))
     assert data.to_lists() == lists
     assert data.voters[1] == ("study 1" if lead else 1)
+
+
+def test_days_that_are_all_empty_are_refused():
+    with pytest.raises(rx.RankmixError, match="none of the files has any rows"):
+        rx.read([io.StringIO("a,b,winner\n") for _ in range(2)], a="a", b="b", winner="winner")

@@ -66,6 +66,8 @@ def joined(files: list[Contents], options: ReadOptions) -> Sheet:
             seen[column.name] += 1
             key = column.name.lower(), column.above, seen[column.name]
             parts.setdefault(key, {})[number] = column
+    if not parts:
+        raise RankmixError("none of the files has any rows; give at least one that has")
     columns, sizes = [], list(map(len, sheets))
     for own in parts.values():
         first = next(iter(own.values()))
