@@ -130,8 +130,8 @@ def _ranker(record: Record) -> Iterator[Record]:
         # Ids that count from 0 or 1 tell only the task's own items apart.
         shown = [item for own in record.get("data", record).values() for item in _rows(own)]
         titles = {own.get("id"): own.get("title") for own in shown if isinstance(own, dict)}
+        counts = {str(number) for number in range(len(titles) + 1)}
         for bucket, ids in buckets.items():
-            counts = {str(number) for number in range(len(titles) + 1)}
             items = [titles.get(own) if str(own) in counts else None for own in ids]
             items = items if all(items) and len(set(items)) == len(items) else ids
             yield _ranked(items) | about | ({"question": bucket} if len(buckets) > 1 else {})

@@ -32,7 +32,7 @@ def read_blt(contents: Contents) -> Ballots:
             lines = lines.explode("text", empty_as_null=False)
     lines = _closed(lines)
     spaced = pl.col("text").str.replace_all(r"\s*=\s*", "=")
-    pattern = r'"[^"]*"|\([^)]*\)|\[[^\]]*\]?|[^\s\[]+'
+    pattern = rf"{words.BLT_NAME}|\([^)]*\)|\[[^\]]*\]?|[^\s\[]+"
     stream = lines.select("line", word=spaced.str.extract_all(pattern))
     stream = stream.explode("word", empty_as_null=False)
     # A 0 ends a ballot, unless it stands first: there it is a weight, or else ends all the ballots.
@@ -187,10 +187,8 @@ def read_pgn(contents: Contents, _: object) -> Sheet:
     tags = tags.explode("text", empty_as_null=False)
     said = text.str.extract(words.PGN_TAG, 2).str.replace_all(r"\\(.)", "$1")
     tags = tags.with_columns(tag=key.str.to_titlecase().replace("Utcdate", "Date"), value=said)
-    sides, given = (
-        {"a": "White", "b": "Black", "winner": "Result"},
-        ~value.str.contains("^[?*]|^0-0$"),
-    )
+    sides = {"a": "White", "b": "Black", "winner": "Result"}
+    given = ~value.str.contains("^[?*]|^0-0$")
     fields = {own: value.filter(tag == own, given).first() for own in (*sides.values(), "Date")}
     by_game = tags.group_by("game", maintain_order=True)
     games = by_game.agg(pl.min("line"), **fields, count=(tag == "White").sum())

@@ -40,12 +40,9 @@ def reshaped(sheet: Sheet, options: ReadOptions) -> Reshaped:
         options = options.but(**verdicts.of_judges(sheet, options))
     if options.judges is not None:
         return _by_judge(sheet, options)
-    shapes = (
-        [plan, _square, _maic, _long_lists, screens, _studies, _benchmarks]
-        if options.is_open
-        else []
-    )
-    shapes = shapes or [screens] * options.but(best=None).is_open
+    shapes = [screens] if options.but(best=None).is_open else []  # `best` tells their marks apart.
+    if options.is_open:
+        shapes = [plan, _square, _maic, _long_lists, screens, _studies, _benchmarks]
     return next(filter(None, (shape(sheet, options) for shape in shapes)), (sheet, options))
 
 
@@ -97,14 +94,11 @@ def _without_trials(sheet: Sheet) -> Sheet:
 def _without_mirrors(sheet: Sheet) -> Sheet:
     """Count a match once where it is in the logs of both its teams."""
     columns, a = [column for column in sheet.columns[:100] if column.name], pl.col("a")
-    rivals = [column for column in columns if column.is_called(words.OPPONENT)]
-    teams = [
-        c for c in without(columns, rivals) if rivals and c.levels and sides.overlap(c, rivals[0])
-    ]
-    dates = [
-        c for c in columns if teams and c.is_called(f"{words.TIMES['date']}|(?:game|match) id")
-    ]
-    if not dates:
+    if not (rivals := [column for column in columns if column.is_called(words.OPPONENT)]):
+        return sheet
+    teams = [c for c in without(columns, rivals) if c.levels and sides.overlap(c, rivals[0])]
+    dates = [c for c in columns if c.is_called(f"{words.TIMES['date']}|(?:game|match) id")]
+    if not (teams and dates):
         return sheet
     results = [column for column in columns if column.says("result|outcome|wl")][:1]
     lead = sum(1 * column.matches("^w") - column.matches("^l") for column in results)

@@ -206,12 +206,13 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
 
 def _runs(sheet: Sheet, ids: list[Column]) -> tuple[Integers, Codes]:
     """Return the rows by ranking, in order of first appearance, and where each ranking begins."""
-    codes, *others = [sheet.complete(column).ids for column in ids]
+    codes: Any = [sheet.complete(column).ids for column in ids][0]  # noqa: RUF015
+    if ids[1:] or (codes[1:] < codes[:-1]).any():  # Whole numbers are not coded in that order.
+        codes = Grouping.of(keyed(ids)).index
     order = np.arange(len(sheet))
-    if others or (codes[1:] < codes[:-1]).any():
-        index = Grouping.of(keyed(ids)).index
-        order = np.argsort(index.astype(np.int64) << 32 | order)
-        codes = index[order].astype(np.uint32)
+    if (codes[1:] < codes[:-1]).any():
+        order = np.argsort(codes.astype(np.int64) << 32 | order)
+        codes = codes[order]
     ends = np.flatnonzero(codes[1:] != codes[:-1]) + 1
     return order, np.concatenate([[0], ends, [len(codes)]]).astype(np.uint32)
 

@@ -102,17 +102,18 @@ def _bouts(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Qu
     """Try as the items shown the parts of cells such as ``Ann vs. Bo`` or ``["Ann", "Bo"]``."""
     has_winner = any(column.is_called(words.WON) for column in columns)
     for column in columns[:50] if columns[1:] else ():
-        if column.is_list and not (has_winner or column.is_called(words.LINED_UP)):
+        is_shown = not column.is_list or has_winner or column.is_called(words.LINED_UP)
+        if not (is_shown and (slots := sides.parts(column))):
             continue
-        slots, others, where = sides.parts(column), without(columns, [column]), span([column])
-        for question in _best(sheet, [*slots, *others], options) if slots else ():
+        others, where = without(columns, [column]), span([column])
+        for question in _best(sheet, [*slots, *others], options):
             if not question.doubt and not (column.is_list and _agrees(question, slots)):
                 how = f"the items shown in each cell of {where}, and the verdict in "
                 named = {"halved": column, "how": how + span(_said(question))}
                 return [question._replace(options=question.options | named)]
-            said = [c for c in others if _end(c) or not c.is_numeric]
+            said = [c for c in others if _end(c) or not c.is_numeric] if column.is_list else []
             said = [c for c in said if _is_pick(c, slots) or (_end(c) and shown.is_result(c))]
-            if column.is_list and any(sides.share_of_labels(c, slots[:1]) < 0.9 for c in said):
+            if any(sides.share_of_labels(c, slots[:1]) < 0.9 for c in said):
                 doubt = f"{span(said)} may be a verdict on the items in {where}"
                 way = "the lists run from the best", {"column": column}
                 return [question.doubted(doubt, way, score=CERTAIN)]
@@ -242,9 +243,8 @@ def _doubted(
     if not left and are_sides:  # No side always won beside an unread verdict, or among fixtures.
         left = [c for c in without(sheet.columns, slots) if c.filled and c.is_called(words.VERDICT)]
         ways = [] if left or slots[0].says(words.HOME) else ways
-    for given in [c for c in sheet.columns if c.hint == "score" and c.is_numeric and not rivals][
-        :1
-    ]:
+    scores = (c for c in sheet.columns if c.hint == "score" and c.is_numeric)
+    if not rivals and (given := next(scores, None)):
         way = {"voter": slots[0], "item": slots[1], "score": given}
         left, ways = [given], [("the first scores the second", way)] * are_sides
     why = f"since {span(left)} could hold a verdict on them" if left else "and no verdict was found"
@@ -338,10 +338,7 @@ def _numbers(slots: list[Column], others: list[Column]) -> Iterator[Question]:
             yield _kind_of_numbers(slots, stem, group, numeric)
     for start in range(len(numeric) - len(slots) + 1):
         run = numeric[start : start + len(slots)]
-        are_alike = not any(
-            c.name and c.role == "other" for c in run
-        ) and not grids.differ_in_scale(sampled(run))
-        if are_alike if len(slots) == 2 else grids.fit(sampled(run)) >= grids.GOOD:
+        if _are_alike(run) if len(slots) == 2 else grids.fit(sampled(run)) >= grids.GOOD:
             run = run[::-1] if run[0].says("against|conceded|allowed|ga") else run
             yield _kind_of_numbers(slots, "", run, [])
     for column in others if len(slots) == 2 else []:
@@ -349,6 +346,12 @@ def _numbers(slots: list[Column], others: list[Column]) -> Iterator[Question]:
             is_telling = _end(column) or (len(column.levels) == 3 and "0.5" in column.levels)
             for pair in (slots, slots[::-1]):
                 yield _proposal(pair, False, is_telling, scores=[column])
+
+
+def _are_alike(pair: list[Column]) -> bool:
+    """Tell two columns of numbers that could be one measure of two sides."""
+    is_other = any(column.name and column.role == "other" for column in pair)
+    return not (is_other or grids.differ_in_scale(sampled(pair)))
 
 
 def _kind_of_numbers(
