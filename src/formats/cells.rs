@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::texts::Texts;
+use super::texts::{self, Key, Texts};
 use crate::runtime::error::Result;
 use crate::runtime::{memory, parallel};
 
@@ -10,10 +10,12 @@ use crate::runtime::{memory, parallel};
 pub struct Cells {
     pub codes: Vec<u32>,
     pub texts: Texts,
-    /// Most cells differ, as ids do, so that looking them up is not worth its time. They are then
-    /// left where they are in the file, and follow the `texts`.
+    /// Cells seldom come again, unless at once, as ids do, so that looking them up is not worth its
+    /// time. They are then left where they are in the file, and follow the `texts`.
     pub is_varied: bool,
     in_file: Vec<Range<u32>>,
+    /// The last of those, if it is short.
+    last: Option<Key>,
 }
 
 /// The bit of a code among the texts in the file, until the others are all known.
@@ -21,23 +23,27 @@ const IN_FILE: u32 = 1 << 31;
 
 impl Cells {
     pub fn new(rows: usize, is_busy: bool) -> Self {
-        Self { codes: vec![0; rows], texts: Texts::new(is_busy), is_varied: false, in_file: vec![] }
+        let (codes, texts) = (vec![0; rows], Texts::new(is_busy));
+        Self { codes, texts, is_varied: false, in_file: vec![], last: None }
+    }
+
+    /// Tells by the rows so far whether the column is varied.
+    pub fn settle(&mut self) {
+        let count = self.texts.count();
+        self.is_varied = count > 500 || (count > 16 && self.codes.is_sorted());
     }
 
     #[inline(always)]
     pub fn push(&mut self, data: &[u8], span: Range<usize>) {
-        if self.is_varied && !span.is_empty() {
-            self.codes.push(IN_FILE | self.in_file.len() as u32);
+        if !self.is_varied || span.is_empty() {
+            return self.codes.push(self.texts.code(data, span));
+        }
+        let key = texts::short_key(data, span.clone());
+        if key.is_none() || key != self.last {
             self.in_file.push(span.start as u32..span.end as u32);
-        } else {
-            self.codes.push(self.texts.code(data, span));
+            self.last = key;
         }
-    }
-
-    pub fn pop(&mut self) {
-        if self.codes.pop().is_some_and(|code| code >= IN_FILE) {
-            self.in_file.pop();
-        }
+        self.codes.push(IN_FILE | (self.in_file.len() as u32 - 1));
     }
 
     /// Adds the blocks' parts of a column, each from its first row, and fills it up to `rows`.

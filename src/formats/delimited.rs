@@ -71,7 +71,7 @@ impl Reader<'_> {
             let rows = block.lines.len();
             if rows == SETTLING_ROWS {
                 for column in &mut block.columns {
-                    column.is_varied = column.texts.count() > 500;
+                    column.settle();
                     column.codes.reserve((end - start).min(BLOCK) / (block.at - start) * 540);
                 }
             }
@@ -123,9 +123,7 @@ impl Reader<'_> {
             }
             let before = column.codes.len();
             column.codes.resize(before + rows, 0);
-            for (row, code) in column.codes[before..].iter_mut().enumerate() {
-                *code = column.texts.code(data, span(row));
-            }
+            column.texts.code_all(data, span, &mut column.codes[before..]);
         }
         block.lines.extend(block.line..block.line + rows as u32);
         block.widths.resize(block.lines.len(), width as u32);
@@ -180,7 +178,7 @@ impl Reader<'_> {
         block.at = data.len().min(at + 1 + usize::from(data[at..].starts_with(b"\r\n")));
         block.line += 1;
         if is_blank {
-            block.columns[..width].iter_mut().for_each(Cells::pop);
+            block.columns[..width].iter_mut().for_each(|own| own.codes.truncate(block.lines.len()));
         } else {
             block.columns[width..].iter_mut().for_each(|column| column.codes.push(0));
             block.lines.push(line);

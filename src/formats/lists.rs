@@ -98,18 +98,22 @@ impl Syntax {
     /// Does what `parse` would for each of some plain lists, but leaves the entries their spaces.
     #[inline(always)]
     fn parse_plain(self, data: &[u8], starts: &[u32], lists: &mut Lists) {
-        let (mut first, mut used) = (lists.entries.len(), lists.entries.len());
-        lists.entries.resize(used + starts.len(), 0);
-        for pair in starts.windows(2) {
-            let entry = pair[0] as usize..pair[1] as usize - 1;
-            lists.entries[used] = lists.texts.code(data, entry.clone());
-            used += 1;
-            if data[entry.end] == 0 {
-                used -= usize::from(trim(data, entry).is_empty());
-                lists.lengths.push((used - std::mem::replace(&mut first, used)) as u32);
+        let span = |at: usize| starts[at] as usize..starts[at + 1] as usize - 1;
+        let (start, count) = (lists.entries.len(), starts.len() - 1);
+        lists.entries.resize(start + count, 0);
+        let entries = &mut lists.entries[start..];
+        lists.texts.code_all(data, span, entries);
+        // A list's last entry is none if it is blank.
+        let (mut first, mut used) = (0, 0);
+        for last in (0..count).filter(|&at| data[span(at).end] == 0) {
+            let length = last + usize::from(!trim(data, span(last)).is_empty()) - first;
+            if used < first {
+                entries.copy_within(first..first + length, used);
             }
+            lists.lengths.push(length as u32);
+            (first, used) = (last + 1, used + length);
         }
-        lists.entries.truncate(used);
+        lists.entries.truncate(start + used);
     }
 
     #[inline(always)]

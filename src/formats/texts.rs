@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use wide::u8x16;
 
 use crate::runtime::error::Result;
-use crate::runtime::{parallel, simd};
+use crate::runtime::{memory, parallel, simd};
 
 pub type Span = Range<usize>;
 
@@ -19,11 +19,14 @@ pub const BLOCK: usize = 1 << 20;
 /// Bytes that are cut up at a time. They and their cells' places stay in the cache.
 pub const STRETCH: usize = 1 << 14;
 
+/// A word with 1 in each byte.
+const ONES: u64 = u64::MAX / 255;
+
 /// No file can be made to collide, since the hash is seeded. Codes do not depend on it.
 static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
 
 /// A text of up to `WHOLE` bytes itself, or else its hash and a word that no text has.
-type Key = [u64; 2];
+pub type Key = [u64; 2];
 const WHOLE: usize = size_of::<Key>();
 
 /// Texts, coded in order of first appearance. Code 0 is the empty text.
@@ -82,9 +85,29 @@ impl Texts {
         if is_found { code } else { self.search(key, &data[span]) }
     }
 
+    /// Writes the code of each of some spans. The texts that are short, known and in their first
+    /// slot take a loop of their own, which keeps the table's bounds in registers.
     #[inline(always)]
-    fn home(&self, [low, high]: Key) -> usize {
-        mix(mix(low ^ self.seed) ^ high) as usize & (self.slots.len() - 1)
+    pub fn code_all(&mut self, data: &[u8], span: impl Fn(usize) -> Span, codes: &mut [u32]) {
+        let mut at = 0;
+        while at < codes.len() {
+            let (slots, seed) = (&self.slots[..], self.seed);
+            while let Some(code) = codes.get_mut(at) {
+                let Some(key) = short_key(data, span(at)) else { break };
+                let (found, own) = slots[home(key, seed, slots.len())];
+                if (found[0] ^ key[0]) | (found[1] ^ key[1]) != 0 {
+                    break;
+                }
+                (*code, at) = (own, at + 1);
+            }
+            if let Some(code) = codes.get_mut(at) {
+                (*code, at) = (self.code(data, span(at)), at + 1);
+            }
+        }
+    }
+
+    fn home(&self, key: Key) -> usize {
+        home(key, self.seed, self.slots.len())
     }
 
     #[inline(never)]
@@ -126,6 +149,12 @@ impl Texts {
 }
 
 #[inline(always)]
+fn home([low, high]: Key, seed: u64, slots: usize) -> usize {
+    let product = u128::from(low ^ seed) * u128::from(high ^ seed.rotate_left(29));
+    ((product >> 64) as usize ^ product as usize) & (slots - 1)
+}
+
+#[inline(always)]
 fn mix(word: u64) -> u64 {
     let product = u128::from(word) * 0x9E37_79B9_7F4A_7C15;
     (product >> 64) as u64 ^ product as u64
@@ -140,8 +169,9 @@ fn word(data: &[u8], at: usize) -> u64 {
     }
 }
 
+/// The key of a text that is its own key.
 #[inline(always)]
-fn key(data: &[u8], span: Span, seed: u64) -> Key {
+pub fn short_key(data: &[u8], span: Span) -> Option<Key> {
     /// The bytes of a text of each length. Shifts would take a branch.
     const MASKS: [Key; WHOLE + 1] = {
         let (mut masks, mut length) = ([[0; 2]; WHOLE + 1], WHOLE);
@@ -151,13 +181,17 @@ fn key(data: &[u8], span: Span, seed: u64) -> Key {
         }
         masks
     };
-    if let Some([low, high]) = MASKS.get(span.end - span.start) {
-        return match data.get(span.start..span.start + WHOLE) {
-            Some(own) => [word(own, 0) & low, word(own, 8) & high],
-            None => {
-                [word(data, span.start) & low, word(data, data.len().min(span.start + 8)) & high]
-            }
-        };
+    let [low, high] = MASKS.get(span.end - span.start)?;
+    Some(match data.get(span.start..span.start + WHOLE) {
+        Some(own) => [word(own, 0) & low, word(own, 8) & high],
+        None => [word(data, span.start) & low, word(data, data.len().min(span.start + 8)) & high],
+    })
+}
+
+#[inline(always)]
+fn key(data: &[u8], span: Span, seed: u64) -> Key {
+    if let Some(key) = short_key(data, span.clone()) {
+        return key;
     }
     let (mut hash, mut at) = (mix(seed ^ span.len() as u64), span.start);
     while at + 8 < span.end {
@@ -170,7 +204,6 @@ fn key(data: &[u8], span: Span, seed: u64) -> Key {
 /// The first place from `at` that holds one of `bytes`, or the end. It tests eight at a time.
 #[inline(always)]
 pub fn find<const N: usize>(data: &[u8], mut at: usize, bytes: [u8; N]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
     while at < data.len() {
         let eight = word(data, at);
         let hits = bytes.iter().fold(0, |hits, &byte| {
@@ -275,28 +308,43 @@ pub fn pick<'a>(packed: &'a [u8], codes: &[u32]) -> Vec<&'a [u8]> {
     codes.iter().map(|&code| text(code)).collect()
 }
 
-/// Each packed text after the empty first as an integer, if all are written as a program would.
+/// The integer in `data[span]`, if it is written as a program would. It reads eight digits at once.
+#[inline(always)]
+fn integer(data: &[u8], span: Span) -> Option<i64> {
+    const POWERS: [u64; 9] =
+        [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+    let mut is_plain =
+        span.len() == 1 || ((2..=18).contains(&span.len()) && data[span.start] != b'0');
+    let (mut value, mut at) = (0, span.start);
+    while at < span.end && is_plain {
+        let count = (span.end - at).min(8);
+        let digits = (word(data, at) ^ (ONES * 0x30)) << (64 - 8 * count);
+        is_plain = (digits | digits.wrapping_add(ONES * 0x76)) & (ONES << 7) == 0;
+        let twos = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
+        let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
+        value = value * POWERS[count] + (fours.wrapping_mul(10_000 << 32 | 1) >> 32);
+        at += count;
+    }
+    is_plain.then_some(value as i64)
+}
+
+/// Each packed text after the empty first as an integer, if all are.
 pub fn integers(packed: &[u8]) -> Result<Option<Vec<i64>>> {
-    let read = |data: &[u8]| {
-        let (mut integers, mut value, mut digits) = (Vec::with_capacity(count(data, 0)), 0, 0);
-        for &byte in data {
-            match byte {
-                0 if digits > 0 => {
-                    integers.push(value);
-                    (value, digits) = (0, 0);
-                }
-                b'0'..=b'9' if digits < 18 && (value > 0 || digits == 0) => {
-                    (value, digits) = (value * 10 + i64::from(byte - b'0'), digits + 1);
-                }
-                _ => return None,
-            }
-        }
-        Some(integers)
-    };
-    let blocks = pieces(packed, find(packed, 0, [0]) + 1, BLOCK / 4, 0);
-    let blocks = parallel::map(blocks, |block| Ok(read(&packed[block])))?;
-    let blocks: Option<Vec<_>> = std::iter::once(Some(vec![0])).chain(blocks).collect();
-    Ok(blocks.map(|blocks| blocks.concat()))
+    if spans(packed).skip(1).take(100).any(|span| integer(packed, span).is_none()) {
+        return Ok(None);
+    }
+    let blocks = pieces(packed, 0, BLOCK / 4, 0);
+    let tasks = blocks.into_iter().map(|block| (block.clone(), count(&packed[block], 0)));
+    let (integers, faults) = memory::filled(tasks, "the ids", |block, output| {
+        let mut room = Vec::new();
+        let starts = starts(packed, block, [0, 0], &mut room).windows(2);
+        Ok(output.iter_mut().zip(starts).any(|(own, ends)| {
+            let found = integer(packed, ends[0] as usize..ends[1] as usize - 1);
+            *own = found.unwrap_or(0);
+            found.is_none() && ends[0] > 0
+        }))
+    })?;
+    Ok((!faults.contains(&true)).then_some(integers))
 }
 
 /// Each packed text's code among the distinct ones.

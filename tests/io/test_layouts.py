@@ -414,3 +414,30 @@ def test_long_stretches_of_plain_rows_split_as_any_others_do(end):
     lines = text([["id", "x", "y", "z"], *rows[:8000], ["", "", "", ""], *rows[8000:]], end=end)
     found = rx.io.read_table(io.BytesIO(lines.encode()), header=1)
     assert found.rows() == [tuple(c.strip() or None for c in places(row)) for row in rows]
+
+
+@pytest.mark.parametrize("name", ["{}", "v{}", "a rather long name, number {}"])
+@pytest.mark.parametrize("late", [0, 40])
+def test_a_large_long_table_keeps_each_voter_s_rows_together(name, late):
+    """Ids come in runs that cross the kernel's blocks; the `late` rows come back to a voter."""
+    draw = random.Random(0)
+    ids = draw.sample(range(10**6), 40_000)
+    lists = {name.format(n): draw.sample("abcdefgh", draw.randint(2, 8)) for n in ids}
+    rows = [f"{v};{x};{n}" for v, own in lists.items() for n, x in enumerate(own, 1)]
+    moved = [rows.pop(n) for n in range(len(rows) - 1, 0, -4001)[:late] if rows[n][-1] != "1"]
+    rows[5000:5000] = [" ; ;", ""]
+    data = rx.read(io.StringIO("\n".join(["voter;item;rank", *rows, *moved])), unlisted="below")
+    assert list(zip(map(str, data.voters), data.to_lists(), strict=True)) == list(lists.items())
+
+
+def test_ids_are_integers_only_as_a_program_writes_them():
+    draw = random.Random(0)
+    plain = [str(draw.randrange(10 ** (n % 18), 10 ** (n % 18 + 1))) for n in range(700)] + ["0"]
+
+    def voters(ids):
+        text = "\n".join(["voter,ranking", *(f"{own},a > b" for own in ids)])
+        return rx.read(io.StringIO(text)).voters.to_list()
+
+    assert voters(plain) == list(map(int, plain))
+    for odd in ("007", "1" * 19, "12345678:", "1/", "123456789x1", "-5", "1é", "1.0"):
+        assert voters([*plain, odd]) == [*plain, odd]

@@ -141,6 +141,41 @@ READ = {
         + "oak,elm,0,0,SCHEDULED\n",
         PAIRS,
     ),
+    "a flag for draws": (
+        table("winner,loser,draw", lambda i, r: [*r, i == 0], PAIRS),
+        [[set(PAIRS[0])], *PAIRS[1:]],
+    ),
+    "a score at full time": (
+        pairs("Team 1,FT,Team 2", lambda a, b, won: [a, "3-1" if won else "0-2", b]),
+        PAIRS,
+    ),
+    "a winner in Spanish": (
+        pairs("jugador_a,jugador_b,ganador", lambda a, b, won: [a, b, a if won else b]),
+        PAIRS,
+    ),
+    "ids with no verdict": (
+        table("judge,won,lost", lambda i, r: [i, *r], [*BY_ID, *[["", ""]] * 9]),
+        BY_ID,
+    ),
+    "drivers and their teams": (
+        race("Track,Driver,Position,Team", lambda i, n: [n, f"team {i % 5 // 2}"]),
+        FULL,
+    ),
+    "FastChat's log": (
+        records(lambda s, r: {"type": "leftvote" if s == r else "rightvote", "models": s}),
+        PAIRS,
+    ),
+    "FastChat's blind log": (
+        records(
+            lambda s, r: {
+                "type": "leftvote" if s == r else "rightvote",
+                "models": ["", ""],
+                "states": [{"model_name": name} for name in s],
+            }
+        ),
+        PAIRS,
+    ),
+    "a list of MAIC's": ("RNAi\tone\tRANKED\tGENES\t" + "\t".join(FULL[0]), FULL[:1]),
     "a list commented out": (
         table("", lambda i, r: ["#" * (i == 1) + "RNAi", i, "RANKED", "GENES", *r], FULL),
         [FULL[0], *FULL[2:]],
@@ -182,6 +217,32 @@ REFUSED = {
         pairs("team,rival,goals_against,goals_for", lambda a, b, won: [a, b, 2 - won, 1 + won]),
         PAIRS,
     ),
+    "golf": (race("tournament,player,score,to par", lambda i, n: [68 + n, n - 4]), FULL),
+    "a preference of 0 or 1": (
+        pairs("generator_1,generator_2,preference", lambda a, b, won: [a, b, 1 - won]),
+        PAIRS,
+    ),
+    "tied ranks down the columns": (
+        table(
+            "Candidates," + ",".join(f"Faculty{n}" for n in range(len(FULL))),
+            lambda i, x: [x, *(min(r.index(x) + 1, 4) for r in FULL)],
+            ITEMS,
+        ),
+        [r[:3] for r in FULL],
+    ),
+    "points in two years, with codes": (
+        table(
+            "year,from_id,to_id,from,to,points",
+            lambda i, c: [c[0], c[1][0], c[2][0], *c[1:]],
+            [
+                (year, a.upper(), b.upper(), n)
+                for year in (1957, 1958)
+                for a, r in zip(ITEMS, JURIES, strict=True)
+                for b, n in zip(r, POINTS, strict=True)
+            ],
+        ).lower(),
+        [[item[0] for item in r] for r in JURIES] * 2,
+    ),
     "a square of points": (
         table(
             ",".join(["From", *ITEMS]),
@@ -209,6 +270,51 @@ REFUSED = {
 def test_a_doubt_comes_with_the_right_cure(name):
     text, lists = REFUSED[name]
     assert any(is_right(data, lists) for data in advised(text))
+
+
+WINS = {(a, b): 1 + (7 * i + 3 * j) % 11 for i, a in enumerate(ITEMS) for j, b in enumerate(ITEMS)}
+MET = [(a, b) for a, b in WINS if a != b]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("winner,loser,wins", lambda i, pair: [*pair, WINS[pair]], MET),
+        table("team,opponent,won,lost", lambda i, p: [*p, WINS[p], WINS[p[::-1]]], MET),
+    ],
+)
+def test_a_record_between_two_teams_counts_each_win_once(text):
+    data = read(text)
+    found = dict(zip(map(tuple, data.to_lists()), data.weights, strict=True))
+    assert (found, len(data)) == ({pair: WINS[pair] for pair in MET}, len(MET))
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        (lambda won, lost: round(won / (won + lost), 3), "shares of wins"),
+        (lambda won, lost: f"{won}-{lost}-0 ({won + lost})", "found no rankings"),
+    ],
+)
+def test_a_square_that_holds_no_counts_is_refused(cell, cause):
+    def cells(_, a):
+        return [a, *("-" if a == b else cell(WINS[a, b], WINS[b, a]) for b in ITEMS)]
+
+    with pytest.raises(rx.RankmixError, match=cause) as refusal:
+        read(table(",".join(["Team", *ITEMS]), cells, ITEMS))
+    assert not refusal.value.cures
+
+
+def test_a_judge_s_reasons_are_no_items():
+    said = [
+        {"text": f"8 9\n{n}" + " is the better answer." * 20, "score": [8, 9]} for n in range(9)
+    ]
+    with pytest.raises(rx.RankmixError, match="found no rankings"):
+        read(json.dumps(said))
+
+
+def test_the_winner_of_a_flagged_draw_was_not_shown_first():
+    assert not read(READ["a flag for draws"][0])._has_sides
 
 
 def test_an_index_of_the_winner_is_not_passed_over():

@@ -211,10 +211,6 @@ DOUBTFUL = {
         table("winner,loser,pts_w,pts_l", lambda i, r: [*r, 3 + i, 3], PAIRS),
         [[PAIRS[0]], *PAIRS[1:]],
     ),
-    "flag for draws": (
-        table("winner,loser,draw", lambda i, r: [*r, i == 0], PAIRS),
-        [[PAIRS[0]], *PAIRS[1:]],
-    ),
     "ties only at 1": (
         table(
             ",".join(ITEMS), lambda i, r: [4 - r.index(x) if x in r else 1 for x in ITEMS], TRIOS

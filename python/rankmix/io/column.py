@@ -138,13 +138,22 @@ class Column:
         return self.values.str.strip_chars().str.to_lowercase()
 
     @cached_property
-    def ids(self) -> Codes:
-        """A code for each row, equal where the stripped cells are, and 0 where it is empty."""
-        if (integers := _core.integer_texts(self.packed)) is not None and integers.max() < 2**31:
-            return np.append(0, integers[1:] + 1).astype(np.uint32)[self.codes]
+    def integers(self) -> Integers | None:
+        """The texts as integers, if all but the empty first are written as a program would."""
+        return _core.integer_texts(self.packed)
+
+    @cached_property
+    def text_ids(self) -> Codes:
+        """A code for each text, equal where they are once stripped, and 0 where it is empty."""
+        if self.integers is not None and self.integers.max() < 2**31:
+            return np.append(0, self.integers[1:] + 1).astype(np.uint32)
         packed = self.packed if self.is_plain else pack(self.values.str.strip_chars())
-        packed = packed.replace("\u00a0".encode(), b" ")
-        return _core.distinct_texts(packed)[0][self.codes]
+        return _core.distinct_texts(packed.replace("\u00a0".encode(), b" "))[0]
+
+    @cached_property
+    def ids(self) -> Codes:
+        """That code for each row."""
+        return self.text_ids[self.codes]
 
     @cached_property
     def numbers(self) -> Floats:
@@ -174,17 +183,17 @@ class Column:
     @cached_property
     def filled(self) -> list[str]:
         """The sampled cells that are not blank."""
-        return [cell for cell in self.sample if cell and not words.is_blank(cell)]
+        return [*filter(self.levels.__contains__, self.sample)]
 
     @cached_property
     def sample_words(self) -> list[str]:
         """The sampled cells in lower case, and empty where they are blank."""
-        return ["" if words.is_blank(cell) else cell.lower() for cell in self.sample]
+        return [cell.lower() if cell in self.levels else "" for cell in self.sample]
 
     @cached_property
     def levels(self) -> set[str]:
         """The different sampled cells that are not blank."""
-        return set(self.filled)
+        return {cell for cell in set(self.sample) if not words.is_blank(cell)}
 
     @property
     def is_varied(self) -> bool:
@@ -255,18 +264,16 @@ class Column:
         packed = b"\0".join([texts[code] for code in used.tolist()]) + b"\0"
         return replace(self, codes=codes[:-1].astype(np.uint32), packed=packed, typed=typed)
 
-    def series(self, *, is_data: bool = False) -> pl.Series:
-        """Return the column with its type. Ids are integers or text; data may be of other types."""
+    def series(self, rows: Any = slice(None), *, is_data: bool = False) -> pl.Series:
+        """Return some rows with their type. Ids are integers or text; data may be of any type."""
         if self.typed is not None:
-            return self.typed.alias(self.name)
-        if (integers := _core.integer_texts(self.packed)) is not None and self.codes.all():
-            return pl.Series(self.name, integers[self.codes])
-        values = unescaped(self.values.str.strip_chars())
-        integers = _core.integer_texts(pack(values.replace("", "0")))
-        if integers is not None:
-            return pl.Series(self.name, integers).set(values == "", None).gather(self.codes)
-        texts = values.replace("", None).gather(self.codes).alias(self.name)
-        return _typed(texts) if is_data else texts
+            return self.typed.alias(self.name)[rows]  # type: ignore[no-any-return]
+        if self.integers is not None and self.codes.all():
+            return pl.Series(self.name, self.integers[self.codes[rows]])
+        values = unescaped(self.values.str.strip_chars()).replace("", None).alias(self.name)
+        if _core.integer_texts(pack(values.fill_null("0"))) is not None:
+            return values.cast(pl.Int64).gather(self.codes[rows])
+        return (_typed(values[self.codes]) if is_data else values[self.codes])[rows]  # type: ignore[no-any-return]
 
 
 def _typed(texts: pl.Series) -> pl.Series:
@@ -338,9 +345,10 @@ def levels(columns: Iterable[Column]) -> set[str]:
     return set().union(*(column.levels for column in columns))
 
 
-def keyed(columns: Iterable[Column], rows: int | None = None) -> pl.Series:
-    """Return a number for each row, or for the first, that is equal where all the cells are."""
-    return pl.DataFrame({str(n): c.ids[:rows] for n, c in enumerate(columns)}).hash_rows()
+def keyed(columns: Iterable[Column], rows: Any = slice(None)) -> pl.Series:
+    """Return a number for each row, or for some, that is equal where all the cells are."""
+    ids = {str(number): c.text_ids[c.codes[rows]] for number, c in enumerate(columns)}
+    return pl.DataFrame(ids).hash_rows()
 
 
 def titles(columns: Sequence[Column], limit: int = 5) -> str:

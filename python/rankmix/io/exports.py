@@ -89,9 +89,16 @@ def _mt_bench_scores(record: Record) -> Iterator[Record]:
 def _arena_hard(record: Record) -> Iterator[Record]:
     sides = [record.get("baseline") or "baseline", record["model"]]
     for game, (a, b) in zip(record["games"], (sides, sides[::-1]), strict=False):
-        said = re.fullmatch(r"([AB])([<=>])+[AB]", (game or {}).get("score") or "")
+        said = re.fullmatch(r"\[*([AB])([<=>])+[AB]\]*", (game or {}).get("score") or "")
         lead = said and ("<=>".index(said[2]) - 1) * (1 if said[1] == "A" else -1)
         yield _contest(a, b, lead, **_about(record))
+
+
+def _fastchat(record: Record) -> Iterator[Record]:
+    if (lead := words.FASTCHAT.get(record["type"])) is not None:
+        named = record.get("models") or [""]
+        a, b = named if all(named) else (state["model_name"] for state in record["states"])
+        yield _contest(a, b, lead, tstamp=record.get("tstamp"))
 
 
 def _alpaca_eval(record: Record) -> Iterator[Record]:
@@ -183,6 +190,7 @@ _EXPORTS = (
     Export("the records of MT-Bench", _mt_bench, _CONTESTS),
     Export("the records of MT-Bench", _mt_bench_scores, _SCORES),
     Export("the records of Arena-Hard", _arena_hard, _CONTESTS),
+    Export("the records of FastChat", _fastchat, _CONTESTS),
     Export("the records of AlpacaEval", _alpaca_eval, _CONTESTS | {"is_unordered": True}),
     Export("the records of football.json", _football, _CONTESTS),
     Export("the records of Label Studio", _ranker, _OF_TASKS),
@@ -194,7 +202,9 @@ _EXPORTS = (
 
 def known(records: list[Any], options: ReadOptions) -> Export | None:
     """Return the tool by whose reading one of the first records gives a verdict."""
-    for export in _EXPORTS if options.is_open else ():
+    said = [str(own.get("preference")) for own in records[:200] if isinstance(own, dict)]
+    is_flag = {*map(words.number, said)} - {None} == {0, 1}  # Then 0 is no tie of AlpacaEval's.
+    for export in _EXPORTS if options.is_open and not is_flag else ():
         for record in records[:50]:
             with suppress(*_MALFORMED):
                 if any(answer.get("winner", True) for answer in export.answers(record)):

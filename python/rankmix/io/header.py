@@ -32,7 +32,7 @@ class Header:
         rows, depth = self.rows, min(len(self.rows), _DEEPEST)
         top = next((i for i, row in enumerate(rows) if not re.match(r"#\s*\S", row[0])), 0)
         top = top if top < depth and not self._is_known(max(top - 1, 0)) else 0
-        if size == 0:
+        if size == 0 or (size is None and words.MAIC.fullmatch("".join(rows[top][2:3]))):
             return top, top
         # The heading over a pandas index is empty.
         counts = [sum(map(bool, row)) + (not row[0] and bool(row[1])) for row in rows]
@@ -101,7 +101,8 @@ class Header:
         heads_contests = len(row) > 2 and any(re.fullmatch(words.OF_CONTESTS, c) for c in row[:50])
         heads_ids = role and below and filled[1:] and all(row[0] not in other for other in below)
         heads_ids = heads_ids and (role == "voter" or not self._recurs(index, 1))
-        heads_square = not row[0] and filled == [other[0] for other in below]
+        heads_square = below and filled[-len(below) :] == [other[0] for other in below]
+        heads_square = heads_square and (not row[0] or {*row}.isdisjoint(below[0][1:]))
         # Each of some boxes holds its own option, or nothing.
         boxes = [other[1:200] for other in below[:59]]
         has_gaps = sum(any(b and not a for a, b in pairwise(other)) for other in boxes) > 1
@@ -115,7 +116,8 @@ class Header:
         if below and all(words.number(cell) is not None for cell in filled):
             return any(self._is_numeric(index, j) for j, cell in enumerate(row) if cell)
         is_list = not below and any(re.search(r"\S ?> ?\S.*>|^\[.+,.+\]$", c[:300]) for c in row)
-        return is_list or self._recurs(index)
+        is_dated = below and all(words.DATE.match(own[0]) for own in (row, below[0]))
+        return bool(is_list or is_dated) or self._recurs(index)
 
     def _is_lower(self, index: int) -> bool:
         """Tell a further row of the header from the first voter."""

@@ -123,7 +123,7 @@ def _listed(numbered: list[Question], some: list[Question]) -> str:
 def _refuse(sheet: Sheet, options: ReadOptions, doubt: str, ways: Sequence[Way]) -> NoReturn:
     """Try each way, and offer those in which many rows order something and few lose marks."""
     offers, meanings, faults = [], [], []
-    for meaning, way in [] if options.is_trial else ways[: len(_NTH)]:
+    for meaning, way in (tried := [] if options.is_trial else [*ways[: len(_NTH)]]):
         lone = {k: v[0] for k, v in way.items() if isinstance(v, list) and not v[1:]}
         lone.pop("columns", None)
         changes = {name: sheet.spelt(value) for name, value in (way | lone).items()}
@@ -133,6 +133,8 @@ def _refuse(sheet: Sheet, options: ReadOptions, doubt: str, ways: Sequence[Way])
                 data, ballots = read(sheet, trial.but(transpose="transpose" in way))
         except RankmixError as fault:
             faults += [] if fault.cures else [fault.message]
+            is_mendable = len(fault.cures) == 1 and fault.cures[0].keys() == {"task"} - way.keys()
+            tried += [(meaning, {**way, **fault.cures[0]})] if is_mendable else []
             continue
         is_ordered = data._core.informative().sum() >= max(0.2 * (data.lengths > 0).sum(), 1)
         if is_ordered and max(ballots.losses.values(), default=0) <= len(data) / 2:

@@ -98,12 +98,15 @@ def _without_mirrors(sheet: Sheet) -> Sheet:
         return sheet
     teams = [c for c in without(columns, rivals) if c.levels and sides.overlap(c, rivals[0])]
     dates = [c for c in columns if c.is_called(f"{words.TIMES['date']}|(?:game|match) id")]
-    if not (teams and dates):
+    counts = sides.record(columns)
+    if not (teams and (dates or counts)):
         return sheet
     results = [column for column in columns if column.says("result|outcome|wl")][:1]
     lead = sum(1 * column.matches("^w") - column.matches("^l") for column in results)
+    lead = counts[0].numbers - counts[1].numbers if counts else lead
     rows = pl.DataFrame({"a": teams[0].stripped(), "b": rivals[0].stripped(), "lead": lead})
-    match = keyed(dates[:1]), pl.min_horizontal(a, "b").alias("c"), pl.max_horizontal(a, "b")
+    match = [pl.min_horizontal(a, "b").alias("c"), pl.max_horizontal(a, "b")]
+    match += [pl.lit(keyed([date])) for date in dates[:1]]
     is_first, share = a == a.first().over(*match), (a == a.first()).mean().over(*match)
     is_even = (share == 1) | ((share == 0.5) & (pl.sum("lead").over(*match) == 0))
     is_kept, is_mirrored = rows.select(is_first, even=is_even)
@@ -132,6 +135,9 @@ def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
             continue
         wins = np.column_stack([sheet.numbers(c, "a count of wins", "x*") for c in rivals])
         counts, others = np.nan_to_num(wins), np.where(np.eye(len(names)), np.nan, wins)
+        if (counts % 0.5).any() and not (abs(others + others.T - 1) > 0.02).any():
+            problem = f"{span(rivals)} hold shares of wins, which do not say how many games"
+            raise RankmixError(f"{problem} were played; give counts of wins in their place")
         # A draw counts a half for each side.
         are_counts = ((counts + counts.T) % 1 == 0).all() and (counts % 0.5 == 0).all()
         are_counts &= (counts >= 0).all() and not counts.diagonal().any()
@@ -152,12 +158,12 @@ def _square(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
 
 def _maic(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read MAIC's lists: a category, a name, whether it is ranked, a kind, and then the genes."""
-    if any(cell.upper().endswith("RANKED") for cell in levels(sheet.columns[2:3])):
-        is_left = sheet.columns[0].matches("^#") | (sheet.columns[0].matches("^---").cumsum() > 0)
-        note = f"Passed over {counted(is_left.sum(), 'line')} of comments or from the dashes down."
-        sheet = sheet.take(~is_left, note) if is_left.any() else sheet
-    kinds = {cell.upper().replace("NOT_", "UN") for cell in levels(sheet.columns[2:3])}
-    if len(sheet.columns) < 5 or not kinds or not kinds <= {"RANKED", "UNRANKED"}:
+    if len(sheet.columns) < 5 or not any(map(words.MAIC.fullmatch, sheet.columns[2].levels)):
+        return None
+    is_left = sheet.columns[0].matches("^#") | (sheet.columns[0].matches("^---").cumsum() > 0)
+    note = f"Passed over {counted(is_left.sum(), 'line')} of comments or from the dashes down."
+    sheet = sheet.take(~is_left, note) if is_left.any() else sheet
+    if not len(sheet) or not all(map(words.MAIC.fullmatch, sheet.columns[2].levels)):
         return None
     has_kinds = levels(sheet.columns[3:4]).isdisjoint(levels(sheet.columns[4:200]))
     genes, steps = _lists(sheet.columns[3 + has_kinds :]), sheet.columns[2].matches("^ranked")

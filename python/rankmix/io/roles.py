@@ -211,8 +211,7 @@ def attach(
 ) -> construct.Parts:
     """Give cleaned rankings the facts, weights and features that the options name."""
     found, is_data = stated(sheet, options), options.is_written
-    is_every = ballots.rows is None or np.array_equal(ballots.rows, np.arange(len(sheet)))
-    rows: Any = slice(None) if is_every else ballots.rows
+    rows: Any = slice(None) if ballots.rows is None else ballots.rows
 
     def once(series: pl.Series) -> pl.Series:
         """Take each ranking's value, on which all its rows in a long table must agree."""
@@ -230,13 +229,13 @@ def attach(
     given = Options(**own)
     given.voter = ballots.rows if options.local and given.voter is None else given.voter
     for column in found["voter"]:
-        given.voter = (voters := column.series(is_data=is_data))[rows]
+        given.voter = column.series(rows, is_data=is_data)
     for column in found["time"]:
         typed = pl.Series([None]) if column.typed is None else column.typed
         is_read = typed.dtype.is_temporal() and not typed.has_nulls()
         given.time = (column.series() if is_read else _times(sheet, column, options))[rows]
     named = found["task"] if is_data else map(sheet.complete, found["task"])
-    if own := {_name(column): column.series(is_data=is_data)[rows] for column in named}:
+    if own := {_name(column): column.series(rows, is_data=is_data) for column in named}:
         given.task = pl.DataFrame(own).to_struct() if len(own) > 1 else own.popitem()[1]
     if found["traits"]:
         given.traits = {_name(c): once(c.series(is_data=True)) for c in found["traits"]}
@@ -250,7 +249,7 @@ def attach(
         facts = facts.but(margin=pl.Series(margins[0]) if margins else parts.facts["margin"])
         for column in found["voter"]:
             left = np.delete(np.arange(len(sheet)), rows) if ballots.judged else ()
-            silent = voters[left] if len(left) else None
+            silent = column.series(left, is_data=is_data) if len(left) else None
             facts = replace(facts, voter_heading=column.name, silent=silent)
         if given.weight is not None:
             weights = frames.weights(frames.per_row(None, given.weight, "weight", len(parts.core)))

@@ -102,7 +102,8 @@ class Sheet:
     def complete(self, column: Column) -> Column:
         """Refuse a column of ids that has an empty cell."""
         advice = "fill it in, or remove the row"
-        self.refuse(column.ids == 0, f"has nothing in column {column.title!r}; {advice}")
+        if not (column.codes.all() and column.text_ids[1:].all()):
+            self.refuse(column.ids == 0, f"has nothing in column {column.title!r}; {advice}")
         return column
 
     def spelt(self, given: Any) -> Any:

@@ -125,4 +125,5 @@ def summing_as_ranks(grid: Floats) -> slice:
 def runs_down(grid: Floats) -> bool:
     """Tell ranks that run down the columns, and not along the rows."""
     along = fit(grid)
-    return len(grid) > 2 and along < 1 - GAIN and fit(grid.T) > max(0.95, along + GAIN)
+    needed = GOOD if along < 0.4 and len(grid) > 3 else max(0.95, along + GAIN)
+    return len(grid) > 2 and along < 1 - GAIN and fit(grid.T) > needed

@@ -274,6 +274,7 @@ def detect_keyed(sheet: Sheet, columns: list[Column], options: ReadOptions) -> l
     items = [c for c in items if c.is_list or (not c.is_numeric and _syntax(c, options))]
     rows, sizes = {c: sampled_lists(c, options) for c in items}, sizes[spread(len(sheet))]
     items = [c for c in items if np.mean(sizes == [*map(len, rows[c])]) >= 0.5]
+    items = [c for c in items if c.is_list or all(len(e) < 200 for row in rows[c] for e in row)]
     # A model comes again in other rows, and the text of its answer does not.
     items.sort(key=lambda column: len(set().union(*rows[column])) > 0.9 * sizes.sum())
     if not items or (not stated and any(_role(c) in ("rank", "list") for c in items)):

@@ -9,19 +9,19 @@ import polars as pl
 
 from rankmix import _core
 from rankmix._base.text import counted
-from rankmix._base.types import Codes, Integers
-from rankmix.data import features
+from rankmix._base.types import Array, Codes, Integers
+from rankmix.data import features, flat
 from rankmix.data.rows import Grouping
 from rankmix.errors import RankmixError, cure, some
 from rankmix.io import roles, words
 from rankmix.io.column import Column, keyed, titles, unpack, without
 from rankmix.io.layouts.question import CERTAIN, LIKELY, POSSIBLE, Question, Way
-from rankmix.io.marks import Ballots, Marks
+from rankmix.io.marks import Ballots, Marks, starts_of
 from rankmix.io.options import ReadOptions
 from rankmix.io.sheet import Sheet
 
 #: The rows, and the columns, among which those that no heading names are sought.
-_ROWS, _COLUMNS = 20_000, 25
+_ROWS, _COLUMNS = slice(20_000), 25
 
 
 class Guess(NamedTuple):
@@ -41,12 +41,13 @@ class Guess(NamedTuple):
     def is_race(self) -> bool:
         """Whether a row is a starter in an event."""
         is_alone = self.voter is None or not self.tasks
-        return is_alone and any(column.is_called(words.EVENT) for column in self.ids[-1:])
+        events = _event_words([self.item])
+        return is_alone and any(column.is_called(events) for column in self.ids[-1:])
 
     def head(self, **others: Column) -> pl.DataFrame:
         """Return the first rows' ranking and item as codes, and the numbers in other columns."""
-        ids = {"id": keyed(self.ids, _ROWS), "item": self.item.ids[:_ROWS]}
-        own = [pl.Series(name, c.numbers[:_ROWS], nan_to_null=True) for name, c in others.items()]
+        ids = {"id": keyed(self.ids, _ROWS), "item": self.item.ids[_ROWS]}
+        own = [pl.Series(name, c.numbers[_ROWS], nan_to_null=True) for name, c in others.items()]
         return pl.DataFrame(ids).hstack(own)
 
     def holds_ranks(self, column: Column) -> bool:
@@ -86,14 +87,16 @@ def detect(
     keys.sort(key=lambda column: (column.hint != "rank", column.role is None))
     items = sheet.named(options.item, "item") or _named(rest, "item")
     if tasks and options.voter == "":  # The line-ups of teams may never repeat.
-        items = items or [column for column in rest if column.is_called(words.LINE_UP)]
+        starters = ([c for c in rest if c.is_called(own)] for own in (words.RACER, words.LINE_UP))
+        items = items or next(filter(None, starters), [])
     is_spelt_out = keys and items and not items[0].is_numeric and not tasks
     named = _named(rest, "voter") if keys or items or search or is_stated else []
     named = [column for column in named if column.repeats] or (named if is_spelt_out else [])
     voters: list[Column | None] = [*(sheet.named(options.voter, "voter") or named[:1])]
     if options.voter == "" or (tasks and not voters):
-        is_event = options.item and tasks and tasks[-1].is_called(words.EVENT)
-        voters = [None] if options.voter == "" or is_event else [None, *rest[:_COLUMNS]]
+        is_event = options.item and tasks and tasks[-1].is_called(_event_words(items))
+        whole = [column for column in rest[:_COLUMNS] if all(column.sample)]
+        voters = [None] if options.voter == "" or is_event else [None, *whole]
     if not (keys or search or is_stated or (voters and items)):
         return []
     # Where no heading tells, ids that are numbers are sought only among the first columns.
@@ -114,7 +117,12 @@ def detect(
         doubt = f"it is not clear which of {titles(sheet.columns, 12)} make a row for each voter"
         raise RankmixError(doubt + cure(" and item; pass {voter}, {item}, and {rank} or {score}"))
     ordered = [guess for _, guess in sorted(guesses, key=lambda pair: pair[0])]
-    return [_judged(ordered, numeric, options)] if ordered else []
+    return [_judged(sheet, ordered, numeric, options)] if ordered else []
+
+
+def _event_words(columns: list[Column]) -> str:
+    has_racers = any(column.is_called(words.RACER) for column in columns)
+    return f"{words.EVENT}|{words.VENUE}" if has_racers else str(words.EVENT)
 
 
 def _events(columns: list[Column], options: ReadOptions) -> list[list[Column]]:
@@ -122,7 +130,9 @@ def _events(columns: list[Column], options: ReadOptions) -> list[list[Column]]:
     has_voter = any(column.hint == "voter" and column.name.lower() != "id" for column in columns)
     if has_voter or options.task is not None or options.voter is not None:
         return []
-    events = [c for c in columns if c.is_called(words.EVENT) and c.repeats and c.ids.all()]
+    named = _event_words(columns)
+    events = [c for c in columns if c.is_called(named) and c.repeats and c.ids.all()]
+    events.sort(key=lambda column: not column.is_called(words.EVENT))
     dated = [c for c in columns if events and any(map(c.is_called, words.TIMES.values()))]
     years = [column for column in dated if column.ids.all()]
     return [[event] for event in events] + list(map(list, product(years[:2], events)))
@@ -141,7 +151,7 @@ def _scores(guesses: list[Guess], is_named: bool) -> list[tuple[bool, ...]]:
     voter, _, item, _ = first = guesses[0]
     # Columns of a few levels each, as a survey has many of, cannot tell the rows apart.
     pairs = math.prod(len(column.values) for column in (*first.ids, item))
-    if not is_named and pairs < 0.9 * np.count_nonzero(item.ids[:_ROWS]):
+    if not is_named and pairs < 0.9 * np.count_nonzero(item.ids[_ROWS]):
         return [()] * len(guesses)
     rows = first.head().filter(pl.col("item") != 0)
     rankings, items, size = rows["id"].n_unique(), rows["item"].n_unique(), len(rows)
@@ -154,7 +164,9 @@ def _scores(guesses: list[Guess], is_named: bool) -> list[tuple[bool, ...]]:
     return [(r or is_headed, not voter, r, not item.is_numeric) * (r or is_likely) for r in ranked]
 
 
-def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -> Question:
+def _judged(
+    sheet: Sheet, guesses: list[Guess], numeric: list[Column], options: ReadOptions
+) -> Question:
     voter, tasks, item, key = guess = guesses[0]
     is_stated, others = options.rank or options.score, without(numeric, [*guess.ids, item, key])
     is_person = voter is None or voter.hint == "voter"
@@ -185,7 +197,10 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
         guesses, kind, is_stated = [g for g in guesses if g.key is key], "score", "score"
     score = CERTAIN if is_person or guess.holds_ranks(key) else LIKELY
     question = Question(key.name, named | {kind: key}, score)
-    hint = None if key.hint == "score" and key.is_called(words.LOW_IS_BEST) else key.hint
+    is_low = key.is_called(words.LOW_IS_BEST) or any(
+        c.says(words.LOW_SCORING) for c in sheet.columns
+    )
+    hint = None if key.hint == "score" and is_low else key.hint
     is_keyed = is_stated or options.best or hint in ("rank", "score")
     is_loose = not is_person and options.voter is None and any(len(c.levels) > 2 for c in others)
     if len(guesses) == 1 and is_keyed and not rivals and not is_loose:
@@ -204,17 +219,19 @@ def _judged(guesses: list[Guess], numeric: list[Column], options: ReadOptions) -
     return question.doubted(doubt, *ways, score=POSSIBLE)
 
 
-def _runs(sheet: Sheet, ids: list[Column]) -> tuple[Integers, Codes]:
+def _runs(sheet: Sheet, ids: list[Column]) -> tuple[Array, Codes]:
     """Return the rows by ranking, in order of first appearance, and where each ranking begins."""
-    codes: Any = [sheet.complete(column).ids for column in ids][0]  # noqa: RUF015
+    moves = np.any([sheet.complete(c).codes[1:] != c.codes[:-1] for c in ids], axis=0)
+    heads = np.append(0, np.flatnonzero(moves) + 1)
+    codes: Any = ids[0].text_ids[ids[0].codes[heads]]
     if ids[1:] or (codes[1:] < codes[:-1]).any():  # Whole numbers are not coded in that order.
-        codes = Grouping.of(keyed(ids)).index
-    order = np.arange(len(sheet))
+        codes = Grouping.of(keyed(ids, heads)).index
     if (codes[1:] < codes[:-1]).any():
-        order = np.argsort(codes.astype(np.int64) << 32 | order)
-        codes = codes[order]
-    ends = np.flatnonzero(codes[1:] != codes[:-1]) + 1
-    return order, np.concatenate([[0], ends, [len(codes)]]).astype(np.uint32)
+        order, sizes = flat.group_rows(keyed(ids))
+        return order, starts_of(sizes)
+    is_first = np.append(True, codes[1:] != codes[:-1])
+    order = np.arange(len(sheet), dtype=np.uint32)
+    return order, np.append(heads[is_first], len(sheet)).astype(np.uint32)
 
 
 def _check_ids(sheet: Sheet, guess: Guess, rows: Integers) -> None:
@@ -248,7 +265,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     are_scores = is_high or is_score or bool((numbers * 2 % 1 > 0).any())
     numbers = -numbers if is_high else numbers + (not are_scores and (numbers == 0).any())
     codes, packed = _core.distinct_texts(item.packed)
-    labels, ranks, firsts = codes[item.codes], numbers[key.codes], order[starts[:-1]]
+    labels, ranks = codes.take(item.codes), numbers[key.codes]
+    firsts = order[starts[:-1]].astype(np.int64)
     holding = words.holding(are_scores=are_scores, is_high=is_high)
     notes = [f"a row for each voter and item ({item.title!r}), with {holding} in {key.title!r}"]
     ballots = Ballots([], unpack(packed), lambda n: f"the ranking from {sheet.where(firsts[n])}")
@@ -271,7 +289,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
         notes.append(f"Read {some(unknown)} as saying nothing of the item: it is unseen.")
     if count := (is_unranked & (labels != 0)).sum():
         notes.append(f"Left unlisted the items of {counted(count, 'row')} with no {key.title!r}.")
-    ballots.columns = [Marks.of_rows(labels[order], np.diff(starts), ranks[order])]
+    moved = order if (order[1:] < order[:-1]).any() else slice(None)
+    ballots.columns = [Marks.of_rows(labels[moved], np.diff(starts), ranks[moved])]
     ballots.rows, ballots.runs = firsts, (order, starts)
     ballots.notes, ballots.may_tie = notes, True
     ballots.are_text, ballots.are_scores = item.is_text, are_scores or guess.is_race

@@ -193,6 +193,7 @@ def judged(
 def _board(sheet: Sheet, question: Question, options: ReadOptions) -> Question | None:
     """Doubt scores beside a column of names, which may be the items, as on a leaderboard."""
     texts = [c for c in sheet.columns if not c.is_numeric and c.role in (None, "item", "other")]
+    texts = [column for column in texts if not words.DATE.match(column.sample[0])]
     asides = [c for c in texts if words.METADATA.search(c.name) or "id" in c.tokens]
     names = [c for c in texts if c.is_varied and (c.hint == "item" or c not in asides)]
     is_headed = any(column.hint == "item" for column in names)

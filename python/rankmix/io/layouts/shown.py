@@ -145,7 +145,9 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     said = dict(_verdict(sheet, *own, sides, rows, known, options) for own in verdict.items())
     judged = [series for own in said.values() for series in own]
     rows = rows.with_columns(judged).with_row_index(_ROW)
-    rows = rows.filter(pl.any_horizontal(not judged, *(own.is_not_null() for own in judged)))
+    rows = rows.filter(pl.any_horizontal(own.is_not_null() for own in judged or each))
+    if rows.is_empty():
+        raise RankmixError(f"no row has a verdict on {span(sides)}; fill some in")
     if count := len(sheet) - len(rows):
         ballots.notes.append(f"Left out {counted(count, 'row')} with no verdict.")
     # A bye, or an item against itself, says nothing. Many of them are a sign of a wrong column.
@@ -165,7 +167,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
             parts = shown.from_shown(rows, names, named.get("ranks", scores), best, worst, given)
     ballots.rows = np.asarray(parts.facts.voters, np.int64)
     parts = _with_local(parts, sheet, each, meant[-1], ballots) if local else parts
-    has_order = slots and not options.is_unordered
+    is_flagged = any(words.DRAWN.fullmatch(column.name) for column in verdict.get("scores", ()))
+    has_order = slots and not (options.is_unordered or is_flagged)
     ballots.judged = parts if has_order else parts._replace(core=parts.core.select_features([]))
     return ballots
 

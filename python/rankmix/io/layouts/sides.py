@@ -26,7 +26,7 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
     """Yield columns that may hold the items shown: they share labels, or their headings match."""
     columns = [column for column in columns if column.filled]
     texts = [c for c in columns if not c.is_numeric and c.role not in ("voter", "task")]
-    groups: list[list[Column]] = []
+    groups, has_names = list[list[Column]](), any(not column.repeats for column in texts)
     for column in texts:
         near = [group for group in groups if any(overlap(column, other) for other in group)]
         groups = [g for g in groups if g not in near] + [[*(c for g in near for c in g), column]]
@@ -36,10 +36,12 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
             rest = without(group, [column])
             is_free = rest[1:] and words.place(column.name) is None
             group = rest if is_free and share_of_labels(column, rest) >= needed else group
-        yield from [group] * (apart(group) >= 0.8)
+        if apart(group) >= 0.8:
+            has_names = True
+            yield group
     for stem, ((won, *_), (lost, *_)) in (outcomes := won_and_lost(columns)).items():
         are_ids = re.fullmatch(rf"(?:{words.THINGS})?(?:id|no|number|code|name)?", stem)
-        are_records = won.is_called("won|wins?|w") and any(not c.repeats for c in texts)
+        are_records = won.is_numeric and won.is_called(words.WINS) and has_names
         is_only = len(outcomes) == 1 and not re.search(words.MEASURES, stem)
         is_only = is_only and not (won.numbers % 1 > 0).any()
         if (are_ids or is_only) and not are_records and apart([won, lost]) >= 0.8:
@@ -83,6 +85,13 @@ def won_and_lost(columns: list[Column]) -> dict[str, tuple[list[Column], list[Co
                 found.setdefault(" ".join(stem.split()), ([], []))[side].append(column)
                 break
     return {stem: sides for stem, sides in found.items() if len(sides[0]) == len(sides[1])}
+
+
+def record(columns: list[Column]) -> list[Column]:
+    """Return the columns that count one side's wins, its losses and any ties, if there are such."""
+    kinds = words.WINS, words.LOSSES, words.TIES
+    won, lost, tied = ([c for c in columns if c.is_called(own) and c.is_numeric] for own in kinds)
+    return won[:1] + lost[:1] + tied[:1] if won and lost else []
 
 
 def families(columns: list[Column], tag: str) -> dict[str, list[Column]]:

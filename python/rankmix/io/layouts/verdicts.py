@@ -72,8 +72,9 @@ def _best(sheet: Sheet, columns: list[Column], options: ReadOptions) -> list[Que
     # Two columns that are the verdict on other items are no contest of their own.
     found = [q for q in found if not any({*q.columns} < {*other.columns} for other in found)]
     best = max(found, key=lambda q: (q.score * (not q.doubt), sides.merit(q.columns)), default=None)
-    if best is None or best.doubt:
-        return [best] if best else []
+    if best is None or best.doubt:  # The doubt holds for the same items under other names.
+        doubted = [column for question in found if question.doubt for column in question.columns]
+        return [best._replace(options=best.options | {"doubted": doubted})] if best else []
     pair = best.columns[:2]
     texts = [c for c in without(columns, best.columns) if c.filled and not c.is_numeric]
     alike = [column for column in texts if sides.overlap(column, pair[0])]
@@ -171,8 +172,7 @@ def _question(
     for won, lost in (slots, slots[::-1]) if is_pair else ():
         is_above = won.says(words.ABOVE) and not won.says(words.BELOW)
         if lost.says(words.BELOW if is_above else words.LOST):
-            draws = list(filter(_has_draws, _numbers([won, lost], others)))
-            return _doubted(sheet, [won, lost], draws, options) if draws else _proposal([won, lost])
+            return _won_and_lost(sheet, [won, lost], others, options)
     written = sorted(slots, key=columns.index)
     # Each number of a score between them is beside its side.
     is_split = is_pair and any(map(_is_score, columns[columns.index(written[0]) + 1 : after]))
@@ -217,6 +217,20 @@ def _question(
     return _doubted(sheet, slots, rivals, options, are_sides=is_pair and not all(placed))
 
 
+def _won_and_lost(
+    sheet: Sheet, pair: list[Column], others: list[Column], options: ReadOptions
+) -> Question:
+    """Read a winner and a loser, with any flag for draws or count of such wins beside them."""
+    flags = [c for c in others if words.DRAWN.fullmatch(c.name) and shown.is_result(c)]
+    if flags and flags[0].flags() is not None:
+        return _proposal(pair, scores=flags[:1])
+    if draws := list(filter(_has_draws, _numbers(pair, others))):
+        return _doubted(sheet, pair, draws, options)
+    counts = [c for c in others if c.is_called(f"{words.WINS}|times") and c.is_numeric]
+    is_open = options.weight is None and not sides.record(others)
+    return _proposal(pair, **({"weight": counts[0]} if counts and is_open else {}))
+
+
 def _doubted(
     sheet: Sheet,
     slots: list[Column],
@@ -234,7 +248,7 @@ def _doubted(
     picks = [*dict.fromkeys(_said(rival)[0] for rival in rivals if "winner" in rival.options)]
     if are_sides and picks[1:]:
         ways.append(("each of those columns is a judge", _proposal(slots, judges=picks).options))
-    if are_sides and not any(v.score == SURE and not _has_draws(v) for v in rivals):
+    if are_sides and not any(v.score >= LIKELY and not _has_draws(v) for v in rivals):
         ways.append(("the first always won", _proposal(slots).options))
         ways.append(("the second always won", _proposal(slots[::-1]).options))
     else:
@@ -336,6 +350,8 @@ def _numbers(slots: list[Column], others: list[Column]) -> Iterator[Question]:
         group = [column for tag in own for column in group if tag & set(column.tokens)]
         if len(group) == len(set(group)) == len(slots):
             yield _kind_of_numbers(slots, stem, group, numeric)
+    if not (slots[2:] or slots[0].is_numeric) and (counts := sides.record(numeric)):
+        yield _proposal(slots, slots[1].is_called(words.OPPONENT), True, counts=counts)
     for start in range(len(numeric) - len(slots) + 1):
         run = numeric[start : start + len(slots)]
         if _are_alike(run) if len(slots) == 2 else grids.fit(sampled(run)) >= grids.GOOD:
@@ -358,7 +374,7 @@ def _kind_of_numbers(
     slots: list[Column], stem: str, group: list[Column], numeric: list[Column]
 ) -> Question:
     said = {name for name, own in words.HEADINGS.items() if re.search(rf"\b(?:{own})\b", stem)}
-    grid, ties = sampled(group), [c for c in numeric if c.says("ties?|tied|draws?")][:1]
+    grid, ties = sampled(group), [c for c in numeric if c.says(words.TIES)][:1]
     are_flags = bool(np.isin(grid[~np.isnan(grid)], (0, 1)).all())
     if "counts" in said and len(group) == 2 and (ties or not are_flags):
         return _proposal(slots, counts=[*group, *ties])
