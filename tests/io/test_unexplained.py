@@ -362,6 +362,15 @@ def test_rows_of_thousands_of_genes_lose_only_the_cells_that_describe_them(lead)
     assert data.voters[1] == ("study 1" if lead else 1)
 
 
+@pytest.mark.parametrize("heading", ["rank{}", "V{}", "{}"])
+def test_rows_of_thousands_of_genes_may_have_numbered_headings(heading):
+    draw, genes = random.Random(0), [f"G{number}X" for number in range(4000)]
+    lists = [draw.sample(genes, size) for size in (3000, 40, 1500, 700, 9, 2000)]
+    header = ",".join(["id", *(heading.format(n + 1) for n in range(3000))])
+    data = read(table(header, lambda i, r: [f"s{i}", *r], lists))
+    assert (data.to_lists(), data.voters[1]) == (lists, "s1")
+
+
 def test_days_that_are_all_empty_are_refused():
     with pytest.raises(rx.RankmixError, match="none of the files has any rows"):
         rx.read([io.StringIO("a,b,winner\n") for _ in range(2)], a="a", b="b", winner="winner")

@@ -11,6 +11,7 @@ from rankmix.errors import RankmixError, cure
 from rankmix.io import roles, words
 from rankmix.io.column import (
     Column,
+    apart,
     joined,
     keyed,
     levels,
@@ -182,19 +183,26 @@ def _lists(columns: list[Column]) -> pl.Series:
 
 def _long_lists(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read rows of thousands of names, after any cells that are never further down a list."""
-    is_wide = len(columns := sheet.columns) > max(_WIDE, len(sheet)) and not sheet.has_header
-    if not is_wide or any(column.is_numeric for column in columns[:50]):
+    if len(sheet.columns) <= max(_WIDE, len(sheet)):
+        return None
+    stem, last = re.findall(r"(?s)^(.*?)(\d{0,6})$", sheet.columns[-1].name)[0]
+    names = (f"{stem}{number}" for number in range(int(last or 0), -1, -1))
+    size = sum(c.name == name for c, name in zip(sheet.columns[::-1], names, strict=False))
+    columns = sheet.columns[-size:] if sheet.has_header else sheet.columns
+    is_counted = not sheet.has_header or size > len(sheet.columns) - 50
+    if not is_counted or any(c.is_numeric for c in columns[:50]) or apart(columns[5:50]) < 0.5:
         return None
     rest, first = _lists(columns[5:]).explode(empty_as_null=False), columns[:5]
     is_new = [c.levels.isdisjoint(levels(without(first, [c]))) for c in first]
     is_new = [n and not rest.is_in([*c.levels]).any() for n, c in zip(is_new, first, strict=True)]
-    lead, chance = [*is_new, False].index(False), rest.is_unique().sum() / max(len(rest), 1)
+    lead = 0 if words.worded_place(first[0].name) else [*is_new, False].index(False)
+    chance = rest.is_unique().sum() / max(len(rest), 1)
     if lead == 5 or (lead and (first[0].repeats or chance ** len(sheet) > 0.01)):
         return None  # The lists may agree on their first items, or share too few to tell.
-    how = f"a column for each place, holding items: {span(columns[lead:])}"
-    listed = sheet.but(columns=[*columns[:lead], genes := Column.of(_lists(columns[lead:]))])
-    named = options.filled(voter=first[0] if lead else "", weight="")
-    return listed, named.asking(column=listed.spelt(genes), how=how)
+    how, genes = f"a column for each place, holding items: {span(columns[lead:])}", columns[lead:]
+    listed = sheet.but(columns=[*without(sheet.columns, genes), Column.of(_lists(genes))])
+    named = options.filled(voter=first[0], weight="") if lead else options
+    return listed, named.asking(column=listed.spelt(listed.columns[-1]), how=how)
 
 
 def _by_judge(sheet: Sheet, options: ReadOptions) -> Reshaped:

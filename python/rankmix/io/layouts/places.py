@@ -229,7 +229,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     columns = sheet.named(options.columns, "columns")
     codes, packed = _core.distinct_texts(b"".join(column.packed for column in columns))
     parts = np.split(codes, np.cumsum([column.packed.count(b"\0") for column in columns])[:-1])
-    marks = [Marks(c.codes, parts[n], place=n + 1.0) for n, c in enumerate(columns)]
+    # The kernel's check on borrowed arrays compares all the views of one array with each other.
+    marks = [Marks(c.codes, parts[n].copy(), place=n + 1.0) for n, c in enumerate(columns)]
     note = f"a column for each place, holding items: {span(columns)}"
     are_text = any(column.is_text and column.filled for column in columns)
     return Ballots(marks, unpack(packed), sheet.where, [note], are_text=are_text, may_tie=True)

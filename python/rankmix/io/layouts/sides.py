@@ -26,7 +26,7 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
     """Yield columns that may hold the items shown: they share labels, or their headings match."""
     columns = [column for column in columns if column.filled]
     texts = [c for c in columns if not c.is_numeric and c.role not in ("voter", "task")]
-    groups, has_names = list[list[Column]](), any(not column.repeats for column in texts)
+    groups, has_names = list[list[Column]](), False
     for column in texts:
         near = [group for group in groups if any(overlap(column, other) for other in group)]
         groups = [g for g in groups if g not in near] + [[*(c for g in near for c in g), column]]
@@ -41,7 +41,8 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
             yield group
     for stem, ((won, *_), (lost, *_)) in (outcomes := won_and_lost(columns)).items():
         are_ids = re.fullmatch(rf"(?:{words.THINGS})?(?:id|no|number|code|name)?", stem)
-        are_records = won.is_numeric and won.is_called(words.WINS) and has_names
+        are_records = won.is_numeric and won.is_called(words.WINS)
+        are_records = are_records and (has_names or any(not c.repeats for c in texts))
         is_only = len(outcomes) == 1 and not re.search(words.MEASURES, stem)
         is_only = is_only and not (won.numbers % 1 > 0).any()
         if (are_ids or is_only) and not are_records and apart([won, lost]) >= 0.8:
