@@ -10,8 +10,10 @@ from tests.io.test_ambiguous_tables import (
     ITEMS,
     PAIRS,
     SHOWN,
+    TOPS,
     TRIOS,
     advised,
+    grid,
     is_right,
     pairs,
     read,
@@ -175,6 +177,73 @@ READ = {
         ),
         PAIRS,
     ),
+    "places with their points": (
+        table(
+            "1st place vote (3 Points),2nd place vote (2 Points),3rd place vote (1 Points)",
+            lambda i, r: r,
+            TRIOS,
+        ),
+        TRIOS,
+    ),
+    "stars for the unranked": (
+        "Ballots,,,,\n" + grid(lambda rank: rank or "*"),
+        TOPS,
+    ),
+    "shared places": (
+        race("race,golfer,pos", lambda i, n: [f"T{min(n, 4)}" if n > 3 else n]),
+        [r[:3] for r in FULL],
+    ),
+    "sessions of a race": (
+        table(
+            "Race,Session,Driver,Rnk",
+            lambda i, c: [c[0] // 2, "QR"[c[0] % 2], *c[1:]],
+            [(n, item, place) for n, r in enumerate(FULL) for place, item in enumerate(r, 1)],
+        ),
+        FULL,
+    ),
+    "a result and its quarters": (
+        pairs(
+            "Heim,Gast,Ergebnis,1. Viertel,2. Viertel",
+            lambda a, b, won: [
+                a,
+                b,
+                "70 : 60" if won else "55 : 60",
+                f"{len(a) + won} : 9",
+                "20 : 3",
+            ],
+        ),
+        PAIRS,
+    ),
+    "flags for the best and the worst": (
+        table(
+            "resp,set,item,best,worst",
+            lambda i, c: [c[0] // 7, c[0] % 7, c[1], int(c[2] == 0), int(c[2] == 2)],
+            [(n, x, r.index(x)) for n, r in enumerate(TRIOS) for x in SHOWN[3][n]],
+        ),
+        TRIOS,
+    ),
+    **{
+        f"draws with {blank!r} as the winner": (
+            table(
+                "home,away,winner,home_goals,away_goals",
+                lambda i, r, blank=blank: [
+                    *r,
+                    r[0] if i % 4 else blank,
+                    i % 3 + (i % 4 > 0),
+                    i % 3,
+                ],
+                PAIRS,
+            )
+            + "oak,elm,,,\n",
+            [r if i % 4 else [set(r)] for i, r in enumerate(PAIRS)],
+        )
+        for blank in ("", "-", "NA")
+    },
+    "fixtures with no winner and no goals": (
+        table("home,away,winner,home_goals,away_goals", lambda i, r: [*r, r[0], 2, i % 2], PAIRS)
+        + "oak,elm,,0,0\n" * 3,
+        PAIRS,
+    ),
     "a list of MAIC's": ("RNAi\tone\tRANKED\tGENES\t" + "\t".join(FULL[0]), FULL[:1]),
     "a list commented out": (
         table("", lambda i, r: ["#" * (i == 1) + "RNAi", i, "RANKED", "GENES", *r], FULL),
@@ -243,6 +312,22 @@ REFUSED = {
         ).lower(),
         [[item[0] for item in r] for r in JURIES] * 2,
     ),
+    "numbered items under their names": (
+        table(",".join(ITEMS), lambda i, r: [ITEMS.index(item) + 1 for item in r], TOPS),
+        [[ITEMS.index(item) + 1 for item in r] for r in TOPS],
+    ),
+    "events that are rated": (
+        table(
+            "guest,event,rating",
+            lambda i, cells: cells,
+            [(f"g{n}", x, 9 - r.index(x)) for n, r in enumerate(FULL) for x in ITEMS],
+        ),
+        FULL,
+    ),
+    "a worker's answer": (
+        pairs("Input.docA,Input.docB,Answer.radio", lambda a, b, won: [a, b, "ba"[won]]),
+        PAIRS,
+    ),
     "a square of points": (
         table(
             ",".join(["From", *ITEMS]),
@@ -280,6 +365,7 @@ MET = [(a, b) for a, b in WINS if a != b]
     "text",
     [
         table("winner,loser,wins", lambda i, pair: [*pair, WINS[pair]], MET),
+        table("winner,loser,Freq", lambda i, p: [*p, WINS[p] if p in MET else "NA"], WINS),
         table("team,opponent,won,lost", lambda i, p: [*p, WINS[p], WINS[p[::-1]]], MET),
     ],
 )
@@ -303,6 +389,22 @@ def test_a_square_that_holds_no_counts_is_refused(cell, cause):
     with pytest.raises(rx.RankmixError, match=cause) as refusal:
         read(table(",".join(["Team", *ITEMS]), cells, ITEMS))
     assert not refusal.value.cures
+
+
+def test_a_p_value_and_its_correction_are_not_two_studies():
+    with pytest.raises(rx.RankmixError):
+        read(table("gene,p_val,p_val_adj", lambda i, x: [x, 0.01 * i, 0.05 * i], ITEMS))
+
+
+@pytest.mark.parametrize("header", ["", "gene_names\trank\n"])
+def test_a_list_of_genes_with_signed_scores_runs_from_its_first_line(header):
+    text = header + "".join(f"{item}\t{2.5 - n:.4f}\n" for n, item in enumerate(ITEMS))
+    assert rx.io.read_lists([io.StringIO(text)]).to_lists() == [ITEMS]
+
+
+def test_facts_about_the_rows_are_not_offered_as_items():
+    text = table("level,laps,seconds", lambda i, r: [i % 7 + 3, i % 5 + 4, i * 3 % 11], FULL)
+    assert not advised(text)
 
 
 def test_a_judge_s_reasons_are_no_items():

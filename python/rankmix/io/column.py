@@ -209,6 +209,8 @@ class Column:
     def is_numeric(self) -> bool:
         """Whether the cells are numbers or worded ranks. A few that are neither are faults."""
         others = [cell for cell in self.filled if words.number(cell) is None]
+        if len(others) < len(self.filled):
+            others = [cell for cell in others if not words.TIED_PLACE.fullmatch(cell)]
         if others and all(map(words.NO_NUMBER.fullmatch, others)):
             return len(others) < len(self.filled)
         is_few = len(others) <= len(self.filled) // 10 or len(set(others)) <= 2
@@ -226,6 +228,10 @@ class Column:
     def matches(self, pattern: str) -> Mask:
         """Tell the rows whose stripped cell, in lower case, has a match."""
         return self.lowered.str.contains(pattern).to_numpy()[self.codes]
+
+    def is_blank(self) -> Mask:
+        """Tell the rows whose cell is empty, or a marker for that."""
+        return np.array([words.is_blank(text) for text in self.lowered])[self.codes]
 
     def meaning(self, known: dict[str, float]) -> Floats:
         """Return the number that each row's word stands for, or NaN."""

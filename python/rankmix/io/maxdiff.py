@@ -77,6 +77,24 @@ def _worst(screen: list[Column], is_generated: bool, options: ReadOptions) -> st
     return min(said) if is_high or options.best == "high" else max(said)
 
 
+def flagged(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
+    """Make one score of the flags for the best and the worst, in a row for each item shown."""
+    named = (
+        [c for c in sheet.columns[:100] if c.says(end)] for end in ("best|most", "worst|least")
+    )
+    ends = {c: flags for own in named for c in own[:1] if (flags := c.flags()) is not None}
+    if len(ends) < 2:
+        return None
+    best, worst = np.nan_to_num([*ends.values()])
+    if (best * worst).any() or (best + worst).all():
+        return None
+    score = Column.made("score", (best - worst).astype(int))
+    how = f"a row for each item shown, and flags for the best and the worst in {span([*ends])}"
+    screen = next((c for c in sheet.columns if c.is_called(words.SCREEN) and c.repeats), None)
+    sheet = sheet.but(columns=[*without(sheet.columns, ends), score])
+    return sheet, options.filled(task=screen).but(how=how)
+
+
 def plan(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Read a plan from `rankmix.design` whose answers were filled in."""
     by_name = {column.name.lower(): column for column in sheet.columns}

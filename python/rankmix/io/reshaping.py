@@ -21,7 +21,7 @@ from rankmix.io.column import (
     without,
 )
 from rankmix.io.layouts import grids, ranks, shown, sides, verdicts
-from rankmix.io.maxdiff import Reshaped, plan, screens
+from rankmix.io.maxdiff import Reshaped, flagged, plan, screens
 from rankmix.io.options import ReadOptions
 from rankmix.io.sheet import MAX_COLUMNS, Sheet
 
@@ -42,8 +42,9 @@ def reshaped(sheet: Sheet, options: ReadOptions) -> Reshaped:
     if options.judges is not None:
         return _by_judge(sheet, options)
     shapes = [screens] if options.but(best=None).is_open else []  # `best` tells their marks apart.
+    shapes += [flagged] if options.item and not (options.rank or options.score) else []
     if options.is_open:
-        shapes = [plan, _square, _maic, _long_lists, screens, _studies, _benchmarks]
+        shapes = [plan, flagged, _square, _maic, _long_lists, screens, _studies, _benchmarks]
     return next(filter(None, (shape(sheet, options) for shape in shapes)), (sheet, options))
 
 
@@ -249,9 +250,11 @@ def _studies(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     for column in (column for column in sheet.columns if genes and column.is_numeric):
         heading, is_share = " ".join(column.tokens), not (abs(column.numbers - 0.5) > 0.5).any()
         if found := re.findall(words.FOLD_CHANGE, heading):
-            kinds.setdefault("change", {})[heading.replace(found[-1], "")] = column
+            kinds.setdefault("change", {})[words.fold(heading.replace(found[-1], ""))] = column
         elif (found := re.findall(words.P_VALUE, heading)) and is_share:
-            kinds.setdefault(found[-1], {})["".join(heading.rsplit(found[-1], 1))] = column
+            kind, study = found[-1], "".join(heading.rsplit(found[-1], 1))
+            kind += "".join(words.ADJUSTED.findall(study))
+            kinds.setdefault(kind, {})[words.fold(words.ADJUSTED.sub("", study))] = column
     changes, studies = kinds.pop("change", {}), next(iter(kinds.values()), {})
     if len(voters := list(studies.values())) < 2:
         return None

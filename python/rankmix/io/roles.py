@@ -92,6 +92,7 @@ def with_weight(
         numbers = [words.number(cell) or 0 for cell in column.filled]
         if column.is_numeric and numbers != sorted(set(numbers)):
             advice = cure("pass {weight} or {voter}", weight=column.name, voter=column.name)
+            advice += cure(", or {weight} if it is neither", weight="")
             problem = f"{column.title} has no heading, and may be counts or ids; "
             raise RankmixError(problem + advice)
     named = [column for column in free if column.role == "weight"]
@@ -241,7 +242,11 @@ def attach(
         given.traits = {_name(c): once(c.series(is_data=True)) for c in found["traits"]}
     for name in ("weight", "survey_weight"):
         for column in found[name]:
-            setattr(given, name, once(_weights(sheet, column, is_survey=name != "weight")))
+            weights, used = _weights(sheet, column), np.arange(len(sheet))
+            used = used[rows] if ballots.judged else used  # A row that was left out needs none.
+            with sheet.locating(used):
+                frames.weights(weights[used], is_survey=name != "weight")
+            setattr(given, name, once(weights))
     written = [column for column in sheet.columns if is_data and column.name == "margin"]
     margins = [sheet.numbers(column, "a score")[rows] for column in written]
     with sheet.locating(ballots.rows):
@@ -252,8 +257,8 @@ def attach(
             silent = column.series(left, is_data=is_data) if len(left) else None
             facts = replace(facts, voter_heading=column.name, silent=silent)
         if given.weight is not None:
-            weights = frames.weights(frames.per_row(None, given.weight, "weight", len(parts.core)))
-            counts = weights if counts is None else counts * weights
+            times = frames.weights(frames.per_row(None, given.weight, "weight", len(parts.core)))
+            counts = times if counts is None else counts * times
         elif counts is not None and given.survey_weight is not None:
             raise RankmixError(cure("{counts} counts voters; leave out {survey_weight}"))
         parts = _with_features(parts._replace(facts=facts), sheet, options, ballots)
@@ -278,7 +283,7 @@ def _name(column: Column) -> str:
     return re.sub(r"(?s)^(?:task|traits) \[(.*)\]$", r"\1", column.name)
 
 
-def _weights(sheet: Sheet, column: Column, *, is_survey: bool) -> pl.Series:
+def _weights(sheet: Sheet, column: Column) -> pl.Series:
     """Return a column of weights. A spreadsheet may have written a count as ``1,198``."""
     plain = column.values.str.strip_chars().str.replace_all(r"(\d)[ '’\u00a0\u202f](\d{3})", "$1$2")
     for mark in ",." if column.typed is None else "":
@@ -289,9 +294,7 @@ def _weights(sheet: Sheet, column: Column, *, is_survey: bool) -> pl.Series:
             sheet.refuse(is_unclear, f"{problem}; save the numbers without grouping", column)
             plain = plain.str.replace_all(",", "")
     numbers = sheet.numbers(replace(column, packed=pack(plain)), "a weight")
-    values = pl.Series(numbers, nan_to_null=True)
-    with sheet.locating():
-        return pl.Series(column.title, frames.weights(values, is_survey=is_survey))
+    return pl.Series(column.title, numbers, nan_to_null=True)
 
 
 def _with_features(

@@ -138,7 +138,8 @@ def one_list_each(files: list[Contents], options: ReadOptions) -> Rankings:
 
 def _items(sheet: Sheet) -> list[Column]:
     named = [column for column in sheet.columns if column.role == "item"]
-    return named or [c for c in sheet.columns if not c.name and c.filled and not c.is_numeric]
+    unnamed = [column for column in sheet.columns if not (column.name and sheet.has_header)]
+    return named or [column for column in unnamed if column.filled and not column.is_numeric]
 
 
 def _list(contents: Contents, options: ReadOptions) -> tuple[Sheet, Column]:
@@ -185,7 +186,7 @@ def _ranks(sheet: Sheet, item: Column, options: ReadOptions) -> tuple[Floats, st
     """Return the rows' ranks, and what ordered them."""
     numeric = [c for c in sheet.columns if c.is_numeric and c.name and c is not item]
     keys = sheet.named(options.rank, "rank") or sheet.named(options.score, "score")
-    for key in keys or [column for column in numeric if column.role == "rank"]:
+    for key in keys or [c for c in numeric if c.role == "rank" and not (c.numbers < 0).any()]:
         is_high = options.best == "high" if options.best else options.score is not None
         order = f"by {key.title!r} ({'highest' if is_high else 'lowest'} is best)"
         return sheet.numbers(key, "a score", options.missing) * (-1 if is_high else 1), order

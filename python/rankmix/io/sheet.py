@@ -147,13 +147,16 @@ class Sheet:
 
     def parsed(self, column: Column, what: str, missing: Iterable[str] = ()) -> Floats:
         """Return each of a column's texts as a number, or NaN where it is blank."""
-        texts, missing = column.values.str.strip_chars(), sorted({*column.missing, *missing})
+        if not (missing := sorted({*column.missing, *missing})) and column.integers is not None:
+            return np.append(np.nan, column.integers[1:])
+        texts = column.values.str.strip_chars()
         texts = texts.set(column.lowered.is_in(missing), "") if missing else texts
         numbers = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
         others = np.flatnonzero(np.isnan(numbers) if "score" in what else ~np.isfinite(numbers))
         for index, text in zip(others, texts.gather(others), strict=True):
             is_blank = words.is_blank(text) or words.NO_NUMBER.fullmatch(text)
-            if (number := np.nan if is_blank else words.number(text)) is None:
+            place = words.TIED_PLACE.sub(r"\1\2", text) if what == "a rank" else text
+            if (number := np.nan if is_blank else words.number(place)) is None:
                 advice = cure("pass {missing} if it means no answer", missing=[*missing, text])
                 problem = f", where {what} should be; correct it, or " + advice
                 self.refuse(column.codes == index, problem, column)

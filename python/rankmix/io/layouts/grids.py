@@ -95,6 +95,13 @@ def are_ticks(grid: Floats) -> bool:
     return len(values) == 1 or is_tied or bool(are_boxes and len(grid) > 5)
 
 
+def are_packed(grid: Floats) -> bool:
+    """Tell short rows of different numbers, with no blank before any of them."""
+    is_blank = np.isnan(grid[~np.isnan(grid).all(axis=1)])
+    is_ragged = is_blank[:, -2:].all(axis=1).sum() > 2 and len(set(is_blank.sum(axis=1))) > 1
+    return is_ragged and not ((is_blank[:, :-1] & ~is_blank[:, 1:]).any() or share_tied(grid))
+
+
 def differ_in_scale(grid: Floats) -> bool:
     """Tell columns of which some are always far above the others, as a year is beside a count."""
     lows, highs = np.fmin.reduce(grid), np.fmax.reduce(grid)

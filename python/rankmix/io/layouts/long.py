@@ -74,7 +74,8 @@ def detect(
     """Return the question of a long table. With `search`, no heading need suggest one."""
     for ids in _events(columns, options):
         found = detect(sheet, without(columns, ids), options.but(task=ids, voter=""))
-        if found and not found[0].doubt:
+        # What is rated at an event may as well be the event itself.
+        if found and not (found[0].doubt or any(c.says("rating|stars") for c in found[0].columns)):
             rows = keyed([*ids, found[0].options["item"]], _ROWS)
             if rows.n_unique() > 0.98 * len(rows):
                 return found
@@ -134,8 +135,9 @@ def _events(columns: list[Column], options: ReadOptions) -> list[list[Column]]:
     events = [c for c in columns if c.is_called(named) and c.repeats and c.ids.all()]
     events.sort(key=lambda column: not column.is_called(words.EVENT))
     dated = [c for c in columns if events and any(map(c.is_called, words.TIMES.values()))]
-    years = [column for column in dated if column.ids.all()]
-    return [[event] for event in events] + list(map(list, product(years[:2], events)))
+    years = [column for column in dated if column.ids.all()][:2]
+    sessions = [[*years[:1], *events[:1], c] for c in columns if events and c.is_called("session")]
+    return [[event] for event in events] + list(map(list, product(years, events))) + sessions
 
 
 def _named(columns: list[Column], role: str) -> list[Column]:
@@ -240,7 +242,7 @@ def _check_ids(sheet: Sheet, guess: Guess, rows: Integers) -> None:
     def distinct(*columns: Column) -> int:
         return len(set(zip(*(c.cells(rows) for c in (*guess.ids, *columns)), strict=True)))
 
-    repeats = distinct(guess.item) <= 0.75 * len(rows)
+    repeats = distinct(guess.item) <= 0.9 * len(rows)
     for other in without(sheet.columns, [*guess.ids, guess.item, guess.key])[: 50 * repeats]:
         if distinct(other) <= len(rows) / 2 and distinct(guess.item, other) == len(rows):
             name = sheet.spelt(other)

@@ -156,12 +156,18 @@ def judged(
     which: dict[str, Any] = {"columns": columns} if title else {}
     ends: list[Way] = [(f"{end} is best", {"best": end, **which}) for end in ("high", "low")]
     below = [(meaning, way | {"unlisted": "below"}) for meaning, way in ends]
+    as_places: Way = "each column is a place and holds items", {"layout": "places", **which}
     if options.layout is None and not named and not options.transpose:
         if grids.runs_down(grid):
             across = "each row is a voter", {"layout": "ranks"}
             return question.doubted(f"the ranks in {where} run down each column", TURNED, across)
         if score < GOOD and options.voter is None and (board := _board(sheet, question, options)):
             return board
+        if score < 1 and not options.best and grids.are_packed(grid):
+            doubt = f"the rows of {where} fill up from the left, as lists of numbered items do"
+            return question.doubted(
+                doubt, as_places, ("they are ranks", {"layout": "ranks", **which})
+            )
     wording = {f"{text} {columns[0].above}", *columns[0].levels, *columns[-1].levels}
     is_upward = any(map(words.RUNS_UPWARD.search, wording)) or words.begins_with_worst(title)
     are_points = not (asks_order or is_worded) and grids.favourites_are_highest(grid)
@@ -181,9 +187,10 @@ def judged(
     is_faint = score >= 0.58 and not asks_scores and are_distinct and (has_all or len(grid) < 6)
     if is_stated or named or (is_faint and sheet.has_header):
         return question.sure_if(False)
-    ends = [] if grids.differ_in_scale(grid) and not options.transpose else ends
+    are_facts = not title and any(column.says(words.FACTS) for column in columns)
+    ends = [] if (are_facts or grids.differ_in_scale(grid)) and not options.transpose else ends
     if are_distinct and all(words.place(c.name) and c.repeats for c in columns):
-        ends.append(("each column is a place and holds items", {"layout": "places", **which}))
+        ends.append(as_places)
     if are_distinct and len(columns) == 2 and columns[0].levels & columns[1].levels:
         ends.insert(0, ("they hold items, and the first won", {"a": columns[0], "b": columns[1]}))
     doubt = f"found no rankings for certain: {where} hold numbers, but not plainly ranks from 1"

@@ -152,7 +152,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
         ballots.notes.append(f"Left out {counted(count, 'row')} with no verdict.")
     # A bye, or an item against itself, says nothing. Many of them are a sign of a wrong column.
     is_void = (rows[names[0]] == rows[names[1]]).fill_null(True)
-    if len(sides) == 2 and 0 < (count := int(is_void.sum())) <= len(rows) / 5:
+    diagonal = len(items) * (len(rows) == len(items) ** 2)
+    if len(sides) == 2 and 0 < (count := int(is_void.sum())) <= max(len(rows) / 5, diagonal):
         note = f"Left out {counted(count, 'row')} without two different items"
         ballots.notes.append(f"{note}, from {sheet.where(rows[_ROW].filter(is_void)[0])}.")
         rows = rows.filter(~is_void)

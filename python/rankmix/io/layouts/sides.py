@@ -45,7 +45,7 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
         are_records = are_records and (has_names or any(not c.repeats for c in texts))
         is_only = len(outcomes) == 1 and not re.search(words.MEASURES, stem)
         is_only = is_only and not (won.numbers % 1 > 0).any()
-        if (are_ids or is_only) and not are_records and apart([won, lost]) >= 0.8:
+        if (are_ids or is_only) and not are_records and apart([won, lost]) >= 0.6:
             yield [won, lost]
     ids = [column for column in columns if column.is_numeric and len(column.levels) > 3]
     for verdict in (column for column in ids if column.says(f"{words.WON}|{words.LOST}")):

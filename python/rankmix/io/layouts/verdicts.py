@@ -7,6 +7,7 @@ from itertools import islice, permutations
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from rankmix.data.choices import TIE
 from rankmix.io import words
@@ -148,8 +149,7 @@ def of_judges(sheet: Sheet, options: ReadOptions) -> dict[str, Any]:
 def _is_judge(column: Column, slots: list[Column]) -> bool:
     """Tell a column of verdicts by the rows that it fills, which for a person may be very few."""
     if len(column.filled) < len(column.sample) / 2:
-        is_given = np.array([not words.is_blank(text.strip()) for text in column.values])
-        rows = np.flatnonzero(is_given[column.codes])
+        rows = np.flatnonzero(~column.is_blank())
         column, *slots = (own.take(rows) for own in (column, *slots))
     return len(column.levels) > 1 and _is_pick(column, slots)
 
@@ -311,13 +311,27 @@ def _verdicts(slots: list[Column], others: list[Column], options: ReadOptions) -
         end, cells = _end(column), column.levels
         is_headed = end == "winner" or bool(end and (slots[2:] or not picks[1:]))
         is_number = column.role is None and column is others[0] and cells > {str(len(slots))}
-        is_telling = is_headed or _is_score(column)
+        is_answer = column.says("answer|response") and not column.is_numeric
+        is_telling = is_headed or is_answer or _is_score(column)
         if is_telling or (is_number if column.is_numeric else len(cells) >= len(slots)):
             is_sure = is_headed and column not in paired
             ends.append(_proposal(slots, is_sure, is_telling, **{end or "winner": [column]}))
     # A column that names the winner outranks any scores, unless it may be a forecast.
     is_final = any(own.score == SURE and not _said(own)[0].says(words.FORECAST) for own in ends)
-    return ends if is_final else ends + found
+    return [_with_draws(own, found) for own in ends] if is_final else ends + found
+
+
+def _with_draws(pick: Question, others: list[Question]) -> Question:
+    """Take a contest with no winner for a draw, if only such contests have level scores."""
+    for scores in (own for v in others if len(own := v.options.get("scores", ())) == 2):
+        for winner in pick.options.get("winner", ()) if "" in _said(pick)[0].sample_words else ():
+            a, b, is_blank = scores[0].numbers, scores[1].numbers, winner.is_blank()
+            is_drawn = is_blank & (a == b)
+            is_telling = a[is_drawn].any() and is_drawn.sum() > 0.5 * (a == b).sum()
+            if is_telling and not (is_blank & (abs(a - b) > 0)).sum() > 0.1 * is_drawn.sum():
+                said = Column.made(winner.name, winner.stripped().set(pl.Series(is_drawn), "tie"))
+                return pick._replace(options=pick.options | {"winner": [said], "blank": winner})
+    return pick
 
 
 def _orders(
@@ -326,7 +340,7 @@ def _orders(
     """Yield the columns that list the slots or their items in order: in a cell, or one a place."""
     are_subsets = len(levels(slots)) > len(slots)
     groups = [[column] for column in without(others, picks) if column.role != "voter"]
-    for group in [*groups, picks] if len(picks) >= max(len(slots), 3) else groups:
+    for group in [*groups, picks] if len(picks) >= len(slots) > 2 else groups:
         rows = sampled_rows(group) if group[1:] else lists.sampled_lists(group[0], options)
         if share_distinct(rows) < 0.9:
             continue
@@ -376,7 +390,8 @@ def _kind_of_numbers(
     said = {name for name, own in words.HEADINGS.items() if re.search(rf"\b(?:{own})\b", stem)}
     grid, ties = sampled(group), [c for c in numeric if c.says(words.TIES)][:1]
     are_flags = bool(np.isin(grid[~np.isnan(grid)], (0, 1)).all())
-    if "counts" in said and len(group) == 2 and (ties or not are_flags):
+    are_counts = "counts" in said and len(group) == 2 and not (grid % 0.5 > 0).any()
+    if are_counts and (ties or not are_flags):
         return _proposal(slots, counts=[*group, *ties])
     # Pairs may be cut from a ranking of a few more. Seedings, though, belong to the items.
     pairs = set(zip(slots[0].sample, group[0].sample, strict=True))
