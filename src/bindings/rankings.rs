@@ -30,6 +30,13 @@ fn owned(features: Option<GivenFeatures<'_>>) -> Features {
     features.map(copy).unwrap_or_default()
 }
 
+/// The codes of each contest's items, as `encode_strings` gives them.
+#[derive(FromPyObject)]
+enum Sides<'py> {
+    Narrow(PyReadonlyArray1<'py, u8>, PyReadonlyArray1<'py, u8>),
+    Wide(PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>),
+}
+
 #[pymethods]
 impl PyRankings {
     #[new]
@@ -73,14 +80,22 @@ impl PyRankings {
     fn from_contests(
         py: Python<'_>,
         n_items: usize,
-        a: PyReadonlyArray1<'_, u32>,
-        b: PyReadonlyArray1<'_, u32>,
+        sides: Sides<'_>,
         outcomes: PyReadonlyArray1<'_, u8>,
         features: Option<GivenFeatures<'_>>,
     ) -> PyResult<Self> {
-        let (a, b, outcomes) = (elements(&a), elements(&b), elements(&outcomes));
-        let features = owned(features);
-        run(py, || Rankings::from_contests(n_items, [&a, &b], &outcomes, features)).map(Self)
+        let (outcomes, features) = (elements(&outcomes), owned(features));
+        let found = match &sides {
+            Sides::Narrow(a, b) => {
+                let (a, b) = (elements(a), elements(b));
+                run(py, || Rankings::from_contests(n_items, [&a, &b], &outcomes, features))
+            }
+            Sides::Wide(a, b) => {
+                let (a, b) = (elements(a), elements(b));
+                run(py, || Rankings::from_contests(n_items, [&a, &b], &outcomes, features))
+            }
+        };
+        found.map(Self)
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {

@@ -15,7 +15,8 @@ const WHAT: &str = "a copy of the contests";
 
 /// A contest's items as a row stores them, and the side that then leads.
 #[inline(always)]
-fn in_order(((&a, &b), &outcome): ((&u32, &u32), &u8)) -> ([u32; 2], usize) {
+fn in_order<T: Copy + Into<u32>>(((&a, &b), &outcome): ((&T, &T), &u8)) -> ([u32; 2], usize) {
+    let (a, b) = (a.into(), b.into());
     // With no branch, which would be as hard to predict as the contests.
     let swapped = u32::from(outcome) & (u32::from(B_WINS) | (u32::from(b < a) * u32::from(TIE)));
     let leader = (swapped | swapped >> 1) & 1;
@@ -26,9 +27,9 @@ fn in_order(((&a, &b), &outcome): ((&u32, &u32), &u8)) -> ([u32; 2], usize) {
 impl Rankings {
     /// Row `i` is `a[i]` against `b[i]`, in that order shown. Its outcome is 0 if `a` won, 1 if `b`
     /// did, and 2 for a tie. `features` has the cells of `a` and `b` for each row in turn.
-    pub fn from_contests(
+    pub fn from_contests<T: Copy + Into<u32> + Sync>(
         n_items: usize,
-        [a, b]: [&[u32]; 2],
+        [a, b]: [&[T]; 2],
         outcomes: &[u8],
         features: Features,
     ) -> Result<Self> {

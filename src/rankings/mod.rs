@@ -191,6 +191,11 @@ impl Rankings {
             let cells = self.offsets().span(rows.clone());
             let ranks = &self.flat_ranks().unwrap_or(self.flat_items())[cells];
             let has_ties = self.has_ties();
+            if shortest == 2 && longest == 2 && has_ties {
+                let pairs = ranks.as_chunks::<2>().0.iter().zip(output);
+                pairs.for_each(|(ranks, informative)| *informative = ranks[1] > 0);
+                return Ok(());
+            }
             for (row, informative) in self.offsets().cut(rows, ranks).zip(output) {
                 let is_ordered = |&last: &u32| if has_ties { last > 0 } else { row.len() > 1 };
                 *informative =
