@@ -36,20 +36,24 @@ impl PyElimination {
 
 #[pymethods]
 impl PyElimination {
-    /// The `owners` are those of `Bordered`, which is taken where it suits.
+    /// The `owners` are those of `Bordered`, which is taken where it suits. An `order` of
+    /// elimination is taken if it is the cheaper.
     #[staticmethod]
     fn within(
         most: f64,
         starts: Codes,
         rows: Codes,
         owners: Option<Codes>,
+        order: Option<Codes>,
     ) -> PyResult<Option<Self>> {
         let (pattern, owners) = (pattern(&starts, &rows), owners.as_ref().map(elements));
+        let order = order.as_ref().map(elements);
         run(starts.py(), || {
             let bordered = owners.map(|owners| Bordered::new(&pattern, &owners, most));
             Ok(match bordered.transpose()?.flatten() {
                 Some(plan) => Some(Self(Box::new(plan))),
-                None => Elimination::new(&pattern, most)?.map(|plan| Self(Box::new(plan))),
+                None => Elimination::new(&pattern, order.as_deref(), most)?
+                    .map(|plan| Self(Box::new(plan))),
             })
         })
     }
@@ -70,6 +74,11 @@ impl PyElimination {
         let (factor, mut solved) = (elements(&factor), elements(&sides).into_owned());
         run(sides.py(), || self.0.solve_all(&factor, &mut solved))?;
         matrix(sides.py(), solved, sides.shape()[0], sides.shape()[1])
+    }
+
+    fn covariance<'py>(&self, factor: Floats<'py>, of: Codes<'py>) -> PyResult<Matrix<'py, f64>> {
+        let (py, factor, of) = (factor.py(), elements(&factor), elements(&of));
+        matrix(py, run(py, || self.0.covariance(&factor, &of))?, of.len(), of.len())
     }
 
     fn selected_inverse<'py>(&self, factor: Floats<'py>) -> PyResult<Vector<'py, f64>> {

@@ -8,6 +8,7 @@ use faer::{Accum, Mat, MatRef, Par};
 
 use super::dense::{self, columns};
 use super::sparse::{Pattern, Plan};
+use crate::numeric::lanes::each;
 use crate::rankings::MISSING;
 use crate::runtime::error::{Result, require};
 use crate::runtime::{memory, parallel, simd};
@@ -37,10 +38,11 @@ struct Block {
 
 /// The factor holds the Cholesky factor of S, and then each block's part.
 pub struct Bordered {
-    size: usize,
     entries: usize,
     blocks: Vec<Block>,
     head: Vec<usize>,
+    /// For each parameter, 0 if it is in a block, and else its index in the head, from 1.
+    places: Vec<usize>,
     /// The entries of H's lower triangle, and the length of the blocks' parts.
     own: Vec<Entry>,
     len: usize,
@@ -58,6 +60,12 @@ fn combine<'a>(
         let pairs = row(first).iter().zip(row(second));
         into.iter_mut().zip(pairs).for_each(|(sum, (x, y))| *sum += a * x + b * y);
     }
+}
+
+/// One value from each of up to four vectors of this length.
+#[inline(always)]
+fn four(vectors: &[f64], len: usize, at: usize) -> [f64; 4] {
+    each(|lane| vectors.get(lane * len + at).copied().unwrap_or(0.0))
 }
 
 impl Block {
@@ -98,10 +106,38 @@ impl Block {
         }
     }
 
-    /// Each link's row, its index in the head, and its value.
-    fn links(&self, factor: &[f64]) -> impl Iterator<Item = (usize, usize, f64)> {
-        let own = self.links.iter().zip(self.parts(factor).2);
-        own.map(|(&[row, index, _], &value)| (row as usize, index as usize, value))
+    /// Takes `Cᵀ own` from each of the `heads`, which have m values, four at a time.
+    #[inline(always)]
+    fn pass_up(&self, factor: &[f64], own: &[f64], (heads, m): (&mut [f64], usize)) {
+        let (width, links) = (self.parameters.len(), self.parts(factor).2);
+        for (own, heads) in own.chunks(4 * width).zip(heads.chunks_mut(4 * m)) {
+            let own: Vec<_> = (0..width).map(|row| four(own, width, row)).collect();
+            for (column, &index) in self.border.iter().enumerate() {
+                let mut sums = [0.0; 4];
+                for (row, link) in self.column(column, links) {
+                    sums = each(|lane| sums[lane] + link * own[row][lane]);
+                }
+                heads.chunks_mut(m).zip(sums).for_each(|(head, sum)| head[index] -= sum);
+            }
+        }
+    }
+
+    /// Takes `C head` from each of the block's `own` sides.
+    #[inline(always)]
+    fn pass_down(&self, factor: &[f64], own: &mut [f64], (heads, m): (&[f64], usize)) {
+        let (width, links) = (self.parameters.len(), self.parts(factor).2);
+        for (own, heads) in own.chunks_mut(4 * width).zip(heads.chunks(4 * m)) {
+            let mut sums = vec![[0.0; 4]; width];
+            for (column, &index) in self.border.iter().enumerate() {
+                let head = four(heads, m, index);
+                for (row, link) in self.column(column, links) {
+                    sums[row] = each(|lane| sums[row][lane] + link * head[lane]);
+                }
+            }
+            for (lane, own) in own.chunks_mut(width).enumerate() {
+                own.iter_mut().zip(&sums).for_each(|(value, sums)| *value -= sums[lane]);
+            }
+        }
     }
 
     fn solve(&self, factor: &[f64], sides: &mut [f64]) -> Vec<f64> {
@@ -214,9 +250,10 @@ impl Bordered {
             (block.first, first) = (first, first + block.len());
             filled += block.border.len().pow(2);
         }
-        let size = owners.len();
+        let mut places = vec![0; owners.len()];
+        (1..).zip(&head).for_each(|(place, &parameter)| places[parameter] = place);
         let is_dense = filled >= 2 * head.len().pow(2);
-        Ok(is_dense.then_some(Self { size, entries, blocks, head, own, len: first }))
+        Ok(is_dense.then_some(Self { entries, blocks, head, places, own, len: first }))
     }
 
     fn runs(&self) -> impl Iterator<Item = &[Block]> {
@@ -240,7 +277,11 @@ impl Plan for Bordered {
     }
 
     fn size(&self) -> usize {
-        self.size
+        self.places.len()
+    }
+
+    fn place(&self, parameter: usize) -> usize {
+        self.places[parameter]
     }
 
     fn factor(&self, values: &[f64]) -> Result<Option<Vec<f64>>> {
@@ -276,29 +317,32 @@ impl Plan for Bordered {
         Ok(is_definite.then_some(factor))
     }
 
-    fn solve(&self, factor: &[f64], sides: &mut [f64]) -> Result<()> {
-        let ((lower, factor), n, m) = (self.parts(factor)?, self.size, self.head.len());
+    fn solve(&self, factor: &[f64], sides: &mut [f64], from: usize) -> Result<()> {
+        let ((lower, factor), n, m) = (self.parts(factor)?, self.size(), self.head.len());
         let gathered = |sides: &[f64], parameters: &[usize]| -> Vec<f64> {
             let mut found = Vec::with_capacity(sides.len() / n * parameters.len());
             sides.chunks(n).for_each(|side| found.extend(parameters.iter().map(|&at| side[at])));
             found
         };
         let mut head = gathered(sides, &self.head);
-        for block in &self.blocks {
+        let (blocks, first) = if from == 0 { (&self.blocks[..], 0) } else { (&[][..], from - 1) };
+        for block in blocks {
             let mut given = gathered(sides, &block.parameters);
             if given.iter().any(|&value| value != 0.0) {
                 let solved = block.solve(factor, &mut given);
-                for (own, head) in solved.chunks(block.parameters.len()).zip(head.chunks_mut(m)) {
-                    block.links(factor).for_each(|(row, at, link)| head[at] -= link * own[row]);
-                }
+                simd::dispatch(
+                    #[inline(always)]
+                    || block.pass_up(factor, &solved, (&mut head, m)),
+                );
             }
         }
-        dense::substitute(lower, columns(&mut head, m));
-        for block in &self.blocks {
+        dense::substitute(lower.get(first.., first..), columns(&mut head, m).get_mut(first.., ..));
+        for block in blocks {
             let mut given = gathered(sides, &block.parameters);
-            for (own, head) in given.chunks_mut(block.parameters.len()).zip(head.chunks(m)) {
-                block.links(factor).for_each(|(row, at, link)| own[row] -= link * head[at]);
-            }
+            simd::dispatch(
+                #[inline(always)]
+                || block.pass_down(factor, &mut given, (&head, m)),
+            );
             scatter(&block.solve(factor, &mut given), &block.parameters, sides.chunks_mut(n));
         }
         scatter(&head, &self.head, sides.chunks_mut(n));

@@ -51,6 +51,12 @@ pub fn product(a: &[f64], b: &[f64], inner: usize) -> Result<Vec<f64>> {
     Ok(result)
 }
 
+/// Takes `rows rowsᵀ` from a lower triangle.
+fn take_square(lower: MatMut<f64>, rows: MatRef<f64>) {
+    let (add, whole, turned) = (Accum::Add, Rectangular, rows.transpose());
+    triangular::matmul(lower, TriangularLower, add, rows, whole, turned, whole, -1.0, Par::Seq);
+}
+
 /// Replaces the lower triangle of a symmetric matrix's first columns by that of its Cholesky
 /// factor, and says whether they are positive definite.
 pub fn factor(mut matrix: MatMut<f64>) -> Result<bool> {
@@ -59,42 +65,41 @@ pub fn factor(mut matrix: MatMut<f64>) -> Result<bool> {
     let mut buffer = MemBuffer::new(scratch);
     for panel in parallel::ranges(matrix.ncols(), PANEL) {
         let (start, width) = (panel.start, panel.len());
-        let (done, rest) = matrix.as_mut().get_mut(start.., ..panel.end).split_at_col_mut(start);
+        let (left, right) = matrix.as_mut().get_mut(start.., ..).split_at_col_mut(panel.end);
+        let (done, rest) = left.split_at_col_mut(start);
         let ((own, others), (mut corner, mut below)) =
             (done.as_ref().split_at_row(width), rest.split_at_row_mut(width));
-        let sides = (own, Rectangular, own.transpose(), Rectangular);
-        triangular::matmul(
-            corner.as_mut(),
-            TriangularLower,
-            Accum::Add,
-            sides.0,
-            sides.1,
-            sides.2,
-            sides.3,
-            -1.0,
-            Par::Seq,
-        );
+        take_square(corner.as_mut(), own.get(.., start.saturating_sub(PANEL)..));
         let (stack, plain) = (MemStack::new(&mut buffer), Default::default());
         if cholesky_in_place(corner.as_mut(), plain, Par::Seq, stack, Default::default()).is_err() {
             return Ok(false);
         }
         (1..width).for_each(|column| corner.as_mut().get_mut(..column, column).fill(0.0));
-        let finish = |(mut tile, rows): (MatMut<f64>, MatRef<f64>)| {
-            matmul(tile.as_mut(), Accum::Add, rows, own.transpose(), -1.0, Par::Seq);
-            solve_lower_triangular_in_place(corner.as_ref(), tile.transpose_mut(), Par::Seq);
-            Ok(())
-        };
-        let (height, mut tiles) = (below.nrows(), Vec::new());
-        if height * width * panel.end < TASK_WORK {
-            finish((below, others))?;
-            continue;
-        }
-        for rows in parallel::ranges(height, height.div_ceil(2 * height.div_ceil(4 * BLOCK))) {
+        // The next corner takes what it can now, beside the tiles of this panel.
+        let next = right.ncols().min(PANEL);
+        let mut tiles =
+            vec![(right.get_mut(width..width + next, ..next), others.get(..next, ..), true)];
+        let height = below.nrows();
+        for rows in parallel::ranges(height, height.div_ceil(2 * height.div_ceil(3 * BLOCK).max(1)))
+        {
             let tile;
             (tile, below) = below.split_at_row_mut(rows.len());
-            tiles.push((tile, others.get(rows, ..)));
+            tiles.insert(tiles.len() - 1, (tile, others.get(rows, ..), false));
         }
-        parallel::map(tiles, finish)?;
+        let finish = |(mut tile, rows, is_corner): (MatMut<f64>, MatRef<f64>, bool)| {
+            if is_corner {
+                take_square(tile, rows);
+            } else {
+                matmul(tile.as_mut(), Accum::Add, rows, own.transpose(), -1.0, Par::Seq);
+                solve_lower_triangular_in_place(corner.as_ref(), tile.transpose_mut(), Par::Seq);
+            }
+            Ok(())
+        };
+        if height * width * panel.end < TASK_WORK / 4 {
+            tiles.into_iter().try_for_each(finish)?;
+        } else {
+            parallel::map(tiles, finish)?;
+        }
     }
     Ok(true)
 }

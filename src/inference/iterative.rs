@@ -13,7 +13,7 @@ use crate::runtime::{memory, parallel, simd, tables};
 
 const MAX_STEPS: usize = 2_000;
 /// The values of a vector that one task takes.
-const CHUNK: usize = 1 << 16;
+const CHUNK: usize = 1 << 14;
 /// Memory is asked for this many entries before it is read.
 const AHEAD: usize = 192;
 const TABLE: &str = "a vector of the parameters";
@@ -25,15 +25,18 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new(capacity: usize) -> Self {
-        Self { entries: Vec::with_capacity(capacity), ends: Vec::new() }
+    pub fn new(capacity: usize) -> Result<Self> {
+        let mut entries = Vec::new();
+        memory::reserve(&mut entries, capacity, "the root of the information")?;
+        Ok(Self { entries, ends: Vec::new() })
     }
 
     #[inline(always)]
     pub fn add(&mut self, column: usize, value: f64) {
-        if value != 0.0 {
-            self.entries.push((column as u32, value as f32));
-        }
+        // With no branch, since which side of a contest has a feature is hard to predict.
+        let len = self.entries.len() + usize::from(value != 0.0);
+        self.entries.push((column as u32, value as f32));
+        self.entries.truncate(len);
     }
 
     #[inline(always)]
@@ -42,19 +45,23 @@ impl Rows {
     }
 
     /// The table has a vector and its image side by side, so that one line of cache holds both.
-    fn add_product(&self, table: &mut [[f64; 2]]) {
-        let mut start = 0;
+    /// Returns the product of the two.
+    fn add_product(&self, table: &mut [[f64; 2]]) -> f64 {
+        let (mut start, mut total) = (0, 0.0);
         for &end in &self.ends {
             let row = &self.entries[std::mem::replace(&mut start, end) as usize..end as usize];
-            for own in self.entries.iter().skip(end as usize + AHEAD).take(row.len()) {
-                simd::prefetch_at(table.as_ptr(), own.0 as usize);
+            let ahead = (end as usize + AHEAD).min(self.entries.len() - row.len());
+            let mut sum = 0.0;
+            for (own, later) in row.iter().zip(&self.entries[ahead..][..row.len()]) {
+                simd::prefetch_at(table.as_ptr(), later.0 as usize);
+                sum += f64::from(own.1) * table[own.0 as usize][0];
             }
-            let sum =
-                row.iter().fold(0.0, |sum, own| sum + f64::from(own.1) * table[own.0 as usize][0]);
             for &(at, value) in row {
                 table[at as usize][1] += f64::from(value) * sum;
             }
+            total += sum * sum;
         }
+        total
     }
 }
 
@@ -86,7 +93,7 @@ impl Root {
             }
             Ok(squares)
         })?;
-        Ok(Self { parts, squares: tables::total(squares, columns) })
+        Ok(Self { parts, squares: tables::total(squares, columns)? })
     }
 }
 
@@ -105,13 +112,26 @@ pub struct System {
     fixed: Vec<(usize, f64, f64)>,
 }
 
-/// Lets `work` change each chunk of two vectors, from a place on, and sums what it returns.
+/// A chunk of the state of a search, from a place on. Each task has a table of the direction and
+/// its part of the image.
+struct Chunk<'a> {
+    at: usize,
+    vectors: [&'a mut [f64]; 2],
+    tables: Vec<&'a mut [[f64; 2]]>,
+}
+
+/// Lets `work` change each chunk of two vectors and of the tables, and sums what it returns.
 fn chunked(
-    (a, b): (&mut [f64], &mut [f64]),
-    work: impl Fn(usize, &mut [f64], &mut [f64]) -> f64 + Sync,
+    [a, b]: [&mut [f64]; 2],
+    tables: &mut [Vec<[f64; 2]>],
+    work: impl Fn(Chunk) -> f64 + Sync,
 ) -> Result<f64> {
-    let chunks = a.chunks_mut(CHUNK).zip(b.chunks_mut(CHUNK)).enumerate();
-    Ok(parallel::map(chunks, |(index, (a, b))| Ok(work(index * CHUNK, a, b)))?.iter().sum())
+    let mut tables: Vec<_> = tables.iter_mut().map(|table| table.chunks_mut(CHUNK)).collect();
+    let chunks = a.chunks_mut(CHUNK).zip(b.chunks_mut(CHUNK)).enumerate().map(|(index, (a, b))| {
+        let tables = tables.iter_mut().flat_map(Iterator::next).collect();
+        Chunk { at: index * CHUNK, vectors: [a, b], tables }
+    });
+    Ok(parallel::map(chunks, |chunk| Ok(work(chunk)))?.iter().sum())
 }
 
 impl System {
@@ -130,15 +150,14 @@ impl System {
                 && roots.iter().all(|r| r.squares.len() == n),
             "the values and the roots do not fit the pattern"
         );
-        let (mut pivots, mut edges) = (vec![0.0; n], Vec::new());
+        let (mut pivots, mut edges) = (Vec::with_capacity(n), Vec::new());
         // For each node, how many edges it has left, and the exclusive or of their indices.
-        let mut left = vec![(0u32, 0u32); n];
-        for column in 0..n {
-            for (entry, row) in pattern.col_range(column).zip(pattern.row_idx_of_col(column)) {
-                if row == column {
-                    pivots[row] = values[entry];
-                    continue;
-                }
+        let mut left = vec![(0u32, 0u32); if values.len() > n { n } else { 0 }];
+        for (column, ends) in pattern.col_ptr().windows(2).enumerate() {
+            let own = ends[1] as usize - 1;
+            pivots.push(values[own]);
+            for entry in ends[0] as usize..own {
+                let row = pattern.row_idx()[entry] as usize;
                 for end in [row, column] {
                     left[end] = (left[end].0 + 1, left[end].1 ^ edges.len() as u32);
                 }
@@ -149,7 +168,7 @@ impl System {
         for root in &roots {
             diagonal.iter_mut().zip(&root.squares).for_each(|(value, square)| *value -= square);
         }
-        for mut leaf in 0..n {
+        for mut leaf in 0..left.len() {
             while let (1, edge) = left[leaf] {
                 let (row, column, entry, value) = edges[edge as usize];
                 let parent = row + column - leaf;
@@ -159,7 +178,7 @@ impl System {
                 leaf = parent;
             }
         }
-        let scales = pivots.iter().map(|pivot| pivot.recip()).collect();
+        let scales = pivots.into_iter().map(f64::recip).collect();
         let mut system = Self { roots, diagonal, edges, scales, branches, fixed: Vec::new() };
         if !fixed.is_empty() {
             let mut guess = fixed.to_vec();
@@ -184,19 +203,24 @@ impl System {
 
     fn precondition(&self, guess: &mut [f64]) {
         guess.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value *= scale);
-        self.couple(guess);
+        self.couple(guess, |_, _| ());
     }
 
-    /// The rest of `precondition`, for a vector that has been scaled.
-    fn couple(&self, guess: &mut [f64]) {
+    /// The rest of `precondition`, for a vector that has been scaled. `note` is told what is taken
+    /// from each value.
+    fn couple(&self, guess: &mut [f64], mut note: impl FnMut(usize, f64)) {
+        let mut take = |guess: &mut [f64], at: usize, value: f64| {
+            guess[at] -= value;
+            note(at, value);
+        };
         for &(leaf, parent, _, ratio) in &self.branches {
-            guess[parent] -= ratio * self.scales[parent] / self.scales[leaf] * guess[leaf];
+            take(guess, parent, ratio * self.scales[parent] / self.scales[leaf] * guess[leaf]);
         }
         for &(leaf, parent, _, ratio) in self.branches.iter().rev() {
-            guess[leaf] -= ratio * guess[parent];
+            take(guess, leaf, ratio * guess[parent]);
         }
         let total: f64 = self.fixed.iter().map(|&(at, weight, _)| weight * guess[at]).sum();
-        self.fixed.iter().for_each(|&(at, _, share)| guess[at] -= share * total);
+        self.fixed.iter().for_each(|&(at, _, share)| take(guess, at, share * total));
     }
 
     /// Solves in place for right-hand sides that lie end to end, until `share` of each is left.
@@ -205,7 +229,7 @@ impl System {
         let n = self.scales.len();
         require!(sides.len().is_multiple_of(n), "the right-hand sides do not fit the pattern");
         // A long vector is itself shared out, and several at once would crowd the cache.
-        let together = if n > 4 * CHUNK && share < 1.0 { sides.len() } else { n };
+        let together = if n > 16 * CHUNK && share < 1.0 { sides.len() } else { n };
         parallel::fill(sides, together, |_, sides| {
             sides.chunks_mut(n).try_for_each(|side| self.solve_one(side, share))
         })
@@ -217,54 +241,63 @@ impl System {
             return Ok(());
         }
         let (n, zeros) = (solved.len(), || memory::zeros::<f64>(solved.len(), 1, TABLE));
-        let (mut residual, mut direction, mut image) = (zeros()?, zeros()?, zeros()?);
-        residual.swap_with_slice(solved);
-        direction.copy_from_slice(&residual);
-        self.precondition(&mut direction);
+        let (mut residual, mut guess) = (zeros()?, zeros()?);
         let parts: Vec<&Rows> = self.roots.iter().flat_map(|root| &root.parts).collect();
-        let table = |parts| Ok((parts, memory::zeros::<[f64; 2]>(n, 1, TABLE)?));
-        let mut tables = shares(&parts, n).map(table).collect::<Result<Vec<_>>>()?;
-        let mut size = dot(&residual, &direction);
-        let enough = (share * share * size).max(0.0);
-        for _ in 0..MAX_STEPS {
-            if size <= enough {
+        let count = shares(&parts, n).count().max(1);
+        let mut tables =
+            (0..count).map(|_| memory::zeros(n, 1, TABLE)).collect::<Result<Vec<_>>>()?;
+        chunked(
+            [&mut residual, solved],
+            &mut [],
+            |Chunk { vectors: [residual, given], .. }| {
+                residual.copy_from_slice(given);
+                given.fill(0.0);
+                0.0
+            },
+        )?;
+        let (mut length, mut last, mut enough) = (0.0, f64::INFINITY, None);
+        for step in 0..=MAX_STEPS {
+            let used = if step == 0 { &mut [][..] } else { &mut tables };
+            let mut size = chunked([&mut residual, &mut guess], used, |chunk| {
+                let Chunk { at, vectors: [residual, guess], tables } = chunk;
+                for (index, table) in tables.into_iter().enumerate() {
+                    let stored = f64::from(index == 0);
+                    for ((left, [x, image]), own) in
+                        residual.iter_mut().zip(&*table).zip(&self.diagonal[at..])
+                    {
+                        *left -= length * (image + stored * own * x);
+                    }
+                }
+                let scaled = residual.iter().zip(&self.scales[at..]);
+                guess.iter_mut().zip(scaled).for_each(|(to, (left, scale))| *to = left * scale);
+                dot(residual, guess)
+            })?;
+            self.couple(&mut guess, |at, taken| size -= residual[at] * taken);
+            let is_done = size <= *enough.get_or_insert((share * share * size).max(0.0));
+            let used = if is_done { &mut tables[..1] } else { &mut tables };
+            let mut curvature = chunked([solved, &mut guess], used, |chunk| {
+                let Chunk { at, vectors: [solved, guess], mut tables } = chunk;
+                for ((to, next), &[x, _]) in solved.iter_mut().zip(&mut *guess).zip(&*tables[0]) {
+                    (*to, *next) = (*to + length * x, *next + size / last * x);
+                }
+                for table in &mut tables {
+                    table.iter_mut().zip(&*guess).for_each(|(own, &x)| *own = [x, 0.0]);
+                }
+                guess.iter().zip(&self.diagonal[at..]).map(|(x, own)| own * x * x).sum()
+            })?;
+            if is_done {
                 break;
             }
-            parallel::map(&mut tables, |(parts, table)| {
-                table.iter_mut().zip(&direction).for_each(|(own, &x)| *own = [x, 0.0]);
-                parts.iter().for_each(|part| part.add_product(table));
-                Ok(())
+            let products = parallel::map(shares(&parts, n).zip(&mut tables), |(parts, table)| {
+                Ok(parts.iter().map(|part| part.add_product(table)).sum::<f64>())
             })?;
-            let mut curvature = chunked((&mut direction, &mut image), |at, x, image| {
-                let own = x.iter().zip(&self.diagonal[at..]);
-                image.iter_mut().zip(own).for_each(|(to, (x, value))| *to = x * value);
-                for (_, table) in &tables {
-                    image.iter_mut().zip(&table[at..]).for_each(|(to, own)| *to += own[1]);
-                }
-                dot(x, image)
-            })?;
+            curvature += products.iter().sum::<f64>();
             for &(row, column, _, value) in &self.edges {
-                image[row] += value * direction[column];
-                image[column] += value * direction[row];
-                curvature += 2.0 * value * direction[row] * direction[column];
+                tables[0][row][1] += value * guess[column];
+                tables[0][column][1] += value * guess[row];
+                curvature += 2.0 * value * guess[row] * guess[column];
             }
-            let (length, last) = (size / curvature, size);
-            chunked((&mut residual, &mut image), |at, residual, image| {
-                for ((left, value), scale) in residual.iter_mut().zip(image).zip(&self.scales[at..])
-                {
-                    *left -= length * *value;
-                    *value = *left * scale;
-                }
-                0.0
-            })?;
-            self.couple(&mut image);
-            size = chunked((&mut residual, &mut image), |_, left, guess| dot(left, guess))?;
-            chunked((solved, &mut direction), |at, solved, direction| {
-                for ((x, d), guess) in solved.iter_mut().zip(direction).zip(&image[at..]) {
-                    (*x, *d) = (*x + length * *d, guess + size / last * *d);
-                }
-                0.0
-            })?;
+            (length, last) = (size / curvature, size);
         }
         Ok(())
     }

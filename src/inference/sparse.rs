@@ -2,21 +2,24 @@
 
 use std::ops::Range;
 
-use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::BlockStructure::{
     Rectangular, StrictTriangularUpper, TriangularLower, TriangularUpper,
 };
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
+use faer::perm::PermRef;
 use faer::sparse::SymbolicSparseColMat;
 use faer::sparse::linalg::SupernodalThreshold;
 use faer::sparse::linalg::cholesky::supernodal::{SupernodalLltRef, SymbolicSupernodalCholesky};
 use faer::sparse::linalg::cholesky::{
-    CholeskySymbolicParams, LltRef, SymbolicCholesky, SymbolicCholeskyRaw, SymmetricOrdering,
+    CholeskySymbolicParams, SymbolicCholesky, SymbolicCholeskyRaw, SymmetricOrdering,
     factorize_symbolic_cholesky,
 };
-use faer::{Accum, Conj, Mat, MatMut, MatRef, Par, Side};
+use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 use super::dense;
 use crate::runtime::error::{Result, require};
@@ -46,8 +49,12 @@ pub trait Plan: Send + Sync {
     /// The factor of the matrix with these values on the pattern, if it is positive definite.
     fn factor(&self, values: &[f64]) -> Result<Option<Vec<f64>>>;
 
-    /// Solves in place for a few right-hand sides.
-    fn solve(&self, factor: &[f64], sides: &mut [f64]) -> Result<()>;
+    /// A parameter's place in the order of elimination.
+    fn place(&self, parameter: usize) -> usize;
+
+    /// Solves in place for a few right-hand sides. Before the place `from`, they must be 0, and
+    /// the solutions are not found.
+    fn solve(&self, factor: &[f64], sides: &mut [f64], from: usize) -> Result<()>;
 
     /// The inverse's entries on the pattern.
     fn selected_inverse(&self, factor: &[f64]) -> Result<Vec<f64>>;
@@ -58,7 +65,29 @@ pub trait Plan: Send + Sync {
         require!(sides.len().is_multiple_of(n), "the right-hand sides do not fit the pattern");
         let is_shared = factor.len() * (sides.len() / n) >= dense::TASK_WORK;
         let together = (sides.len() / n).div_ceil(1 + usize::from(is_shared)).min(32);
-        parallel::fill(sides, together * n, |_, block| self.solve(factor, block))
+        parallel::fill(sides, together * n, |_, block| self.solve(factor, block, 0))
+    }
+
+    /// The inverse's block at some parameters. By its symmetry, each needs only those after it.
+    fn covariance(&self, factor: &[f64], parameters: &[u32]) -> Result<Vec<f64>> {
+        let (n, count) = (self.size(), parameters.len());
+        require!(parameters.iter().all(|&own| (own as usize) < n), "a parameter is out of range");
+        let mut sorted: Vec<_> = parameters.iter().map(|&own| own as usize).enumerate().collect();
+        sorted.sort_by_key(|own| self.place(own.1));
+        let found = parallel::blocks(count, ((1 << 21) / n).clamp(1, 32), |run| {
+            let (mut sides, later) = (vec![0.0; run.len() * n], &sorted[run.start..]);
+            sides.chunks_mut(n).zip(later).for_each(|(side, own)| side[own.1] = 1.0);
+            self.solve(factor, &mut sides, self.place(later[0].1))?;
+            let rows = sides.chunks(n).zip(run);
+            Ok(rows.flat_map(|(side, at)| sorted[at..].iter().map(|own| side[own.1])).collect())
+        })?;
+        let mut matrix = memory::zeros(count, count, "a covariance matrix")?;
+        let pairs = (0..count).flat_map(|at| (at..count).map(move |other| [at, other]));
+        for (pair, &value) in pairs.zip(found.iter().flat_map(Vec::<f64>::as_slice)) {
+            let [i, j] = pair.map(|at| sorted[at].0);
+            (matrix[i * count + j], matrix[j * count + i]) = (value, value);
+        }
+        Ok(matrix)
     }
 }
 
@@ -90,6 +119,11 @@ fn shape(nodes: &SymbolicSupernodalCholesky<u32>, node: usize) -> (usize, usize,
     (start, width, nodes.supernode(node).pattern(), nodes.col_ptr_for_val()[node] as usize)
 }
 
+/// The columns in each of an even number of panels.
+fn panel(width: usize) -> usize {
+    width.div_ceil(2 * width.div_ceil(2 * PANEL))
+}
+
 type Operand<'a> = (MatRef<'a, f64>, BlockStructure);
 
 fn add_product(into: (MatMut<f64>, BlockStructure), sign: f64, a: Operand, b: Operand) {
@@ -107,27 +141,42 @@ fn begin(factor: MatRef<f64>, block: MatMut<f64>) {
     add_product((top, TriangularLower), 1.0, (root.transpose(), TriangularUpper), lower);
 }
 
+/// The shape of the factor in an order, and its floating-point operations.
+fn analysed(
+    pattern: &Pattern,
+    order: SymmetricOrdering<u32>,
+) -> Option<(SymbolicCholesky<u32>, f64)> {
+    let params = CholeskySymbolicParams {
+        supernodal_flop_ratio_threshold: SupernodalThreshold(-1.0),
+        ..Default::default()
+    };
+    let symbolic =
+        factorize_symbolic_cholesky(pattern.as_ref(), Side::Upper, order, params).ok()?;
+    let nodes = supernodes(&symbolic)?;
+    let shapes = (0..nodes.n_supernodes()).map(|node| shape(nodes, node));
+    let heights = shapes.flat_map(|(_, width, below, _)| below.len() + 1..=below.len() + width);
+    let work = heights.map(|height| (height as f64).powi(2)).sum();
+    Some((symbolic, work))
+}
+
 impl Elimination {
-    /// `None` if a factorisation would take more than `most` floating-point operations.
-    pub fn new(pattern: &Pattern, most: f64) -> Result<Option<Self>> {
-        let params = CholeskySymbolicParams {
-            supernodal_flop_ratio_threshold: SupernodalThreshold(-1.0),
-            ..Default::default()
-        };
-        let order = SymmetricOrdering::Amd;
-        let found = factorize_symbolic_cholesky(pattern.as_ref(), Side::Upper, order, params);
-        let Ok(symbolic) = found else { return Ok(None) };
+    /// Takes the order of least degree, or the `given` one if that costs less. `None` if a
+    /// factorisation would take more than `most` floating-point operations.
+    pub fn new(pattern: &Pattern, given: Option<&[u32]>, most: f64) -> Result<Option<Self>> {
+        let mut back = vec![0; given.map_or(0, <[u32]>::len)];
+        (0..).zip(given.unwrap_or_default()).for_each(|(place, &own)| back[own as usize] = place);
+        let given = given.map(|own| PermRef::new_checked(own, &back, pattern.ncols()));
+        let orders =
+            given.map(SymmetricOrdering::Custom).into_iter().chain([SymmetricOrdering::Amd]);
+        let found = parallel::map(orders, |order| Ok(analysed(pattern, order)))?;
+        let least = found.into_iter().flatten().min_by(|a, b| a.1.total_cmp(&b.1));
+        let Some((symbolic, work)) = least.filter(|own| own.1 <= most) else { return Ok(None) };
         let (Some(nodes), Some(order)) = (supernodes(&symbolic), symbolic.perm()) else {
             return Ok(None);
         };
-        let (mut owners, mut work) = (Vec::new(), 0.0);
-        for node in 0..nodes.n_supernodes() {
-            let (start, width, below, _) = shape(nodes, node);
-            owners.resize(start + width, node as u32);
-            work += (1..=width).map(|rows| ((rows + below.len()) as f64).powi(2)).sum::<f64>();
-        }
-        if work > most {
-            return Ok(None);
+        let mut owners = Vec::new();
+        for (node, &end) in (0..).zip(nodes.supernode_end()) {
+            owners.resize(end as usize, node);
         }
         let (moved, mut positions) = (order.arrays().1, Vec::new());
         for column in 0..pattern.ncols() {
@@ -145,7 +194,7 @@ impl Elimination {
             if let (_, width, [parent, ..], _) = shape(nodes, node) {
                 depths[node] = depths[owners[*parent as usize] as usize] + 1;
                 levels.resize(levels.len().max(depths[node]), Vec::new());
-                let panels = parallel::ranges(width, width.div_ceil(width.div_ceil(PANEL)));
+                let panels = parallel::ranges(width, panel(width).max(PANEL / 4));
                 levels[depths[node] - 1].extend(panels.map(|columns| (node, columns)));
             }
         }
@@ -164,7 +213,7 @@ impl Elimination {
     fn update(&self, node: usize, (done, at): (&[f64], &[u32]), start: usize, into: &mut [f64]) {
         let nodes = supernodes(&self.symbolic).expect("checked when it was built");
         let (first, width, below, _) = shape(nodes, node);
-        let (height, mut products) = (width + below.len(), Vec::new());
+        let (height, mut products, mut places) = (width + below.len(), Vec::new(), Vec::new());
         let ends = [start, start + into.len()].map(|end| (first + end / height) as u32);
         for &earlier in &self.sources[node] {
             let (_, width, rows, first) = shape(nodes, earlier as usize);
@@ -178,10 +227,16 @@ impl Elimination {
             products.resize(products.len().max(count), 0.0);
             let table = dense::columns(&mut products[..count], rows.len());
             matmul(table, Accum::Replace, own, own.get(..to - from, ..).transpose(), 1.0, Par::Seq);
+            places.clear();
+            places.extend(rows.iter().map(|&row| at[row as usize] as usize));
+            let is_run = places[rows.len() - 1] - places[0] < rows.len();
             for (index, values) in products[..count].chunks(rows.len()).enumerate() {
-                let column = &mut into[(rows[index] - ends[0]) as usize * height..];
-                for (&row, value) in rows[index..].iter().zip(&values[index..]) {
-                    column[at[row as usize] as usize] -= value;
+                let (column, values) =
+                    (&mut into[(rows[index] - ends[0]) as usize * height..], &values[index..]);
+                if is_run {
+                    column[places[index]..].iter_mut().zip(values).for_each(|(to, own)| *to -= own);
+                } else {
+                    places[index..].iter().zip(values).for_each(|(&at, own)| column[at] -= own);
                 }
             }
         }
@@ -255,7 +310,8 @@ impl Plan for Elimination {
     fn factor(&self, values: &[f64]) -> Result<Option<Vec<f64>>> {
         require!(values.len() == self.positions.len(), "each entry needs a value");
         let nodes = supernodes(&self.symbolic).expect("checked when it was built");
-        let mut factor = memory::zeros(self.symbolic.len_val(), 1, "a Cholesky factor")?;
+        let tasks = parallel::ranges(self.symbolic.len_val(), 1 << 18).map(|own| ((), own.len()));
+        let (mut factor, _) = memory::filled(tasks, "a Cholesky factor", |(), _| Ok(()))?;
         self.positions.iter().zip(values).for_each(|(&at, &value)| factor[at as usize] = value);
         let mut at = vec![0; self.size()];
         for node in 0..nodes.n_supernodes() {
@@ -268,8 +324,7 @@ impl Plan for Elimination {
             if block.len() < SHARED {
                 self.update(node, (done, &at), 0, block);
             } else {
-                let panel = width.div_ceil(2 * width.div_ceil(2 * PANEL));
-                parallel::fill(block, panel * height, |start, columns| {
+                parallel::fill(block, panel(width) * height, |start, columns| {
                     self.update(node, (done, &at), start, columns);
                     Ok(())
                 })?;
@@ -281,12 +336,44 @@ impl Plan for Elimination {
         Ok(Some(factor))
     }
 
-    fn solve(&self, factor: &[f64], sides: &mut [f64]) -> Result<()> {
-        let sides = dense::columns(sides, self.size());
+    fn place(&self, parameter: usize) -> usize {
+        self.symbolic.perm().map_or(parameter, |order| order.arrays().1[parameter] as usize)
+    }
+
+    fn solve(&self, factor: &[f64], sides: &mut [f64], from: usize) -> Result<()> {
         require!(factor.len() == self.symbolic.len_val(), "the factor does not fit the pattern");
-        let needs = self.symbolic.solve_in_place_scratch::<f64>(sides.ncols(), Par::Seq);
-        let (factor, mut buffer) = (LltRef::new(&self.symbolic, factor), MemBuffer::new(needs));
-        factor.solve_in_place_with_conj(Conj::No, sides, Par::Seq, MemStack::new(&mut buffer));
+        let (nodes, n) =
+            (supernodes(&self.symbolic).expect("checked when it was built"), self.size());
+        let (count, mut moved, mut rest) = (sides.len() / n, vec![0.0; sides.len()], Vec::new());
+        for (side, moved) in sides.chunks(n).zip(moved.chunks_mut(n)) {
+            side.iter().enumerate().for_each(|(own, &value)| moved[self.place(own)] = value);
+        }
+        let later = self.owners[from] as usize..nodes.n_supernodes();
+        let down = later.clone().map(|node| (node, true));
+        for (node, is_down) in down.chain(later.rev().map(|node| (node, false))) {
+            let (start, width, below, _) = shape(nodes, node);
+            let own = SupernodalLltRef::new(nodes, factor).supernode(node).val();
+            let (corner, lower) = own.split_at_row(width);
+            rest.clear();
+            for side in moved.chunks(n) {
+                rest.extend(below.iter().map(|&row| side[row as usize]));
+            }
+            let mut top = dense::columns(&mut moved, n).subrows_mut(start, width);
+            let others = MatMut::from_column_major_slice_mut(&mut rest, below.len(), count);
+            if is_down {
+                solve_lower_triangular_in_place(corner, top.as_mut(), Par::Seq);
+                matmul(others, Accum::Add, lower, top, -1.0, Par::Seq);
+                for (side, rest) in moved.chunks_mut(n).zip(rest.chunks(below.len().max(1))) {
+                    below.iter().zip(rest).for_each(|(&row, &value)| side[row as usize] = value);
+                }
+            } else {
+                matmul(top.as_mut(), Accum::Add, lower.transpose(), others, -1.0, Par::Seq);
+                solve_upper_triangular_in_place(corner.transpose(), top, Par::Seq);
+            }
+        }
+        for (side, moved) in sides.chunks_mut(n).zip(moved.chunks(n)) {
+            side.iter_mut().enumerate().for_each(|(own, value)| *value = moved[self.place(own)]);
+        }
         Ok(())
     }
 
@@ -297,15 +384,13 @@ impl Plan for Elimination {
     fn selected_inverse(&self, factor: &[f64]) -> Result<Vec<f64>> {
         require!(factor.len() == self.symbolic.len_val(), "the factor does not fit the pattern");
         let nodes = supernodes(&self.symbolic).expect("checked when it was built");
-        let mut inverse = memory::zeros(factor.len(), 1, "an inverse matrix")?;
         let runs = parallel::ranges_by_cost(nodes.n_supernodes(), TASK_WORK, |node| {
             let (_, width, below, _) = shape(nodes, node);
             (width * width * (width + below.len()) + OVERHEAD) as f64
         });
         let first = |node: usize| nodes.col_ptr_for_val()[node] as usize;
-        let parts =
-            parallel::split(&mut inverse, runs.iter().map(|r| first(r.end) - first(r.start)));
-        parallel::map(runs.into_iter().zip(parts), |(run, part)| {
+        let tasks = runs.into_iter().map(|run| (run.clone(), first(run.end) - first(run.start)));
+        let (mut inverse, _) = memory::filled(tasks, "an inverse matrix", |run, part| {
             for node in run.clone() {
                 let own = SupernodalLltRef::new(nodes, factor).supernode(node).val();
                 let block =

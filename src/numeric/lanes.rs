@@ -59,7 +59,7 @@ pub fn exponentiate(rows: &mut [Lanes], shift: f64) {
     }
 }
 
-/// `e^x` for x ≤ 0, within a few units in the last place, and 0 below `e^−500` so that products of
+/// `e^x` for x ≤ 700, within a few units in the last place, and 0 below `e^−500` so that products of
 /// the results stay clear of slow subnormal numbers.
 ///
 /// The library's `exp` is a call, which does not vectorise. Here `x = k ln 2 + r` with
@@ -108,6 +108,13 @@ pub fn ln(x: f64) -> f64 {
     k * std::f64::consts::LN_2 + t * (low + t4 * t4 * high)
 }
 
+/// `ln(1 + x)` for x ≥ 0, with what the sum rounds off put back.
+#[inline(always)]
+pub fn ln_1p(x: f64) -> f64 {
+    let sum = 1.0 + x;
+    ln(sum) + (x - (sum - 1.0)) / sum
+}
+
 /// Replaces masses by their running totals, and returns the last.
 #[inline(always)]
 pub fn accumulate(masses: &mut [f64]) -> f64 {
@@ -141,7 +148,7 @@ mod tests {
 
     #[test]
     fn exp_equals_the_librarys_down_to_its_floor_and_is_0_beyond() {
-        for x in (0..50_000).map(|step| f64::from(step) * -0.009_999_7) {
+        for x in (-70_000..50_000).map(|step| f64::from(step) * -0.009_999_7) {
             assert!((exp(x) / x.exp() - 1.0).abs() <= 4.0 * f64::EPSILON, "{x}");
         }
         assert_eq!([0.0, -500.0, -1e300, f64::NEG_INFINITY].map(exp), [1.0, 0.0, 0.0, 0.0]);
@@ -152,6 +159,7 @@ mod tests {
         for scale in [1e-12, 1e-4, 0.141_3] {
             for x in (-5000..5000).map(|step| (f64::from(step) * scale).exp()) {
                 assert!((ln(x) - x.ln()).abs() <= 1e-13 * x.ln().abs(), "{x}");
+                assert!((ln_1p(x) - x.ln_1p()).abs() <= 1e-13 * x.ln_1p(), "{x}");
             }
         }
     }

@@ -30,14 +30,18 @@ pub fn sum<S: Default>(
         }
         Ok(table)
     })?;
-    Ok(total(parts, size))
+    total(parts, size)
 }
 
 /// The sum of tables of this `size`, in their order.
-pub fn total(parts: Vec<Vec<f64>>, size: usize) -> Vec<f64> {
-    let total = parts.into_iter().reduce(|mut total, part| {
-        total.iter_mut().zip(part).for_each(|(sum, value)| *sum += value);
-        total
-    });
-    total.unwrap_or_else(|| vec![0.0; size])
+pub fn total(parts: Vec<Vec<f64>>, size: usize) -> Result<Vec<f64>> {
+    let mut parts = parts.into_iter();
+    let mut total = parts.next().unwrap_or_else(|| vec![0.0; size]);
+    parallel::fill(&mut total, 2 * parallel::TASK_STEPS, |start, total| {
+        for part in parts.as_slice() {
+            total.iter_mut().zip(&part[start..]).for_each(|(sum, value)| *sum += value);
+        }
+        Ok(())
+    })?;
+    Ok(total)
 }

@@ -63,6 +63,24 @@ def test_wide_supernodes_are_inverted_by_panels():
     np.testing.assert_allclose(entries, np.linalg.inv(matrix)[rows, columns], atol=1e-12)
 
 
+def test_stages_set_the_order_of_elimination_only_if_that_is_cheaper():
+    rng, stages = np.random.default_rng(0), np.arange(720) // 60
+    root = np.zeros((4_000, 720))
+    for row in root:
+        rivals = 60 * rng.integers(11) + rng.choice(60, 2, replace=False)
+        row[[*rivals, *rivals + 60]] = rng.normal(size=4)
+    matrix = root.T @ root + np.eye(720)
+    (columns, rows), inverse = np.nonzero(np.tril(matrix)), np.linalg.inv(matrix)
+    entries = [own.astype(np.uint32) for own in (np.searchsorted(columns, np.arange(721)), rows)]
+    plain, timed, mixed = (
+        precision.Pattern(*entries, stages=own) for own in (None, stages, rng.permutation(stages))
+    )
+    assert timed.elimination.work < plain.elimination.work == mixed.elimination.work
+    normal, some = precision.Information(timed, matrix[rows, columns]).normal(), np.r_[719:0:-7]
+    np.testing.assert_allclose(normal.entries, inverse[rows, columns], atol=1e-12)
+    np.testing.assert_allclose(normal.covariance(some), inverse[np.ix_(some, some)], atol=1e-12)
+
+
 def test_blocks_that_meet_only_in_a_head_are_eliminated_first():
     rng, size = np.random.default_rng(0), 700
     owners = np.where(rng.random(size) < 0.45, MISSING, rng.integers(30, size=size))
@@ -79,6 +97,9 @@ def test_blocks_that_meet_only_in_a_head_are_eliminated_first():
     inverse = np.linalg.inv(matrix)
     np.testing.assert_allclose(normal.entries, inverse[rows, columns], atol=1e-12)
     np.testing.assert_allclose(normal.covariance(np.arange(size)), inverse, atol=1e-12)
+    head = rng.permutation(np.flatnonzero(owners == MISSING))[:70]
+    np.testing.assert_allclose(normal.covariance(head), inverse[np.ix_(head, head)], atol=1e-12)
+    np.testing.assert_allclose(normal.solve(root[:7]), root[:7] @ inverse, atol=1e-12)
     assert pattern.elimination.factor(-matrix[rows, columns]) is None
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 
 from rankmix._base.progress import Bar
-from rankmix._base.types import Floats
+from rankmix._base.types import Array, Floats
+from rankmix.fitting.optimiser import dot
 
 MAX_STEPS = 2000
 #: A jump is worked out from this many steps, once they are shorter than `NEAR`.
@@ -19,9 +19,13 @@ MEMORY, NEAR = 8, 0.1
 VALUES, FEWEST = 2**23, 3
 
 
-def _dot(a: Floats, b: Floats) -> float:
-    """BLAS is avoided, as its sums depend on its number of threads."""
-    return float(np.einsum("i,i", a, b, dtype=float))
+def largest(values: Floats) -> float:
+    """Return the greatest magnitude."""
+    return float(max(values.max(), -values.min()))
+
+
+def _change(new: Floats, old: Floats) -> Floats:
+    return np.asarray(np.subtract(new, old, out=np.empty(len(new), np.float32)))
 
 
 def fixed_point(
@@ -40,26 +44,31 @@ def fixed_point(
     """
     kept = min(max(VALUES // len(state), FEWEST), MEMORY)
     moves, changes = deque[Floats](maxlen=kept), deque[Floats](maxlen=kept)
+    gram, squares = np.empty((0, 0)), 0.0
     last: tuple[Floats, Floats] | None = None
     for _ in range(steps):
         image = step(state)
         residual, state = image - state, image
-        if (size := float(np.abs(residual).max())) < tolerance:
+        if (size := largest(residual)) < tolerance:
             return state, True
         bar(math.log(size) / math.log(tolerance))
-        if last is None or _dot(residual, residual) > 2 * _dot(last[1], last[1]):
+        before, squares = squares, dot(residual, residual)
+        if last is None or squares > 2 * before:
             moves.clear()
             changes.clear()
         else:
-            moves.append(np.subtract(image, last[0]).astype(np.float32))
-            changes.append(np.subtract(residual, last[1]).astype(np.float32))
+            moves.append(_change(image, last[0]))
+            changes.append(_change(residual, last[1]))
+            gram = np.pad(gram, (0, 1))[-len(changes) :, -len(changes) :]
+            gram[-1] = gram[:, -1] = [dot(own, changes[-1]) for own in changes]
         last = image, residual
         if changes and size < near:
-            gram = [[_dot(a, b) for b in changes] for a in changes]
-            mix = np.linalg.lstsq(gram, [_dot(a, residual) for a in changes], rcond=1e-10)[0]
-            jump = -reduce(np.add, map(np.multiply, mix, moves))
-            jump /= max(1.0, np.abs(jump).max() / max(1.0, NEAR * np.abs(image).max()))
-            if _dot(jump + residual, residual) > 0:
+            mix = np.linalg.lstsq(gram, [dot(own, residual) for own in changes], rcond=1e-10)[0]
+            jump: Array = np.zeros(len(state), np.float32)
+            for share, move in zip(mix.tolist(), moves, strict=True):
+                jump -= share * move
+            jump /= max(1.0, largest(jump) / max(1.0, NEAR * largest(image)))
+            if dot(jump, residual) + squares > 0:
                 state = image + jump
             else:
                 last = None

@@ -89,7 +89,7 @@ def _remembered(size: int) -> int:
 
 def dot(a: Floats, b: Floats) -> float:
     """Return the inner product without BLAS, whose rounding depends on its threads."""
-    return float(np.einsum("i,i", a, b))
+    return float(np.einsum("i,i", a, b, dtype=float))
 
 
 def _floored(diagonal: Floats, gradient: Floats) -> Floats:

@@ -32,6 +32,8 @@ class Pattern:
     rows: Codes
     #: Each parameter's block, where blocks meet only through those whose block is `MISSING`.
     owners: Codes | None = None
+    #: Each parameter's place in time, which may give a cheaper order of elimination.
+    stages: Integers | None = None
 
     @classmethod
     def of(cls, size: int, links: Array) -> Pattern:
@@ -52,6 +54,10 @@ class Pattern:
         """The index of each parameter's own entry."""
         return self.starts[1:].astype(np.int64) - 1
 
+    def own(self, parameters: Integers | slice = slice(None)) -> Integers | slice:
+        """Return `diagonal` at some parameters: a slice if it can be, which is faster."""
+        return parameters if len(self.rows) == len(self.diagonal) else self.diagonal[parameters]
+
     @cached_property
     def _keys(self) -> Integers:
         return self.columns.astype(np.int64) << 32 | self.rows
@@ -69,7 +75,11 @@ class Pattern:
         """The plan of a Cholesky factor, unless that would take too long."""
         if len(self.rows) > MOST_ENTRIES:
             return None
-        return _core.Elimination.within(MOST_WORK, self.starts, self.rows, self.owners)
+        order = None
+        if self.stages is not None:
+            degrees = np.bincount(self.rows) + np.diff(self.starts)
+            order = np.lexsort([degrees, self.stages]).astype(np.uint32)
+        return _core.Elimination.within(MOST_WORK, self.starts, self.rows, self.owners, order)
 
 
 class Information(NamedTuple):
@@ -176,23 +186,21 @@ class Normal(ABC):
         The leading ones are then measured from their mean, with the weights in `origin`.
         """
         origin = np.empty(0) if origin is None else origin
-        if (variances := self._variances(parameters, origin)) is not None:
-            return variances
-        matrix = self._through(np.eye(len(parameters)), parameters, FINE)
-        return (matrix + matrix.T) / 2
+        variances = self._variances(parameters, origin)
+        return self._matrix(parameters) if variances is None else variances
+
+    @abstractmethod
+    def _matrix(self, parameters: Integers) -> Floats:
+        """Return the covariance matrix."""
 
     @abstractmethod
     def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
         """Return the variances, unless the whole matrix is worth its cost."""
 
-    def in_turns(self, sides: Floats) -> list[Floats]:
-        """Cut rows into as many as can be solved for at once in little memory."""
-        step = max(2**22 // len(self.pattern.diagonal), 2)
-        return np.split(sides, range(step, len(sides), step))
-
     def _through(self, given: Floats, parameters: Integers, share: float) -> Floats:
         """Replace each row by its product with the covariance of some parameters."""
-        for rows in self.in_turns(given):
+        step = max(2**22 // len(self.pattern.diagonal), 2)
+        for rows in np.split(given, range(step, len(given), step)):
             sides = np.zeros((len(rows), len(self.pattern.diagonal)))
             sides[:, parameters] = rows
             rows[:] = self.solve(sides, share)[:, parameters]
@@ -224,13 +232,22 @@ class _Factored(Normal):
             solved -= np.einsum("kp,p->k", sides, lost)[:, None] * lost
         return solved
 
+    def _less_lost(self, values: Floats, first: Array, second: Array) -> Floats:
+        """Take from the covariances of these pairs what the fixed sum takes."""
+        if self.fixed is not None:
+            if not self._lost:
+                self.solve(np.empty((0, len(self.fixed))))
+            values -= self._lost[0][first] * self._lost[0][second]
+        return values
+
     @cached_property
     def entries(self) -> Floats:
         entries = self._factor[0].selected_inverse(self._factor[1])
-        if self.fixed is not None:
-            self.solve(np.empty((0, len(self.fixed))))
-            entries -= self._lost[0][self.pattern.rows] * self._lost[0][self.pattern.columns]
-        return entries
+        return self._less_lost(entries, self.pattern.rows, self.pattern.columns)
+
+    def _matrix(self, parameters: Integers) -> Floats:
+        matrix = self._factor[0].covariance(self._factor[1], parameters.astype(np.uint32))
+        return self._less_lost(matrix, parameters[:, None], parameters)
 
     def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
         if (n := len(origin)) <= MANY:
@@ -266,8 +283,12 @@ class _Iterated(Normal):
     def entries(self) -> Floats:
         """The covariance of each parameter, or chain of them in time, given all the others."""
         variances, entries = self._system.inverse()
-        entries[self.pattern.diagonal] = variances
+        entries[self.pattern.own()] = variances
         return entries
+
+    def _matrix(self, parameters: Integers) -> Floats:
+        matrix = self._through(np.eye(len(parameters)), parameters, FINE)
+        return (matrix + matrix.T) / 2
 
     def _variances(self, parameters: Integers, origin: Floats) -> Floats | None:
         """Each solve serves many, with signs that cancel their covariances (Bekas et al. 2007)."""

@@ -3,12 +3,14 @@
 //! A win, a loss and a tie have chances in the ratio `e^{d/2} : e^{−d/2} : δ`, for a lead `d` in
 //! log-worth. Half a win each way scores like a tie of odds 1 that takes no share of the total.
 
+use std::hint::select_unpredictable;
+
 use super::law::{Coefficients, Ties};
 use super::terms::{Depth, Terms};
+use crate::numeric::lanes::{greater, ln_1p};
 use crate::rankings::Rankings;
 
 /// A contest's log-probability, with its derivatives in the lead and in `ln δ`.
-#[derive(Default)]
 pub struct Contest {
     /// The log-probability is the first of these, less the log of 1 plus the second.
     parts: [f64; 2],
@@ -19,9 +21,44 @@ pub struct Contest {
 }
 
 impl Contest {
+    /// Without odds of a tie, `log_odds` is −∞. There are no branches, so that a loop
+    /// vectorises if its `exp` does.
+    #[inline(always)]
+    pub fn of(
+        ties: Ties,
+        lead: f64,
+        log_odds: f64,
+        is_tie: bool,
+        exp: impl Fn(f64) -> f64,
+    ) -> Self {
+        let either = |is_first: bool, a: f64, b: f64| select_unpredictable(is_first, a, b);
+        // In units of the favourite's chance of a win.
+        let (half, upset) = (lead.abs() / 2.0, exp(-lead.abs()));
+        let tie = exp(-greater(half - log_odds, -700.0));
+        let own =
+            either(is_tie, either(ties == Ties::Half, 0.0, log_odds) - half, lead / 2.0 - half);
+        // The difference would lose the digits of a tie that is nearly certain.
+        let is_sure = is_tie & (tie > 1e3);
+        let parts = [either(is_sure, 0.0, own), either(is_sure, (1.0 + upset) / tie, upset + tie)];
+        let scale = 1.0 / (1.0 + upset + tie);
+        let win = either(lead < 0.0, upset, 1.0) * scale;
+        let loss = either(lead < 0.0, 1.0, upset) * scale;
+        let (tie, decided) = (tie * scale, win + loss);
+        let said = |value: f64| either(is_tie & (ties == Ties::Unordered), 0.0, value);
+        Self {
+            parts: [said(parts[0]), said(parts[1])],
+            gradient: [
+                said(either(is_tie, (loss - win) / 2.0, loss + tie / 2.0)),
+                said(either(is_tie, decided, -tie)),
+            ],
+            variances: [said(win * loss + tie * decided / 4.0), said(tie * decided)],
+            covariance: said(tie * (loss - win) / 2.0),
+        }
+    }
+
     #[inline(always)]
     pub fn log_prob(&self) -> f64 {
-        self.parts[0] - self.parts[1].ln_1p()
+        self.parts[0] - ln_1p(self.parts[1])
     }
 }
 
@@ -34,29 +71,8 @@ impl Coefficients<'_> {
     /// Scores a win, or a tie, of an item that is `lead` ahead in log-worth.
     #[inline(always)]
     pub fn contest(&self, lead: f64, is_tie: bool) -> Contest {
-        if is_tie && self.ties == Ties::Unordered {
-            return Contest::default();
-        }
         let log_odds = if self.has_pair_odds() { self.log_tie_odds[0] } else { f64::NEG_INFINITY };
-        // In units of the favourite's chance of a win.
-        let (half, upset) = (lead.abs() / 2.0, (-lead.abs()).exp());
-        let tie = if self.has_pair_odds() { (log_odds - half).exp() } else { 0.0 };
-        let of_tie = if self.ties == Ties::Half { -half } else { log_odds - half };
-        let parts = if tie > 1e3 && is_tie {
-            // The difference below would lose the digits of a tie that is nearly certain.
-            [0.0, (1.0 + upset) / tie]
-        } else {
-            [if is_tie { of_tie } else { lead.min(0.0) }, upset + tie]
-        };
-        let scale = 1.0 / (1.0 + upset + tie);
-        let (win, loss) = if lead < 0.0 { (upset * scale, scale) } else { (scale, upset * scale) };
-        let (tie, decided) = (tie * scale, win + loss);
-        Contest {
-            parts,
-            gradient: if is_tie { [(loss - win) / 2.0, decided] } else { [loss + tie / 2.0, -tie] },
-            variances: [win * loss + tie * decided / 4.0, tie * decided],
-            covariance: tie * (loss - win) / 2.0,
-        }
+        Contest::of(self.ties, lead, log_odds, is_tie, f64::exp)
     }
 
     /// Writes a contest as the terms of a row, and returns its log-probability.

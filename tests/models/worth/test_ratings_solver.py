@@ -95,6 +95,18 @@ def test_a_model_too_large_to_factor_says_so_and_agrees(full, monkeypatch):
         assert ((ours["high"] - ours["low"]) / (exact["high"] - exact["low"])).min() > 0.75
 
 
+@pytest.mark.parametrize("taste", [0.3, 0.7])
+def test_a_search_without_a_factor_ends_beside_the_exact_one(taste, monkeypatch):
+    """Each taste rests on a few votes, so the variances and the blur crawl after each other."""
+    data = arena(1, items=30, rows=9000, judges=200, tasks=40, taste=taste, tie_odds=0.5).rankings()
+    exact = rx.rate(data)
+    monkeypatch.setattr(precision, "MOST_WORK", 0.0)
+    rough = rx.rate(data)
+    assert "approximate-ratings" in set(codes(rough)) - set(codes(exact))
+    ours, theirs = (ratings.items.sort("item") for ratings in (rough, exact))
+    assert ((ours["rating"] - theirs["rating"]).abs() < theirs["standard_error"] / 3).all()
+
+
 @needs_data
 @pytest.mark.parametrize("name", glmm_model.FILES)
 def test_estimates_are_those_of_lme4_and_glmmtmb(name):

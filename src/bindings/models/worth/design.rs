@@ -90,6 +90,18 @@ impl PyDesign {
 }
 
 #[pyfunction]
+fn packed<'py>(x: Floats<'py>, blur: Floats<'py>, rest: Vec<f64>) -> PyResult<Vector<'py, f64>> {
+    let (py, x, blur) = (x.py(), elements(&x), elements(&blur));
+    Ok(run(py, || design::state::packed(&x, &blur, &rest))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn unpacked<'py>(x: Floats<'py>, blur: Floats<'py>) -> PyResult<[Vector<'py, f64>; 2]> {
+    let (py, x, blur) = (x.py(), elements(&x), elements(&blur));
+    Ok(run(py, || design::state::unpacked(&x, &blur))?.map(|own| own.into_pyarray(py)))
+}
+
+#[pyfunction]
 fn choice_sets<'py>(py: Python<'py>, data: &PyRankings) -> PyResult<Vector<'py, u32>> {
     Ok(run(py, || design::choice_sets(&data.0))?.into_pyarray(py))
 }
@@ -116,6 +128,8 @@ fn elo<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyDesign>()?;
+    module.add_function(wrap_pyfunction!(packed, module)?)?;
+    module.add_function(wrap_pyfunction!(unpacked, module)?)?;
     module.add_function(wrap_pyfunction!(elo, module)?)?;
     module.add_function(wrap_pyfunction!(set_keys, module)?)?;
     module.add_function(wrap_pyfunction!(choice_sets, module)?)

@@ -2,27 +2,62 @@
 
 use std::ops::Range;
 
-use super::{Covariance, Depth, Design, Layout, Point, Scratch, zeroed};
+use super::{Covariance, Depth, Design, Layout, Point, Scratch, Ties, kappa, zeroed};
 use crate::inference::iterative::Rows;
+use crate::models::worth::contest::Contest;
+use crate::numeric::lanes;
 use crate::runtime::error::Result;
 use crate::runtime::simd;
 
-/// So many contests go through each stage together, so that their waits for memory overlap.
+/// So many contests are scored together, and memory is asked for so many rows before it is read.
 const BATCH: usize = 64;
+const AHEAD: usize = 16;
 /// So many parameters stay in the cache.
 const CACHED: usize = 1 << 15;
 
-#[derive(Clone, Copy, Default)]
 pub(super) struct Scored {
-    /// The first item's lead in worth and in utility, and the factor of the one in the other.
+    /// The first item's lead in worth, and the factor of that in its lead in utility.
     worth: f64,
-    lead: f64,
     beta: f64,
-    /// The weighted log-likelihood, and its derivatives in the lead and the log-odds of a tie.
-    value: f64,
-    gradient: [f64; 2],
-    /// The information: in the lead, in both, and in the log-odds.
-    information: [f64; 3],
+    /// By the depth: the weighted log-likelihood, and its derivatives in the lead and the log-odds
+    /// of a tie; or the information in the lead, in both, and in the log-odds.
+    scores: [f64; 3],
+}
+
+type Column = [f64; BATCH];
+
+/// Contests side by side, so that they are scored in vectors.
+struct Batch {
+    worth: Column,
+    beta: Column,
+    lead: Column,
+    share: Column,
+    log_odds: Column,
+    variance: Column,
+    weight: Column,
+    /// The lead that the margin implies, and the precision of that.
+    margin: [Column; 2],
+    is_tie: Column,
+    scores: [Column; 3],
+}
+
+impl Batch {
+    #[inline(always)]
+    fn score<const IS_GRADIENT: bool>(&mut self, ties: Ties) {
+        for at in 0..BATCH {
+            let log_odds = self.log_odds[at] - Design::apart(2, self.variance[at]);
+            let (kappa, lead) = (kappa(self.share[at], self.variance[at]), self.lead[at]);
+            let (miss, precision) = (self.margin[0][at] - lead, self.margin[1][at]);
+            let own = Contest::of(ties, kappa * lead, log_odds, self.is_tie[at] > 0.0, lanes::exp);
+            let scores = if IS_GRADIENT {
+                let value = own.log_prob() / kappa - precision * miss * miss / 2.0;
+                [value, own.gradient[0] + precision * miss, own.gradient[1] / kappa]
+            } else {
+                [kappa * own.variances[0] + precision, own.covariance, own.variances[1] / kappa]
+            };
+            (0..3).for_each(|score| self.scores[score][at] = self.weight[at] * scores[score]);
+        }
+    }
 }
 
 impl Design {
@@ -37,62 +72,91 @@ impl Design {
         tables: &[*const f64],
         mut work: impl FnMut(usize, Option<&Scored>) -> Result<()>,
     ) -> Result<()> {
-        let mut batch = [None; BATCH];
+        let zeros = [0.0; BATCH];
+        let batch = &mut Batch {
+            worth: zeros,
+            beta: zeros,
+            lead: zeros,
+            share: zeros,
+            log_odds: [f64::NEG_INFINITY; BATCH],
+            variance: zeros,
+            weight: zeros,
+            margin: [zeros; 2],
+            is_tie: zeros,
+            scores: [zeros; 3],
+        };
         for first in rows.clone().step_by(BATCH) {
             let rows = first..rows.end.min(first + BATCH);
-            if self.size > CACHED {
-                let [start, end] =
-                    [rows.start, rows.end].map(|row| self.cells[row] * self.slots.per_cell);
-                for &table in [point.parameters.as_ptr()].iter().chain(tables) {
-                    let own = &self.slots.parameters[start..end];
-                    own.iter().for_each(|&at| simd::prefetch_at(table, at as usize));
+            let mut are_contests = [false; BATCH];
+            for (row, at) in rows.clone().zip(0..BATCH) {
+                (are_contests[at], batch.weight[at]) =
+                    (self.is_contest(row), self.data.weight(row));
+                self.prefetch(row + AHEAD, point.parameters.as_ptr());
+                if are_contests[at] {
+                    self.read(row, point, batch, at);
                 }
             }
-            for (row, own) in rows.clone().zip(&mut batch) {
-                *own = if self.is_contest(row) { Some(self.lead(row, point)) } else { None };
+            if let Some(depth) = depth.filter(|_| are_contests.contains(&true)) {
+                self.score(batch, depth);
             }
-            for (row, own) in rows.clone().zip(&mut batch) {
-                if let (Some(own), Some(depth)) = (own, depth) {
-                    self.score(row, (point, depth), own);
-                }
-            }
-            for (row, own) in rows.zip(&batch) {
-                if self.data.weight(row) > 0.0 {
-                    work(row, own.as_ref())?;
-                }
+            for (row, at) in rows.zip(0..BATCH).filter(|&(_, at)| batch.weight[at] > 0.0) {
+                tables.iter().for_each(|&table| self.prefetch(row + AHEAD, table));
+                let scores = lanes::each(|score| batch.scores[score][at]);
+                let own = Scored { worth: batch.worth[at], beta: batch.beta[at], scores };
+                work(row, are_contests[at].then_some(&own))?;
             }
         }
         Ok(())
     }
 
-    /// The parameters of a cell's slots, with their coefficients.
+    /// Asks for a table's values at a row's parameters, if there is such a row.
     #[inline(always)]
-    fn cell(&self, cell: usize) -> (&[u32], &[f64]) {
-        let parameters = &self.slots.parameters[cell * self.slots.per_cell..];
-        (&parameters[..self.slots.per_cell], self.coefficients(cell))
+    fn prefetch(&self, row: usize, table: *const f64) {
+        if let Some(&[start, end]) = self.cells.get(row..row + 2).filter(|_| self.size > CACHED) {
+            let own =
+                &self.slots.parameters[start * self.slots.per_cell..end * self.slots.per_cell];
+            own.iter().for_each(|&at| simd::prefetch_at(table, at as usize));
+        }
+    }
+
+    /// For each slot of a contest, the parameter and the coefficient in each of its two cells.
+    #[inline(always)]
+    fn pairs(&self, row: usize) -> impl Iterator<Item = [(usize, f64); 2]> {
+        let count = self.slots.per_cell;
+        let own = self.cells[row] * count..(self.cells[row] + 2) * count;
+        let (a, b) = self.slots.parameters[own.clone()].split_at(count);
+        let (of_a, of_b) = self.slots.coefficients[own].split_at(count);
+        let (b, of_b) = (&b[..count], &of_b[..count]);
+        (0..count).map(move |slot| [(a[slot] as usize, of_a[slot]), (b[slot] as usize, of_b[slot])])
     }
 
     #[inline(always)]
-    fn lead(&self, row: usize, point: &Point) -> Scored {
-        let ((a, of_a), (b, of_b)) = (self.cell(self.cells[row]), self.cell(self.cells[row] + 1));
+    fn read(&self, row: usize, point: &Point, into: &mut Batch, at: usize) {
         let (x, mut worth, mut offset) = (point.parameters, 0.0, 0.0);
-        for slot in 0..self.slots.per_cell {
-            let gap = of_a[slot] * x[a[slot] as usize] - of_b[slot] * x[b[slot] as usize];
+        for (slot, [a, b]) in self.pairs(row).enumerate() {
+            let gap = a.1 * x[a.0] - b.1 * x[b.0];
             if slot < self.slots.worths { worth += gap } else { offset += gap }
         }
-        let beta = self.sharpness(row, point).unwrap_or(1.0);
-        Scored { worth, lead: beta * worth + offset, beta, ..Scored::default() }
+        let (beta, listed) = (self.sharpness(row, point).unwrap_or(1.0), self.data.row(row));
+        (into.worth[at], into.beta[at], into.lead[at]) = (worth, beta, beta * worth + offset);
+        (into.share[at], into.variance[at]) = (point.share(row), point.variances[row]);
+        into.is_tie[at] = f64::from(listed.items.len() == 2 && listed.rank(1) == 0);
+        if self.law(&[]).has_pair_odds() {
+            into.log_odds[at] = self.log_odds(row, 0, point);
+        }
+        if let Some(margin) = point.margins.get(2 * row..2 * row + 2) {
+            (into.margin[0][at], into.margin[1][at]) = (margin[0], margin[1]);
+        }
     }
 
     /// Gives `take` each entry on which the lead depends, its parameter, and the lead's slope in it.
     #[inline(always)]
     fn slopes(&self, row: usize, own: &Scored, mut take: impl FnMut(usize, usize, f64)) {
-        let ((a, of_a), (b, of_b)) = (self.cell(self.cells[row]), self.cell(self.cells[row] + 1));
         let count = self.slots.per_cell;
-        for slot in 0..count {
+        for (slot, [a, b]) in self.pairs(row).enumerate() {
             let factor = if slot < self.slots.worths { own.beta } else { 1.0 };
-            take(slot, a[slot] as usize, factor * of_a[slot]);
-            take(count + slot, b[slot] as usize, -factor * of_b[slot]);
+            take(slot, a.0, factor * a.1);
+            take(count + slot, b.0, -factor * b.1);
         }
         if let Some(&parameter) = self.slots.sharpness.get(row) {
             let ties = self.slots.ties.len() + usize::from(!self.slots.own_ties.is_empty());
@@ -107,34 +171,24 @@ impl Design {
         shared.into_iter().chain(self.slots.own_ties.get(row)).map(|&own| own as usize)
     }
 
-    #[inline(always)]
-    fn score(&self, row: usize, (point, depth): (&Point, Depth), into: &mut Scored) {
-        let (kappa, listed, weight) = (point.kappa(row), self.data.row(row), self.data.weight(row));
-        let has_odds = self.law(&[]).has_pair_odds();
-        let log_odds = [if has_odds { self.log_odds(row, 0, point) } else { 0.0 }];
-        let is_tie = listed.items.len() == 2 && listed.rank(1) == 0;
-        let (miss, precision) = match point.margins.get(2 * row..2 * row + 2) {
-            Some(margin) => (margin[0] - into.lead, margin[1]),
-            None => (0.0, 0.0),
-        };
-        let own = self.law(&log_odds).contest(kappa * into.lead, is_tie);
-        if depth == Depth::Gradient {
-            into.value = weight * (own.log_prob() / kappa - precision * miss * miss / 2.0);
-            let gradient = [own.gradient[0] + precision * miss, own.gradient[1] / kappa];
-            into.gradient = [weight * gradient[0], weight * gradient[1]];
-        } else {
-            let of_lead = weight * (kappa * own.variances[0] + precision);
-            into.information =
-                [of_lead, weight * own.covariance, weight * own.variances[1] / kappa];
-        }
+    fn score(&self, batch: &mut Batch, depth: Depth) {
+        let ties = self.ties;
+        simd::dispatch(
+            #[inline(always)]
+            || match depth {
+                Depth::Gradient => batch.score::<true>(ties),
+                _ => batch.score::<false>(ties),
+            },
+        );
     }
 
     /// Adds to the gradient, and after it the log-likelihood.
     #[inline(always)]
     pub(super) fn add_contest(&self, row: usize, own: &Scored, sums: &mut [f64]) {
-        sums[self.size] += own.value;
-        self.slopes(row, own, |_, parameter, slope| sums[parameter] += own.gradient[0] * slope);
-        self.tie_parameters(row).for_each(|parameter| sums[parameter] += own.gradient[1]);
+        let [value, of_lead, of_tie] = own.scores;
+        sums[self.size] += value;
+        self.slopes(row, own, |_, parameter, slope| sums[parameter] += of_lead * slope);
+        self.tie_parameters(row).for_each(|parameter| sums[parameter] += of_tie);
     }
 
     #[inline(always)]
@@ -146,7 +200,7 @@ impl Design {
         sums: &mut [f64],
     ) {
         let (indices, m, [of_lead, of_both, of_tie]) =
-            (layout.indices(row), layout.count(row), own.information);
+            (layout.indices(row), layout.count(row), own.scores);
         let (leads, ties) = zeroed(&mut scratch.table, 2 * m).split_at_mut(m);
         self.slopes(row, own, |entry, _, slope| leads[indices[entry] as usize] += slope);
         if self.law(&[]).has_pair_odds() {
@@ -173,7 +227,7 @@ impl Design {
         share: f64,
         rows: &mut Rows,
     ) -> f64 {
-        let [of_lead, of_both, of_tie] = own.information;
+        let [of_lead, of_both, of_tie] = own.scores;
         let root = (share * of_lead).sqrt();
         let shared = if root > 0.0 { share * of_both / root } else { 0.0 };
         self.slopes(row, own, |_, parameter, slope| rows.add(parameter, root * slope));
@@ -231,13 +285,13 @@ impl Design {
             }
         };
         let Some(sharpness) = sharpness else { return variance };
-        for (cell, scale) in [(0, own.information[0]), (1, -own.information[0])] {
-            let (parameters, coefficients) = self.cell(self.cells[row] + cell);
-            for slot in 0..self.slots.worths {
-                lost[parameters[slot] as usize] += scale * coefficients[slot] * with_lead[last];
-                lost[sharpness] += scale * coefficients[slot] * with_lead[cell * count + slot];
-            }
+        let mut of_sharpness = 0.0;
+        for (slot, [a, b]) in self.pairs(row).enumerate().take(self.slots.worths) {
+            lost[a.0] += own.scores[0] * a.1 * with_lead[last];
+            lost[b.0] -= own.scores[0] * b.1 * with_lead[last];
+            of_sharpness += a.1 * with_lead[slot] - b.1 * with_lead[count + slot];
         }
+        lost[sharpness] += own.scores[0] * of_sharpness;
         variance - with_lead[last] * with_lead[last] / of_last
     }
 }

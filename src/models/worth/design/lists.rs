@@ -35,7 +35,8 @@ impl Design {
                 .extend(worths.iter().enumerate().map(|(cell, &w)| (cell, entries.len() - 1, w)));
         }
         for tie in 0..self.tie_sizes.len() {
-            log_odds.push(self.log_odds(row, tie, point));
+            let apart = Self::apart(self.tie_sizes[tie], point.variances[row]);
+            log_odds.push(self.log_odds(row, tie, point) - apart);
             jacobian.extend(self.tie_entries(row, tie).map(|entry| (k + tie, entry, 1.0 / kappa)));
         }
     }

@@ -14,6 +14,7 @@ mod contests;
 mod layout;
 mod lists;
 mod races;
+pub mod state;
 
 use std::f64::consts::PI;
 use std::ops::Range;
@@ -23,6 +24,7 @@ use layout::Layout;
 use super::law::{Coefficients, Scorer, Ties};
 use super::terms::Depth;
 use crate::inference::iterative::{Root, Rows};
+use crate::numeric::lanes;
 use crate::rankings::{Rankings, Unlisted};
 use crate::runtime::error::{Result, require};
 use crate::runtime::tables::{self, Cuts};
@@ -127,11 +129,20 @@ pub fn set_keys(data: &Rankings, keys: &[u64]) -> Result<Vec<u64>> {
     Ok(sums)
 }
 
+#[inline(always)]
+fn kappa(share: f64, variance: f64) -> f64 {
+    (1.0 + PI / 8.0 * share * variance).sqrt().recip()
+}
+
 impl Point<'_> {
     #[inline(always)]
+    fn share(&self, row: usize) -> f64 {
+        *self.shares.get(row).unwrap_or(&self.shares[0])
+    }
+
+    #[inline(always)]
     fn kappa(&self, row: usize) -> f64 {
-        let share = self.shares.get(row).unwrap_or(&self.shares[0]);
-        (1.0 + PI / 8.0 * share * self.variances[row]).sqrt().recip()
+        kappa(self.share(row), self.variances[row])
     }
 }
 
@@ -207,14 +218,18 @@ impl Design {
         self.slots.sharpness.get(row).map(|&parameter| point.parameters[parameter as usize])
     }
 
-    /// The log-odds of the `tie`th size. Doubt sets the items apart, and so makes ties rarer.
+    /// The log-odds of the `tie`th size, before `Design::apart` is taken from them.
     #[inline(always)]
     fn log_odds(&self, row: usize, tie: usize, point: &Point) -> f64 {
         let own = self.slots.own_ties.get(row).filter(|_| tie == 0);
-        let apart = point.variances[row] / 2.0 * (1.0 - 1.0 / self.tie_sizes[tie] as f64);
         own.map_or(0.0, |&parameter| point.parameters[parameter as usize])
             + point.parameters[self.slots.ties[tie] as usize]
-            - 0.5 * (1.0 + apart).ln()
+    }
+
+    /// Doubt sets the items apart, and so makes a tie of this size rarer.
+    #[inline(always)]
+    fn apart(size: usize, variance: f64) -> f64 {
+        0.5 * lanes::ln(1.0 + variance / 2.0 * (1.0 - 1.0 / size as f64))
     }
 
     /// The entries that add up to the log-odds of the `tie`th size.
@@ -245,7 +260,8 @@ impl Design {
     /// For a sum of `size` figures. Each task has a table of them, which must not outweigh its rows.
     fn cuts(&self, size: usize) -> Cuts {
         let (rows, per_block) = (self.data.len(), parallel::rows_per_task(self.cost / 4));
-        let tasks = (rows / per_block).min(rows * self.cost / (64 * size)).clamp(1, 32);
+        let tables = rows * self.cost / (16 * size);
+        let tasks = (rows / per_block).min((tables / 4).max(tables.min(2))).clamp(1, 32);
         Cuts { rows, per_task: rows.div_ceil(1 << tasks.ilog2()), per_block }
     }
 
@@ -288,10 +304,13 @@ impl Design {
     /// The R for which `RᵀR` is `share` of the information.
     pub fn root(&self, point: &Point, share: f64) -> Result<Root> {
         self.check(point)?;
-        let size = parallel::rows_per_task(self.cost / 16);
+        // Parts that are large enough for huge pages take far fewer faults.
+        let least = parallel::rows_per_task(self.cost / 16);
+        let size = self.data.len().div_ceil(8).clamp(least, 16 * least);
         let parts = parallel::blocks(self.data.len(), size, |rows| {
             let slots = (self.cells[rows.end] - self.cells[rows.start]) * self.slots.per_cell;
-            let (mut found, scratch) = (Rows::new(slots + 3 * rows.len()), &mut Scratch::default());
+            let (mut found, scratch) =
+                (Rows::new(slots + 3 * rows.len())?, &mut Scratch::default());
             // A voter's contests share one row for the odds of a tie.
             let (mut first, mut square) = (rows.start, 0.0_f64);
             self.each_row(rows, (point, Some(Depth::Information)), &[], |row, contest| {
@@ -357,6 +376,6 @@ impl Design {
                 }
                 Ok(lost)
             })?;
-        Ok([variances, tables::total(parts, self.size)])
+        Ok([variances, tables::total(parts, self.size)?])
     }
 }

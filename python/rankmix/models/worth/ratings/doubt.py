@@ -88,7 +88,7 @@ class Doubt:
         or it would widen every other item's interval.
         """
         solver, n = self.solver, self._n
-        moves = solver.moves()[:, self.head]
+        moves = solver.moves(self.head)
         through = np.linalg.solve(solver.information, moves)
         unseen = self.unseen * (np.arange(len(self.head)) < n)
         if self._given_spreads.ndim == 1:

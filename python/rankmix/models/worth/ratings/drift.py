@@ -226,7 +226,12 @@ class Knots:
         (first, _, starts), grid = self._runs, self.grid
         ends = grid[first], grid[np.searchsorted(grid, self.ends[1])]
         locate = _Locator(self.now, self.span, grid, starts - first, ends, parameter)
-        return Term("item", priors, items, parameter[knots], shares, is_worth=True, locate=locate)
+        # At each time, those that go on from the time before are last, so that they form one block.
+        # The present of an item that is gone hangs on its last knot alone.
+        gaps = np.diff(self.at, prepend=len(grid))
+        stages = (2 * (self.at - gaps * (gaps > 1)) + (gaps == 1))[np.argsort(parameter)]
+        slots = parameter[knots]
+        return Term("item", priors, items, slots, shares, True, locate=locate, stages=stages)
 
     def solver(self, still: Solver, worths: Floats, variance: float) -> Solver:
         """Go on from a fit without time, with these worths at the knots."""

@@ -29,7 +29,7 @@ from rankmix.models.worth.ratings.likelihood import Likelihood, PooledLikelihood
 from rankmix.models.worth.ratings.margins import Line
 from rankmix.models.worth.ratings.outline import Outline
 from rankmix.models.worth.ratings.result import SIGNIFICANCE, Ratings
-from rankmix.models.worth.ratings.sample import NO_EVIDENCE, Sample, distinct
+from rankmix.models.worth.ratings.sample import NO_EVIDENCE, Sample
 from rankmix.models.worth.ratings.smoothing import Smoother
 from rankmix.models.worth.ratings.solve import Solver
 from rankmix.models.worth.ratings.streaming import Rest, of_scan
@@ -302,8 +302,8 @@ def _likelihood(sample: Sample, design: Design, rest: Rest | None = None) -> Lik
         return PooledLikelihood(sample, law, pooled, rest=rest)
     voters, tasks = sample.voters, sample.tasks
     if tasks is not None and len(tasks) == len(voters):
-        both, _ = distinct(tasks.index << 32 | voters.index)
-        tasks = None if len(both) == len(tasks) else tasks
+        (voter_of := np.empty(len(tasks), np.int64))[tasks.index] = voters.index
+        tasks = None if (voter_of[tasks.index] == voters.index).all() else tasks
     # Rows with times and no voters are events, such as races. Nobody's sharpness is in them.
     are_events = rows.by_voter is None and sample.data.times is not None
     found = [

@@ -25,7 +25,8 @@ MOST_CROSSED = 10_000
 #: A voter's block is inverted outright, which rounds too much where the rows weigh more than this.
 MOST_BORDERED = 1e6
 #: A step takes as long as this many of a factor's operations, for each entry of the root.
-STEP = 600
+#: A history gains more from a sketch, which adds no rounds to its search.
+STEP, STEP_IN_TIME = 600, 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,11 @@ class Likelihood:
         """Return the indices of a term's parameters, which are none if the model lacks it."""
         return np.arange(len(self.get(name) or ())) + self._starts.get(name, 0)
 
+    def span(self, prior: Prior) -> slice:
+        """Return the parameters of a prior's term."""
+        term = next(t for t in self.terms if any(own.name == prior.name for own in t.priors))
+        return slice(start := self._starts[term.name], start + len(term))
+
     @cached_property
     def size(self) -> int:
         """The number of parameters."""
@@ -85,7 +91,10 @@ class Likelihood:
         """The pairs of parameters that meet in a row or in a prior, if they can be factored."""
         if (entries := self._designs[0][1].pattern()) is None:
             return None
-        return None if (full := Pattern(*entries, self._owners())).elimination is None else full
+        if (stages := self.terms[0].stages) is not None:
+            stages = np.pad(stages, (0, self.size - len(stages)), constant_values=stages.max() + 1)
+        full = Pattern(*entries, self._owners(), stages)
+        return None if full.elimination is None else full
 
     def _owners(self) -> Codes | None:
         """Return each parameter's voter, or else its task if those have more parameters."""
@@ -109,7 +118,8 @@ class Likelihood:
         plan = None if self._full is None else self._full.elimination
         if plan is None or self.rest is not None:
             return 1
-        return int(np.clip(plan.work / (STEP * self._cost), 1, 3))
+        step = STEP if self.terms[0].stages is None else STEP_IN_TIME
+        return int(np.clip(plan.work / (step * self._cost), 1, 3))
 
     @cached_property
     def _designs(self) -> list[tuple[float, _core.SparseDesign]]:
@@ -230,7 +240,7 @@ class Likelihood:
             return Information(self._full, self._mean(lambda own: own.information(point)))
         roots = [own.root(point, share) for share, own in self._designs]
         values = np.zeros(len(self._thin.rows))
-        values[self._thin.diagonal] = reduce(np.add, (root.squares() for root in roots))
+        values[self._thin.own()] = reduce(np.add, (root.squares() for root in roots))
         return Information(self._thin, values, roots, self._cost)
 
     def doubts(self, x: Floats, blur: Floats, covariance: Floats) -> tuple[Floats, Floats]:

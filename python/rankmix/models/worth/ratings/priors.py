@@ -59,13 +59,6 @@ class Prior:
         """Return twice the penalty, at a variance of 1."""
         return float((self._scales * self.values(x) ** 2).sum())
 
-    def products(self, x: Floats, moves: Floats) -> Floats:
-        """Return the penalty's slope along each row of `moves`, at a variance of 1."""
-        along = (
-            moves[:, self._at] if self.minus is None else moves[:, self._at] - moves[:, self.minus]
-        )
-        return np.asarray(np.einsum("ap,p", along, self._scales * self.values(x)))
-
     def add_pull(self, gradient: Floats, x: Floats, variance: float) -> None:
         """Add the penalty's gradient."""
         own = self.values(x) * (self._scales / variance)
@@ -76,7 +69,7 @@ class Prior:
     def add_precision(self, information: Information, variance: float) -> None:
         """Add the penalty's second derivatives."""
         pattern, values, own = information.pattern, information.values, self._scales / variance
-        values[pattern.diagonal[self._at]] += own
+        values[pattern.own(self._at)] += own
         if self.minus is not None:
             values[pattern.diagonal[self.minus]] += own
             values[pattern.find(self.plus, self.minus)] -= own

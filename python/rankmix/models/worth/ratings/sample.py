@@ -200,7 +200,12 @@ def discount_of(rows: _core.Rankings, facts: Rows) -> float:
     match's importance would show the worths swinging wildly.
     """
     ids = {name: own for name in ("voter", "task", "margin") if (own := facts[name]) is not None}
-    table = meetings(rows, facts).with_columns(result=rows.distinct()[1], w=weights_of(rows), **ids)
+    table = meetings(rows, facts)
+    # Only a row that weighs over 1, or whose meeting is not its own, can be a repeat.
+    count = table.hash_rows().n_unique()
+    if len(rows) - count + (weights_of(rows) > 1).sum() < COMMON * count:
+        return 1.0
+    table = table.with_columns(result=rows.distinct()[1], w=weights_of(rows), **ids)
     results = table.group_by(pl.exclude("w")).agg(pl.sum("w"))
     met = results.group_by("time", "rivals").agg(pl.col("result").n_unique(), pl.max("w"))
     is_mixed = met["result"].to_numpy() > 1

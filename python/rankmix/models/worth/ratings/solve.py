@@ -13,9 +13,11 @@ from functools import partial
 
 import numpy as np
 
+from rankmix import _core
 from rankmix._base.progress import Bar
-from rankmix._base.types import Floats
-from rankmix.fitting.fixed_point import fixed_point
+from rankmix._base.types import Floats, Integers
+from rankmix.fitting.fixed_point import fixed_point, largest
+from rankmix.fitting.optimiser import dot
 from rankmix.inference.precision import GUESS, LOOSE, Normal, signs
 from rankmix.models.worth.ratings.likelihood import Likelihood
 from rankmix.models.worth.ratings.priors import Prior
@@ -152,14 +154,12 @@ class Solver:
     def _packed(self) -> Floats:
         """Return the state, on scales on which a move of a large value counts in proportion."""
         logs = np.log([self.variances[prior.name] for prior in self.learned])
-        return np.concatenate([2 * np.arcsinh(self.x / 2), np.log(1 + self.blur / 2) / 3, logs / 2])
+        return _core.packed(self.x, self.blur, (logs / 2).tolist())
 
     def _unpack(self, state: Floats) -> None:
         x, blur, logs = np.split(state, np.cumsum([len(self.x), len(self.blur)]))
-        # This is twice the sinh, which numpy is slow at.
-        powers = np.exp(x / 2)
-        self.x = self._moved(powers - 1 / powers - self.x)
-        self.blur = 2 * np.exp(np.maximum(3 * blur, 0.0)) - 2
+        x, self.blur = _core.unpacked(x, blur)
+        self.x = self._moved(np.subtract(x, self.x, out=x))
         self._set_variances(2 * logs)
 
     def _bounds(self) -> Floats:
@@ -174,7 +174,8 @@ class Solver:
 
     def _moved(self, step: Floats) -> Floats:
         """Take a step, but not a leap, and only part of the way to a sharpness of 0."""
-        step = step / max(np.abs(step).max() / LEAP, 1.0)
+        if (size := largest(step)) > LEAP:
+            step = step / (size / LEAP)
         x, own = self.x + step, self.likelihood.parameters("sharpness")
         if len(own):
             x[own] = np.maximum(x[own], self.x[own] / 4)
@@ -220,15 +221,14 @@ class Solver:
     def _doubt(self, determined: dict[str, float]) -> None:
         """Find the rows' blur under the posterior, and what the gradient loses by its doubt."""
         posterior, known = self.posterior, self.per_person()
-        known = known if posterior.is_exact else known[posterior.pattern.diagonal]
+        known = known if posterior.is_exact else known[posterior.pattern.own()]
         self.blur, self._lost = self.likelihood.doubts(self.x, self.blur, known)
         if not posterior.is_exact and "sharpness" in determined:
             # Variances alone overstate the loss, since tastes take up a change in sharpness. Along
             # the worths, the exact loss is the number of sharpnesses that the data fixes.
-            along, own = self._lost * self.x, self.likelihood.parameters("sharpness")
-            self._lost *= min(
-                determined["sharpness"] / max(along.sum() - along[own].sum(), 1e-9), 1
-            )
+            own = self.likelihood.parameters("sharpness")
+            along = dot(self._lost, self.x) - dot(self._lost[own], self.x[own])
+            self._lost *= min(determined["sharpness"] / max(along, 1e-9), 1)
 
     def _step(self) -> float:
         """Move the parameters by the posterior's precision, and return how far."""
@@ -237,16 +237,17 @@ class Solver:
         for prior in likelihood.priors:
             prior.add_pull(gradient, x, -self.variances[prior.name])
         gradient[own] += self._copies * barrier(x[own])[0]
-        (step,) = self.posterior.solve((gradient - self._lost)[None], LOOSE)
-        step /= max((size := np.abs(step).max()) / LEAP, 1.0)
+        gradient -= self._lost
+        (step,) = self.posterior.solve(gradient[None], LOOSE)
+        step /= max((size := largest(step)) / LEAP, 1.0)
         before = value - self._penalty(x) if size > 0.5 else 0.0
-        while np.abs(step).max() > 0.5:
+        while largest(step) > 0.5:
             there = self._moved(step)
             if likelihood.gradient(there, self.blur, x)[0] - self._penalty(there) >= before:
                 break
             step /= 2
         self.x = self._moved(step)
-        return float(size)
+        return size
 
     def _determined(self, priors: Sequence[Prior]) -> Floats:
         """Count the values that the data fixes: each by the share of its variance that is gone."""
@@ -294,23 +295,38 @@ class Solver:
             scales[prior.plus] = np.sqrt(prior.copies)
         return entries * scales[pattern.rows] * scales[pattern.columns]
 
-    def moves(self) -> Floats:
-        """Return about how the parameters follow the log of each learned variance."""
-        pulls = np.zeros((len(self.learned), len(self.x)))
-        for pull, prior in zip(pulls, self.learned, strict=True):
-            prior.add_pull(pull, self.x, self.variances[prior.name])
-        for rows in self.posterior.in_turns(pulls):
-            rows[:] = self.posterior.solve(rows, GUESS)
-        return pulls
+    def _moves(self) -> list[tuple[slice, Floats, Floats]]:
+        """For the log of each learned variance: what follows it, the pull, and about the move.
+
+        Without a factor a guess keeps to the prior's term, so one serves a prior of each term.
+        """
+        priors, is_apart = self.learned, bool(self.posterior.precision.roots)
+        spans = [self.likelihood.span(prior) if is_apart else slice(None) for prior in priors]
+        turns = [spans[:index].count(span) for index, span in enumerate(spans)]
+        pulls = np.zeros((max(turns) + 1, len(self.x)))
+        for turn, prior in zip(turns, priors, strict=True):
+            prior.add_pull(pulls[turn], self.x, self.variances[prior.name])
+        moves = self.posterior.solve(pulls, GUESS)
+        return [
+            (at, pulls[turn, at], moves[turn, at]) for at, turn in zip(spans, turns, strict=True)
+        ]
+
+    def moves(self, parameters: Integers) -> Floats:
+        """Return about how some parameters follow the log of each learned variance."""
+        found = []
+        for span, _, move in self._moves():
+            (whole := np.zeros(len(self.x)))[span] = move
+            found.append(whole[parameters])
+        return np.array(found)
 
     def _learn(self, determined: Floats) -> None:
-        priors, moves = self.learned, self.moves()
+        priors, moves = self.learned, self._moves()
         variances = np.array([self.variances[prior.name] for prior in priors])
         squares = np.array([prior.squares(self.x) + prior.variance for prior in priors]) / variances
         # The made-up observation counts as one. The fixed mean of the sharpnesses does not.
         counts = determined + [prior.name != "sharpness" for prior in priors]
         counts = counts + variances / LARGE
-        shared = np.array([prior.products(self.x, moves) for prior in priors]) / variances[:, None]
+        shared = [[dot(a[1], b[2]) if a[0] == b[0] else 0.0 for b in moves] for a in moves]
         self.information = (np.diag(squares + variances / LARGE) - shared) / 2
         slopes = squares * np.log(squares / np.maximum(counts, 1.0)) / 2
         down, up = self._bounds() - np.log(variances)
@@ -324,4 +340,7 @@ class Solver:
         left = 1 - determined / [prior.count for prior in priors]
         if (parts := variances * left * [p.name in ("task", "voter") for p in priors]).any():
             self.blur = self.blur * np.exp(parts @ (left * steps) / parts.sum())
-        self.x = self._moved(np.einsum("a,ap", -np.expm1(-np.abs(steps)) * np.sign(steps), moves))
+        step, shares = np.zeros(len(self.x)), -np.expm1(-np.abs(steps)) * np.sign(steps)
+        for share, (span, _, move) in zip(shares, moves, strict=True):
+            step[span] += share * move
+        self.x = self._moved(step)

@@ -45,6 +45,8 @@ class Term:
     units: Array | None = None
     #: Finds the slots and the coefficients of any rows. It must pickle, to go to a worker.
     locate: Callable[[Sample], Cells] | None = None
+    #: Each parameter's place on a grid of times.
+    stages: Integers | None = None
 
     def __len__(self) -> int:
         return len(self.items)
