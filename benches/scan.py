@@ -11,6 +11,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -40,6 +41,11 @@ def contests(seed):
     return pl.DataFrame(columns | {"size_a": sizes[0], "size_b": sizes[1]})
 
 
+def judged_contests(seed):
+    ids = np.random.default_rng([seed, 1]).integers(300, size=(2, FILE_ROWS))
+    return contests(seed).with_columns(judge=ids[0], prompt=ids[1])
+
+
 def fit_lists(paths, executor=None):
     data = rx.scan(paths, executor=executor)
     assert rx.ConcentricMallows.fit(data).model.consensus == TRUTH.consensus
@@ -56,13 +62,13 @@ def fit_contests(paths, executor=None):
     return data.passes
 
 
-def rate_contests(paths, executor=None):
+def rate_contests(paths, **roles):
     sizes = {"length": ("size_a", "size_b")}
-    data = rx.scan(paths, a="a", b="b", winner="winner", features=sizes, executor=executor)
+    data = rx.scan(paths, a="a", b="b", winner="winner", features=sizes, **roles)
     ratings = rx.rate(data)
     table = ratings.items.sort(pl.col("item").cast(pl.Enum(MODELS)))
     assert table["n_rows"].sum() == 2 * len(data)
-    assert np.allclose(table["rating"], WORTHS, atol=0.05)
+    assert np.allclose(table["rating"], WORTHS, atol=0.1 if roles else 0.05)
     assert np.allclose(ratings.effects["estimate"], [FIRST, LENGTH], atol=0.02)
     return data.passes
 
@@ -109,6 +115,12 @@ def scan_contests():
 @row("Ratings of those 10⁸ contests, with ties and two effects", slow=True)
 def scan_ratings():
     return apart(contests, rate_contests)
+
+
+@row("Ratings of 6·10⁶ such contests, and of 2.4·10⁷, by 300 judges on 300 prompts", slow=True)
+def scan_judges():
+    fit = partial(rate_contests, voter="judge", task="prompt")
+    return "; ".join(apart(judged_contests, fit, rows * 10**6) for rows in (6, 24))
 
 
 @row("The leaderboard of 8·10⁶ contests, on two Dask workers against one", slow=True)
