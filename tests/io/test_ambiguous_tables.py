@@ -262,7 +262,7 @@ REFUSED = {
     ),
     "long, among other numbers": (
         long(
-            "stage,entry,bib,finish,seconds", lambda i, x, n: [i, x, ITEMS.index(x), n, 60 * i + n]
+            "stage,rider,bib,finish,seconds", lambda i, x, n: [i, x, ITEMS.index(x), n, 60 * i + n]
         ),
         FULL,
     ),

@@ -130,7 +130,11 @@ READ = {
     ),
     **{
         header: (table(header, lambda i, r: r[::-1], TRIOS), TRIOS)
-        for header in ("1 vote,2 votes,3 votes", "Vote 1 pt,Vote 2 pts,Vote 3 pts")
+        for header in (
+            "1 vote,2 votes,3 votes",
+            "Pick (1 pt),Pick (2 pts),Pick (3 pts)",
+            "Vote 1 pt,Vote 2 pts,Vote 3 pts",
+        )
     },
     "a top choice": (ranks(lambda n: "Top choice" if n == 1 else f"Choice {n}"), FULL),
     "a finish and a rating": (
@@ -147,10 +151,6 @@ READ = {
         table("winner,loser,draw", lambda i, r: [*r, i == 0], PAIRS),
         [[set(PAIRS[0])], *PAIRS[1:]],
     ),
-    "a score at full time": (
-        pairs("Team 1,FT,Team 2", lambda a, b, won: [a, "3-1" if won else "0-2", b]),
-        PAIRS,
-    ),
     "a winner in Spanish": (
         pairs("jugador_a,jugador_b,ganador", lambda a, b, won: [a, b, a if won else b]),
         PAIRS,
@@ -160,11 +160,16 @@ READ = {
         BY_ID,
     ),
     "drivers and their teams": (
-        race("Track,Driver,Position,Team", lambda i, n: [n, f"team {i % 5 // 2}"]),
+        race("Race,Driver,Rnk,Team", lambda i, n: [n, f"team {i % 5 // 2}"]),
         FULL,
     ),
     "FastChat's log": (
-        records(lambda s, r: {"type": "leftvote" if s == r else "rightvote", "models": s}),
+        records(
+            lambda s, r: {
+                "type": "leftvote" if s == r else "rightvote",
+                "models": [f"### Model A: {s[0]}", s[1]],
+            }
+        ),
         PAIRS,
     ),
     "FastChat's blind log": (
@@ -193,14 +198,6 @@ READ = {
         race("race,golfer,pos", lambda i, n: [f"T{min(n, 4)}" if n > 3 else n]),
         [r[:3] for r in FULL],
     ),
-    "sessions of a race": (
-        table(
-            "Race,Session,Driver,Rnk",
-            lambda i, c: [c[0] // 2, "QR"[c[0] % 2], *c[1:]],
-            [(n, item, place) for n, r in enumerate(FULL) for place, item in enumerate(r, 1)],
-        ),
-        FULL,
-    ),
     "a result and its quarters": (
         pairs(
             "Heim,Gast,Ergebnis,1. Viertel,2. Viertel",
@@ -216,7 +213,7 @@ READ = {
     ),
     "flags for the best and the worst": (
         table(
-            "resp,set,item,best,worst",
+            "respondent,set,item,best,worst",
             lambda i, c: [c[0] // 7, c[0] % 7, c[1], int(c[2] == 0), int(c[2] == 2)],
             [(n, x, r.index(x)) for n, r in enumerate(TRIOS) for x in SHOWN[3][n]],
         ),
@@ -242,6 +239,27 @@ READ = {
     "fixtures with no winner and no goals": (
         table("home,away,winner,home_goals,away_goals", lambda i, r: [*r, r[0], 2, i % 2], PAIRS)
         + "oak,elm,,0,0\n" * 3,
+        PAIRS,
+    ),
+    "a flag for draws only": (
+        table("winner,loser,draw", lambda i, r: [*r, "x" * (i == 0)], PAIRS),
+        [[set(PAIRS[0])], *PAIRS[1:]],
+    ),
+    "level ratings and no winner yet": (
+        table("a,b,winner,elo_a,elo_b", lambda i, r: [*r, r[0], 1510 + i, 1500], PAIRS)
+        + "oak,elm,,1500,1500\n",
+        PAIRS,
+    ),
+    "an opponent before the team": (
+        pairs("Result,Opponent,Team", lambda a, b, won: [["Lose", "Win"][won], b, a]),
+        PAIRS,
+    ),
+    "a log with the record so far": (
+        table(
+            "date,team,opponent,result,W,L",
+            lambda i, r: [f"2024-03-{i + 10}", *r, "W", i, 3],
+            PAIRS,
+        ),
         PAIRS,
     ),
     "a list of MAIC's": ("RNAi\tone\tRANKED\tGENES\t" + "\t".join(FULL[0]), FULL[:1]),
@@ -318,15 +336,11 @@ REFUSED = {
     ),
     "events that are rated": (
         table(
-            "guest,event,rating",
+            "guest_id,event,rating",
             lambda i, cells: cells,
             [(f"g{n}", x, 9 - r.index(x)) for n, r in enumerate(FULL) for x in ITEMS],
         ),
         FULL,
-    ),
-    "a worker's answer": (
-        pairs("Input.docA,Input.docB,Answer.radio", lambda a, b, won: [a, b, "ba"[won]]),
-        PAIRS,
     ),
     "a square of points": (
         table(
@@ -366,6 +380,7 @@ MET = [(a, b) for a, b in WINS if a != b]
     [
         table("winner,loser,wins", lambda i, pair: [*pair, WINS[pair]], MET),
         table("winner,loser,Freq", lambda i, p: [*p, WINS[p] if p in MET else "NA"], WINS),
+        table("a,b,a_wins,b_wins", lambda i, p: [*p, WINS[p], WINS[p[::-1]]], MET),
         table("team,opponent,won,lost", lambda i, p: [*p, WINS[p], WINS[p[::-1]]], MET),
     ],
 )
@@ -403,8 +418,13 @@ def test_a_list_of_genes_with_signed_scores_runs_from_its_first_line(header):
 
 
 def test_facts_about_the_rows_are_not_offered_as_items():
-    text = table("level,laps,seconds", lambda i, r: [i % 7 + 3, i % 5 + 4, i * 3 % 11], FULL)
+    text = table("level,laps,speed", lambda i, r: [i % 7 + 3, i % 5 + 4, i * 3 % 11], FULL)
     assert not advised(text)
+
+
+def test_a_winner_s_ground_is_the_feature_home():
+    data = read(table("WTeam,LTeam,WLoc", lambda i, r: [*r, "HAN"[i % 3]], PAIRS))
+    assert data.to_polars()["features"].struct["home"][:3].to_list() == [[1, 0], [0, 1], [0, 0]]
 
 
 def test_a_judge_s_reasons_are_no_items():

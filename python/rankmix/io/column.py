@@ -229,10 +229,6 @@ class Column:
         """Tell the rows whose stripped cell, in lower case, has a match."""
         return self.lowered.str.contains(pattern).to_numpy()[self.codes]
 
-    def is_blank(self) -> Mask:
-        """Tell the rows whose cell is empty, or a marker for that."""
-        return np.array([words.is_blank(text) for text in self.lowered])[self.codes]
-
     def meaning(self, known: dict[str, float]) -> Floats:
         """Return the number that each row's word stands for, or NaN."""
         numbers = self.lowered.replace_strict(known, default=np.nan, return_dtype=pl.Float64)

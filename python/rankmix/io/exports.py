@@ -96,8 +96,8 @@ def _arena_hard(record: Record) -> Iterator[Record]:
 
 def _fastchat(record: Record) -> Iterator[Record]:
     if (lead := words.FASTCHAT.get(record["type"])) is not None:
-        named = record.get("models") or [""]
-        a, b = named if all(named) else (state["model_name"] for state in record["states"])
+        named = [state["model_name"] for state in record.get("states") or ()] or record["models"]
+        a, b = (re.sub(r"^.*Model [AB]: |</h3>|\n", "", name) for name in named)
         yield _contest(a, b, lead, tstamp=record.get("tstamp"))
 
 
@@ -202,14 +202,20 @@ _EXPORTS = (
 
 def known(records: list[Any], options: ReadOptions) -> Export | None:
     """Return the tool by whose reading one of the first records gives a verdict."""
-    said = [str(own.get("preference")) for own in records[:200] if isinstance(own, dict)]
-    is_flag = {*map(words.number, said)} - {None} == {0, 1}  # Then 0 is no tie of AlpacaEval's.
-    for export in _EXPORTS if options.is_open and not is_flag else ():
+    for export in _EXPORTS if options.is_open else ():
         for record in records[:50]:
             with suppress(*_MALFORMED):
                 if any(answer.get("winner", True) for answer in export.answers(record)):
-                    return export
+                    return (
+                        None if export.answers is _alpaca_eval and _are_flags(records) else export
+                    )
     return None
+
+
+def _are_flags(records: list[Record]) -> bool:
+    """Tell preferences of 0 and 1 from AlpacaEval's 1 and 2, among which 0 is a rare tie."""
+    said = [words.number(str(record.get("preference"))) for record in records[:1000]]
+    return set(said) <= {0, 1, None} and said.count(0) > 0.1 * len(said)
 
 
 def of_ballots(document: Any, folder: Path | None) -> tuple[Export, list[Any]] | None:

@@ -32,8 +32,9 @@ class Header:
         rows, depth = self.rows, min(len(self.rows), _DEEPEST)
         top = next((i for i, row in enumerate(rows) if not re.match(r"#\s*\S", row[0])), 0)
         top = top if top < depth and not self._is_known(max(top - 1, 0)) else 0
-        kind = "".join(rows[top][2:3])
-        if size == 0 or (size is None and kind.isupper() and words.MAIC.fullmatch(kind)):
+        kinds = [row[2] for row in rows[top : top + 2] if row[4:] and row[0][:1] not in "#-"]
+        is_maic = kinds and all(kind.isupper() and words.MAIC.fullmatch(kind) for kind in kinds)
+        if size == 0 or (size is None and is_maic):
             return top, top
         # The heading over a pandas index is empty.
         counts = [sum(map(bool, row)) + (not row[0] and bool(row[1])) for row in rows]
@@ -118,7 +119,7 @@ class Header:
             return any(self._is_numeric(index, j) for j, cell in enumerate(row) if cell)
         is_list = not below and any(re.search(r"\S ?> ?\S.*>|^\[.+,.+\]$", c[:300]) for c in row)
         is_dated = below and all(words.DATE.match(own[0]) for own in (row, below[0]))
-        is_measured = any(re.fullmatch(r"-?\d+\.\d{3,}", cell) for cell in row[:200])
+        is_measured = len(row) == 2 and re.fullmatch(r"-?\d+\.\d+", row[1])
         return bool(is_list or is_dated or is_measured) or self._recurs(index)
 
     def _is_lower(self, index: int) -> bool:

@@ -17,6 +17,7 @@ from rankmix.io.sheet import Sheet
 Reshaped = tuple[Sheet, ReadOptions]
 #: The headings of `rankmix.design`.
 _PLAN = ("voter", "row", "position", "item")
+_SCORE = "best-worst score"
 
 
 def screens(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
@@ -79,20 +80,19 @@ def _worst(screen: list[Column], is_generated: bool, options: ReadOptions) -> st
 
 def flagged(sheet: Sheet, options: ReadOptions) -> Reshaped | None:
     """Make one score of the flags for the best and the worst, in a row for each item shown."""
-    named = (
-        [c for c in sheet.columns[:100] if c.says(end)] for end in ("best|most", "worst|least")
-    )
+    headings = map(words.FLAGGED.format, ("best|most", "worst|least"))
+    named = ([c for c in sheet.columns[:100] if c.is_called(own)] for own in headings)
     ends = {c: flags for own in named for c in own[:1] if (flags := c.flags()) is not None}
-    if len(ends) < 2:
+    if len(ends) < 2 or options.rank or options.score not in (None, _SCORE):
         return None
     best, worst = np.nan_to_num([*ends.values()])
     if (best * worst).any() or (best + worst).all():
         return None
-    score = Column.made("score", (best - worst).astype(int))
-    how = f"a row for each item shown, and flags for the best and the worst in {span([*ends])}"
+    score = Column.made(_SCORE, (best - worst).astype(int))
+    note = f"The {_SCORE!r} is 1 for the best and -1 for the worst, by {span([*ends])}."
     screen = next((c for c in sheet.columns if c.is_called(words.SCREEN) and c.repeats), None)
-    sheet = sheet.but(columns=[*without(sheet.columns, ends), score])
-    return sheet, options.filled(task=screen).but(how=how)
+    sheet = sheet.but(note, columns=[*without(sheet.columns, ends), score])
+    return sheet, options.filled(task=screen)
 
 
 def plan(sheet: Sheet, options: ReadOptions) -> Reshaped | None:

@@ -248,7 +248,7 @@ def _run(
     unused = [c for c in roles.spare(sheet, options, used) if c.name not in _ABOUT_ITEMS]
     unused = [column for column in unused if not column.is_made]
     clauses += [f"not used: {titles(unused)}"] if unused and not options.is_written else []
-    said = ("; ".join(clauses) + ".", *sheet.notes, *ballots.notes[1:], *parts.notes)
+    said = ("; ".join(clauses) + ".", *sheet.notes, *dict.fromkeys(ballots.notes[1:]), *parts.notes)
     named = used[:200] if options.layout == "places" else slots or sheet.named(options.item, "item")
     facts = replace(parts.facts, nouns=roles.nouns(sheet, named, found["task"]))
     return Rankings._from_parts(parts._replace(facts=facts, notes=said)), ballots

@@ -42,7 +42,7 @@ def reshaped(sheet: Sheet, options: ReadOptions) -> Reshaped:
     if options.judges is not None:
         return _by_judge(sheet, options)
     shapes = [screens] if options.but(best=None).is_open else []  # `best` tells their marks apart.
-    shapes += [flagged] if options.item and not (options.rank or options.score) else []
+    shapes += [flagged] if options.item else []
     if options.is_open:
         shapes = [plan, flagged, _square, _maic, _long_lists, screens, _studies, _benchmarks]
     return next(filter(None, (shape(sheet, options) for shape in shapes)), (sheet, options))
@@ -99,16 +99,13 @@ def _without_mirrors(sheet: Sheet) -> Sheet:
     if not (rivals := [column for column in columns if column.is_called(words.OPPONENT)]):
         return sheet
     teams = [c for c in without(columns, rivals) if c.levels and sides.overlap(c, rivals[0])]
-    dates = [c for c in columns if c.is_called(f"{words.TIMES['date']}|(?:game|match) id")]
-    counts = sides.record(columns)
-    if not (teams and (dates or counts)):
+    dates = [c for c in columns if c.is_called(f"{words.TIMES['date']}|.*(?:game|match) id")]
+    if not (teams and dates):
         return sheet
-    results = [column for column in columns if column.says("result|outcome|wl")][:1]
+    results = [column for column in columns if column.says(f"{words.RESULT}|wl")][:1]
     lead = sum(1 * column.matches("^w") - column.matches("^l") for column in results)
-    lead = counts[0].numbers - counts[1].numbers if counts else lead
     rows = pl.DataFrame({"a": teams[0].stripped(), "b": rivals[0].stripped(), "lead": lead})
-    match = [pl.min_horizontal(a, "b").alias("c"), pl.max_horizontal(a, "b")]
-    match += [pl.lit(keyed([date])) for date in dates[:1]]
+    match = keyed(dates[:1]), pl.min_horizontal(a, "b").alias("c"), pl.max_horizontal(a, "b")
     is_first, share = a == a.first().over(*match), (a == a.first()).mean().over(*match)
     is_even = (share == 1) | ((share == 0.5) & (pl.sum("lead").over(*match) == 0))
     is_kept, is_mirrored = rows.select(is_first, even=is_even)

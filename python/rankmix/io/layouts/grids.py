@@ -98,7 +98,8 @@ def are_ticks(grid: Floats) -> bool:
 def are_packed(grid: Floats) -> bool:
     """Tell short rows of different numbers, with no blank before any of them."""
     is_blank = np.isnan(grid[~np.isnan(grid).all(axis=1)])
-    is_ragged = is_blank[:, -2:].all(axis=1).sum() > 2 and len(set(is_blank.sum(axis=1))) > 1
+    is_ragged = is_blank[:, -2:].all(axis=1).sum() > max(2, 0.3 * len(grid))
+    is_ragged = is_ragged and len(set(is_blank.sum(axis=1))) > 1
     return is_ragged and not ((is_blank[:, :-1] & ~is_blank[:, 1:]).any() or share_tied(grid))
 
 

@@ -41,8 +41,7 @@ class Guess(NamedTuple):
     def is_race(self) -> bool:
         """Whether a row is a starter in an event."""
         is_alone = self.voter is None or not self.tasks
-        events = _event_words([self.item])
-        return is_alone and any(column.is_called(events) for column in self.ids[-1:])
+        return is_alone and any(column.is_called(words.EVENT) for column in self.ids[-1:])
 
     def head(self, **others: Column) -> pl.DataFrame:
         """Return the first rows' ranking and item as codes, and the numbers in other columns."""
@@ -74,8 +73,9 @@ def detect(
     """Return the question of a long table. With `search`, no heading need suggest one."""
     for ids in _events(columns, options):
         found = detect(sheet, without(columns, ids), options.but(task=ids, voter=""))
-        # What is rated at an event may as well be the event itself.
-        if found and not (found[0].doubt or any(c.says("rating|stars") for c in found[0].columns)):
+        said = {token for question in found for c in question.columns for token in c.tokens}
+        # Where ids stand beside ratings, the events may as well be what is rated.
+        if found and not found[0].doubt and not said >= {"rating", "id"}:
             rows = keyed([*ids, found[0].options["item"]], _ROWS)
             if rows.n_unique() > 0.98 * len(rows):
                 return found
@@ -88,14 +88,14 @@ def detect(
     keys.sort(key=lambda column: (column.hint != "rank", column.role is None))
     items = sheet.named(options.item, "item") or _named(rest, "item")
     if tasks and options.voter == "":  # The line-ups of teams may never repeat.
-        starters = ([c for c in rest if c.is_called(own)] for own in (words.RACER, words.LINE_UP))
-        items = items or next(filter(None, starters), [])
+        items = items or [c for c in rest if c.is_called(words.RACER) and not c.is_numeric]
+        items = items or [column for column in rest if column.is_called(words.LINE_UP)]
     is_spelt_out = keys and items and not items[0].is_numeric and not tasks
     named = _named(rest, "voter") if keys or items or search or is_stated else []
     named = [column for column in named if column.repeats] or (named if is_spelt_out else [])
     voters: list[Column | None] = [*(sheet.named(options.voter, "voter") or named[:1])]
     if options.voter == "" or (tasks and not voters):
-        is_event = options.item and tasks and tasks[-1].is_called(_event_words(items))
+        is_event = options.item and tasks and tasks[-1].is_called(words.EVENT)
         whole = [column for column in rest[:_COLUMNS] if all(column.sample)]
         voters = [None] if options.voter == "" or is_event else [None, *whole]
     if not (keys or search or is_stated or (voters and items)):
@@ -121,23 +121,15 @@ def detect(
     return [_judged(sheet, ordered, numeric, options)] if ordered else []
 
 
-def _event_words(columns: list[Column]) -> str:
-    has_racers = any(column.is_called(words.RACER) for column in columns)
-    return f"{words.EVENT}|{words.VENUE}" if has_racers else str(words.EVENT)
-
-
 def _events(columns: list[Column], options: ReadOptions) -> list[list[Column]]:
     """Return the columns that may name a race, alone or with its season, if no voter is named."""
     has_voter = any(column.hint == "voter" and column.name.lower() != "id" for column in columns)
     if has_voter or options.task is not None or options.voter is not None:
         return []
-    named = _event_words(columns)
-    events = [c for c in columns if c.is_called(named) and c.repeats and c.ids.all()]
-    events.sort(key=lambda column: not column.is_called(words.EVENT))
+    events = [c for c in columns if c.is_called(words.EVENT) and c.repeats and c.ids.all()]
     dated = [c for c in columns if events and any(map(c.is_called, words.TIMES.values()))]
-    years = [column for column in dated if column.ids.all()][:2]
-    sessions = [[*years[:1], *events[:1], c] for c in columns if events and c.is_called("session")]
-    return [[event] for event in events] + list(map(list, product(years, events))) + sessions
+    years = [column for column in dated if column.ids.all()]
+    return [[event] for event in events] + list(map(list, product(years[:2], events)))
 
 
 def _named(columns: list[Column], role: str) -> list[Column]:
@@ -199,9 +191,8 @@ def _judged(
         guesses, kind, is_stated = [g for g in guesses if g.key is key], "score", "score"
     score = CERTAIN if is_person or guess.holds_ranks(key) else LIKELY
     question = Question(key.name, named | {kind: key}, score)
-    is_low = key.is_called(words.LOW_IS_BEST) or any(
-        c.says(words.LOW_SCORING) for c in sheet.columns
-    )
+    is_low = any(column.is_called(words.LOW_SCORING) for column in sheet.columns)
+    is_low |= key.is_called(words.LOW_IS_BEST)
     hint = None if key.hint == "score" and is_low else key.hint
     is_keyed = is_stated or options.best or hint in ("rank", "score")
     is_loose = not is_person and options.voter is None and any(len(c.levels) > 2 for c in others)

@@ -187,7 +187,8 @@ def judged(
     is_faint = score >= 0.58 and not asks_scores and are_distinct and (has_all or len(grid) < 6)
     if is_stated or named or (is_faint and sheet.has_header):
         return question.sure_if(False)
-    are_facts = not title and any(column.says(words.FACTS) for column in columns)
+    is_family = title or set(columns[0].tokens).intersection(*(c.tokens for c in columns))
+    are_facts = not is_family and any(column.says(words.FACTS) for column in columns)
     ends = [] if (are_facts or grids.differ_in_scale(grid)) and not options.transpose else ends
     if are_distinct and all(words.place(c.name) and c.repeats for c in columns):
         ends.append(as_places)

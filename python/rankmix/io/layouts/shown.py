@@ -52,6 +52,7 @@ def by_result(column: Column, side: int = 0) -> SlotOf:
 
     def slot_of(cell: str) -> int | None:
         result = words.FLAGS.get(cell.lower(), words.number(cell))
+        result = 0 if flags_ties and words.is_blank(cell) else result
         if result is None or (draw and result > 1):
             return None
         return _ahead(1 - result if flags_ties else draw - result if side else result - draw)
@@ -80,7 +81,9 @@ def slot_words(columns: list[Column], slots: list[Column], tie: object = None) -
         # H, A and D, where A is not the first side; or how the first side fared.
         known |= {word[0]: known[word] for word in ("home", "away") if word in known}
         known = {"d": 2, "x": 2, "t": 2} | known
-        known |= dict.fromkeys(("w", "win", "won"), 0) | dict.fromkeys(("l", "loss", "lost"), 1)
+        known |= dict.fromkeys(("w", "win", "won"), 0) | dict.fromkeys(
+            ("l", "loss", "lost", "lose"), 1
+        )
     phrase = words.SLOT_PHRASE + f"|{words.SIDE_PHRASE}" * is_pair
 
     def slot_of(cell: str) -> int | None:
@@ -158,6 +161,9 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
         ballots.notes.append(f"{note}, from {sheet.where(rows[_ROW].filter(is_void)[0])}.")
         rows = rows.filter(~is_void)
     named = {kind: [series.name for series in own] for kind, own in said.items()}
+    if is_mirrored := _is_mirrored(rows, names, named.get("counts", [])):
+        ballots.notes.append("Each pair is listed from both sides, and counts once.")
+        rows = rows.filter(rows[names[0]] < rows[names[1]])
     (best,), (worst,) = named.get("best", [None]), named.get("worst", [None])
     scores, given = named.get("scores"), Options(items=items, voter=_ROW)
     with sheet.locating(rows[_ROW]):
@@ -169,9 +175,17 @@ def read(sheet: Sheet, options: ReadOptions) -> Ballots:
     ballots.rows = np.asarray(parts.facts.voters, np.int64)
     parts = _with_local(parts, sheet, each, meant[-1], ballots) if local else parts
     is_flagged = any(words.DRAWN.fullmatch(column.name) for column in verdict.get("scores", ()))
-    has_order = slots and not (options.is_unordered or is_flagged)
+    has_order = slots and not (options.is_unordered or is_flagged or is_mirrored)
     ballots.judged = parts if has_order else parts._replace(core=parts.core.select_features([]))
     return ballots
+
+
+def _is_mirrored(rows: pl.DataFrame, names: list[str], counts: list[str]) -> bool:
+    """Tell counts of wins in which every row comes again with its sides swapped."""
+    if not counts or rows.n_unique(names) < 4 or not (rows[counts[0]] > 1).any():
+        return False
+    own, swapped = (rows[[*names[::step], *counts[:2][::step]]].hash_rows() for step in (1, -1))
+    return own.sort().equals(swapped.sort())
 
 
 def _name(sheet: Sheet, column: Column) -> str:

@@ -32,7 +32,7 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
         groups = [g for g in groups if g not in near] + [[*(c for g in near for c in g), column]]
     for group in ([c for c in texts if c in own] for own in groups if 1 < len(own) <= _MOST_SHOWN):
         for column in sorted(group, key=lambda c: c.says("|".join(words.HEADINGS.values())))[::-1]:
-            needed = 0.5 if column.says(f"{words.WON}|result|outcome") else 0.9
+            needed = 0.5 if column.says(f"{words.WON}|{words.RESULT}") else 0.9
             rest = without(group, [column])
             is_free = rest[1:] and words.place(column.name) is None
             group = rest if is_free and share_of_labels(column, rest) >= needed else group
@@ -42,7 +42,7 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
     for stem, ((won, *_), (lost, *_)) in (outcomes := won_and_lost(columns)).items():
         are_ids = re.fullmatch(rf"(?:{words.THINGS})?(?:id|no|number|code|name)?", stem)
         are_records = won.is_numeric and won.is_called(words.WINS)
-        are_records = are_records and (has_names or any(not c.repeats for c in texts))
+        are_records = are_records and (has_names or any(map(_is_entrant, texts)))
         is_only = len(outcomes) == 1 and not re.search(words.MEASURES, stem)
         is_only = is_only and not (won.numbers % 1 > 0).any()
         if (are_ids or is_only) and not are_records and apart([won, lost]) >= 0.6:
@@ -55,6 +55,10 @@ def candidates(columns: list[Column]) -> Iterator[list[Column]]:
         are_ids = re.fullmatch(rf"(?:{words.THINGS})?(?:id)? ?", stem)
         if (are_ids or not any(column.is_numeric for column in group)) and apart(group) >= 0.8:
             yield group
+
+
+def _is_entrant(column: Column) -> bool:
+    return column.says("team|club|player") or not column.repeats
 
 
 def parts(column: Column) -> list[Column]:
@@ -90,9 +94,11 @@ def won_and_lost(columns: list[Column]) -> dict[str, tuple[list[Column], list[Co
 
 def record(columns: list[Column]) -> list[Column]:
     """Return the columns that count one side's wins, its losses and any ties, if there are such."""
-    kinds = words.WINS, words.LOSSES, words.TIES
+    kinds = words.WINS, words.LOSSES, f"{words.TIES}|[dt]"
     won, lost, tied = ([c for c in columns if c.is_called(own) and c.is_numeric] for own in kinds)
-    return won[:1] + lost[:1] + tied[:1] if won and lost else []
+    # In a log of matches they are the record so far.
+    is_log = any(c.is_called(f"{words.RESULT}|{words.TIMES['date']}") for c in columns)
+    return won[:1] + lost[:1] + tied[:1] if won and lost and not is_log else []
 
 
 def families(columns: list[Column], tag: str) -> dict[str, list[Column]]:
@@ -131,7 +137,8 @@ def in_order(slots: list[Column]) -> list[Column]:
     """Put the items shown in the order of their headings' letters or numbers, or home first."""
     if len({" ".join(t for t in slot.tokens if len(t) > 1) for slot in slots}) == 1:
         slots = sorted(slots, key=lambda slot: slot.tokens)
-    lateness = {slot: slot.says(f"{words.AWAY}|right") - slot.says(words.HOME) for slot in slots}
+    late = f"{words.AWAY}|right|opp|opponent"
+    lateness = {slot: slot.says(late) - slot.says(words.HOME) for slot in slots}
     return sorted(slots, key=lateness.__getitem__) if len(slots) == 2 else slots
 
 

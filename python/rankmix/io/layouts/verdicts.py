@@ -7,13 +7,13 @@ from itertools import islice, permutations
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from rankmix.data.choices import TIE
 from rankmix.io import words
 from rankmix.io.column import (
     Column,
     apart,
+    keyed,
     levels,
     sampled,
     sampled_rows,
@@ -149,7 +149,8 @@ def of_judges(sheet: Sheet, options: ReadOptions) -> dict[str, Any]:
 def _is_judge(column: Column, slots: list[Column]) -> bool:
     """Tell a column of verdicts by the rows that it fills, which for a person may be very few."""
     if len(column.filled) < len(column.sample) / 2:
-        rows = np.flatnonzero(~column.is_blank())
+        is_given = np.array([not words.is_blank(text.strip()) for text in column.values])
+        rows = np.flatnonzero(is_given[column.codes])
         column, *slots = (own.take(rows) for own in (column, *slots))
     return len(column.levels) > 1 and _is_pick(column, slots)
 
@@ -178,6 +179,9 @@ def _question(
     is_split = is_pair and any(map(_is_score, columns[columns.index(written[0]) + 1 : after]))
     slots = written if is_split and not written[0].says(words.AWAY) else sides.in_order(written)
     found = _verdicts(slots, sides.final(others), options)
+    if is_pair and not slots[0].is_numeric and (record := sides.record(columns)):
+        is_sure = slots[1].is_called(words.OPPONENT) and all(own.score < SURE for own in found)
+        found.insert(0, _proposal(slots, is_sure, True, counts=record))
     # One heading, such as "PTS", may follow each side.
     beside = [c for slot in slots for c in columns[columns.index(slot) + 1 :][:1] if c.is_numeric]
     if len(beside) == len(slots) and len({re.sub(r"\.\d$", "", c.name) for c in beside}) == 1:
@@ -221,14 +225,16 @@ def _won_and_lost(
     sheet: Sheet, pair: list[Column], others: list[Column], options: ReadOptions
 ) -> Question:
     """Read a winner and a loser, with any flag for draws or count of such wins beside them."""
-    flags = [c for c in others if words.DRAWN.fullmatch(c.name) and shown.is_result(c)]
-    if flags and flags[0].flags() is not None:
-        return _proposal(pair, scores=flags[:1])
+    flags = [c for c in others if words.DRAWN.fullmatch(c.name) and c.flags() is not None][:1]
+    counts = [column for column in others if column.is_called("wins") and column.is_numeric]
+    if flags and not counts:
+        how = f"a winner and a loser in {span(pair)}, unless {flags[0].title!r} flags a draw"
+        return _proposal(pair, scores=flags, how=how)
     if draws := list(filter(_has_draws, _numbers(pair, others))):
         return _doubted(sheet, pair, draws, options)
-    counts = [c for c in others if c.is_called(f"{words.WINS}|times") and c.is_numeric]
-    is_open = options.weight is None and not sides.record(others)
-    return _proposal(pair, **({"weight": counts[0]} if counts and is_open else {}))
+    is_tally = counts and options.weight is None and keyed(pair).n_unique() == len(sheet)
+    is_other = any(c.role == "weight" or c.is_called(words.TIMES["date"]) for c in sheet.columns)
+    return _proposal(pair, **({"weight": counts[0]} if is_tally and not is_other else {}))
 
 
 def _doubted(
@@ -311,27 +317,26 @@ def _verdicts(slots: list[Column], others: list[Column], options: ReadOptions) -
         end, cells = _end(column), column.levels
         is_headed = end == "winner" or bool(end and (slots[2:] or not picks[1:]))
         is_number = column.role is None and column is others[0] and cells > {str(len(slots))}
-        is_answer = column.says("answer|response") and not column.is_numeric
-        is_telling = is_headed or is_answer or _is_score(column)
+        is_telling = is_headed or _is_score(column)
         if is_telling or (is_number if column.is_numeric else len(cells) >= len(slots)):
             is_sure = is_headed and column not in paired
             ends.append(_proposal(slots, is_sure, is_telling, **{end or "winner": [column]}))
     # A column that names the winner outranks any scores, unless it may be a forecast.
     is_final = any(own.score == SURE and not _said(own)[0].says(words.FORECAST) for own in ends)
-    return [_with_draws(own, found) for own in ends] if is_final else ends + found
+    drawn = [own for own in found if is_final and _holds_the_draws(own, ends[0])]
+    return drawn or (ends if is_final else ends + found)
 
 
-def _with_draws(pick: Question, others: list[Question]) -> Question:
-    """Take a contest with no winner for a draw, if only such contests have level scores."""
-    for scores in (own for v in others if len(own := v.options.get("scores", ())) == 2):
-        for winner in pick.options.get("winner", ()) if "" in _said(pick)[0].sample_words else ():
-            a, b, is_blank = scores[0].numbers, scores[1].numbers, winner.is_blank()
-            is_drawn = is_blank & (a == b)
-            is_telling = a[is_drawn].any() and is_drawn.sum() > 0.5 * (a == b).sum()
-            if is_telling and not (is_blank & (abs(a - b) > 0)).sum() > 0.1 * is_drawn.sum():
-                said = Column.made(winner.name, winner.stripped().set(pl.Series(is_drawn), "tie"))
-                return pick._replace(options=pick.options | {"winner": [said], "blank": winner})
-    return pick
+def _holds_the_draws(scored: Question, pick: Question) -> bool:
+    """Tell scores that bear the winners out, and are level where there is none."""
+    if scored.score < SURE or len(scores := scored.options.get("scores", ())) != 2:
+        return False
+    (a, b), (first, second, winner, *_) = sampled(scores).T, pick.columns
+    slot_of, said = shown.slot_words([winner], [first, second]), np.array(winner.sample_words)
+    is_first = (said == first.sample_words) | [slot_of(cell) == 0 for cell in said.tolist()]
+    is_won, level = abs(a - b) > 0, a[(said == "") & (a == b)]
+    is_borne_out = ((said != "") & (is_first == (a > b)))[is_won].sum() > 0.95 * is_won.sum()
+    return bool(is_borne_out and (level > 0).sum() > 0.4 * len(level))  # Fixtures may be 0-0.
 
 
 def _orders(
@@ -364,8 +369,6 @@ def _numbers(slots: list[Column], others: list[Column]) -> Iterator[Question]:
         group = [column for tag in own for column in group if tag & set(column.tokens)]
         if len(group) == len(set(group)) == len(slots):
             yield _kind_of_numbers(slots, stem, group, numeric)
-    if not (slots[2:] or slots[0].is_numeric) and (counts := sides.record(numeric)):
-        yield _proposal(slots, slots[1].is_called(words.OPPONENT), True, counts=counts)
     for start in range(len(numeric) - len(slots) + 1):
         run = numeric[start : start + len(slots)]
         if _are_alike(run) if len(slots) == 2 else grids.fit(sampled(run)) >= grids.GOOD:
@@ -390,7 +393,7 @@ def _kind_of_numbers(
     said = {name for name, own in words.HEADINGS.items() if re.search(rf"\b(?:{own})\b", stem)}
     grid, ties = sampled(group), [c for c in numeric if c.says(words.TIES)][:1]
     are_flags = bool(np.isin(grid[~np.isnan(grid)], (0, 1)).all())
-    are_counts = "counts" in said and len(group) == 2 and not (grid % 0.5 > 0).any()
+    are_counts = "counts" in said and len(group) == 2 and not re.search("rate|share|pct", stem)
     if are_counts and (ties or not are_flags):
         return _proposal(slots, counts=[*group, *ties])
     # Pairs may be cut from a ranking of a few more. Seedings, though, belong to the items.
