@@ -12,8 +12,7 @@ use crate::inference::bordered::Bordered;
 use crate::inference::iterative::{Root, System};
 use crate::inference::sparse::{Elimination, Pattern, Plan};
 use crate::inference::{dense, places};
-use crate::runtime::error::{Result, require};
-use crate::runtime::parallel;
+use crate::runtime::error::require;
 
 type Floats<'py> = PyReadonlyArray1<'py, f64>;
 type Codes<'py> = PyReadonlyArray1<'py, u32>;
@@ -27,12 +26,6 @@ fn pattern(starts: &Codes, rows: &Codes) -> Pattern {
 
 #[pyclass(frozen, name = "Elimination", module = "rankmix._core")]
 struct PyElimination(Box<dyn Plan>);
-
-impl PyElimination {
-    fn on_worker<T: Send>(&self, work: impl FnOnce(&dyn Plan) -> Result<T> + Send) -> Result<T> {
-        parallel::on_worker(self.0.work() > dense::TASK_WORK as f64, || work(&*self.0))
-    }
-}
 
 #[pymethods]
 impl PyElimination {
@@ -65,8 +58,7 @@ impl PyElimination {
 
     fn factor<'py>(&self, values: Floats<'py>) -> PyResult<Option<Vector<'py, f64>>> {
         let (py, values) = (values.py(), elements(&values));
-        let factor = || self.on_worker(|plan| plan.factor(&values));
-        Ok(run(py, factor)?.map(|factor| factor.into_pyarray(py)))
+        Ok(run(py, || self.0.factor(&values))?.map(|factor| factor.into_pyarray(py)))
     }
 
     /// Each row of `sides` is a right-hand side.
@@ -83,7 +75,7 @@ impl PyElimination {
 
     fn selected_inverse<'py>(&self, factor: Floats<'py>) -> PyResult<Vector<'py, f64>> {
         let (py, factor) = (factor.py(), elements(&factor));
-        Ok(run(py, || self.on_worker(|plan| plan.selected_inverse(&factor)))?.into_pyarray(py))
+        Ok(run(py, || self.0.selected_inverse(&factor))?.into_pyarray(py))
     }
 }
 

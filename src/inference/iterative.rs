@@ -274,13 +274,12 @@ impl System {
             })?;
             self.couple(&mut guess, |at, taken| size -= residual[at] * taken);
             let is_done = size <= *enough.get_or_insert((share * share * size).max(0.0));
-            let used = if is_done { &mut tables[..1] } else { &mut tables };
-            let mut curvature = chunked([solved, &mut guess], used, |chunk| {
+            let mut curvature = chunked([solved, &mut guess], &mut tables, |chunk| {
                 let Chunk { at, vectors: [solved, guess], mut tables } = chunk;
                 for ((to, next), &[x, _]) in solved.iter_mut().zip(&mut *guess).zip(&*tables[0]) {
                     (*to, *next) = (*to + length * x, *next + size / last * x);
                 }
-                for table in &mut tables {
+                for table in tables.iter_mut().filter(|_| !is_done) {
                     table.iter_mut().zip(&*guess).for_each(|(own, &x)| *own = [x, 0.0]);
                 }
                 guess.iter().zip(&self.diagonal[at..]).map(|(x, own)| own * x * x).sum()

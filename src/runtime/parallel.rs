@@ -7,7 +7,7 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,8 @@ use crate::runtime::error::{Error, Result};
 
 /// How often the calling thread asks whether it should stop.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// How long it stays awake for the last tasks of a loop.
+const AWAKE: Duration = Duration::from_micros(200);
 
 /// Steps in a task: enough to dwarf the scheduling, and few enough to share the work evenly and to
 /// stop soon when cancelled.
@@ -138,29 +140,38 @@ fn each(count: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()>
     };
     let on_worker =
         |index| with_context(Context { job: job.clone(), poll: None }, || checked(index));
-    let all = || (0..count).into_par_iter().with_max_len(1).map(on_worker).collect::<Vec<_>>();
     if workers.current_thread_index().is_some() {
-        return all().into_iter().collect();
+        let all = (0..count).into_par_iter().with_max_len(1).map(on_worker);
+        return all.collect::<Vec<_>>().into_iter().collect();
     }
-    let (sender, receiver) = mpsc::channel();
-    let results = workers.in_place_scope(|scope| {
-        scope.spawn(move |_| drop(sender.send(all())));
+    // The caller works too. To sleep and be woken would take as long as many a loop does.
+    let (next, (sender, receiver)) = (AtomicUsize::new(0), mpsc::channel());
+    let take = |work: &dyn Fn(usize) -> Result<()>| {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        let failures =
+            indices.take_while(|&at| at < count).filter_map(|at| Some((at, work(at).err()?)));
+        failures.min_by_key(|failure| failure.0)
+    };
+    let mut failures = Vec::new();
+    workers.in_place_scope(|scope| {
+        for sender in std::iter::repeat_n(sender, job.pool.threads().min(count) - 1) {
+            let (take, on_worker) = (&take, &on_worker);
+            scope.spawn(move |_| drop(sender.send(take(on_worker))));
+        }
+        failures.extend(take(&checked));
+        let start = Instant::now();
         loop {
-            match receiver.recv_timeout(POLL_INTERVAL) {
-                Err(mpsc::RecvTimeoutError::Timeout) => drop(check()),
-                finished => break finished,
+            let is_soon = start.elapsed() < AWAKE;
+            match receiver.recv_timeout(if is_soon { Duration::ZERO } else { POLL_INTERVAL }) {
+                Ok(failure) => failures.extend(failure),
+                Err(mpsc::RecvTimeoutError::Disconnected) => break,
+                Err(_) if is_soon => std::thread::yield_now(),
+                Err(_) => drop(check()),
             }
         }
     });
     check()?;
-    results.map_err(|_| Error::Cancelled)?.into_iter().collect()
-}
-
-/// Runs `work` on a worker if `is_large`. Its many short loops then need not wake the caller.
-pub fn on_worker<T: Send>(is_large: bool, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    let tasks = [Some(work), None].into_iter().take(1 + usize::from(is_large));
-    let found = map(tasks, |work| work.map(|work| work()).transpose())?;
-    Ok(found.into_iter().flatten().next().expect("the first task is the work"))
+    failures.into_iter().min_by_key(|failure| failure.0).map_or(Ok(()), |failure| Err(failure.1))
 }
 
 /// The threads of the job that is running.
