@@ -37,7 +37,7 @@ class Rankings:
     @staticmethod
     def from_contests(
         n_items: int,
-        sides: tuple[NDArray[np.unsignedinteger[Any]], ...],
+        sides: NDArray[np.unsignedinteger[Any]],
         outcomes: NDArray[np.uint8],
         features: tuple[list[str], Floats] | None,
     ) -> Rankings: ...

@@ -30,13 +30,6 @@ fn owned(features: Option<GivenFeatures<'_>>) -> Features {
     features.map(copy).unwrap_or_default()
 }
 
-/// The codes of each contest's items, as `encode_strings` gives them.
-#[derive(FromPyObject)]
-enum Sides<'py> {
-    Narrow(PyReadonlyArray1<'py, u8>, PyReadonlyArray1<'py, u8>),
-    Wide(PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>),
-}
-
 #[pymethods]
 impl PyRankings {
     #[new]
@@ -76,26 +69,28 @@ impl PyRankings {
         Self(rankings.with_unlisted(unlisted(unseen))).with_weights(py, weights)
     }
 
+    /// `sides` has each contest's first item, and then each one's second.
     #[staticmethod]
     fn from_contests(
         py: Python<'_>,
         n_items: usize,
-        sides: Sides<'_>,
+        sides: Codes<'_>,
         outcomes: PyReadonlyArray1<'_, u8>,
         features: Option<GivenFeatures<'_>>,
     ) -> PyResult<Self> {
         let (outcomes, features) = (elements(&outcomes), owned(features));
-        let found = match &sides {
-            Sides::Narrow(a, b) => {
-                let (a, b) = (elements(a), elements(b));
-                run(py, || Rankings::from_contests(n_items, [&a, &b], &outcomes, features))
-            }
-            Sides::Wide(a, b) => {
-                let (a, b) = (elements(a), elements(b));
-                run(py, || Rankings::from_contests(n_items, [&a, &b], &outcomes, features))
-            }
-        };
-        found.map(Self)
+        macro_rules! build {
+            ($sides:expr) => {{
+                let sides = elements($sides);
+                let (a, b) = sides.split_at(sides.len() / 2);
+                run(py, || Rankings::from_contests(n_items, [a, b], &outcomes, features)).map(Self)
+            }};
+        }
+        match &sides {
+            Codes::U8(sides) => build!(sides),
+            Codes::U16(sides) => build!(sides),
+            Codes::U32(sides) => build!(sides),
+        }
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {

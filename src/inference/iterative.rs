@@ -156,12 +156,12 @@ impl System {
         for (column, ends) in pattern.col_ptr().windows(2).enumerate() {
             let own = ends[1] as usize - 1;
             pivots.push(values[own]);
-            for entry in ends[0] as usize..own {
+            for (entry, &value) in (ends[0] as usize..).zip(&values[ends[0] as usize..own]) {
                 let row = pattern.row_idx()[entry] as usize;
                 for end in [row, column] {
                     left[end] = (left[end].0 + 1, left[end].1 ^ edges.len() as u32);
                 }
-                edges.push((row, column, entry, values[entry]));
+                edges.push((row, column, entry, value));
             }
         }
         let (mut diagonal, mut branches) = (pivots.clone(), Vec::new());

@@ -56,17 +56,16 @@ def from_pairs(
         table, outcomes, facts = table[:, rows], kinds.astype(np.uint8), facts.take(rows)
         values = values.reshape(frame.height, -1)[rows].ravel() if names else values
     items = construct.padded(items, options.n_items, notes)
-    core = _core.Rankings.from_contests(len(items), (table[0], table[1]), outcomes, (names, values))
+    core = _core.Rankings.from_contests(len(items), table.ravel(), outcomes, (names, values))
     return construct.weighted(Parts(core, items, facts, tuple(notes)), weights)
 
 
 def _shown(columns: list[pl.Series], options: Options) -> tuple[Items, Codes]:
-    """Code the columns of items, a row a slot. Few items' codes stay bytes."""
+    """Code the columns of items, a row a slot."""
     if columns[0].is_empty():
         raise RankmixError(construct.NO_ROWS)
     features.refuse_reserved(options.features)
-    items, table = flat.label_table(columns, options.declared)
-    return items, table if table.dtype == np.uint8 else table.astype(np.uint32, copy=False)
+    return flat.label_table(columns, options.declared)
 
 
 def _several(frame: pl.DataFrame, names: object, role: str, *sizes: int) -> list[pl.Series]:
