@@ -29,8 +29,8 @@ impl Cells {
 
     /// Tells by the rows so far whether the column is varied.
     pub fn settle(&mut self) {
-        let count = self.texts.count();
-        self.is_varied = count > 500 || (count > 16 && self.codes.is_sorted());
+        let (count, rows) = (self.texts.count(), self.codes.len());
+        self.is_varied = count > rows - rows / 40 || (count > rows / 32 && self.codes.is_sorted());
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use crate::runtime::{memory, parallel, simd};
 
 pub const MAX_COLUMNS: usize = 50_000;
 
-/// The rows of a block that tell how many columns it has, and which are varied.
+/// The rows of a block that tell which columns are varied.
 const SETTLING_ROWS: usize = 512;
 
 const NEARLY_EMPTY: &str = "the rows differ so much in length that the table is nearly all empty; \
@@ -56,10 +56,10 @@ impl Reader<'_> {
         let max_cells = max_cells(end.saturating_sub(start));
         let mut block = Block { at: start, max_cells, ..Block::default() };
         let (mut unquoted, mut checked_cells) = (Vec::new(), 1 << 22);
-        let (mut room, mut irregular_until) = (Vec::new(), 0);
+        let (mut room, mut irregular_until, mut is_settled) = (Vec::new(), 0, false);
         while block.at < end && block.lines.len() < max_rows && block.fault.is_none() {
             let stretch = end.min(block.at + STRETCH);
-            let is_tried = block.lines.len() > SETTLING_ROWS && max_rows == usize::MAX;
+            let is_tried = block.lines.len() > 8 && max_rows == usize::MAX;
             if !is_tried || block.at < irregular_until {
                 self.row(&mut block, &mut unquoted);
             } else if !simd::dispatch(
@@ -69,10 +69,13 @@ impl Reader<'_> {
                 irregular_until = stretch;
             }
             let rows = block.lines.len();
-            if rows == SETTLING_ROWS {
+            if rows >= SETTLING_ROWS && !std::mem::replace(&mut is_settled, true) {
+                let room = (end - start).min(BLOCK) * rows / (block.at - start) * 17 / 16;
+                block.lines.reserve(room);
+                block.widths.reserve(room);
                 for column in &mut block.columns {
                     column.settle();
-                    column.codes.reserve((end - start).min(BLOCK) / (block.at - start) * 540);
+                    column.codes.reserve(room);
                 }
             }
             require!(rows * block.columns.len() <= max_cells, "{NEARLY_EMPTY}");

@@ -268,10 +268,10 @@ pub fn pieces(data: &[u8], mut start: usize, size: usize, terminator: u8) -> Vec
     pieces
 }
 
-/// Groups blocks to be read together. Each wave reuses the memory of the last, which spares a page
-/// fault for each 4 kB that the blocks make.
+/// Groups blocks to be read together, one a thread. Each wave reuses the memory of the last, which
+/// spares a page fault for each 4 kB that the blocks make. The allocator would give back more.
 pub fn waves(blocks: &[Span]) -> impl Iterator<Item = &[Span]> {
-    blocks.chunks(3 * parallel::threads())
+    blocks.chunks(parallel::threads())
 }
 
 /// Where each text lies in packed data.
