@@ -45,6 +45,7 @@ ENDLESS = {
     "kemeny": "rx.kemeny(rx.Mallows(range(300), 0).sample(7), time_limit=1e4)",
     "concentric": "rx.ConcentricMallows.fit(rx.Mallows(range(1500), 0).sample(2000), starts=5000)",
     "bootstrap": "rx.Mallows.fit(rx.Mallows(range(30), 1).sample(50_000)).bootstrap(10**6)",
+    "waiting": "from rankmix._base.waiting import aside; aside(threading.Event().wait)",
 }
 
 
@@ -54,6 +55,7 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(job):
     script = f"""
         import os, signal, threading
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.siginterrupt(signal.SIGINT, False)  # As polars has it.
         threading.Timer(1.5, os.kill, (os.getpid(), {signal.SIGINT.value})).start()
         try:
             {job}

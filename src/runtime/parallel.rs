@@ -24,16 +24,33 @@ const AWAKE: Duration = Duration::from_micros(200);
 /// stop soon when cancelled.
 pub const TASK_STEPS: usize = 1 << 17;
 
-/// Worker threads, started on first use.
+/// Worker threads, started on first use. The caller is one of the `threads`.
 pub struct Pool {
     threads: usize,
     process: u32,
     workers: OnceLock<Option<rayon::ThreadPool>>,
+    /// The workers that have been given a caller's loop.
+    busy: AtomicUsize,
+}
+
+/// A worker's promise to help with one loop.
+struct Shift<'a>(&'a Pool);
+
+impl Drop for Shift<'_> {
+    fn drop(&mut self) {
+        self.0.busy.fetch_sub(1, Relaxed);
+    }
 }
 
 impl Pool {
     pub fn new(threads: usize) -> Self {
-        Self { threads, process: std::process::id(), workers: OnceLock::new() }
+        Self { threads, process: std::process::id(), workers: OnceLock::new(), busy: 0.into() }
+    }
+
+    /// Engages a worker if one is free. A loop would have to wait for any other.
+    fn shift(&self) -> Option<Shift<'_>> {
+        let is_free = self.busy.fetch_add(1, Relaxed) + 1 < self.threads;
+        Some(Shift(self)).filter(|_| is_free)
     }
 
     pub fn threads(&self) -> usize {
@@ -49,7 +66,7 @@ impl Pool {
     fn workers(&self) -> Option<&rayon::ThreadPool> {
         let start = || {
             let builder = rayon::ThreadPoolBuilder::new().thread_name(|i| format!("rankmix-{i}"));
-            (self.threads > 1).then(|| builder.num_threads(self.threads).build().ok())?
+            (self.threads > 1).then(|| builder.num_threads(self.threads - 1).build().ok())?
         };
         self.workers.get_or_init(start).as_ref()
     }
@@ -154,10 +171,15 @@ fn each(count: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()>
     };
     let mut failures = Vec::new();
     workers.in_place_scope(|scope| {
-        for sender in std::iter::repeat_n(sender, job.pool.threads().min(count) - 1) {
-            let (take, on_worker) = (&take, &on_worker);
-            scope.spawn(move |_| drop(sender.send(take(on_worker))));
+        for shift in (1..count).map_while(|_| job.pool.shift()) {
+            let (take, on_worker, sender) = (&take, &on_worker, sender.clone());
+            scope.spawn(move |_| {
+                let failure = take(on_worker);
+                drop(shift);
+                sender.send(failure).ok();
+            });
         }
+        drop(sender);
         failures.extend(take(&checked));
         let start = Instant::now();
         loop {

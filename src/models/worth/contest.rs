@@ -35,8 +35,11 @@ impl Contest {
         // In units of the favourite's chance of a win.
         let (half, upset) = (lead.abs() / 2.0, exp(-lead.abs()));
         let tie = exp(-greater(half - log_odds, -700.0));
-        let own =
-            either(is_tie, either(ties == Ties::Half, 0.0, log_odds) - half, lead / 2.0 - half);
+        let own = either(
+            is_tie,
+            either(ties == Ties::Half, 0.0, log_odds) - half,
+            either(lead < 0.0, lead, 0.0),
+        );
         // The difference would lose the digits of a tie that is nearly certain.
         let is_sure = is_tie & (tie > 1e3);
         let parts = [either(is_sure, 0.0, own), either(is_sure, (1.0 + upset) / tie, upset + tie)];

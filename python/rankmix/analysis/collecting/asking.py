@@ -6,12 +6,13 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import copy_context
 from typing import Any
 
 from rankmix._base.caching import cached_property
+from rankmix._base.waiting import result_of
 from rankmix.analysis.collecting.journal import Judgement
 from rankmix.data.items import Items, kind_of
 from rankmix.errors import RankmixError
@@ -42,8 +43,8 @@ class Asker(ExitStack):
                 after_each()
             return
         calls = [self._pool.submit(copy_context().run, self._ask, a, b) for a, b in pairs]
-        for call in as_completed(calls):
-            call.result()
+        for call in calls:
+            result_of(call)
             after_each()
 
     def _ask(self, a: int, b: int) -> None:
@@ -91,7 +92,7 @@ class Asker(ExitStack):
 
         with self._lock:
             loop = self._loop
-        answer, error = asyncio.run_coroutine_threadsafe(outcome(), loop).result()
+        answer, error = result_of(asyncio.run_coroutine_threadsafe(outcome(), loop))
         if error is not None:
             raise error
         return answer

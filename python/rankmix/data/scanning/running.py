@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from rankmix._base.waiting import result_of
 from rankmix.errors import RankmixError
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def _submit(executor: Executor, work: Callable[[Task], object], task: Task) -> F
 
 def _result(future: Future[Result | Exception]) -> Result:
     """Wait for a result. An exception that was relayed comes as one."""
-    result = future.result()
+    result = result_of(future)
     if isinstance(result, Exception):
         raise result
     return result

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
-from threading import Thread
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ import numpy as np
 from rankmix import _core
 from rankmix._base.notes import Note
 from rankmix._base.text import listed
-from rankmix._base.types import Codes, Floats, Integers
+from rankmix._base.types import Codes, Floats
+from rankmix._base.waiting import aside
 from rankmix.data.rankings import Rankings
 from rankmix.data.source import Source
 from rankmix.data.units import informative_distinct
@@ -142,12 +142,7 @@ def _assignment(costs: Floats) -> Codes:
     """Return the ordering of least cost, from a table of items by places."""
     from scipy.optimize import linear_sum_assignment
 
-    # It takes many seconds on thousands of items, and only a thread that waits can answer Ctrl-C.
-    found = list[Integers]()
-    solver = Thread(target=lambda: found.append(linear_sum_assignment(costs)[1]), daemon=True)
-    solver.start()
-    solver.join()
-    return np.argsort(found[0]).astype(np.uint32)
+    return np.argsort(aside(lambda: linear_sum_assignment(costs))[1]).astype(np.uint32)
 
 
 def _starts(metric: Metric, data: Rankings, majority: Codes) -> Iterator[Codes]:
